@@ -1,6 +1,7 @@
 """The global reduction, against clocks that are known."""
 
 import random
+from pathlib import Path
 
 import numpy
 import pytest
@@ -140,6 +141,21 @@ def test_wander_with_few_messages_is_not_taken_for_steps(solve, seed):
     world = mesh(6, seed, 20, wander_ppm=1)
     clocks = solve(world)
     assert (clocks["model"], clocks["steps"]) == ("piecewise", []) and world.errors_ns(clocks)
+
+
+@pytest.mark.parametrize("span_s", [600, 7200, 86_400])
+def test_few_messages_get_few_segments_however_long_they_last(solve, span_s):
+    world = mesh(3, 1, 8, wander_ppm=5, span_ns=span_s * SECOND)
+    clocks = solve(world)
+    assert clocks["model"] == "piecewise" and world.errors_ns(clocks)
+    assert not inverted(clocks, world.messages)
+    assert max(len(host["points"]) for host in clocks["hosts"]) < 2 * len(world.messages)
+
+
+def test_few_messages_that_fit_no_model(weft):
+    seed = Path(__file__).parents[1] / "fuzz/seeds/sync_evidence/contradicted"
+    clocks = weft.json("sync", seed)
+    assert (clocks["model"], clocks["messages"]) == ("contradicted", 24)
 
 
 def test_wrong_frequency_raises_the_limit_on_drift(solve):

@@ -12,6 +12,7 @@
 enum {
     KNOT_BUDGET = 2048, /* for a whole cluster */
     LEAST_SEGMENTS = 4,
+    HOPEFUL_RAISES = 2, /* of the limit on wander, before the greatest is tried */
     FEW_OUTLIERS = 2,
     GREAT_STEP_SHARE = 8, /* a step is great if it is at least one such part of the greatest */
 };
@@ -86,34 +87,53 @@ static enum weft_status try_steps(struct search *search, bool may_drop, struct w
     return search->steps.count > 0 ? attempt(search, assumed, may_drop, error) : WEFT_OK;
 }
 
+/* More segments than a host has messages would cost time, and follow nothing. */
 static uint32_t choose_segments(const struct cluster *cluster, double wander_ppm_per_s)
 {
     double seconds = 0;
+    double messages = 0;
     for (size_t i = 0; i < cluster->hosts.count; i++) {
         const struct sync_host *host = &cluster->sync->hosts.items[cluster->hosts.items[i]];
         const int64_t span_ns = weft_time_minus(host->last_message_ns, host->first_message_ns);
         seconds = fmax(seconds, (double)span_ns / NS_PER_SECOND);
+        messages += (double)host->message_count;
     }
     const double wanted = fmax(16, ceil(seconds / sqrt(8 * CHORD_US / wander_ppm_per_s)));
-    return (uint32_t)fmax(LEAST_SEGMENTS, fmin(wanted, KNOT_BUDGET / (double)cluster->hosts.count));
+    const double most = fmin(KNOT_BUDGET, messages) / (double)cluster->hosts.count;
+    return (uint32_t)fmax(LEAST_SEGMENTS, fmin(wanted, most));
+}
+
+static enum weft_status attempt_knots(struct search *search, double limit_ppm_per_s, bool may_drop,
+                                      struct weft_error **error)
+{
+    struct clock_assumptions assumed = search->line;
+    assumed.segments = choose_segments(search->cluster, limit_ppm_per_s);
+    assumed.max_wander_ppm_per_s = may_drop ? limit_ppm_per_s : limit_ppm_per_s / WANDER_MARGIN;
+    TRY(attempt(search, assumed, may_drop, error));
+    search->fit.assumed.max_wander_ppm_per_s = limit_ppm_per_s;
+    return WEFT_OK;
 }
 
 /* Raises the limit on wander, up to `most_ppm_per_s`, until the messages leave it a margin. */
 static enum weft_status try_knots(struct search *search, double most_ppm_per_s, bool may_drop,
                                   struct weft_error **error)
 {
-    struct clock_assumptions assumed = search->line;
     double limit = USUAL_WANDER_PPM_PER_S;
     while (limit < fmin(search->signs.least_ppm_per_s, GREATEST_WANDER_PPM_PER_S)) {
         limit *= 2;
     }
-    do {
-        assumed.segments = choose_segments(search->cluster, limit);
-        assumed.max_wander_ppm_per_s = may_drop ? limit : limit / WANDER_MARGIN;
-        TRY(attempt(search, assumed, may_drop, error));
-        search->fit.assumed.max_wander_ppm_per_s = limit;
+    TRY(attempt_knots(search, limit, may_drop, error));
+    for (int raises = 0; !weft_fit_holds(&search->fit) && 2 * limit <= most_ppm_per_s; raises++) {
+        if (raises == HOPEFUL_RAISES) {
+            /* What the greatest limit cannot explain, none on the way to it can. */
+            TRY(attempt_knots(search, most_ppm_per_s, may_drop, error));
+            if (!weft_fit_holds(&search->fit)) {
+                break;
+            }
+        }
         limit *= 2;
-    } while (!weft_fit_holds(&search->fit) && limit <= most_ppm_per_s);
+        TRY(attempt_knots(search, limit, may_drop, error));
+    }
     return WEFT_OK;
 }
 
