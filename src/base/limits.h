@@ -11,9 +11,10 @@ enum {
     LIMIT_SLOTS = 1024,         /* lengths and selectors that one event depends on */
     LIMIT_EVENT_BYTES = 128 << 20,
     LIMIT_EMPTY_ELEMENTS = 1 << 20, /* array elements of one event that take no bits */
+    LIMIT_EVENT_STEPS = 1 << 22,    /* of plans, to find the end of one event */
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
-    LIMIT_HOSTS = 1 << 16, /* held by counting trace folders, before any metadata is read */
+    LIMIT_HOSTS = 1 << 14, /* held by counting trace folders, before any metadata is read */
     LIMIT_CPUS = 1 << 16,
     LIMIT_THREADS = 1024,
     LIMIT_EXPORT_COLUMNS = 4096, /* of one Parquet table */

@@ -40,7 +40,7 @@ static NEVER_INLINE size_t take_detour(struct marking *marking, size_t position,
     if (entry && entry->shape != SHAPE_CLOCKED) {
         walk->position_bits = (uint64_t)(position + stream_class->common_header.size_bytes) * 8;
         walk->limit_bits = (uint64_t)(position + LONGEST_EVENT_BYTES) * 8;
-        walk->empty_elements = 0;
+        weft_walk_renew_limits(walk);
         weft_walk_reset_slots(walk->slots, stream_class->trace_schema, marking->view);
         if (weft_walk_run(walk, marking->view->classes[entry->class_index].body) &&
             walk->position_bits % 8 == 0) {

@@ -101,7 +101,7 @@ static ALWAYS_INLINE enum scan_stop scan_one(struct scan *scan)
 {
     struct walk *walk = &scan->walk;
     walk->position_bits = scan->position_bits;
-    walk->empty_elements = 0;
+    weft_walk_renew_limits(walk);
     walk->roles.cycles = scan->cycles;
     if (!read_header(scan, walk)) {
         return SCAN_FAULT;

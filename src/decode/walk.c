@@ -18,6 +18,7 @@ void weft_walk_begin(struct walk *walk, const struct weft_event *event, enum wef
         walk->limit_bits = view->limit_bits;
     }
     walk->empty_elements = 0;
+    walk->steps_left = INT64_MAX; /* the scan has held the event to the limit */
     walk->roles.seen = 0;
     walk->roles.cycles = 0;
     weft_walk_reset_slots(walk->slots, weft_class_of(event)->stream_class->trace_schema, view);
@@ -170,6 +171,9 @@ static bool repeat(struct walk *walk, const struct step *step, uint64_t count)
             !weft_walk_run(walk, *step->inner)) {
             return false;
         }
+        if (UNLIKELY(walk->steps_left < 0)) {
+            return weft_walk_fail(walk, FAULT_MANY_STEPS, 0);
+        }
         if (walk->position_bits == start_bits) {
             /* An element that read nothing is the same as all that follow. */
             const uint64_t each = walk->empty_elements - empty_before + 1;
@@ -249,6 +253,7 @@ bool weft_walk_run(struct walk *walk, struct plan plan)
         }
         walk->position_bits = position_bits;
         if (step->kind == STEP_END) {
+            walk->steps_left -= step + 1 - plan.steps;
             return true;
         }
         if (!act(walk, step)) {
@@ -274,6 +279,10 @@ enum weft_status weft_walk_explain(const struct walk *walk, const char *what, co
         return weft_fail_at(error, WEFT_ERROR_LIMIT, path, offset_bytes,
                             "%s has more than the limit of %d array elements that take no bits",
                             what, LIMIT_EMPTY_ELEMENTS);
+    case FAULT_MANY_STEPS:
+        return weft_fail_at(error, WEFT_ERROR_LIMIT, path, offset_bytes,
+                            "%s has more than the limit of %d elements and fields of varying size",
+                            what, LIMIT_EVENT_STEPS);
     case FAULT_BYTE_ORDER:
         return weft_fail_at(error, damaged, path, offset_bytes,
                             "%s changes byte order inside a byte", what);

@@ -11,6 +11,7 @@ enum fault_kind {
     FAULT_NO_OPTION,
     FAULT_LARGE_INTEGER,
     FAULT_EMPTY_ELEMENTS,
+    FAULT_MANY_STEPS,
     FAULT_BYTE_ORDER,
     FAULT_HALF_CODE_UNIT,
     FAULT_UNDECLARED_CLASS,
@@ -40,11 +41,19 @@ struct walk {
     uint64_t position_bits;
     uint64_t limit_bits;
     uint64_t empty_elements;
+    int64_t steps_left;
     enum fault_kind fault;
     uint64_t fault_value;
     struct role_values roles;
     uint64_t slots[LIMIT_SLOTS + 1];
 };
+
+/* Each event, and each packet's head, has the limits to itself. */
+static inline void weft_walk_renew_limits(struct walk *walk)
+{
+    walk->empty_elements = 0;
+    walk->steps_left = LIMIT_EVENT_STEPS;
+}
 
 /* Slots that an event has not filled are zero, so that every walk over it takes the same way. */
 static inline void weft_walk_reset_slots(uint64_t *slots, const struct schema *schema,

@@ -254,7 +254,7 @@ static enum weft_status settle_fault(struct reader *reader, struct batch *batch,
                                 "the event is larger than the limit of %d MiB",
                                 LIMIT_EVENT_BYTES >> 20);
         }
-        reader->least_read_bytes = MINIMUM(2 * block->length, LIMIT_EVENT_BYTES);
+        reader->least_read_bytes = MINIMUM(4 * block->length, LIMIT_EVENT_BYTES);
     }
     return WEFT_OK;
 }

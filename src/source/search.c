@@ -26,6 +26,7 @@ struct folder {
     const char *path;
     struct dirent **entries;
     int entry_count;
+    bool names_metadata;
 };
 
 static enum weft_status add_found(struct search *search, const char *path,
@@ -61,6 +62,7 @@ static enum weft_status add_ctf_folder(struct search *search, const struct folde
 {
     struct found_trace *found = NULL;
     TRY(add_found(search, folder->path, &found));
+    search->met_trace = true;
     if (!(found->metadata_path = path_in(&found->arena, folder, "metadata"))) {
         return weft_fail_memory(search->error);
     }
@@ -128,8 +130,12 @@ static enum weft_status search_entry(struct search *search, const struct folder 
         search->old_ltt_folder = folder->path;
     }
     const bool is_metadata = strcmp(name, "metadata") == 0;
-    if (name[0] == '.' || (entry->d_type == DT_REG && !is_metadata)) {
+    /* Beside the metadata, `index` is LTTng's, and a third of all folders. */
+    if (name[0] == '.' || (folder->names_metadata && strcmp(name, "index") == 0)) {
         return WEFT_OK;
+    }
+    if (entry->d_type == DT_REG) {
+        return is_metadata ? add_ctf_folder(search, folder) : WEFT_OK;
     }
     const char *path = path_in(&search->arena, folder, name);
     struct stat facts;
@@ -144,11 +150,7 @@ static enum weft_status search_entry(struct search *search, const struct folder 
     if (S_ISDIR(facts.st_mode)) {
         return search_folder(search, path, &facts, depth + 1);
     }
-    if (!is_metadata || !S_ISREG(facts.st_mode)) {
-        return WEFT_OK;
-    }
-    search->met_trace = true;
-    return add_ctf_folder(search, folder);
+    return is_metadata && S_ISREG(facts.st_mode) ? add_ctf_folder(search, folder) : WEFT_OK;
 }
 
 /* Not alphasort, which depends on the locale. */
@@ -169,11 +171,6 @@ static enum weft_status note_visit(struct search *search, const struct stat *fac
 /* A crash can take the metadata, and a whole trace would then be left out in silence. */
 static enum weft_status note_if_bare(struct search *search, const struct folder *folder)
 {
-    for (int i = 0; i < folder->entry_count; i++) {
-        if (strcmp(folder->entries[i]->d_name, "metadata") == 0) {
-            return WEFT_OK;
-        }
-    }
     for (int i = 0; i < folder->entry_count; i++) {
         const struct dirent *entry = folder->entries[i];
         if (entry->d_type != DT_REG || !weft_has_stream_name(entry->d_name)) {
@@ -226,11 +223,14 @@ static enum weft_status search_folder(struct search *search, const char *path,
     if (folder.entry_count < 0) {
         return weft_fail_errno(search->error, errno, path, "list");
     }
+    for (int i = 0; i < folder.entry_count; i++) {
+        folder.names_metadata |= strcmp(folder.entries[i]->d_name, "metadata") == 0;
+    }
     enum weft_status status = check_breadth(search, &folder);
     for (int i = 0; i < folder.entry_count && status == WEFT_OK; i++) {
         status = search_entry(search, &folder, folder.entries[i], depth);
     }
-    if (status == WEFT_OK) {
+    if (status == WEFT_OK && !folder.names_metadata) {
         status = note_if_bare(search, &folder);
     }
     for (int i = 0; i < folder.entry_count; i++) {

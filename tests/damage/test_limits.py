@@ -101,6 +101,23 @@ def test_an_array_that_the_file_does_hold(refusal, tmp_path, element):
     assert "stream: byte 0: the event is larger than the limit of 128 MiB" in refusal(trace)
 
 
+@pytest.mark.parametrize("element, count", [
+    ("string", 10**8), ("struct { u8 m; u8 w[m]; }", 10**8), ("struct { string s[1000]; }", 10**5),
+    ("struct { u8 m;" + "".join(f"string s{n}[m];" for n in range(1000)) + "}", 10**5),
+], ids=["strings", "sequences", "nested", "empty_fields"])
+def test_many_tiny_elements_of_varying_size(refusal, tmp_path, element, count):
+    trace = with_fields(tmp_path, f"u64 n; {element} v[n];", struct.pack("<Q", count))
+    os.truncate(trace / "stream", 2**33)
+    assert "byte 0: the event has more than the limit of 4194304 elements" in refusal(trace)
+
+
+def test_each_event_may_have_as_many_strings_as_the_limit_allows(weft, tmp_path):
+    count = 2**21 - 2  # each is an element and a string, and the event has other fields
+    event = struct.pack("<Q", count) + bytes(count) + b"\7"
+    trace = with_fields(tmp_path, "u64 n; string v[n]; u8 last;", 3 * event)
+    assert weft("print", trace, "--filter", "last == 7").stdout.count("last = 7") == 3
+
+
 def test_a_string_without_end(refusal, tmp_path):
     trace = with_fields(tmp_path, "string s;", b"x" * (129 * MIB))
     assert "stream: byte 0: the event is larger than the limit of 128 MiB" in refusal(trace)
@@ -123,14 +140,20 @@ def test_stream_files(refusal, memory_folder):
 
 
 def test_hosts(refusal, memory_folder):
-    for number in range(2**16 + 1):
+    for number in range(2**14 + 1):
         os.mkdir(f"{memory_folder}/{number}")
-    assert "more folders than the limit of 65536 hosts" in refusal(memory_folder)
+    assert "more folders than the limit of 16384 hosts" in refusal(memory_folder)
 
-    for number in range(2**16 + 1):
-        os.mknod(f"{memory_folder}/{number}/metadata")
-    os.rename(memory_folder / "1", memory_folder / "0" / "1")
-    assert "limit of 65536 hosts or trace folders" in refusal(memory_folder)
+
+def test_hosts_in_nested_folders(refusal, memory_folder):
+    for number in range(2**14 + 1):
+        folder = f"{memory_folder}/{number // 128:03}/{number % 128}/kernel"
+        os.makedirs(f"{folder}/index")
+        os.mknod(f"{folder}/metadata")
+    # The search ends at the limit, or it would meet this.
+    os.makedirs(memory_folder.joinpath(*"z" * 70))
+    assert "128/0/kernel: the inputs hold more than the limit of 16384 hosts" \
+        in refusal(memory_folder)
 
 
 def test_folder_depth(refusal, tmp_path):

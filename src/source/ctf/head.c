@@ -20,7 +20,7 @@ enum head_outcome weft_head_read(const struct decoder *decoder, const uint8_t *b
     walk->bytes = bytes;
     walk->position_bits = 0;
     walk->limit_bits = (uint64_t)length * 8;
-    walk->empty_elements = 0;
+    weft_walk_renew_limits(walk);
     walk->roles = (struct role_values){0};
     memset(walk->slots, 0, (decoder->schema->packet_slots + 1U) * sizeof *walk->slots);
 
