@@ -1,10 +1,9 @@
-"""Progress, signals and pipes. A full pipe or an empty one holds the command in mid-work."""
+"""Progress, signals and pipes. A full pipe holds the command in mid-work, and puppet.c its clock."""
 
 import os
 import pty
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -36,27 +35,34 @@ def drain(terminal):
     return shown
 
 
-def print_slowly(trace, tmp_path, errors):
-    os.mkfifo(tmp_path / "pipe")
-    process = start("print", trace, "-j", "1", "-o", tmp_path / "pipe", stderr=errors)
-    with open(tmp_path / "pipe", "rb") as pipe:
-        pipe.read(1)
-        time.sleep(0.4)
-        assert pipe.read().count(b"\n") == 100_000
-    assert process.wait(60) == 0
-    return process
+def puppet(**settings):
+    """The environment that loads puppet.c, before a sanitizer's library too."""
+    return {**os.environ, "LD_PRELOAD": str(BUILD / "tests/cli/puppet.so"),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            **{f"PUPPET_{name.upper()}": str(int(value)) for name, value in settings.items()}}
+
+
+def shown_while_printing(trace, tmp_path, channel, tick_s):
+    reader, errors = channel()
+    process = start("print", trace, "-j", "1", "-o", tmp_path / "out", stderr=errors,
+                    env=puppet(tick_s=tick_s))
+    os.close(errors)
+    shown = drain(reader)
+    assert process.wait(60) == 0 and (tmp_path / "out").read_bytes().count(b"\n") == 100_000
+    return shown
 
 
 def test_long_work_shows_a_bar_on_a_terminal_and_erases_it(long_trace, tmp_path):
-    terminal, errors = pty.openpty()
-    print_slowly(long_trace, tmp_path, errors)
-    os.close(errors)
-    shown = drain(terminal)
+    shown = shown_while_printing(long_trace, tmp_path, pty.openpty, tick_s=1)
     assert shown.startswith(b"\r[") and b"% of " in shown and shown.endswith(b"\r\x1b[K")
 
 
+def test_quick_work_shows_no_bar(long_trace, tmp_path):
+    assert shown_while_printing(long_trace, tmp_path, pty.openpty, tick_s=0) == b""
+
+
 def test_no_bar_goes_to_a_log(long_trace, tmp_path):
-    assert print_slowly(long_trace, tmp_path, subprocess.PIPE).stderr.read() == b""
+    assert shown_while_printing(long_trace, tmp_path, os.pipe, tick_s=1) == b""
 
 
 def warnings_on_terminal(folder, losses):
@@ -103,18 +109,7 @@ def test_signal_ends_a_command_whose_reader_has_stalled(long_trace, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_leaves_no_file_behind(long_trace, tmp_path, number):
-    # Beneath the file that is being written, the trace is far too long to finish.
-    traces, folder = tmp_path / "traces", tmp_path / "output"
-    folder.mkdir()
-    for copy in range(100):
-        (traces / str(copy)).mkdir(parents=True)
-        for file in long_trace.iterdir():
-            os.link(file, traces / str(copy) / file.name)
-    process = start("print", traces, "-j", "1", "-o", folder / "out",
+    process = start("print", long_trace, "-o", tmp_path / "out", env=puppet(signal=number),
                     preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
-    while process.poll() is None and not any(file.stat().st_size for file in folder.iterdir()):
-        time.sleep(0.002)
-    process.send_signal(number)
-
     assert process.wait(60) == -number
-    assert not os.listdir(folder) and process.stderr.read() == b""
+    assert not os.listdir(tmp_path) and process.stderr.read() == b""
