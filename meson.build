@@ -19,7 +19,7 @@ private_includes = include_directories('include', 'src')
 library_sources = []
 library_dependencies = [
   dependency('threads'),
-  dependency('json-c'),
+  dependency('json-c', version: '>=0.14'),
   compiler.find_library('m'),
 ]
 library_arguments = ['-fno-semantic-interposition']

@@ -86,19 +86,7 @@ static enum weft_status find_slow_waits(const struct job *job, enum story_scope 
 }
 
 enum {
-    CAUSE_KEYS = 6
-};
-
-static const struct weft_tally_column slow_columns[] = {
-    {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"tid", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"thread", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"state", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"syscall", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"detail", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"waits", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
-    {"total_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_SUM},
-    {"max_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_GREATEST},
+    CAUSE_KEYS = 6 /* the first columns of a table of causes */
 };
 
 static enum weft_status add_main_cause(const struct series *series, struct weft_window wait,
@@ -114,7 +102,7 @@ static enum weft_status add_main_cause(const struct series *series, struct weft_
             weft_cell_unsigned((uint64_t)wait.end_ns - (uint64_t)wait.begin_ns);
         struct weft_cell cells[] = {[CAUSE_KEYS] = weft_cell_signed(1), length_ns, length_ns};
         for (size_t i = 0; i < CAUSE_KEYS; i++) {
-            cells[i] = weft_cli_cell(causes, 0, slow_columns[i].name);
+            cells[i] = weft_table_cell(causes, 0, i);
         }
         status = weft_tally_add(sums, cells, NULL, error);
     }
@@ -126,8 +114,17 @@ static enum weft_status add_main_cause(const struct series *series, struct weft_
 static enum weft_status rank_slow_causes(const struct series *series, struct story *story,
                                          struct weft_error **error)
 {
+    struct weft_tally_column columns[] = {
+        [CAUSE_KEYS] = {"waits", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+        {"total_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_SUM},
+        {"max_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_GREATEST},
+    };
+    for (size_t i = 0; i < CAUSE_KEYS; i++) {
+        const struct weft_column *key = weft_table_column(story->causes, i);
+        columns[i] = (struct weft_tally_column){key->name, key->unit, WEFT_AGGREGATE_KEY};
+    }
     struct weft_tally *sums = NULL;
-    TRY(weft_tally_create(slow_columns, COUNT_OF(slow_columns), 0, &sums, error));
+    TRY(weft_tally_create(columns, COUNT_OF(columns), 0, &sums, error));
     enum weft_status status = WEFT_OK;
     for (size_t i = 0; status == WEFT_OK && i < series->slow_count; i++) {
         status = add_main_cause(series, series->slow[i], story->history, sums, error);

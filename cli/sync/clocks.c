@@ -8,8 +8,7 @@
 #include "frame.h"
 
 enum {
-    GREATEST_DRIFT_PPM = 900000,
-    NAME_BYTES = 32,
+    NAME_BYTES = 32
 };
 
 const struct command_option weft_cli_clock_options[] = {
@@ -167,8 +166,8 @@ enum weft_status weft_cli_run_chain(struct job *job, uint32_t flags, const struc
                                     struct weft_sync **sync, struct weft_error **error)
 {
     int64_t max_drift_ppm = 0;
-    TRY(weft_cli_number(job, SPELL(job, "max-drift"), 1, GREATEST_DRIFT_PPM, &max_drift_ppm,
-                        error));
+    TRY(weft_cli_number(job, SPELL(job, "max-drift"), 1, WEFT_SYNC_GREATEST_DRIFT_PPM,
+                        &max_drift_ppm, error));
     struct weft_sync_options options = {
         .size = sizeof options,
         .flags = flags,
@@ -226,46 +225,6 @@ enum weft_status weft_cli_synchronise(struct job *job, uint32_t flags, struct we
     return weft_sync_apply(job->sync, job->traces, error);
 }
 
-/* A trace that shares no instant with its host's points, or NULL. No map may be applied yet. */
-static const struct weft_trace *find_stray_trace(const struct job *job)
-{
-    for (size_t i = 0; i < weft_traces_trace_count(job->traces); i++) {
-        const struct weft_trace *trace = weft_traces_trace(job->traces, i);
-        struct weft_window span = weft_trace_packet_span(trace);
-        const bool is_stated =
-            span.begin_ns != WEFT_TIME_UNKNOWN && span.end_ns != WEFT_TIME_UNKNOWN;
-        size_t host = 0;
-        if ((!is_stated && weft_trace_event_span(trace, &span, NULL) != WEFT_OK) ||
-            span.begin_ns == WEFT_TIME_UNKNOWN ||
-            !weft_sync_find_host(job->sync, weft_host_name(weft_trace_host(trace)), &host)) {
-            continue;
-        }
-        const struct weft_window known = weft_sync_host_span(job->sync, host);
-        if (span.end_ns <= known.begin_ns || span.begin_ns >= known.end_ns) {
-            return trace;
-        }
-    }
-    return NULL;
-}
-
-static enum weft_status apply_file(struct job *job, const char *path, struct weft_error **error)
-{
-    TRY(weft_sync_load(path, &job->sync, error));
-    TRY(take_warnings(job, job->sync, error));
-    const struct weft_trace *stray = find_stray_trace(job);
-    TRY(weft_sync_apply(job->sync, job->traces, error));
-    if (!stray) {
-        return WEFT_OK;
-    }
-    /* The traces keep their maps; what the file says of accuracy is not about them. */
-    weft_sync_destroy(job->sync);
-    job->sync = NULL;
-    return weft_cli_warn(job, error,
-                         "%s: a trace of %s lies outside the time that this file covers, so the "
-                         "clocks are extrapolated and have no bounds; is it of another recording?",
-                         path, weft_host_name(weft_trace_host(stray)));
-}
-
 enum weft_status weft_cli_apply_clocks(struct job *job, struct weft_error **error)
 {
     const char *asked = NULL;
@@ -287,5 +246,5 @@ enum weft_status weft_cli_apply_clocks(struct job *job, struct weft_error **erro
                     "%s only serves to find new clocks, so it cannot go with --clocks",
                     job->evidence[0]);
     }
-    return apply_file(job, path, error);
+    return weft_sync_apply_file(path, job->traces, &job->sync, error);
 }

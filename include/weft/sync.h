@@ -59,6 +59,8 @@ enum weft_sync_flag {
     WEFT_SYNC_STATISTICS = 1 << 3, /* a team also sums its events, for the statistics */
 };
 
+#define WEFT_SYNC_GREATEST_DRIFT_PPM 900000 /* that `max_drift_ppm` may be */
+
 struct weft_sync_options {
     size_t size;
     uint32_t flags;
@@ -94,6 +96,13 @@ WEFT_API void weft_sync_destroy(struct weft_sync *sync);
 /* Maps the clock of each host of `traces`, by name. Fails if the result lacks one of them. */
 WEFT_API enum weft_status weft_sync_apply(const struct weft_sync *sync, struct weft_traces *traces,
                                           struct weft_error **error);
+
+/* Loads a clock file and applies it to a set whose clocks are not yet mapped. The file's warnings
+ * become the set's. If a trace lies wholly outside the time that the file covers, the set warns of
+ * that too, and `*sync` is NULL, since its bounds are not about these traces. Otherwise the caller
+ * destroys `*sync`. `sync` may be NULL. */
+WEFT_API enum weft_status weft_sync_apply_file(const char *path, struct weft_traces *traces,
+                                               struct weft_sync **sync, struct weft_error **error);
 
 /* Hosts are in the order of their names: those of the traces, and those only in the evidence. */
 WEFT_API size_t weft_sync_host_count(const struct weft_sync *sync);

@@ -46,7 +46,8 @@ WEFT_API const struct weft_class *weft_traces_class(const struct weft_traces *tr
 WEFT_API enum weft_status weft_traces_check(const struct weft_traces *traces,
                                             struct weft_error **error);
 
-/* Calls `visit` with a sentence for each loss, and for each oddity that reading has met so far. */
+/* Calls `visit` with a sentence for each loss, each doubt about a clock file, and each oddity that
+ * reading has met so far. */
 WEFT_API enum weft_status weft_traces_visit_warnings(const struct weft_traces *traces,
                                                      void (*visit)(void *context,
                                                                    const char *warning),

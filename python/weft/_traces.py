@@ -67,9 +67,7 @@ class Traces:
         options = TracesOptions(sizeof(TracesOptions), _SALVAGE if salvage else 0, threads)
         self._open: _Handle | None = _Handle([os.fsdecode(path) for path in paths], options)
         if clocks is not None:
-            with owned(library.weft_sync_load, library.weft_sync_destroy,
-                       encode(os.fsdecode(clocks))) as sync:
-                call(library.weft_sync_apply, sync, self._open.traces)
+            call(library.weft_sync_apply_file, encode(os.fsdecode(clocks)), self._open.traces, None)
 
     def close(self) -> None:
         """Iterators that were already made can still be finished."""
@@ -94,7 +92,7 @@ class Traces:
 
     @property
     def warnings(self) -> list[str]:
-        """Lost and skipped data, and the oddities that reading has met so far."""
+        """Doubts about the clocks, lost and skipped data, and the oddities met so far."""
         handle = self._handle()
         found: list[str] = []
         call(library.weft_traces_visit_warnings, handle.traces,

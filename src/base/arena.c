@@ -56,17 +56,22 @@ char *weft_arena_text(struct arena *arena, const char *text)
     return weft_arena_copy(arena, text, strlen(text));
 }
 
-char *weft_arena_printf(struct arena *arena, const char *format, ...)
+char *weft_arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
     weft_buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-
     char *copy = text.failed ? NULL : weft_arena_copy(arena, text.bytes, text.length);
     weft_buffer_release(&text);
     return copy;
+}
+
+char *weft_arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = weft_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void weft_arena_adopt(struct arena *arena, struct arena *other)

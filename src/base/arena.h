@@ -2,6 +2,7 @@
 #ifndef WEFT_BASE_ARENA_H
 #define WEFT_BASE_ARENA_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/compiler.h"
@@ -19,6 +20,7 @@ void *weft_arena_array(struct arena *arena, size_t count, size_t item_size);
 void *weft_arena_copy(struct arena *arena, const void *bytes, size_t length);
 char *weft_arena_text(struct arena *arena, const char *text);
 char *weft_arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *weft_arena_vprintf(struct arena *arena, const char *format, va_list arguments);
 
 /* Moves all that `other` holds into `arena`, and leaves it empty. */
 void weft_arena_adopt(struct arena *arena, struct arena *other);

@@ -1,5 +1,6 @@
 library_sources += files(
   'file.c',
+  'hidden.c',
   'output.c',
   'scratch.c',
   'socket.c',

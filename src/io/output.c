@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/intern.h"
 #include "io/file.h"
+#include "io/hidden.h"
 
 struct weft_output {
     struct arena arena;
@@ -35,28 +34,10 @@ enum weft_status weft_output_open_descriptor(int descriptor, const char *name,
     return WEFT_OK;
 }
 
-/* The name starts with a dot, so that readers of a trace folder pass over it. */
 static enum weft_status create_temporary(struct weft_output *output, struct weft_error **error)
 {
-    const char *slash = strrchr(output->final_path, '/');
-    const int folder_length = slash ? (int)(slash + 1 - output->final_path) : 0;
-    /* The outputs of one folder start apart, or each would try the names of all the others. */
-    const uint64_t first = weft_hash_bytes(output->final_path, strlen(output->final_path));
-    for (unsigned attempt = (unsigned)first;; attempt++) {
-        const char *path = weft_arena_printf(&output->arena, "%.*s.weft-%d-%u", folder_length,
-                                             output->final_path, (int)getpid(), attempt);
-        if (!path) {
-            return weft_fail_memory(error);
-        }
-        output->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (output->descriptor >= 0) {
-            output->temporary_path = path;
-            return WEFT_OK;
-        }
-        if (errno != EEXIST) {
-            return weft_fail_errno(error, errno, output->name, "create");
-        }
-    }
+    return weft_hidden_create(&output->arena, output->final_path, output->name, &output->descriptor,
+                              &output->temporary_path, error);
 }
 
 /* -o /dev/stdout must add to a log that the shell has opened, not replace it. */

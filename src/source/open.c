@@ -287,6 +287,7 @@ void weft_traces_close(struct weft_traces *traces)
     VECTOR_RELEASE(&traces->traces);
     VECTOR_RELEASE(&traces->hosts);
     VECTOR_RELEASE(&traces->streams);
+    VECTOR_RELEASE(&traces->warnings);
     weft_file_cache_destroy(traces->files);
     pthread_mutex_destroy(&traces->lock);
     weft_arena_release(&traces->arena);

@@ -45,6 +45,7 @@ struct weft_traces {
     size_t class_count;
     int64_t shift_ns;
     const struct event_map *event_map; /* for the state; in `arena`, or NULL */
+    VECTOR(const char *) warnings;     /* of no single trace; in `arena` */
     struct file_cache *files;
     pthread_mutex_t lock; /* for oddities and progress */
     struct arena arena;
@@ -60,6 +61,9 @@ static inline pthread_mutex_t *weft_traces_lock(const struct weft_traces *traces
 enum weft_status weft_traces_assemble(struct found_trace *const *found, size_t found_count,
                                       const struct weft_traces_options *options,
                                       struct weft_traces **traces, struct weft_error **error);
+
+enum weft_status weft_traces_warn(struct weft_traces *traces, struct weft_error **error,
+                                  const char *format, ...) PRINTF_LIKE(3);
 
 /* One pass over events, which may be shared by several merges. */
 struct progress {

@@ -145,11 +145,24 @@ static void tell_trace(struct teller *teller, const struct weft_trace *trace)
     }
 }
 
+enum weft_status weft_traces_warn(struct weft_traces *traces, struct weft_error **error,
+                                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *kept = weft_arena_vprintf(&traces->arena, format, arguments);
+    va_end(arguments);
+    return kept && VECTOR_PUSH(&traces->warnings, kept) ? WEFT_OK : weft_fail_memory(error);
+}
+
 enum weft_status weft_traces_visit_warnings(const struct weft_traces *traces,
                                             void (*visit)(void *context, const char *warning),
                                             void *context, struct weft_error **error)
 {
     struct teller teller = {visit, context, {0}};
+    for (size_t i = 0; i < traces->warnings.count; i++) {
+        visit(context, traces->warnings.items[i]);
+    }
     for (size_t i = 0; i < traces->traces.count; i++) {
         tell_trace(&teller, traces->traces.items[i]);
     }

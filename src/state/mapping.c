@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/utf8.h"
 #include "io/file.h"
 #include "source/set.h"
 
@@ -202,11 +203,9 @@ static enum weft_status check_against_traces(const struct reader *reader,
 
 static enum weft_status parse(const struct reader *reader, const char *text, size_t length)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (length >= strlen(byte_order_mark) && strncmp(text, byte_order_mark, 3) == 0) {
-        text += strlen(byte_order_mark);
-        length -= strlen(byte_order_mark);
-    }
+    const size_t mark_length = weft_mark_length(text, length);
+    text += mark_length;
+    length -= mark_length;
     struct event_map *map = ARENA_NEW(&reader->traces->arena, struct event_map);
     struct json_tokener *tokener = map ? json_tokener_new() : NULL;
     if (!tokener) {

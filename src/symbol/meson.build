@@ -1,4 +1,4 @@
-libdw = dependency('libdw', required: get_option('elf'))
+libdw = dependency('libdw', version: '>=0.171', required: get_option('elf'))
 if libdw.found()
   library_dependencies += [libdw, dependency('libelf')]
 endif

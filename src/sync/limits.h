@@ -2,13 +2,15 @@
 #ifndef WEFT_SYNC_LIMITS_H
 #define WEFT_SYNC_LIMITS_H
 
+#include <weft/sync.h>
+
 enum {
     LIMIT_CLOCK_FILE_BYTES = 256 << 20,
     LIMIT_LINE_BYTES = 1 << 16,     /* of a message list */
     LIMIT_CASE_HOSTS = 100000,      /* of an LTTV test case */
     LIMIT_FACTOR_ENTRIES = 4 << 20, /* of the global solver's matrix, for one island */
     LIMIT_KEY_FIELDS = 8,
-    LIMIT_DRIFT_PPM = 900000,
+    LIMIT_DRIFT_PPM = WEFT_SYNC_GREATEST_DRIFT_PPM,
     /* Past these a flow is left unmatched, as ambiguous. */
     LIMIT_FLOW_LEGS = 4096, /* connections of the same addresses and ports, over all hosts */
     LIMIT_COPIES = 1 << 18, /* datagrams with the same headers, or events with the same key */

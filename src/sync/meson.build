@@ -1,6 +1,7 @@
-libpcap = dependency('libpcap', required: get_option('pcap'))
+libpcap = dependency('libpcap', version: '>=1.10', required: get_option('pcap'))
 library_dependencies += libpcap
 library_sources += files(
+  'apply.c',
   'query.c',
   'run.c',
   'sync.c',

@@ -107,28 +107,3 @@ enum weft_status weft_sync_visit_messages(const struct weft_sync *sync, weft_mes
     }
     return weft_spool_finish(&reader, error);
 }
-
-static bool is_identity(const struct sync_host *host)
-{
-    for (size_t i = 0; i < host->points.count; i++) {
-        if (host->points.items[i].local_ns != host->points.items[i].synced_ns) {
-            return false;
-        }
-    }
-    return true;
-}
-
-enum weft_status weft_sync_apply(const struct weft_sync *sync, struct weft_traces *traces,
-                                 struct weft_error **error)
-{
-    const struct sync_host *host = NULL;
-    for (size_t i = 0; i < weft_traces_host_count(traces); i++) {
-        TRY(weft_sync_find_clock(sync, weft_host_name(weft_traces_host(traces, i)), &host, error));
-    }
-    for (size_t i = 0; i < weft_traces_host_count(traces); i++) {
-        TRY(weft_sync_find_clock(sync, weft_host_name(weft_traces_host(traces, i)), &host, error));
-        TRY(weft_traces_map_clock(traces, i, host->points.items,
-                                  is_identity(host) ? 0 : host->points.count, error));
-    }
-    return WEFT_OK;
-}

@@ -53,13 +53,10 @@ void weft_sync_destroy(struct weft_sync *sync)
 enum weft_status weft_sync_warn(struct weft_sync *sync, struct weft_error **error,
                                 const char *format, ...)
 {
-    struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    weft_buffer_vprintf(&text, format, arguments);
+    const char *kept = weft_arena_vprintf(&sync->arena, format, arguments);
     va_end(arguments);
-    const char *kept = text.failed ? NULL : weft_arena_text(&sync->arena, text.bytes);
-    weft_buffer_release(&text);
     return kept && VECTOR_PUSH(&sync->warnings, kept) ? WEFT_OK : weft_fail_memory(error);
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "io/hidden.h"
 
 static enum weft_status check_replaceable(const struct output_folder *folder, int parent,
                                           const char *name, int depth, struct weft_error **error);
@@ -80,26 +81,10 @@ static enum weft_status find_final_path(struct output_folder *folder, struct wef
     return exists ? check_replaceable(folder, AT_FDCWD, folder->final_path, 0, error) : WEFT_OK;
 }
 
-/* Beside the final path, and named with a dot so that a search for traces passes over it. */
 static enum weft_status make_hidden_folder(struct output_folder *folder, const char **made,
                                            struct weft_error **error)
 {
-    const char *slash = strrchr(folder->final_path, '/');
-    const int parent_length = slash ? (int)(slash + 1 - folder->final_path) : 0;
-    for (unsigned attempt = 0;; attempt++) {
-        const char *path = weft_arena_printf(&folder->arena, "%.*s.weft-%d-%u", parent_length,
-                                             folder->final_path, (int)getpid(), attempt);
-        if (!path) {
-            return weft_fail_memory(error);
-        }
-        if (mkdir(path, 0777) == 0) {
-            *made = path;
-            return WEFT_OK;
-        }
-        if (errno != EEXIST) {
-            return weft_fail_errno(error, errno, folder->name, "create");
-        }
-    }
+    return weft_hidden_create(&folder->arena, folder->final_path, folder->name, NULL, made, error);
 }
 
 enum weft_status weft_folder_open(struct output_folder *folder, struct weft_error **error)

@@ -1,12 +1,13 @@
 #include "source/rtems/unwrap.h"
 
+#include "base/utf8.h"
+
 enum {
     INFLATED_BYTES = 32 << 10
 };
 
 static const char begin_marker[] = "*** BEGIN OF RECORDS BASE64";
 static const char end_marker[] = "*** END OF RECORDS BASE64";
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 void weft_rtems_unwrap_start(struct unwrapper *unwrapper, const struct weft_rtems_options *options,
                              struct records *records)
@@ -127,17 +128,11 @@ static enum weft_status read_log_line(struct unwrapper *unwrapper, const char *l
     return decode_line(unwrapper, unwrapper->lines_have_label ? after_label(line) : line, error);
 }
 
-static const char *skip_byte_order_mark(const char *text)
-{
-    const size_t length = sizeof byte_order_mark - 1;
-    return strncmp(text, byte_order_mark, length) == 0 ? text + length : text;
-}
-
 static enum weft_status end_line(struct unwrapper *unwrapper, struct weft_error **error)
 {
     unwrapper->line[unwrapper->line_length] = '\0';
     unwrapper->line_length = 0;
-    const char *line = skip_byte_order_mark(unwrapper->line);
+    const char *line = weft_skip_mark(unwrapper->line);
     return unwrapper->text == TEXT_LOG ? read_log_line(unwrapper, line, error)
                                        : decode_line(unwrapper, line, error);
 }
@@ -195,9 +190,9 @@ static enum weft_status decide_text(struct unwrapper *unwrapper, struct weft_err
     const size_t length = unwrapper->line_length;
     memcpy(start, unwrapper->line, length);
     unwrapper->line_length = 0;
-    unwrapper->text = starts_capture(start, length)                                ? TEXT_NONE
-                      : starts_base64_capture(skip_byte_order_mark((char *)start)) ? TEXT_BASE64
-                                                                                   : TEXT_LOG;
+    unwrapper->text = starts_capture(start, length)                          ? TEXT_NONE
+                      : starts_base64_capture(weft_skip_mark((char *)start)) ? TEXT_BASE64
+                                                                             : TEXT_LOG;
     return feed_decided(unwrapper, start, length, error);
 }
 

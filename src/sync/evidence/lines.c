@@ -5,12 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "sync/limits.h"
-
-const char *weft_skip_mark(const char *text)
-{
-    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
-}
 
 /* A line may end in LF, CR or both. WEFT_END after the last. */
 static enum weft_status read_line(FILE *file, struct text_line *line, struct weft_error **error)

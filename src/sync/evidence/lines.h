@@ -27,7 +27,4 @@ size_t weft_split_words(char *text, char **words, size_t most);
  * is all of `text`, and within LIMIT_TIME_NS. */
 bool weft_parse_decimal(const char *text, unsigned places, int64_t *value);
 
-/* Past a UTF-8 byte-order mark. */
-const char *weft_skip_mark(const char *text);
-
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "sync/evidence/evidence.h"
 #include "sync/evidence/lines.h"
 #include "sync/limits.h"

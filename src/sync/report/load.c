@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/utf8.h"
 #include "io/file.h"
-#include "sync/evidence/lines.h"
 #include "sync/limits.h"
 #include "sync/sync.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/utf8.h"
 #include "source/ctf/metadata/json/json.h"
 #include "source/ctf/metadata/packets.h"
 #include "source/ctf/metadata/tsdl/tsdl.h"
@@ -11,11 +12,9 @@
  * file. */
 static void trim_text(struct draft *draft)
 {
-    static const char mark[] = "\xEF\xBB\xBF";
-    if (draft->length >= strlen(mark) && memcmp(draft->text, mark, strlen(mark)) == 0) {
-        draft->text += strlen(mark);
-        draft->length -= strlen(mark);
-    }
+    const size_t mark_length = weft_mark_length(draft->text, draft->length);
+    draft->text += mark_length;
+    draft->length -= mark_length;
     while (draft->length > 0 && draft->text[draft->length - 1] == '\0') {
         draft->length--;
     }
