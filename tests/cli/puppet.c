@@ -19,6 +19,7 @@ static int setting(const char *name)
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those of libc are reserved */
 OVERRIDE int clock_gettime(clockid_t clock, struct timespec *now)
 {
     (void)clock;
@@ -38,3 +39,4 @@ OVERRIDE ssize_t write(int descriptor, const void *bytes, size_t length)
     }
     return written;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

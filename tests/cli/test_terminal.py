@@ -1,4 +1,4 @@
-"""Progress, signals and pipes. A full pipe holds the command in mid-work, and puppet.c its clock."""
+"""Progress, signals and pipes. A full pipe holds the command in mid-work; see also puppet.c."""
 
 import os
 import pty
