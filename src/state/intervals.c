@@ -20,7 +20,7 @@ struct identity {
 struct intervals {
     struct interval_sink sink;
     struct weft_state *state;
-    struct weft_state *hindsight;      /* the earlier pass */
+    struct weft_state *hindsight;      /* the earlier pass; NULL for a draft */
     VECTOR(struct cpu_span) void_runs; /* by CPU and time */
     struct intern_set identities;
     VECTOR(int64_t) told_until_ns; /* by thread index */
@@ -105,7 +105,7 @@ const struct submode *weft_intervals_settle(const struct intervals *intervals,
                                             const struct weft_thread *thread,
                                             const struct submode *submode)
 {
-    if (LIKELY(submode->unknown_serial == 0)) {
+    if (LIKELY(submode->unknown_serial == 0) || !intervals->hindsight) {
         return submode;
     }
     const struct submode *earlier = recall(intervals, identity_of(thread, submode->unknown_serial));
@@ -209,8 +209,9 @@ static void tell_last_gaps(void *context, int64_t end_ns)
     }
 }
 
-enum weft_status weft_intervals_create(struct weft_state *state, const struct interval_sink *sink,
-                                       struct intervals **intervals, struct weft_error **error)
+static enum weft_status create(struct weft_state *state, const struct interval_sink *sink,
+                               bool is_draft, struct intervals **intervals,
+                               struct weft_error **error)
 {
     *intervals = NULL;
     struct intervals *made = calloc(1, sizeof *made);
@@ -221,7 +222,7 @@ enum weft_status weft_intervals_create(struct weft_state *state, const struct in
     made->state = state;
     const struct state_observer observer = {made, sink->slice ? tell_slice : NULL, tell_run,
                                             tell_wait, .end = tell_last_gaps};
-    enum weft_status status = gain_hindsight(made, error);
+    enum weft_status status = is_draft ? WEFT_OK : gain_hindsight(made, error);
     if (status == WEFT_OK) {
         status = weft_state_observe(state, &observer, error);
     }
@@ -231,6 +232,20 @@ enum weft_status weft_intervals_create(struct weft_state *state, const struct in
     }
     *intervals = made;
     return WEFT_OK;
+}
+
+enum weft_status weft_intervals_create(struct weft_state *state, const struct interval_sink *sink,
+                                       struct intervals **intervals, struct weft_error **error)
+{
+    return create(state, sink, false, intervals, error);
+}
+
+enum weft_status weft_intervals_create_draft(struct weft_state *state,
+                                             const struct interval_sink *sink,
+                                             struct intervals **intervals,
+                                             struct weft_error **error)
+{
+    return create(state, sink, true, intervals, error);
 }
 
 const struct weft_thread *weft_intervals_final_thread(const struct intervals *intervals,

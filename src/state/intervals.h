@@ -27,6 +27,13 @@ struct interval_sink {
 enum weft_status weft_intervals_create(struct weft_state *state, const struct interval_sink *sink,
                                        struct intervals **intervals, struct weft_error **error);
 
+/* The same without that pass, for a sink that keeps the intervals and can correct them: it gets
+ * unknown submodes unsettled, and must itself void the slices of a run whose thread is NULL. */
+enum weft_status weft_intervals_create_draft(struct weft_state *state,
+                                             const struct interval_sink *sink,
+                                             struct intervals **intervals,
+                                             struct weft_error **error);
+
 /* A thread of that state as it will be at the end of the trace, with its last name. */
 const struct weft_thread *weft_intervals_final_thread(const struct intervals *intervals,
                                                       const struct weft_thread *thread);

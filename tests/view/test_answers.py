@@ -58,6 +58,43 @@ def test_thread_lane_holds_its_states(serve, story):
         {"cpu": 2, "begin": 15 * MS, "end": 17 * MS, "count": 5, "unit": "events"}]
 
 
+def test_what_is_learnt_later_corrects_the_lanes(serve, tmp_path):
+    """Thread 7 is interrupted 100 times in a call that only its exit names. Then 8 makes 100 calls
+    in a run that a switch contradicts."""
+    trace = KernelTrace(tmp_path)
+    trace.emit(0, 0, "sched_switch", prev_tid=0, next_tid=7)
+    for time in range(10, 1010, 10):
+        trace.emit(0, time, "irq_handler_entry", irq=1)
+        trace.emit(0, time + 1, "irq_handler_exit", irq=1)
+    trace.emit(0, 1100, "syscall_exit_read")
+    trace.emit(0, 2000, "sched_switch", prev_tid=7, prev_state=1, next_tid=8)
+    for time in range(2010, 3010, 10):
+        trace.emit(0, time, "syscall_entry_close")
+        trace.emit(0, time + 1, "syscall_exit_close")
+    trace.emit(0, 4000, "sched_switch", prev_tid=9, prev_state=1, next_tid=0)
+    trace.emit(0, 5000, "sched_switch", prev_tid=0, next_tid=10)
+    with serve(trace.finish()) as server:
+        host, = server.overview["hosts"]
+        modes = host["cpus"][0]["modes"]
+        spans = read_lane(server, modes, 0, 5000, 0)
+        assert read_lane(server, lane_of(host, 7), 0, 2000, 0) == spans[:202]
+        voided = read_lane(server, lane_of(host, 8), 0, 4000, 0)
+        totals = server.json("totals", 500, 4500)[modes - 1]
+    assert {host["names"][span.name - 1] for span in spans[:201:2]} == {"read"}
+    assert [span.times for span in spans[200:203]] == [
+        {"syscall": 99}, {"user": 900}, {"unknown": 2000}]
+    assert {state for span in voided for state in span.times} == {"unknown"}
+    assert {state: time for state, time in zip(STATES, totals[1:]) if time} == {
+        "syscall": 549, "irq": 51, "user": 900, "unknown": 2000, "idle": 500}
+
+
+def test_filter_on_the_state_selects_the_marks(serve, story):
+    with serve("--filter", 'state.mode == "syscall"', story) as server:
+        marked = {lane["cpu"]: lane["count"] for lane in server.overview["hosts"][0]["events"]}
+        assert marked == Counter(event["cpu"] for event in server.json("events", 0, 20 * MS, 0))
+    assert marked == {0: 2, 1: 2}
+
+
 def test_path_of_a_wait_is_that_of_why(serve, weft, story):
     with serve(story) as server:
         path = server.json("path", 2 * MS, 8 * MS, lane_of(server.overview["hosts"][0], 7))

@@ -59,9 +59,8 @@ export class App {
   }
 
   async start() {
-    const density = loadDensity(this.source);
     this.restore();
-    this.density = await density;
+    this.density = await loadDensity(this.source);
     drawMap(this);
   }
 
@@ -241,6 +240,7 @@ export class App {
     if (!pick || !lane) return settle(null, null);
 
     this.layOut();
+    byId("panel").ariaBusy = "true";
     const instant = { begin: pick.time, end: pick.time + 1 };
     const [spans] = await this.source.lanes([lane.number], instant, 0);
     const span = spans.length > 0 && spans.at(spans.indexAt(pick.time));

@@ -30,9 +30,12 @@ export function formatTime(time, step = 1) {
   return `${digits.slice(0, -9)}${groups ? `.${groups.join("\u202f")}` : ""} s`;
 }
 
-/** @param {number} count */
+/**
+ * Loading a locale for this would hold up the first picture.
+ * @param {number} count a whole number
+ */
 export function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return `${count}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /**

@@ -1,6 +1,7 @@
 // Paints lanes straight into pixels, which is far quicker than a canvas call for each interval.
 // Where a column of pixels holds several intervals, their states are stacked by share of time.
 
+import { lowestBit } from "./spans.js";
 import { isWait, STATE_NAMES, State } from "./states.js";
 import { channelsOf } from "./theme.js";
 
@@ -18,6 +19,14 @@ const STACKED = [
   State.uninterruptible,
   State.unknown,
 ];
+
+/** A column has a slot for each stacked state, then one for blocked time and one for the rest. */
+const SLOTS = 16;
+const BLOCKED_SLOT = STACKED.length;
+const SLOT_OF = Uint8Array.from(STATE_NAMES, (_, state) => {
+  const slot = [...STACKED, State.blocked].indexOf(state);
+  return slot < 0 ? BLOCKED_SLOT + 1 : slot;
+});
 
 /** In CSS pixels. */
 const WAIT_INSET = 2;
@@ -103,9 +112,11 @@ export class Raster {
     this.height = height;
     this.image = new ImageData(width, height);
     this.pixels = new Int32Array(this.image.data.buffer);
-    this.shares = STATE_NAMES.map(() => new Float32Array(width));
-    this.sums = new Float32Array(width);
-    this.levels = new Float32Array(width);
+    /** By column and slot: the share of its time. It holds only where `filledSlots` has a bit. */
+    this.shares = new Float32Array(width * SLOTS);
+    this.filledSlots = new Int32Array(width);
+    this.slotPixels = new Int32Array(STACKED.length);
+    this.eventCounts = new Float32Array(width);
   }
 
   /**
@@ -132,7 +143,7 @@ export class Raster {
 
   /**
    * @param {number} pixel
-   * @param {number} left
+   * @param {number} left within the raster, as is `right`
    * @param {number} right
    * @param {number} top
    * @param {number} bottom
@@ -140,16 +151,14 @@ export class Raster {
    */
   #block(pixel, left, right, top, bottom, isDotted) {
     const { pixels, width } = this;
-    const first = Math.max(left, 0);
-    const last = Math.min(right, width);
     const dot = Math.ceil(this.surface.scale);
     for (let y = Math.max(top, 0); y < bottom && y < this.height; y++) {
       const row = y * width;
       if (!isDotted) {
-        for (let x = first; x < last; x++) pixels[row + x] = pixel;
+        for (let x = left; x < right; x++) pixels[row + x] = pixel;
       } else if (((y / dot) & 1) === 0) {
         const phase = (y / dot) & 3;
-        for (let x = first; x < last; x++) {
+        for (let x = left; x < right; x++) {
           if (((x / dot) & 3) === phase) pixels[row + x] = pixel;
         }
       }
@@ -165,20 +174,16 @@ export class Raster {
    */
   paintStates(theme, lane, spans, top, bottom) {
     const { window, scale } = this.surface;
-    const { times, counts, firstParts, partStates, partTimes } = spans;
+    const { times, counts, firstParts, partStates } = spans;
     const origin = window.begin;
     const perTime = this.width / (window.end - origin);
     const inset = Math.round(WAIT_INSET * scale);
     const [first, last] = spans.within(window);
-    let stacked = 0;
     for (let i = first; i < last; i++) {
       const left = (times[i] - origin) * perTime;
       const right = (times[i + 1] - origin) * perTime;
       if (counts[i] > 1 || right - left < 1) {
-        for (let part = firstParts[i]; part < firstParts[i + 1]; part++) {
-          spread(this.shares[partStates[part]], left, right, partTimes[part] * perTime);
-          stacked |= 1 << partStates[part];
-        }
+        this.#share(spans, i, left, right);
         continue;
       }
       const state = partStates[firstParts[i]];
@@ -187,45 +192,64 @@ export class Raster {
       const end = isParted ? Math.floor(right) - 1 : Math.ceil(right);
       const trim = isWait(state) ? inset : 0;
       const pixel = pixelOf(colourOf(theme, lane, state, spans.others[i]));
-      this.#block(pixel, Math.floor(left), end, top + trim, bottom - trim, state === State.unknown);
+      const [from, to] = [Math.max(left, 0) | 0, Math.min(end, this.width) | 0];
+      this.#block(pixel, from, to, top + trim, bottom - trim, state === State.unknown);
     }
 
-    const blocked = this.shares[State.blocked];
+    this.slotPixels.set(STACKED.map((state) => pixelOf(colourOf(theme, lane, state, 0))));
     const blockedPixel = pixelOf(theme.states[State.blocked]);
     for (let x = 0; x < this.width; x++) {
-      if (blocked[x] > 0) this.#column(blockedPixel, x, top + inset, bottom - inset);
+      const slots = this.filledSlots[x];
+      if (slots & (1 << BLOCKED_SLOT)) this.#column(blockedPixel, x, top + inset, bottom - inset);
+      this.#stack(x, slots & ((1 << BLOCKED_SLOT) - 1), top, bottom);
     }
-    const states = STACKED.filter((state) => stacked & (1 << state));
-    this.sums.fill(0);
-    this.levels.fill(bottom);
-    for (const state of states) this.#addToSums(this.shares[state]);
-    for (const state of states) {
-      this.#stack(this.shares[state], pixelOf(colourOf(theme, lane, state, 0)), bottom - top);
-    }
-    for (const shares of this.shares) shares.fill(0);
-  }
-
-  /** @param {Float32Array} shares */
-  #addToSums(shares) {
-    const { sums } = this;
-    for (let x = 0; x < sums.length; x++) sums[x] += shares[x];
+    this.filledSlots.fill(0);
   }
 
   /**
-   * Puts one state on top of each column. However brief a column's activity, it shows.
-   * @param {Float32Array} shares
-   * @param {number} pixel
-   * @param {number} height of a full column
+   * Shares out the parts of a span among the columns from `left` to `right`.
+   * @param {Spans} spans
+   * @param {number} index
+   * @param {number} left
+   * @param {number} right
    */
-  #stack(shares, pixel, height) {
-    const { sums, levels } = this;
+  #share({ times, firstParts, partStates, partTimes }, index, left, right) {
+    if (right <= left) return;
+    const { shares, filledSlots } = this;
+    const length = times[index + 1] - times[index];
+    for (let x = Math.max(left, 0) | 0; x < right && x < this.width; x++) {
+      const perTime = (Math.min(right, x + 1) - Math.max(left, x)) / length;
+      let filled = filledSlots[x];
+      for (let part = firstParts[index]; part < firstParts[index + 1]; part++) {
+        const slot = SLOT_OF[partStates[part]];
+        const before = shares[x * SLOTS + slot] * ((filled >> slot) & 1);
+        shares[x * SLOTS + slot] = before + partTimes[part] * perTime;
+        filled |= 1 << slot;
+      }
+      filledSlots[x] = filled;
+    }
+  }
+
+  /**
+   * Piles up the states of a column. However brief its activity, it shows.
+   * @param {number} x
+   * @param {number} slots a bit for each
+   * @param {number} top
+   * @param {number} bottom
+   */
+  #stack(x, slots, top, bottom) {
+    const { shares, slotPixels } = this;
+    let sum = 0;
+    for (let rest = slots; rest; rest &= rest - 1) sum += shares[x * SLOTS + lowestBit(rest)];
+    if (sum === 0) return;
     const least = LEAST_STACK * this.surface.scale;
-    for (let x = 0; x < shares.length; x++) {
-      if (shares[x] <= 0) continue;
-      const stackHeight = Math.max(height * Math.min(sums[x], 1), least);
-      const level = levels[x];
-      levels[x] = level - (stackHeight * shares[x]) / sums[x];
-      this.#column(pixel, x, (levels[x] + 0.5) | 0, (level + 0.5) | 0);
+    const perShare = Math.max((bottom - top) * Math.min(sum, 1), least) / sum;
+    let level = bottom + 0.5;
+    for (let rest = slots; rest; rest &= rest - 1) {
+      const slot = lowestBit(rest);
+      const base = level | 0;
+      level -= shares[x * SLOTS + slot] * perShare;
+      this.#column(slotPixels[slot], x, level | 0, base);
     }
   }
 
@@ -237,7 +261,7 @@ export class Raster {
    * @param {number} bottom
    */
   paintEvents(theme, spans, top, bottom) {
-    const counts = this.sums.fill(0);
+    const counts = this.eventCounts.fill(0);
     countEvents(counts, spans, this.surface.window);
     const pixel = pixelOf(theme.marks);
     for (let x = 0; x < this.width; x++) {

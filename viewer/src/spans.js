@@ -5,6 +5,11 @@ import { STATE_NAMES, State } from "./states.js";
 const TAGS = 16;
 const SUMMARY_TAG = 15;
 
+/** @param {number} bits */
+export function lowestBit(bits) {
+  return 31 - Math.clz32(bits & -bits);
+}
+
 /** Span `i` lasts from `times[i]` to `times[i + 1]`, and is an interval if it counts 1. */
 export class Spans {
   length = 0;
@@ -161,23 +166,33 @@ export function splitLanes(bytes) {
   return lanes;
 }
 
-/**
- * Seven bits a byte, the lowest first. Shifts would cut a number to 32 bits.
- * @param {Uint8Array} bytes
- */
-function readNumbers(bytes) {
-  const numbers = new Float64Array(bytes.length);
-  let count = 0;
-  for (let at = 0, value = 0, scale = 1; at < bytes.length; at++) {
-    value += (bytes[at] & 127) * scale;
-    scale *= 128;
-    if (bytes[at] < 128) {
-      numbers[count++] = value;
-      value = 0;
-      scale = 1;
-    }
+/** Seven bits a byte, the lowest first. */
+class NumberReader {
+  at = 0;
+
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
   }
-  return numbers.subarray(0, count);
+
+  count() {
+    const { bytes } = this;
+    let continued = 0;
+    for (let at = 0; at < bytes.length; at++) continued += bytes[at] >> 7;
+    return bytes.length - continued;
+  }
+
+  next() {
+    const { bytes } = this;
+    let byte = bytes[this.at++];
+    let low = byte & 127;
+    for (let shift = 7; byte > 127 && shift < 28; shift += 7) {
+      byte = bytes[this.at++];
+      low |= (byte & 127) << shift;
+    }
+    // Shifts would cut a number to 32 bits.
+    return byte > 127 ? low + this.next() * 2 ** 28 : low;
+  }
 }
 
 /**
@@ -185,20 +200,25 @@ function readNumbers(bytes) {
  * @param {Uint8Array} bytes
  */
 export function unpackLane(bytes) {
-  const numbers = readNumbers(bytes);
-  const spans = new Spans(numbers[0], numbers.length >> 1, numbers.length);
-  for (let at = 1; at < numbers.length; ) {
-    const tag = numbers[at] & (TAGS - 1);
-    const number = (numbers[at++] - tag) / TAGS;
-    if (tag !== SUMMARY_TAG) {
-      spans.addPart(tag, numbers[at++]);
-      spans.add(1, number, numbers[at++]);
-      continue;
-    }
-    for (let present = numbers[at++] | 0, state = 0; present; present >>= 1, state++) {
-      if (present & 1) spans.addPart(state, numbers[at++]);
-    }
-    spans.add(number, 0, 0);
-  }
+  const numbers = new NumberReader(bytes);
+  const count = numbers.count();
+  const spans = new Spans(numbers.next(), count >> 1, count);
+  while (numbers.at < bytes.length) unpackSpan(numbers, spans);
   return spans;
+}
+
+/**
+ * @param {NumberReader} numbers
+ * @param {Spans} spans
+ */
+function unpackSpan(numbers, spans) {
+  const head = numbers.next();
+  const tag = head & (TAGS - 1);
+  const number = (head - tag) / TAGS;
+  const isSummary = tag === SUMMARY_TAG;
+  for (let states = isSummary ? numbers.next() | 0 : 1 << tag; states; states &= states - 1) {
+    spans.addPart(lowestBit(states), numbers.next());
+  }
+  if (isSummary) spans.add(number, 0, 0);
+  else spans.add(1, number, numbers.next());
 }

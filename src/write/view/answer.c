@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "write/view/timeline.h"
 #include "write/view/values.h"
 
@@ -48,6 +49,24 @@ static enum weft_status answer_arrows(const struct request *request, struct weft
     return WEFT_OK;
 }
 
+struct summaries {
+    const struct request *request;
+    struct buffer *by_lane;
+};
+
+static enum weft_status summarise_lane(void *context, size_t index, uint32_t worker,
+                                       struct weft_error **error)
+{
+    (void)worker;
+    const struct summaries *summaries = context;
+    const struct request *request = summaries->request;
+    struct buffer summary = {0}; /* apart from those that other threads fill */
+    weft_track_summarise(request->timeline->tracks.items[request->numbers[1 + index] - 1],
+                         request->window, request->numbers[0], &summary);
+    summaries->by_lane[index] = summary;
+    return summary.failed ? weft_fail_memory(error) : WEFT_OK;
+}
+
 /* RESOLUTION/LANE... */
 static enum weft_status answer_lanes(const struct request *request, struct weft_error **error)
 {
@@ -61,10 +80,17 @@ static enum weft_status answer_lanes(const struct request *request, struct weft_
         if (lane < 1 || (uint64_t)lane > timeline->tracks.count) {
             return refuse(error);
         }
-        weft_track_summarise(timeline->tracks.items[lane - 1], request->window, resolution_ns,
-                             request->out);
     }
-    return WEFT_OK;
+    struct buffer by_lane[MOST_NUMBERS] = {0};
+    const size_t count = request->count - 1;
+    const enum weft_status status =
+        weft_parallel_for(timeline->traces->options.threads, count, summarise_lane,
+                          &(struct summaries){request, by_lane}, error);
+    for (size_t i = 0; i < count; i++) {
+        weft_buffer_append(request->out, by_lane[i].bytes, by_lane[i].length);
+        weft_buffer_release(&by_lane[i]);
+    }
+    return status;
 }
 
 /* For each lane: how many intervals begin in the window, then its time in each state. */

@@ -1,21 +1,13 @@
-/* The tracks that mark each event of a host. */
+#include "write/view/events.h"
+
 #include <string.h>
 
-#include "base/error.h"
-#include "decode/event.h"
-#include "run/selector.h"
-#include "write/view/timeline.h"
+#include "decode/field.h"
 
-struct marker {
-    struct shown_host *host;
-    struct map by_cpu;
-    uint32_t *names; /* by class index; 0 until it is met */
-};
-
-static struct shown_events *find_events(struct marker *marker, int32_t cpu)
+static NEVER_INLINE struct shown_events *find_events(struct marker *marker, int32_t cpu)
 {
     struct shown_events *events = weft_map_get(&marker->by_cpu, (uint64_t)cpu);
-    if (LIKELY(events)) {
+    if (events) {
         return events;
     }
     events = calloc(1, sizeof *events);
@@ -27,72 +19,66 @@ static struct shown_events *find_events(struct marker *marker, int32_t cpu)
     return weft_map_put(&marker->by_cpu, (uint64_t)cpu, events) ? events : NULL;
 }
 
-static uint32_t name_of(struct marker *marker, const struct weft_event *event)
+/* 0 when memory runs out. */
+static NEVER_INLINE uint32_t add_name(struct marker *marker, const struct weft_event *event)
 {
-    uint32_t *number = &marker->names[event->class_index];
-    if (UNLIKELY(*number == 0)) {
-        const char *text = weft_class_name(weft_class_of(event));
-        const struct interned *name = weft_intern(&marker->host->event_names, text, strlen(text));
-        *number = name ? (uint32_t)name->number + 1 : 0;
-    }
-    return *number;
+    const char *text = weft_class_name(weft_class_of(event));
+    const struct interned *name = weft_intern(&marker->host->event_names, text, strlen(text));
+    return marker->names[event->class_index] = name ? (uint32_t)name->number + 1 : 0;
 }
 
-static void end_last_event(struct shown_events *events, int64_t end_ns)
+static ALWAYS_INLINE void add_moment(struct shown_events *events, int64_t offset_ns, uint32_t name)
 {
-    if (events->last_name) {
-        weft_track_add(&events->lane.track, events->last_ns, end_ns,
-                       (struct label){SHOWN_UNKNOWN, events->last_name, 0});
+    struct moments *latest = &events->latest;
+    const size_t index = latest->count++;
+    latest->times_ns[index] = events->last_ns = MAXIMUM(offset_ns, events->last_ns);
+    latest->names[index] = name;
+    if (UNLIKELY(index == CHECKPOINT_STRIDE)) {
+        weft_track_add_moments(&events->lane.track, latest);
     }
 }
 
-static bool mark(struct marker *marker, const struct weft_event *event, int64_t offset_ns)
+static ALWAYS_INLINE bool mark(struct marker *marker, const struct weft_event *event,
+                               int64_t offset_ns)
 {
-    struct shown_events *events = find_events(marker, weft_event_cpu(event));
-    if (!events) {
+    const int32_t cpu = weft_cpu_of(event);
+    struct shown_events **events =
+        &marker->by_low_bits[(uint32_t)cpu % COUNT_OF(marker->by_low_bits)];
+    if (UNLIKELY(!*events || (*events)->cpu != cpu) && !(*events = find_events(marker, cpu))) {
         return false;
     }
-    const int64_t time_ns = MAXIMUM(offset_ns, events->last_ns);
-    end_last_event(events, time_ns);
-    events->last_ns = time_ns;
-    events->last_name = name_of(marker, event);
-    return events->last_name != 0;
+    const uint32_t known = marker->names[event->class_index];
+    const uint32_t name = LIKELY(known) ? known : add_name(marker, event);
+    add_moment(*events, offset_ns, name);
+    return name != 0;
 }
 
-/* False when memory runs out. */
-static bool mark_run(struct marker *marker, const struct weft_timeline *timeline,
-                     struct event_run run)
+bool weft_marker_mark(struct marker *marker, struct event_run run)
 {
-    for (size_t i = 0; i < run.count; i++) {
+    if (!marker->names) {
+        marker->names = calloc(marker->timeline->traces->class_count, sizeof *marker->names);
+    }
+    const struct weft_window window = marker->timeline->window;
+    bool fits = marker->names != NULL;
+    for (size_t i = 0; fits && i < run.count; i++) {
         const struct weft_event *event = run.events[i];
-        if (event->time_ns != WEFT_TIME_UNKNOWN &&
-            !mark(marker, event, weft_timeline_offset(timeline, event->time_ns))) {
-            return false;
+        if (event->time_ns >= window.begin_ns && event->time_ns < window.end_ns) {
+            fits = mark(marker, event, event->time_ns - window.begin_ns);
         }
     }
-    return true;
+    return fits;
 }
 
-enum weft_status weft_timeline_read_events(const struct weft_timeline *timeline,
-                                           struct shown_host *host, struct weft_error **error)
+/* One more moment ends the last event's interval. */
+void weft_marker_finish(struct marker *marker)
 {
-    const struct weft_selection selection = {sizeof selection, &timeline->window, timeline->filter,
-                                             host->host};
-    struct marker marker = {.host = host};
-    marker.names = calloc(weft_traces_class_count(timeline->traces), sizeof *marker.names);
-    struct selector selector = {0};
-    struct event_run run = {0};
-    enum weft_status status =
-        marker.names ? weft_selector_open(&selector, timeline->traces, &selection, NULL, error)
-                     : weft_fail_memory(error);
-    while (status == WEFT_OK && (status = weft_selector_next(&selector, &run, error)) == WEFT_OK) {
-        status = mark_run(&marker, timeline, run) ? WEFT_OK : weft_fail_memory(error);
+    for (size_t i = 0; i < marker->host->events.count; i++) {
+        struct shown_events *events = marker->host->events.items[i];
+        add_moment(events, events->last_ns, 0);
+        if (events->latest.count > 1) {
+            weft_track_add_moments(&events->lane.track, &events->latest);
+        }
     }
-    for (size_t i = 0; i < host->events.count; i++) {
-        end_last_event(host->events.items[i], host->events.items[i]->last_ns);
-    }
-    weft_selector_release(&selector);
-    weft_map_release(&marker.by_cpu);
-    free(marker.names);
-    return status == WEFT_END ? WEFT_OK : status;
+    weft_map_release(&marker->by_cpu);
+    free(marker->names);
 }

@@ -10,6 +10,7 @@
 enum {
     MOST_EVENTS = 50000, /* for their fields to be included */
     MOST_ARROWS = 50000,
+    LEAST_INTERVAL_BYTES = 3,
     MARKUP_BYTES = 256, /* around the data */
 };
 
@@ -93,7 +94,7 @@ static bool lanes_fit(const struct weft_timeline *timeline, int64_t resolution_n
     lanes->length = 0;
     for (size_t i = 0; i < timeline->tracks.count && lanes->length <= room_bytes; i++) {
         const struct track *track = timeline->tracks.items[i];
-        if (resolution_ns == 0 && track->packed.length > room_bytes) {
+        if (resolution_ns == 0 && track->end.index > room_bytes / LEAST_INTERVAL_BYTES) {
             return false;
         }
         weft_track_summarise(track, weft_timeline_whole(timeline), resolution_ns, lanes);

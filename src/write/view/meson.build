@@ -14,6 +14,7 @@ library_sources += files(
   'html.c',
   'listing.c',
   'overview.c',
+  'reading.c',
   'states.c',
   'timeline.c',
   'track.c',

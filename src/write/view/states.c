@@ -1,29 +1,19 @@
-/* The tracks of a host's CPUs and threads, from its kernel state. */
+/* Two things are learnt only afterwards. Whether a run can be trusted is known at its end, so its
+ * slices wait in the CPU's track until then. An unknown mode gets a draft of a name, which is
+ * settled when the trace has been read. */
+#include "write/view/states.h"
+
 #include <string.h>
 
 #include "base/error.h"
-#include "state/intervals.h"
-#include "write/view/timeline.h"
 
 enum {
     CAUSE_KINDS = 8 /* room for enum cause_kind in a label */
 };
 
-struct painter {
-    const struct weft_timeline *timeline;
-    struct shown_host *host;
-    struct map cpus;  /* by number */
-    struct map names; /* by submode */
-    bool out_of_memory;
-};
-
-static struct shown_cpu *find_cpu(struct painter *painter, int32_t number)
+static NEVER_INLINE struct shown_cpu *add_cpu(struct painter *painter, int32_t number)
 {
-    struct shown_cpu *cpu = weft_map_get(&painter->cpus, (uint64_t)number);
-    if (LIKELY(cpu)) {
-        return cpu;
-    }
-    cpu = ARENA_NEW(&painter->host->arena, struct shown_cpu);
+    struct shown_cpu *cpu = ARENA_NEW(&painter->host->arena, struct shown_cpu);
     if (!cpu || !VECTOR_PUSH(&painter->host->cpus, cpu) ||
         !weft_map_put(&painter->cpus, (uint64_t)number, cpu)) {
         painter->out_of_memory = true;
@@ -33,28 +23,46 @@ static struct shown_cpu *find_cpu(struct painter *painter, int32_t number)
     return cpu;
 }
 
-static struct shown_thread *find_thread(struct painter *painter, const struct weft_thread *thread)
+static ALWAYS_INLINE struct shown_cpu *find_cpu(struct painter *painter, int32_t number)
 {
-    while (UNLIKELY(painter->host->threads.count <= thread->index)) {
+    struct shown_cpu *cpu = weft_map_get(&painter->cpus, (uint64_t)number);
+    return LIKELY(cpu) ? cpu : add_cpu(painter, number);
+}
+
+static struct shown_thread *find_thread(struct painter *painter, size_t index)
+{
+    while (UNLIKELY(painter->host->threads.count <= index)) {
         if (!VECTOR_PUSH(&painter->host->threads, (struct shown_thread){0})) {
             painter->out_of_memory = true;
             return NULL;
         }
     }
-    return &painter->host->threads.items[thread->index];
+    return &painter->host->threads.items[index];
+}
+
+static NEVER_INLINE uint32_t add_name(struct painter *painter, const struct submode *submode)
+{
+    uint32_t name = 0;
+    if (submode->unknown_serial > 0) {
+        name = FIRST_DRAFT_NAME + (uint32_t)painter->drafts.count;
+        name = VECTOR_PUSH(&painter->drafts, submode) ? name : 0;
+    } else {
+        const struct interned *text =
+            weft_intern(&painter->host->names, submode->name, strlen(submode->name));
+        name = text ? (uint32_t)text->number + 1 : 0;
+    }
+    uint32_t *kept = name ? weft_arena_copy(&painter->arena, &name, sizeof name) : NULL;
+    painter->out_of_memory |= !kept || !weft_map_put(&painter->names, (uintptr_t)submode, kept);
+    return name;
 }
 
 static uint32_t name_of(struct painter *painter, const struct submode *submode)
 {
-    if (!submode->name) {
+    if (!submode->name && submode->unknown_serial == 0) {
         return 0;
     }
-    struct interned *name = weft_map_get(&painter->names, (uintptr_t)submode);
-    if (UNLIKELY(!name)) {
-        name = weft_intern(&painter->host->names, submode->name, strlen(submode->name));
-        painter->out_of_memory |= !name || !weft_map_put(&painter->names, (uintptr_t)submode, name);
-    }
-    return name ? (uint32_t)name->number + 1 : 0;
+    const uint32_t *name = weft_map_get(&painter->names, (uintptr_t)submode);
+    return LIKELY(name) ? *name : add_name(painter, submode);
 }
 
 static uint32_t number_of(const struct weft_thread *thread)
@@ -70,7 +78,7 @@ static enum shown_state state_of_run(const struct weft_thread *thread)
     return thread->is_idle ? SHOWN_IDLE : SHOWN_RUNNING;
 }
 
-static enum shown_state state_of_slice(const struct activity *activity)
+static enum shown_state state_of_mode(enum weft_mode mode, enum shown_state if_unknown)
 {
     static const enum shown_state by_mode[MODE_COUNT] = {
         [WEFT_MODE_USER] = SHOWN_USER,       [WEFT_MODE_SYSCALL] = SHOWN_SYSCALL,
@@ -78,8 +86,7 @@ static enum shown_state state_of_slice(const struct activity *activity)
         [WEFT_MODE_SOFTIRQ] = SHOWN_SOFTIRQ, [WEFT_MODE_KERNEL] = SHOWN_KERNEL,
         [WEFT_MODE_IDLE] = SHOWN_IDLE,
     };
-    const enum weft_mode mode = activity->submode->mode;
-    return mode == WEFT_MODE_UNKNOWN ? state_of_run(activity->thread) : by_mode[mode];
+    return mode == WEFT_MODE_UNKNOWN ? if_unknown : by_mode[mode];
 }
 
 /* Turns times into offsets. False if nothing of them is in the timeline. */
@@ -99,14 +106,22 @@ static void paint_slice(void *context, const struct activity *activity, int64_t 
     if (!cpu) {
         return;
     }
-    struct label label = {state_of_slice(activity), name_of(painter, activity->submode),
-                          number_of(activity->thread)};
+    const struct label label = {
+        state_of_mode(activity->submode->mode, state_of_run(activity->thread)),
+        name_of(painter, activity->submode),
+        number_of(activity->thread),
+    };
     weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+}
 
-    struct shown_thread *thread = label.other ? find_thread(painter, activity->thread) : NULL;
-    if (thread) {
-        label.other = (uint32_t)activity->cpu + 1;
-        weft_track_add(&thread->lane.track, begin_ns, end_ns, label);
+static void copy_run_to_thread(struct shown_cpu *cpu, struct shown_thread *thread)
+{
+    struct track_place *place = &cpu->run_start;
+    while (place->index < cpu->modes.track.end.index) {
+        const int64_t begin_ns = place->time_ns;
+        struct label label = weft_track_step(&cpu->modes.track, place);
+        label.other = (uint32_t)cpu->cpu + 1;
+        weft_track_add(&thread->lane.track, begin_ns, place->time_ns, label);
     }
 }
 
@@ -115,10 +130,23 @@ static void paint_run(void *context, int32_t number, const struct weft_thread *t
 {
     struct painter *painter = context;
     struct shown_cpu *cpu = clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, number) : NULL;
-    if (cpu) {
-        weft_track_add(&cpu->runs.track, begin_ns, end_ns,
-                       (struct label){state_of_run(thread), 0, number_of(thread)});
+    if (!cpu) {
+        return;
     }
+    const struct label label = {state_of_run(thread), 0, number_of(thread)};
+    weft_track_add(&cpu->runs.track, begin_ns, end_ns, label);
+
+    cpu->run_start.time_ns = begin_ns;
+    struct shown_thread *shown = label.other ? find_thread(painter, thread->index) : NULL;
+    if (shown) {
+        copy_run_to_thread(cpu, shown);
+        return;
+    }
+    if (!thread) {
+        weft_track_cut(&cpu->modes.track, &cpu->run_start);
+        weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+    }
+    cpu->run_start = cpu->modes.track.end;
 }
 
 static struct label label_of_wait(struct painter *painter, const struct wait *wait)
@@ -150,7 +178,7 @@ static void paint_wait(void *context, const struct wait *wait)
     if (wait->status == WEFT_THREAD_RUNNING || !clip(painter, &begin_ns, &end_ns)) {
         return;
     }
-    struct shown_thread *thread = find_thread(painter, wait->thread);
+    struct shown_thread *thread = find_thread(painter, wait->thread->index);
     if (thread) {
         weft_track_add(&thread->lane.track, begin_ns, end_ns, label_of_wait(painter, wait));
     }
@@ -167,7 +195,7 @@ static void name_threads(struct painter *painter, const struct weft_state *state
 {
     for (size_t i = 0; i < weft_state_thread_count(state); i++) {
         const struct weft_thread *thread = weft_state_thread_at(state, i);
-        struct shown_thread *shown = find_thread(painter, thread);
+        struct shown_thread *shown = find_thread(painter, i);
         if (!shown) {
             return;
         }
@@ -178,25 +206,42 @@ static void name_threads(struct painter *painter, const struct weft_state *state
     }
 }
 
-enum weft_status weft_timeline_read_states(const struct weft_timeline *timeline,
-                                           struct shown_host *host, struct weft_error **error)
+static void settle_label(void *context, struct label *label)
 {
-    struct painter painter = {.timeline = timeline, .host = host};
-    const struct interval_sink sink = {&painter, paint_slice, paint_run, paint_wait};
-    struct weft_state *state = NULL;
-    struct intervals *intervals = NULL;
-    TRY(weft_state_create(timeline->traces, host->host, TOPIC_ALL, &state, error));
-    enum weft_status status = weft_intervals_create(state, &sink, &intervals, error);
-    if (status == WEFT_OK) {
-        status = weft_state_replay(state, error);
+    struct painter *painter = context;
+    const struct submode *proved = painter->drafts.items[label->name - FIRST_DRAFT_NAME]->proved;
+    label->name = proved ? name_of(painter, proved) : 0;
+    if (proved && label->state == SHOWN_RUNNING) {
+        label->state = state_of_mode(proved->mode, SHOWN_RUNNING);
     }
-    if (status == WEFT_OK) {
-        name_threads(&painter, state);
-        status = painter.out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+}
+
+enum weft_status weft_painter_start(struct painter *painter, struct weft_state *state,
+                                    struct weft_error **error)
+{
+    const struct interval_sink sink = {painter, paint_slice, paint_run, paint_wait};
+    return weft_intervals_create_draft(state, &sink, &painter->intervals, error);
+}
+
+enum weft_status weft_painter_finish(struct painter *painter, const struct weft_state *state,
+                                     struct weft_error **error)
+{
+    struct shown_host *host = painter->host;
+    for (size_t i = 0; i < host->cpus.count; i++) {
+        weft_track_settle(&host->cpus.items[i]->modes.track, settle_label, painter);
     }
-    weft_intervals_destroy(intervals);
-    weft_state_destroy(state);
-    weft_map_release(&painter.cpus);
-    weft_map_release(&painter.names);
-    return status;
+    for (size_t i = 0; i < host->threads.count; i++) {
+        weft_track_settle(&host->threads.items[i].lane.track, settle_label, painter);
+    }
+    name_threads(painter, state);
+    return painter->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+}
+
+void weft_painter_release(struct painter *painter)
+{
+    weft_intervals_destroy(painter->intervals);
+    weft_map_release(&painter->cpus);
+    weft_map_release(&painter->names);
+    VECTOR_RELEASE(&painter->drafts);
+    weft_arena_release(&painter->arena);
 }

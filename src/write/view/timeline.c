@@ -66,14 +66,15 @@ static enum weft_status choose_hosts(struct weft_timeline *timeline, const struc
     return WEFT_OK;
 }
 
-static enum weft_status read_half_of_host(void *context, size_t index, uint32_t worker,
-                                          struct weft_error **error)
+/* Threads that no host would keep busy help with reading. */
+static enum weft_status read_host(void *context, size_t index, uint32_t worker,
+                                  struct weft_error **error)
 {
     (void)worker;
     const struct weft_timeline *timeline = context;
-    struct shown_host *host = &timeline->hosts[index % timeline->host_count];
-    return index < timeline->host_count ? weft_timeline_read_states(timeline, host, error)
-                                        : weft_timeline_read_events(timeline, host, error);
+    const size_t threads = timeline->traces->options.threads / timeline->host_count;
+    return weft_timeline_read_host(timeline, &timeline->hosts[index], (uint32_t)MAXIMUM(threads, 1),
+                                   error);
 }
 
 static bool number_lane(struct weft_timeline *timeline, struct view_lane *lane)
@@ -115,8 +116,8 @@ static enum weft_status build(struct weft_timeline *timeline, const struct weft_
     timeline->filter = selection.filter;
     TRY(choose_window(timeline, selection.window, error));
     TRY(choose_hosts(timeline, selection.host, error));
-    TRY(weft_parallel_for(timeline->traces->options.threads, 2 * timeline->host_count,
-                          read_half_of_host, timeline, error));
+    TRY(weft_parallel_for(timeline->traces->options.threads, timeline->host_count, read_host,
+                          timeline, error));
     for (size_t i = 0; i < timeline->host_count; i++) {
         TRY(number_lanes(timeline, &timeline->hosts[i], error));
     }

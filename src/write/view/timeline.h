@@ -23,6 +23,7 @@ struct shown_cpu {
     int32_t cpu;
     struct view_lane runs;
     struct view_lane modes;
+    struct track_place run_start; /* in `modes`, while they are painted */
 };
 
 /* `other` is the CPU + 1 of a run or of the wait for one. For a blocked thread it is the waker:
@@ -40,7 +41,7 @@ struct shown_events {
     int32_t cpu;
     struct view_lane lane;
     int64_t last_ns;
-    uint32_t last_name;
+    struct moments latest;
 };
 
 /* A label's `name` is the number + 1 in `names`, or for an event in `event_names`. */
@@ -49,12 +50,10 @@ struct shown_host {
     struct weft_window span; /* of its events, whatever the filter */
     VECTOR(struct shown_cpu *) cpus;
     VECTOR(struct shown_thread) threads; /* by their index in the kernel state */
-    struct intern_set names;
-    struct arena arena;
-
-    /* Another thread fills these meanwhile. */
     VECTOR(struct shown_events *) events;
+    struct intern_set names;
     struct intern_set event_names;
+    struct arena arena;
 };
 
 struct weft_timeline {
@@ -93,10 +92,9 @@ static inline struct weft_window weft_timeline_absolute(const struct weft_timeli
 }
 
 /* Building. */
-enum weft_status weft_timeline_read_states(const struct weft_timeline *timeline,
-                                           struct shown_host *host, struct weft_error **error);
-enum weft_status weft_timeline_read_events(const struct weft_timeline *timeline,
-                                           struct shown_host *host, struct weft_error **error);
+enum weft_status weft_timeline_read_host(const struct weft_timeline *timeline,
+                                         struct shown_host *host, uint32_t threads,
+                                         struct weft_error **error);
 enum weft_status weft_timeline_find_messages(struct weft_timeline *timeline,
                                              struct weft_error **error);
 enum weft_status weft_timeline_read_arrows(struct weft_timeline *timeline,

@@ -1,62 +1,114 @@
 #include "write/view/track.h"
 
-#include <string.h>
+#include "decode/bits.h"
 
 enum {
-    CHECKPOINT_STRIDE = 64,
     STATE_BITS = 4,
     SUMMARY_TAG = 15, /* in place of a state */
     NUMBER_BYTES = 10,
     LENGTH_BYTES = 4,
+    STRETCH_BYTES = (2 + SHOWN_STATE_COUNT) * NUMBER_BYTES,
 };
 
-/* Seven bits a byte, the lowest first. */
-static ALWAYS_INLINE char *put_number(char *at, uint64_t value)
+/* In memory, an interval is two bytes, then its length, name and other in as few bytes as each
+ * needs. The two hold the state and those three sizes, so neither packing nor unpacking branches.
+ * Whole words are read and written, which the room kept after the last interval allows. */
+enum {
+    HEAD_BYTES = 2,
+    INTERVAL_ROOM_BYTES = HEAD_BYTES + 3 * sizeof(uint64_t),
+};
+
+static ALWAYS_INLINE size_t put_low_bytes(uint8_t *at, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7) {
-        *at++ = (char)(value | 0x80);
-    }
-    *at++ = (char)value;
-    return at;
+    const uint64_t stored = htole64(value);
+    memcpy(at, &stored, sizeof stored);
+    return (size_t)(70 - __builtin_clzll(value << 1 | 1)) / 8;
 }
 
-static ALWAYS_INLINE uint64_t take_number(const uint8_t **at)
+static ALWAYS_INLINE uint64_t low_bytes(const uint8_t *at, size_t size)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        const uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            return value;
-        }
-    }
+    return weft_load_word(at, false) & ((UINT64_C(1) << 8 * size) - 1);
 }
 
-static void append_number(struct buffer *out, uint64_t value)
+/* Returns its size. */
+static ALWAYS_INLINE size_t pack(char *room, int64_t length_ns, struct label label)
 {
-    char *room = weft_buffer_reserve(out, NUMBER_BYTES);
-    if (room) {
-        out->length += (size_t)(put_number(room, value) - room);
+    uint8_t *head = (uint8_t *)room;
+    uint8_t *body = head + HEAD_BYTES;
+    const size_t length_bytes = put_low_bytes(body, (uint64_t)length_ns);
+    const size_t name_bytes = put_low_bytes(body + length_bytes, label.name);
+    const size_t other_bytes = put_low_bytes(body + length_bytes + name_bytes, label.other);
+    const size_t size = HEAD_BYTES + length_bytes + name_bytes + other_bytes;
+    head[0] = (uint8_t)(length_bytes << 4 | label.state);
+    head[1] = (uint8_t)(size << 3 | name_bytes);
+    return size;
+}
+
+/* Moves the end past `count` intervals of one state, which have just been packed. */
+static ALWAYS_INLINE void move_end(struct track *track, size_t count, size_t size, int64_t end_ns,
+                                   enum shown_state state)
+{
+    struct track_place *end = &track->end;
+    end->offset_bytes = track->packed.length += size;
+    end->totals_ns[state] += end_ns - end->time_ns;
+    end->time_ns = end_ns;
+    end->index += count;
+    if (end->index % CHECKPOINT_STRIDE == 0 && !VECTOR_PUSH(&track->checkpoints, *end)) {
+        track->packed.failed = true;
     }
 }
 
 static ALWAYS_INLINE void extend(struct track *track, int64_t end_ns, struct label label)
 {
-    char *at = weft_buffer_reserve(&track->packed, 3 * NUMBER_BYTES);
-    if (!at) {
-        return;
+    char *room = weft_buffer_reserve(&track->packed, INTERVAL_ROOM_BYTES);
+    if (room) {
+        track->has_drafts |= label.name >= FIRST_DRAFT_NAME;
+        move_end(track, 1, pack(room, end_ns - track->end.time_ns, label), end_ns, label.state);
     }
-    struct track_place *end = &track->end;
-    const int64_t length_ns = end_ns - end->time_ns;
-    at = put_number(at, (uint64_t)label.name << STATE_BITS | label.state);
-    at = put_number(at, (uint64_t)length_ns);
-    at = put_number(at, label.other);
-    end->offset_bytes = track->packed.length = (size_t)(at - track->packed.bytes);
-    end->time_ns = end_ns;
-    end->totals_ns[label.state] += length_ns;
-    if (++end->index % CHECKPOINT_STRIDE == 0 && !VECTOR_PUSH(&track->checkpoints, *end)) {
-        track->packed.failed = true;
-    }
+}
+
+/* Where the parts of an interval lie. */
+struct packed_interval {
+    enum shown_state state;
+    int64_t length_ns;
+    uint8_t *head;
+    uint8_t *name;
+    uint8_t *other;
+    size_t size;
+};
+
+static ALWAYS_INLINE struct packed_interval interval_at(const struct track *track,
+                                                        size_t offset_bytes)
+{
+    uint8_t *head = (uint8_t *)track->packed.bytes + offset_bytes;
+    const size_t length_bytes = head[0] >> 4;
+    uint8_t *name = head + HEAD_BYTES + length_bytes;
+    return (struct packed_interval){
+        .state = (enum shown_state)(head[0] & 15),
+        .length_ns = (int64_t)low_bytes(head + HEAD_BYTES, length_bytes),
+        .head = head,
+        .name = name,
+        .other = name + (head[1] & 7),
+        .size = head[1] >> 3,
+    };
+}
+
+static ALWAYS_INLINE struct label label_of(struct packed_interval interval)
+{
+    const uint8_t *end = interval.head + interval.size;
+    return (struct label){
+        interval.state,
+        (uint32_t)low_bytes(interval.name, (size_t)(interval.other - interval.name)),
+        (uint32_t)low_bytes(interval.other, (size_t)(end - interval.other)),
+    };
+}
+
+static ALWAYS_INLINE void pass(struct track_place *place, struct packed_interval interval)
+{
+    place->offset_bytes += interval.size;
+    place->time_ns += interval.length_ns;
+    place->totals_ns[interval.state] += interval.length_ns;
+    place->index++;
 }
 
 void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struct label label)
@@ -72,27 +124,67 @@ void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struc
     }
 }
 
-static ALWAYS_INLINE struct label unpack(const struct track *track, size_t *offset_bytes,
-                                         int64_t *length_ns)
+void weft_track_add_moments(struct track *track, struct moments *moments)
 {
-    const uint8_t *bytes = (const uint8_t *)track->packed.bytes;
-    const uint8_t *at = bytes + *offset_bytes;
-    const uint64_t tag = take_number(&at);
-    *length_ns = (int64_t)take_number(&at);
-    const uint64_t other = take_number(&at);
-    *offset_bytes = (size_t)(at - bytes);
-    return (struct label){(enum shown_state)(tag & ((1U << STATE_BITS) - 1)),
-                          (uint32_t)(tag >> STATE_BITS), (uint32_t)other};
+    const int64_t *times_ns = moments->times_ns;
+    const size_t last = moments->count - 1;
+    if (track->end.index == 0) {
+        track->begin_ns = track->end.time_ns = times_ns[0];
+    }
+    char *room = weft_buffer_reserve(&track->packed, last * INTERVAL_ROOM_BYTES);
+    if (room) {
+        size_t size = 0;
+        for (size_t i = 0; i < last; i++) {
+            size += pack(room + size, times_ns[i + 1] - times_ns[i],
+                         (struct label){SHOWN_UNKNOWN, moments->names[i], 0});
+        }
+        move_end(track, last, size, times_ns[last], SHOWN_UNKNOWN);
+    }
+    moments->count = 1;
+    moments->times_ns[0] = times_ns[last];
+    moments->names[0] = moments->names[last];
+}
+
+void weft_track_cut(struct track *track, const struct track_place *place)
+{
+    if (!track->packed.failed) {
+        track->end = *place;
+        track->packed.length = place->offset_bytes;
+        track->checkpoints.count = place->index / CHECKPOINT_STRIDE;
+    }
+}
+
+/* A draft takes four bytes, so any name fits in its place. */
+void weft_track_settle(struct track *track, void (*settle)(void *context, struct label *label),
+                       void *context)
+{
+    if (!track->has_drafts || track->packed.failed) {
+        return;
+    }
+    struct track_place place = {.time_ns = track->begin_ns};
+    while (place.index < track->end.index) {
+        struct packed_interval interval = interval_at(track, place.offset_bytes);
+        struct label label = label_of(interval);
+        if (UNLIKELY(label.name >= FIRST_DRAFT_NAME)) {
+            settle(context, &label);
+            interval.head[0] = (uint8_t)(interval.head[0] - interval.state + label.state);
+            interval.state = label.state;
+            memcpy(interval.name, &(uint32_t){htole32(label.name)}, sizeof label.name);
+        }
+        pass(&place, interval);
+        if (place.index % CHECKPOINT_STRIDE == 0) {
+            track->checkpoints.items[place.index / CHECKPOINT_STRIDE - 1] = place;
+        }
+    }
+    track->end = place;
+    track->has_drafts = false;
 }
 
 struct label weft_track_step(const struct track *track, struct track_place *place)
 {
-    int64_t length_ns = 0;
-    const struct label label = unpack(track, &place->offset_bytes, &length_ns);
-    place->time_ns += length_ns;
-    place->totals_ns[label.state] += length_ns;
-    place->index++;
-    return label;
+    const struct packed_interval interval = interval_at(track, place->offset_bytes);
+    pass(place, interval);
+    return label_of(interval);
 }
 
 /* Moves forward to the last interval that begins before `time_ns`, if there is one ahead. */
@@ -100,9 +192,15 @@ static void seek(const struct track *track, struct track_place *place, int64_t t
 {
     const struct track_place *checkpoints = track->checkpoints.items;
     const size_t next = place->index / CHECKPOINT_STRIDE;
+    const size_t count = (track->end.index - 1) / CHECKPOINT_STRIDE;
+    /* The place is mostly near, and far checkpoints are not in the cache. */
     size_t low = next;
-    size_t high = (track->end.index - 1) / CHECKPOINT_STRIDE;
-    while (low < high && checkpoints[low].time_ns < time_ns) {
+    size_t high = next;
+    for (size_t leap = 1; high < count && checkpoints[high].time_ns < time_ns; leap *= 2) {
+        low = high + 1;
+        high = MINIMUM(high + leap, count);
+    }
+    while (low < high) {
         const size_t middle = low + (high - low) / 2;
         if (checkpoints[middle].time_ns < time_ns) {
             low = middle + 1;
@@ -110,21 +208,15 @@ static void seek(const struct track *track, struct track_place *place, int64_t t
             high = middle;
         }
     }
-    if (low > next) {
-        *place = checkpoints[low - 1];
-    }
-    while (place->index + 1 < track->end.index) {
-        size_t offset_bytes = place->offset_bytes;
-        int64_t length_ns = 0;
-        const struct label label = unpack(track, &offset_bytes, &length_ns);
-        if (place->time_ns + length_ns >= time_ns) {
+    struct track_place at = low > next ? checkpoints[low - 1] : *place;
+    while (at.index + 1 < track->end.index) {
+        const struct packed_interval interval = interval_at(track, at.offset_bytes);
+        if (at.time_ns + interval.length_ns >= time_ns) {
             break;
         }
-        place->offset_bytes = offset_bytes;
-        place->time_ns += length_ns;
-        place->totals_ns[label.state] += length_ns;
-        place->index++;
+        pass(&at, interval);
     }
+    *place = at;
 }
 
 /* The totals up to `time_ns`, which may cut an interval, and how many begin before it. */
@@ -150,25 +242,48 @@ size_t weft_track_total(const struct track *track, struct weft_window window,
     return last.index - first.index;
 }
 
+/* As the page reads it: seven bits a byte, the lowest first. */
+static ALWAYS_INLINE char *put_number(char *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = (char)(value | 0x80);
+    }
+    *at++ = (char)value;
+    return at;
+}
+
+static char *put_interval(char *at, struct packed_interval interval)
+{
+    const struct label label = label_of(interval);
+    at = put_number(at, (uint64_t)label.name << STATE_BITS | label.state);
+    at = put_number(at, (uint64_t)interval.length_ns);
+    return put_number(at, label.other);
+}
+
+static char *put_summary(char *at, const struct track_place *first, const struct track_place *last)
+{
+    unsigned present = 0;
+    for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
+        present |= (unsigned)(last->totals_ns[state] > first->totals_ns[state]) << state;
+    }
+    at = put_number(at, (uint64_t)(last->index - first->index) << STATE_BITS | SUMMARY_TAG);
+    at = put_number(at, present);
+    for (; present != 0; present &= present - 1) {
+        const int state = __builtin_ctz(present);
+        at = put_number(at, (uint64_t)(last->totals_ns[state] - first->totals_ns[state]));
+    }
+    return at;
+}
+
 static void append_stretch(const struct track *track, const struct track_place *first,
                            const struct track_place *last, struct buffer *out)
 {
     const size_t count = last->index - first->index;
-    if (count <= 1) {
-        weft_buffer_append(out, track->packed.bytes + first->offset_bytes,
-                           last->offset_bytes - first->offset_bytes);
-        return;
-    }
-    uint64_t present = 0;
-    for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
-        present |= (uint64_t)(last->totals_ns[state] > first->totals_ns[state]) << state;
-    }
-    append_number(out, (uint64_t)count << STATE_BITS | SUMMARY_TAG);
-    append_number(out, present);
-    for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
-        if (present >> state & 1) {
-            append_number(out, (uint64_t)(last->totals_ns[state] - first->totals_ns[state]));
-        }
+    char *room = weft_buffer_reserve(out, STRETCH_BYTES);
+    if (room && count > 0) {
+        const char *end = count == 1 ? put_interval(room, interval_at(track, first->offset_bytes))
+                                     : put_summary(room, first, last);
+        out->length += (size_t)(end - room);
     }
 }
 
@@ -199,7 +314,8 @@ void weft_track_summarise(const struct track *track, struct weft_window window,
     if (track->end.index > 0) {
         seek(track, &place, window.begin_ns);
     }
-    append_number(out, (uint64_t)place.time_ns);
+    char number[NUMBER_BYTES];
+    weft_buffer_append(out, number, (size_t)(put_number(number, (uint64_t)place.time_ns) - number));
     while (place.index < track->end.index && place.time_ns < window.end_ns && !out->failed) {
         append_cell(track, &place, resolution_ns, out);
     }

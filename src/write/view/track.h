@@ -38,6 +38,13 @@ struct label {
     uint32_t other;
 };
 
+/* From here on, a name is a draft that weft_track_settle replaces. */
+#define FIRST_DRAFT_NAME (UINT32_C(1) << 31)
+
+enum {
+    CHECKPOINT_STRIDE = 64 /* in intervals */
+};
+
 /* A place between two intervals, and all that lies before it. */
 struct track_place {
     int64_t time_ns;
@@ -50,12 +57,31 @@ struct track_place {
 struct track {
     int64_t begin_ns;
     struct track_place end;
+    bool has_drafts;
     struct buffer packed;
     VECTOR(struct track_place) checkpoints;
 };
 
 /* Time since the last interval becomes unknown, and time before its end is dropped. */
 void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struct label label);
+
+/* Moments that wait to be added to a track, each as the interval until the next. */
+struct moments {
+    size_t count;
+    int64_t times_ns[CHECKPOINT_STRIDE + 1]; /* they never go back */
+    uint32_t names[CHECKPOINT_STRIDE + 1];
+};
+
+/* Adds all but the last, which stays as the first. Until the track's last call they must be full,
+ * and the track must get nothing else. */
+void weft_track_add_moments(struct track *track, struct moments *moments);
+
+/* Drops the intervals after `place`. */
+void weft_track_cut(struct track *track, const struct track_place *place);
+
+/* `settle` may change the state and the name of a label whose name is a draft. */
+void weft_track_settle(struct track *track, void (*settle)(void *context, struct label *label),
+                       void *context);
 
 /* Moves `place`, which must not be the end, past one interval. */
 struct label weft_track_step(const struct track *track, struct track_place *place);
