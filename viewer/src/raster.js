@@ -182,6 +182,7 @@ export class Raster {
     for (let i = first; i < last; i++) {
       const left = (times[i] - origin) * perTime;
       const right = (times[i + 1] - origin) * perTime;
+      if (right < 0 || left >= this.width) continue;
       if (counts[i] > 1 || right - left < 1) {
         this.#share(spans, i, left, right);
         continue;

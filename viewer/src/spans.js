@@ -182,6 +182,7 @@ class NumberReader {
     return bytes.length - continued;
   }
 
+  /** @returns {number} */
   next() {
     const { bytes } = this;
     let byte = bytes[this.at++];

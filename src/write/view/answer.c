@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "source/set.h"
 #include "write/view/timeline.h"
 #include "write/view/values.h"
 
