@@ -35,6 +35,7 @@ library_sources += files(
   'reduce/fit.c',
   'reduce/gather.c',
   'reduce/global.c',
+  'reduce/instants.c',
   'reduce/islands.c',
   'reduce/outliers.c',
   'reduce/points.c',

@@ -1,5 +1,7 @@
 #include "sync/reduce/bounds.h"
 
+#include "sync/reduce/instants.h"
+
 enum {
     ALWAYS_EXACT_CLOCKS = 24,
     MAX_EXACT_CLOCKS = 64, /* the work grows as the fourth power */
@@ -60,7 +62,8 @@ static bool prepare_polygons(struct polygons *polygons, const struct fit *fit)
             return false;
         }
     }
-    return weft_polygons_narrow(polygons);
+    return (fit->assumed.segments > 1 || weft_add_instant_limits(fit, polygons)) &&
+           weft_polygons_narrow(polygons);
 }
 
 static double width_ns(struct bounder *bounder, uint32_t clock, bool is_exact)
@@ -74,7 +77,7 @@ static double width_ns(struct bounder *bounder, uint32_t clock, bool is_exact)
                : (double)weft_time_minus(bounds.max_ns, bounds.min_ns);
 }
 
-/* Polygons are nearly exact on steady two-way traffic, and far quicker. A few clocks tell. */
+/* Polygons are nearly exact on steady traffic, and far quicker. A few clocks tell. */
 static bool polygons_are_loose(struct bounder *bounder)
 {
     const size_t count = bounder->fit->clocks.count;
