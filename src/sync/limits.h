@@ -8,6 +8,7 @@ enum {
     LIMIT_CLOCK_FILE_BYTES = 256 << 20,
     LIMIT_LINE_BYTES = 1 << 16,     /* of a message list */
     LIMIT_CASE_HOSTS = 100000,      /* of an LTTV test case */
+    LIMIT_CASE_SPARE_HOSTS = 100,   /* of those, beyond two for each message */
     LIMIT_FACTOR_ENTRIES = 4 << 20, /* of the global solver's matrix, for one island */
     LIMIT_KEY_FIELDS = 8,
     LIMIT_DRIFT_PPM = WEFT_SYNC_GREATEST_DRIFT_PPM,

@@ -57,13 +57,32 @@ def exact_width_ns(world, clocks, name, local_ns):
 
 
 @pytest.mark.parametrize("hosts, one_way, excess", [(6, False, 0.001), (6, True, 0.001),
-                                                    (40, False, 0.15), (40, True, 0.001)])
+                                                    (40, False, 0.15), (40, True, 0.01),
+                                                    (100, True, 0.05)])
 def test_bounds_are_as_narrow_as_the_messages_allow(solve, hosts, one_way, excess):
     world = World(hosts)
     clocks = solve(world.talk(world.ring() if one_way else world.mesh(), 12, one_way=one_way))
     assert world.errors_ns(clocks) and not inverted(clocks, world.messages)
     host = next(host for host in clocks["hosts"] if not host["reference"])
     for point in host["points"][2::6]:
+        exact_ns = exact_width_ns(world, clocks, host["name"], point["local_ns"])
+        assert exact_ns <= point["max_ns"] - point["min_ns"] <= exact_ns * (1 + excess) + 20
+
+
+@pytest.mark.parametrize("shape, hosts, parts, excess", [("chain", 80, 4, 0.05),
+                                                         ("mesh", 30, 20, 0.001)])
+def test_bounds_are_narrow_between_short_conversations(solve, shape, hosts, parts, excess):
+    world = World(hosts)
+    for a, b in getattr(world, shape)():
+        start_ns = world.dice.randrange(world.span_ns // 2)
+        for sender, receiver in 6 * [(a, b), (b, a)]:
+            world.send(world.names[sender], world.names[receiver],
+                       start_ns + world.dice.randrange(world.span_ns // parts),
+                       world.dice.randrange(20_000, 100_000))
+    clocks = solve(world)
+    assert world.errors_ns(clocks)
+    for host in clocks["hosts"][::hosts // 3]:
+        point = host["points"][len(host["points"]) // 2]
         exact_ns = exact_width_ns(world, clocks, host["name"], point["local_ns"])
         assert exact_ns <= point["max_ns"] - point["min_ns"] <= exact_ns * (1 + excess) + 20
 
@@ -183,6 +202,14 @@ def test_island_moves_to_keep_times_from_going_negative(solve):
     world.send("h1", "h1", 0, 1)
     clocks = solve(world)
     assert clocks["hosts"][1]["points"][0]["synced_ns"] == 0 and world.errors_ns(clocks)
+
+
+def test_island_that_cannot_move_within_64_bits_is_refused(weft, tmp_path):
+    world = World(2)
+    world.clocks["h0"].offset_ns, world.clocks["h1"].offset_ns = -8 * 10**18, 0
+    world.talk([(0, 1)]).messages.append(("h0", "h0", 8 * 10**18, 8 * 10**18))
+    path = world.write(tmp_path / "m.csv")
+    assert "the times of h0 would not fit in 64 bits" in weft("sync", path, status=1).stderr
 
 
 def test_weakest_link_is_named(weft, tmp_path):

@@ -50,6 +50,7 @@ def test_list_as_users_save_it_gives_the_same_clocks(weft, tmp_path, variant):
     ("2\n0 1 1.5\n", "line 2: expected a sender"),
     ("2\n0 2 1.5 2.5\n", 'line 2: host "2" is not from 0 to 1'),
     ("# none\n0\n", "line 2: the number of hosts"),
+    ("39648", "it declares 39648 hosts; the limit is 100 more than its messages could name"),
 ], ids=lambda value: repr(value[-24:]))
 def test_bad_list_is_refused_with_its_place(weft, tmp_path, content, cause):
     path = tmp_path / "list.csv"

@@ -11,6 +11,7 @@
 struct test_case {
     struct gathering *gathering;
     int64_t host_count; /* 0 until it is read */
+    int64_t message_count;
 };
 
 static const char *skip_comments(const char *text)
@@ -48,10 +49,6 @@ static enum weft_status take_count(struct test_case *test, const struct text_lin
         return weft_fail_line(error, line, "the number of hosts must be from 1 to %d",
                               LIMIT_CASE_HOSTS);
     }
-    for (int64_t i = 0; i < test->host_count; i++) {
-        uint32_t host = 0;
-        TRY(find_host(test, i, &host, error));
-    }
     return WEFT_OK;
 }
 
@@ -80,13 +77,26 @@ static enum weft_status take_line(void *context, const struct text_line *line,
         }
         TRY(find_host(test, number, hosts[i], error));
     }
+    test->message_count++;
     return weft_spool_add(&test->gathering->listed, &message, 1, error);
 }
 
 static enum weft_status read_case(struct gathering *gathering, const char *path,
                                   struct weft_error **error)
 {
-    return weft_visit_lines(path, take_line, &(struct test_case){gathering, 0}, error);
+    struct test_case test = {.gathering = gathering};
+    TRY(weft_visit_lines(path, take_line, &test, error));
+    if (test.host_count > 2 * test.message_count + LIMIT_CASE_SPARE_HOSTS) {
+        return weft_fail_in(error, WEFT_ERROR_LIMIT, path,
+                            "it declares %" PRId64 " hosts; the limit is %d more than its messages "
+                            "could name",
+                            test.host_count, LIMIT_CASE_SPARE_HOSTS);
+    }
+    for (int64_t i = 0; i < test.host_count; i++) {
+        uint32_t host = 0;
+        TRY(find_host(&test, i, &host, error));
+    }
+    return WEFT_OK;
 }
 
 const struct evidence_module weft_lttv_evidence = {

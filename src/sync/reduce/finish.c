@@ -14,20 +14,43 @@ static bool keep_own_time(struct sync_host *host)
     return true;
 }
 
+/* Becomes unknown if it leaves what a clock file can hold. */
 static void shift_time(int64_t *time_ns, int64_t shift_ns)
 {
-    if (*time_ns != WEFT_TIME_UNKNOWN) {
-        *time_ns = weft_time_plus(*time_ns, shift_ns);
+    if (*time_ns != WEFT_TIME_UNKNOWN &&
+        (__builtin_add_overflow(*time_ns, shift_ns, time_ns) || *time_ns == INT64_MAX)) {
+        *time_ns = WEFT_TIME_UNKNOWN;
     }
+}
+
+static enum weft_status shift_host(const struct sync_host *host, int64_t shift_ns,
+                                   struct weft_error **error)
+{
+    for (size_t i = 0; i < host->points.count; i++) {
+        struct weft_clock_point *point = &host->points.items[i];
+        if (shift_ns == 0 && point->synced_ns == point->local_ns) {
+            continue;
+        }
+        shift_time(&point->synced_ns, shift_ns);
+        shift_time(&host->bounds.items[i].min_ns, shift_ns);
+        shift_time(&host->bounds.items[i].max_ns, shift_ns);
+        if (point->synced_ns == WEFT_TIME_UNKNOWN) {
+            return weft_fail(error, WEFT_ERROR_LIMIT,
+                             "on the common clock, the times of %s would not fit in 64 bits; some "
+                             "times of the messages must be wrong",
+                             host->name);
+        }
+    }
+    return WEFT_OK;
 }
 
 /* A host that started before its reference's clock did would get times below zero, which trace
  * formats cannot store. Its whole island then moves. */
-static bool avoid_negative_times(struct weft_sync *sync)
+static enum weft_status avoid_negative_times(struct weft_sync *sync, struct weft_error **error)
 {
     int64_t *least_ns = calloc(sync->islands.count + 1, sizeof *least_ns);
     if (!least_ns) {
-        return false;
+        return weft_fail_memory(error);
     }
     for (size_t i = 0; i < sync->hosts.count; i++) {
         const struct sync_host *host = &sync->hosts.items[i];
@@ -36,17 +59,13 @@ static bool avoid_negative_times(struct weft_sync *sync)
                 MINIMUM(least_ns[host->island], host->points.items[0].synced_ns);
         }
     }
-    for (size_t i = 0; i < sync->hosts.count; i++) {
+    enum weft_status status = WEFT_OK;
+    for (size_t i = 0; status == WEFT_OK && i < sync->hosts.count; i++) {
         const struct sync_host *host = &sync->hosts.items[i];
-        const int64_t shift_ns = weft_time_minus(0, least_ns[host->island]);
-        for (size_t j = 0; j < host->points.count; j++) {
-            shift_time(&host->points.items[j].synced_ns, shift_ns);
-            shift_time(&host->bounds.items[j].min_ns, shift_ns);
-            shift_time(&host->bounds.items[j].max_ns, shift_ns);
-        }
+        status = shift_host(host, weft_time_minus(0, least_ns[host->island]), error);
     }
     free(least_ns);
-    return true;
+    return status;
 }
 
 static bool lies_in_step(const struct weft_sync *sync, const struct weft_message *message)
@@ -101,9 +120,7 @@ enum weft_status weft_reduce_finish(struct weft_sync *sync, struct weft_error **
             return weft_fail_memory(error);
         }
     }
-    if (!avoid_negative_times(sync)) {
-        return weft_fail_memory(error);
-    }
+    TRY(avoid_negative_times(sync, error));
     VECTOR_SORT(&sync->outliers, weft_message_order);
     message_vector unplaced = {0};
     enum weft_status status = count_inversions(sync, &unplaced, error);
