@@ -9,107 +9,201 @@
 
 #define STATE_FOLDER "state"
 
-/* Every table says who did what in these columns, in this order. */
-enum {
-    WHO_PID,
-    WHO_TID,
-    WHO_THREAD,
-    WHO_MODE,
-    WHO_SUBMODE,
-    WHO_COLUMNS,
+#define NO_ID UINT64_MAX
+
+/* What a row says of its thread. It never changes, since any thread may encode the row. */
+struct who {
+    uint64_t host;
+    uint64_t pid;
+    uint64_t tid;
+    uint64_t name;
 };
 
-enum {
-    EVENT_TIME,
-    EVENT_HOST,
-    EVENT_CPU,
-    EVENT_NAME,
-    EVENT_WHO,
-    EVENT_COLUMNS = EVENT_WHO + WHO_COLUMNS,
-};
-
-enum {
-    INTERVAL_BEGIN,
-    INTERVAL_END,
-    INTERVAL_HOST,
-    INTERVAL_CPU,
-    INTERVAL_WHO,
-    INTERVAL_STATUS = INTERVAL_WHO + WHO_COLUMNS, /* of threads only */
-};
-
-static const struct table_column event_columns[EVENT_COLUMNS] = {
-    {"time_ns", COLUMN_TIME, 0},       {"host", COLUMN_TEXT, 0},
-    {"cpu", COLUMN_INT32, 0},          {"event", COLUMN_TEXT, 0},
-    {"state_pid", COLUMN_INT64, 0},    {"state_tid", COLUMN_INT64, 0},
-    {"state_thread", COLUMN_TEXT, 0},  {"state_mode", COLUMN_TEXT, 0},
-    {"state_submode", COLUMN_TEXT, 0},
-};
-
-static const struct table_column interval_columns[INTERVAL_STATUS + 1] = {
-    {"begin_ns", COLUMN_TIME, 0}, {"end_ns", COLUMN_TIME, 0}, {"host", COLUMN_TEXT, 0},
-    {"cpu", COLUMN_INT32, 0},     {"pid", COLUMN_INT64, 0},   {"tid", COLUMN_INT64, 0},
-    {"thread", COLUMN_TEXT, 0},   {"mode", COLUMN_TEXT, 0},   {"submode", COLUMN_TEXT, 0},
-    {"status", COLUMN_TEXT, 0},
-};
-
-static ALWAYS_INLINE void put_id(struct open_row row, size_t column, int64_t id)
+/* NOLINTBEGIN(performance-no-int-to-ptr): these cells hold addresses */
+static void derive_from_who(const struct table_column *column, uint64_t *values, size_t count)
 {
-    weft_parquet_put(row, column, (uint64_t)id, id >= 0);
+    const size_t offset = *(const size_t *)column->context;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&values[i], (const char *)(uintptr_t)values[i] + offset, sizeof *values);
+    }
 }
 
-static ALWAYS_INLINE void put_name(struct open_row row, size_t column, const char *name)
+static void derive_mode(const struct table_column *column, uint64_t *values, size_t count)
 {
-    weft_parquet_put(row, column, (uintptr_t)name, name != NULL);
+    (void)column;
+    uint64_t names[MODE_COUNT];
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        names[mode] = (uintptr_t)weft_mode_name((enum weft_mode)mode);
+    }
+    for (size_t i = 0; i < count; i++) {
+        values[i] = names[((const struct submode *)(uintptr_t)values[i])->mode];
+    }
 }
 
-static ALWAYS_INLINE void put_time(struct open_row row, size_t column, int64_t time_ns)
+static void derive_submode(const struct table_column *column, uint64_t *values, size_t count)
 {
-    weft_parquet_put(row, column, (uint64_t)time_ns, time_ns != WEFT_TIME_UNKNOWN);
+    (void)column;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (uintptr_t)((const struct submode *)(uintptr_t)values[i])->name;
+    }
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+static void derive_constant(const struct table_column *column, uint64_t *values, size_t count)
+{
+    const uint64_t constant = (uintptr_t)column->context;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = constant;
+    }
+}
+
+/* Every table's rows begin with the first four. */
+#define TIME_CELL                                                                                  \
+    {                                                                                              \
+        0, 8, true                                                                                 \
+    }
+#define WHO_CELL                                                                                   \
+    {                                                                                              \
+        8, 8, false                                                                                \
+    }
+#define SUBMODE_CELL                                                                               \
+    {                                                                                              \
+        16, 8, false                                                                               \
+    }
+#define CPU_CELL                                                                                   \
+    {                                                                                              \
+        24, 4, true                                                                                \
+    }
+#define END_CELL                                                                                   \
+    {                                                                                              \
+        28, 8, true                                                                                \
+    }
+#define STATUS_CELL                                                                                \
+    {                                                                                              \
+        36, 8, false                                                                               \
+    }
+
+#define TIME_COLUMN(title, cell)                                                                   \
+    {                                                                                              \
+        title, COLUMN_TIME, cell, true, (uint64_t)WEFT_TIME_UNKNOWN, .depth = 0                    \
+    }
+#define WHO_COLUMN(title, kind, member, null)                                                      \
+    {                                                                                              \
+        title, kind, WHO_CELL, true, null, derive_from_who, .context = &(const size_t)             \
+        {                                                                                          \
+            offsetof(struct who, member)                                                           \
+        }                                                                                          \
+    }
+#define PLACE_COLUMNS                                                                              \
+    WHO_COLUMN("host", COLUMN_NAME, host, 0),                                                      \
+    {                                                                                              \
+        "cpu", COLUMN_INT32, CPU_CELL, true, NO_ID, .depth = 0                                     \
+    }
+#define ACTIVITY_COLUMNS(prefix)                                                                   \
+    WHO_COLUMN(prefix "pid", COLUMN_INT64, pid, NO_ID),                                            \
+        WHO_COLUMN(prefix "tid", COLUMN_INT64, tid, NO_ID),                                        \
+        WHO_COLUMN(prefix "thread", COLUMN_NAME, name, 0),                                         \
+        {prefix "mode", COLUMN_NAME, SUBMODE_CELL, .derive = derive_mode},                         \
+    {                                                                                              \
+        prefix "submode", COLUMN_NAME, SUBMODE_CELL, true, 0, .derive = derive_submode             \
+    }
+
+/* That of the CPUs lacks the last. */
+static const struct table_column interval_columns[] = {
+    TIME_COLUMN("begin_ns", TIME_CELL),
+    TIME_COLUMN("end_ns", END_CELL),
+    PLACE_COLUMNS,
+    ACTIVITY_COLUMNS(""),
+    {"status", COLUMN_NAME, .cell = STATUS_CELL},
+};
+
+enum {
+    EVENT_NAME_COLUMN = 3
+};
+
+static const struct table_column event_columns[] = {
+    TIME_COLUMN("time_ns", TIME_CELL),
+    PLACE_COLUMNS,
+    [EVENT_NAME_COLUMN] = {"event", COLUMN_NAME, .derive = derive_constant},
+    ACTIVITY_COLUMNS("state_"),
+};
+
+struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem,
+                                                   const char *event_name)
+{
+    struct parquet_table *table =
+        weft_parquet_add_table(tables, stem, event_columns, COUNT_OF(event_columns));
+    if (table) {
+        table->footer.columns.items[EVENT_NAME_COLUMN].context = event_name;
+    }
+    return table;
+}
+
+static struct who who_is(const struct exported_host *host, const struct weft_thread *thread)
+{
+    return (struct who){
+        .host = (uintptr_t)host->host->name,
+        .pid = thread && thread->pid >= 0 ? (uint64_t)thread->pid : NO_ID,
+        .tid = thread && thread->tid >= 0 ? (uint64_t)thread->tid : NO_ID,
+        .name = thread ? (uintptr_t)thread->name : 0,
+    };
 }
 
 /* As in the other commands' tables, a thread has the name and process that it ends up with. */
-static const struct weft_thread *final_thread(struct exported_host *host,
-                                              const struct weft_thread *thread)
+static NEVER_INLINE struct known_thread learn_thread(struct exported_host *host,
+                                                     const struct weft_thread *thread)
 {
-    while (UNLIKELY(thread && host->final_threads.count <= thread->index)) {
-        const struct weft_thread *next =
-            weft_state_thread_at(host->state, host->final_threads.count);
-        if (!VECTOR_PUSH(&host->final_threads,
-                         weft_intervals_final_thread(host->intervals, next))) {
-            host->shared->status = weft_fail_memory(host->shared->error);
-            return thread;
+    bool fits = true;
+    while (fits && host->threads.count <= thread->index) {
+        fits = VECTOR_PUSH(&host->threads, (struct known_thread){0});
+    }
+    struct known_thread *known = fits ? &host->threads.items[thread->index] : NULL;
+    if (known) {
+        known->final =
+            known->final ? known->final : weft_intervals_final_thread(host->intervals, thread);
+        const struct who now = who_is(host, known->final);
+        if (!known->who || memcmp(known->who, &now, sizeof now) != 0) {
+            known->who = weft_arena_copy(&host->arena, &now, sizeof now);
         }
     }
-    return thread ? host->final_threads.items[thread->index] : NULL;
+    if (!known || !known->who) {
+        host->shared->status = weft_fail_memory(host->shared->error);
+        return (struct known_thread){thread, host->nobody};
+    }
+    return *known;
 }
 
-static ALWAYS_INLINE void put_who(struct open_row row, size_t first,
+/* A thread that only its events' contexts name is its own final one, and so may yet change. */
+static ALWAYS_INLINE struct known_thread know_thread(struct exported_host *host,
+                                                     const struct weft_thread *thread)
+{
+    if (UNLIKELY(!thread)) {
+        return (struct known_thread){NULL, host->nobody};
+    }
+    const struct known_thread *known =
+        thread->index < host->threads.count ? &host->threads.items[thread->index] : NULL;
+    return LIKELY(known && known->who && (known->final != thread || thread->is_idle))
+               ? *known
+               : learn_thread(host, thread);
+}
+
+static ALWAYS_INLINE void put_activity(uint8_t *row, int64_t time_ns, int32_t cpu,
+                                       const struct who *who, const struct submode *submode)
+{
+    weft_cell_put(row, (struct cell)TIME_CELL, (uint64_t)time_ns);
+    weft_cell_put(row, (struct cell)WHO_CELL, (uintptr_t)who);
+    weft_cell_put(row, (struct cell)SUBMODE_CELL, (uintptr_t)submode);
+    weft_cell_put(row, (struct cell)CPU_CELL, (uint64_t)MAXIMUM(cpu, -1));
+}
+
+void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int64_t time_ns,
                                   const struct activity *activity)
 {
-    if (activity->thread) {
-        put_id(row, first + WHO_PID, activity->thread->pid);
-        put_id(row, first + WHO_TID, activity->thread->tid);
-        put_name(row, first + WHO_THREAD, activity->thread->name);
+    const struct submode *submode = activity->submode;
+    if (UNLIKELY(submode->unknown_serial > 0)) {
+        submode = weft_intervals_settle(host->intervals, activity->thread, submode);
     }
-    put_name(row, first + WHO_MODE, weft_mode_name(activity->submode->mode));
-    put_name(row, first + WHO_SUBMODE, activity->submode->name);
-}
-
-struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem)
-{
-    return weft_parquet_add_table(tables, stem, event_columns, EVENT_COLUMNS);
-}
-
-void weft_exported_host_put_event(struct exported_host *host, struct open_row row, int64_t time_ns,
-                                  const char *name, struct activity activity)
-{
-    put_time(row, EVENT_TIME, time_ns);
-    put_name(row, EVENT_HOST, host->host->name);
-    put_id(row, EVENT_CPU, activity.cpu);
-    put_name(row, EVENT_NAME, name);
-    activity.submode = weft_intervals_settle(host->intervals, activity.thread, activity.submode);
-    activity.thread = final_thread(host, activity.thread);
-    put_who(row, EVENT_WHO, &activity);
+    put_activity(row, time_ns, activity->cpu, know_thread(host, activity->thread).who, submode);
 }
 
 static void add_interval(struct exported_host *host, struct parquet_table *table,
@@ -118,7 +212,8 @@ static void add_interval(struct exported_host *host, struct parquet_table *table
     struct state_tables *shared = host->shared;
     span.begin_ns = MAXIMUM(span.begin_ns, shared->window.begin_ns);
     span.end_ns = MINIMUM(span.end_ns, shared->window.end_ns);
-    activity.thread = final_thread(host, activity.thread);
+    const struct known_thread known = know_thread(host, activity.thread);
+    activity.thread = known.final;
     if (span.end_ns <= span.begin_ns || shared->status != WEFT_OK) {
         return;
     }
@@ -128,14 +223,10 @@ static void add_interval(struct exported_host *host, struct parquet_table *table
             return;
         }
     }
-    const struct open_row row = weft_parquet_row(table);
-    put_time(row, INTERVAL_BEGIN, span.begin_ns);
-    put_time(row, INTERVAL_END, span.end_ns);
-    put_name(row, INTERVAL_HOST, host->host->name);
-    put_id(row, INTERVAL_CPU, activity.cpu);
-    put_who(row, INTERVAL_WHO, &activity);
+    put_activity(table->row, span.begin_ns, activity.cpu, known.who, activity.submode);
+    weft_cell_put(table->row, (struct cell)END_CELL, (uint64_t)span.end_ns);
     if (status) {
-        put_name(row, INTERVAL_STATUS, status);
+        weft_cell_put(table->row, (struct cell)STATUS_CELL, (uintptr_t)status);
     }
     shared->status = weft_parquet_end_row(shared->tables, table, 0, shared->error);
 }
@@ -160,8 +251,8 @@ enum weft_status weft_state_tables_add(struct state_tables *shared)
 {
     struct parquet_tables *tables = shared->tables;
     const char *folder = weft_arena_printf(&tables->arena, "%s/" STATE_FOLDER, tables->folder);
-    shared->cpus =
-        weft_parquet_add_table(tables, STATE_FOLDER "/cpus", interval_columns, INTERVAL_STATUS);
+    shared->cpus = weft_parquet_add_table(tables, STATE_FOLDER "/cpus", interval_columns,
+                                          COUNT_OF(interval_columns) - 1);
     shared->threads = weft_parquet_add_table(tables, STATE_FOLDER "/threads", interval_columns,
                                              COUNT_OF(interval_columns));
     if (!folder || !shared->cpus || !shared->threads ||
@@ -179,6 +270,9 @@ enum weft_status weft_exported_host_open(struct exported_host *host,
 {
     struct weft_error **error = host->shared->error;
     const struct interval_sink sink = {host, .slice = add_slice, .thread = add_thread_interval};
+    const struct who nobody = who_is(host, NULL);
+    host->nobody = weft_arena_copy(&host->arena, &nobody, sizeof nobody);
+    TRY(host->nobody ? WEFT_OK : weft_fail_memory(error));
     TRY(weft_state_create(traces, host->host, TOPIC_WAITS | TOPIC_MODES, &host->state, error));
     return weft_intervals_create(host->state, &sink, &host->intervals, error);
 }
@@ -187,5 +281,6 @@ void weft_exported_host_release(struct exported_host *host)
 {
     weft_intervals_destroy(host->intervals);
     weft_state_destroy(host->state);
-    VECTOR_RELEASE(&host->final_threads);
+    VECTOR_RELEASE(&host->threads);
+    weft_arena_release(&host->arena);
 }

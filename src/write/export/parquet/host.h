@@ -21,6 +21,13 @@ struct state_tables {
 
 enum weft_status weft_state_tables_add(struct state_tables *shared);
 
+struct who;
+
+struct known_thread {
+    const struct weft_thread *final;
+    const struct who *who;
+};
+
 /* Set the first group and zero the rest. It lends text to the tables, so it must outlast them. */
 struct exported_host {
     struct state_tables *shared;
@@ -28,7 +35,9 @@ struct exported_host {
 
     struct weft_state *state;
     struct intervals *intervals;
-    VECTOR(const struct weft_thread *) final_threads; /* by index, as far as asked for */
+    VECTOR(struct known_thread) threads; /* by index, as far as asked for */
+    const struct who *nobody;
+    struct arena arena;
 };
 
 enum weft_status weft_exported_host_open(struct exported_host *host,
@@ -36,10 +45,11 @@ enum weft_status weft_exported_host_open(struct exported_host *host,
 void weft_exported_host_release(struct exported_host *host);
 
 /* A table with the columns that every event has. NULL when memory runs out. */
-struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem);
+struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem,
+                                                   const char *event_name);
 
 /* Fills those columns. */
-void weft_exported_host_put_event(struct exported_host *host, struct open_row row, int64_t time_ns,
-                                  const char *name, struct activity activity);
+void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int64_t time_ns,
+                                  const struct activity *activity);
 
 #endif

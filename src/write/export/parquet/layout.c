@@ -44,6 +44,16 @@ static enum column_kind kind_for(const struct weft_type *type)
     }
 }
 
+static struct cell cell_for(const struct weft_type *type)
+{
+    uint8_t size_bytes = sizeof(uint64_t);
+    while (type->kind <= WEFT_KIND_SIGNED && type->size_bits > 0 && size_bytes > 1 &&
+           type->size_bits <= 4 * size_bytes) {
+        size_bytes /= 2;
+    }
+    return (struct cell){0, size_bytes, type->kind == WEFT_KIND_SIGNED};
+}
+
 /* The entry for `namer->name`, which is left in lower case. NULL when memory runs out. */
 static struct claim *find_claim(struct column_namer *namer)
 {
@@ -85,6 +95,10 @@ static bool join(const struct column_namer *namer, struct claim *claim, struct t
         return false;
     }
     column->kind = wider;
+    if (column->cell.size_bytes != wanted.cell.size_bytes ||
+        column->cell.is_signed != wanted.cell.is_signed) {
+        column->cell.size_bytes = sizeof(uint64_t);
+    }
     return true;
 }
 
@@ -113,7 +127,8 @@ static enum weft_status add_column(struct column_namer *namer, struct claim *cla
 static enum weft_status choose_column(struct column_namer *namer, struct field_layout *field,
                                       uint8_t depth)
 {
-    const struct table_column wanted = {.kind = kind_for(field->type), .depth = depth};
+    const struct table_column wanted = {
+        .kind = kind_for(field->type), .cell = cell_for(field->type), .depth = depth};
     const bool is_signed = field->type->kind == WEFT_KIND_SIGNED;
     for (unsigned attempt = 0;; attempt++) {
         propose_name(namer, attempt);
@@ -158,7 +173,7 @@ static bool is_left_out(const struct column_namer *namer, const struct weft_type
 static enum weft_status lay_out_field(struct column_namer *namer, const struct weft_type *type,
                                       uint8_t depth, struct field_layout *field)
 {
-    *field = (struct field_layout){type, NULL, NO_COLUMN};
+    *field = (struct field_layout){.type = type, .column = NO_COLUMN};
     if (!weft_type_is_compound(type)) {
         return is_left_out(namer, type) ? WEFT_OK : choose_column(namer, field, depth);
     }
@@ -228,15 +243,83 @@ static enum weft_status lay_out_scopes(struct column_namer *namer, struct class_
     return WEFT_OK;
 }
 
-static struct member_step step_for(const struct field_layout *field, uint32_t alignment_bits)
+/* Counts the columns that every event of the class gives a value. */
+static void count_sure_columns(const struct field_layout *field, size_t *classes_by_column)
+{
+    if (field->type && field->column != NO_COLUMN) {
+        classes_by_column[field->column]++;
+    }
+    for (uint32_t i = 0;
+         field->type && field->type->kind == WEFT_KIND_STRUCTURE && i < field->type->child_count;
+         i++) {
+        count_sure_columns(&field->parts[i], classes_by_column);
+    }
+}
+
+/* The fields' cells follow those of the table's own columns, which end at `row_bytes`. */
+static bool place_cells(const struct class_layout *first, size_t own_columns, uint32_t row_bytes)
+{
+    struct footer *footer = &first->table->footer;
+    size_t *sure_classes = calloc(footer->columns.count, sizeof *sure_classes);
+    if (!sure_classes) {
+        return false;
+    }
+    size_t class_count = 0;
+    for (const struct class_layout *layout = first; layout; layout = layout->next_of_name) {
+        class_count++;
+        for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
+            count_sure_columns(&layout->scopes[scope], sure_classes);
+        }
+    }
+    for (size_t i = own_columns; i < footer->columns.count; i++) {
+        struct table_column *column = &footer->columns.items[i];
+        if (column->depth > 0) {
+            column->cell = (struct cell){0};
+            continue;
+        }
+        column->cell.offset_bytes = row_bytes;
+        row_bytes += column->cell.size_bytes;
+        if (sure_classes[i] < class_count) {
+            column->is_given = (struct cell){row_bytes++, 1, false};
+        }
+    }
+    free(sure_classes);
+    return true;
+}
+
+static void note_cells(struct field_layout *field, const struct footer *footer)
+{
+    if (field->type && field->column != NO_COLUMN) {
+        field->cell = footer->columns.items[field->column].cell;
+        field->is_given = footer->columns.items[field->column].is_given;
+    }
+    for (uint32_t i = 0; field->parts && i < field->type->child_count; i++) {
+        note_cells(&field->parts[i], footer);
+    }
+}
+
+static bool is_like_its_cell(const struct field_layout *field)
 {
     const struct weft_type *type = field->type;
-    const bool is_plain = type->kind <= WEFT_KIND_SIGNED && type->size_bits > 0 &&
-                          type->alignment_bits >= 8 && !type->big_endian && !type->reversed_bits &&
-                          !type->is_source && field->column != NO_COLUMN;
-    return (struct member_step){MAXIMUM(alignment_bits, type->alignment_bits) - 1,
-                                (uint16_t)field->column, (uint8_t)(64 - type->size_bits),
-                                type->kind == WEFT_KIND_SIGNED, is_plain ? NULL : field};
+    return type->kind <= WEFT_KIND_SIGNED && field->column != NO_COLUMN &&
+           type->size_bits == 8 * field->cell.size_bytes && field->is_given.size_bytes == 0 &&
+           type->alignment_bits >= 8 && !type->big_endian && !type->reversed_bits &&
+           !type->is_source;
+}
+
+static void add_step(struct member_step *steps, uint32_t *count, const struct field_layout *field,
+                     uint32_t alignment_bits)
+{
+    const struct member_step step = {MAXIMUM(alignment_bits, field->type->alignment_bits) - 1,
+                                     field->cell.offset_bytes, field->cell.size_bytes,
+                                     is_like_its_cell(field) ? NULL : field};
+    struct member_step *last = *count > 0 ? &steps[*count - 1] : NULL;
+    if (last && !last->other && !step.other && step.alignment_mask < 8 &&
+        last->offset_bytes + last->size_bytes == step.offset_bytes) {
+        last->size_bytes += step.size_bytes;
+    } else {
+        steps[(*count)++] = step;
+    }
 }
 
 static bool list_steps(struct class_layout *layout, struct arena *arena)
@@ -255,13 +338,17 @@ static bool list_steps(struct class_layout *layout, struct arena *arena)
         for (uint32_t i = 0; scope->type && i < scope->type->child_count; i++) {
             const struct weft_type *type = scope->parts[i].type;
             layout->needs_slots |= type->source || weft_type_is_compound(type);
-            steps[layout->step_count++] = step_for(&scope->parts[i], alignment_bits);
+            add_step(steps, &layout->step_count, &scope->parts[i], alignment_bits);
             alignment_bits = 1;
         }
     }
     layout->steps = steps;
     layout->needs_slots |= layout->event_class->stream_class->body_has_header;
     layout->has_packet_columns = packet->type && has_columns(packet);
+    layout->is_plain = !layout->needs_slots && !layout->has_packet_columns;
+    for (uint32_t i = 0; i < layout->step_count; i++) {
+        layout->is_plain &= !steps[i].other;
+    }
     return steps;
 }
 
@@ -269,9 +356,17 @@ enum weft_status weft_lay_out_classes(struct class_layout *first, struct arena *
                                       struct weft_error **error)
 {
     struct column_namer namer = {.footer = &first->table->footer, .arena = arena, .error = error};
+    const size_t own_columns = namer.footer->columns.count;
+    const size_t own_bytes = weft_parquet_row_bytes(first->table);
     enum weft_status status = lay_out_scopes(&namer, first);
+    if (status == WEFT_OK && !place_cells(first, own_columns, (uint32_t)own_bytes)) {
+        status = weft_fail_memory(error);
+    }
     for (struct class_layout *layout = first; status == WEFT_OK && layout;
          layout = layout->next_of_name) {
+        for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
+            note_cells(&layout->scopes[scope], namer.footer);
+        }
         status = list_steps(layout, arena) ? WEFT_OK : weft_fail_memory(error);
     }
     weft_intern_release(&namer.claims);

@@ -12,16 +12,17 @@ struct field_layout {
     const struct weft_type *type; /* NULL for a scope that is absent */
     struct field_layout *parts;
     uint32_t column;
+    struct cell cell; /* these two are the column's */
+    struct cell is_given;
 };
 
-/* A member of one of the body's scopes. Most are integers that one load and two shifts give, and
- * all that those need is here, so that an event touches little memory. */
+/* Members of the body's scopes. Most are integers that lie in the trace just as in their cells, so
+ * one step copies all that are neighbours. */
 struct member_step {
     uint32_t alignment_mask;
-    uint16_t column;
-    uint8_t unused_bits;
-    bool is_signed;
-    const struct field_layout *other; /* NULL for such an integer */
+    uint32_t offset_bytes; /* in the row */
+    uint32_t size_bytes;
+    const struct field_layout *other; /* NULL for such integers */
 };
 
 struct class_layout {
@@ -30,6 +31,7 @@ struct class_layout {
     uint32_t host_index;
     uint32_t step_count;
     const struct member_step *steps;
+    bool is_plain; /* the steps only copy, and nothing else is needed */
     bool needs_slots;
     bool has_packet_columns;
 

@@ -1,12 +1,11 @@
 library_sources += files(
-  'chunk.c',
   'footer.c',
+  'group.c',
   'host.c',
   'layout.c',
   'packing.c',
   'pages.c',
   'parquet.c',
-  'series.c',
   'shred.c',
   'tables.c',
   'thrift.c',

@@ -33,11 +33,30 @@ static ALWAYS_INLINE void store_word(char *out, uint64_t word)
     memcpy(out, &stored, sizeof stored);
 }
 
+/* Eight values fill whole bytes, and those of up to a byte fill one word. */
+static ALWAYS_INLINE void pack_eights(char *out, const uint64_t *values, size_t count,
+                                      unsigned width_bits)
+{
+    for (size_t done = 0; done < count; done += GROUP_VALUES, out += width_bits) {
+        uint64_t word = 0;
+#pragma GCC unroll 8
+        for (size_t i = GROUP_VALUES; i-- > 0;) {
+            word = word << width_bits | values[done + i];
+        }
+        store_word(out, word);
+    }
+}
+
 void weft_pack_bits(struct buffer *out, const uint64_t *values, size_t count, unsigned width_bits)
 {
     const size_t length = (size_t)(((uint64_t)count * width_bits + 7) / 8);
     char *next = weft_buffer_reserve(out, length + sizeof(uint64_t));
     if (!next) {
+        return;
+    }
+    if (width_bits <= 8 && count % GROUP_VALUES == 0) {
+        pack_eights(next, values, count, width_bits);
+        out->length += length;
         return;
     }
     uint64_t word = 0;

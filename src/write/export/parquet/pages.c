@@ -27,6 +27,7 @@ enum {
 enum {
     USUAL_LEVEL = 1,
     QUICK_LEVEL = -20, /* for packed bits, in which there is little more to find */
+    FIRST_PLACE_BITS = 8,
 };
 
 static void put_page_header(struct page_encoder *encoder, int type, size_t count,
@@ -78,24 +79,20 @@ static void put_length(struct buffer *page, size_t length)
     weft_buffer_append(page, &(uint32_t){htole32((uint32_t)length)}, sizeof(uint32_t));
 }
 
-static bool put_levels(struct page_encoder *encoder, const struct series *levels, unsigned highest)
+/* Without `levels`, all are the highest. */
+static void put_levels(struct buffer *page, const uint64_t *levels, size_t count, unsigned highest)
 {
-    struct buffer *page = &encoder->page;
     put_length(page, 0);
     const size_t start = page->length;
-    if (levels->varying_bits == 0) {
-        weft_pack_run(page, levels->first, levels->count, weft_bits_for(highest));
-    } else if (VECTOR_RESERVE(&encoder->levels, levels->count)) {
-        weft_series_expand(levels, encoder->levels.items);
-        weft_pack_runs(page, encoder->levels.items, levels->count, weft_bits_for(highest));
+    if (levels) {
+        weft_pack_runs(page, levels, count, weft_bits_for(highest));
     } else {
-        return false;
+        weft_pack_run(page, highest, count, weft_bits_for(highest));
     }
     if (!page->failed) {
         const uint32_t length = htole32((uint32_t)(page->length - start));
         memcpy(page->bytes + start - sizeof length, &length, sizeof length);
     }
-    return true;
 }
 
 static void put_plain(struct buffer *page, enum column_kind kind, const uint64_t *values,
@@ -110,39 +107,67 @@ static void put_plain(struct buffer *page, enum column_kind kind, const uint64_t
     page->length += room ? count * value_bytes : 0;
 }
 
-/* Fills `distinct`, and turns the values into indexes. Leaves `distinct` empty and the values as
- * they were if it would take more than `most` entries. */
-static bool index_values(struct page_encoder *encoder, uint64_t *values, size_t count, size_t most)
+static ALWAYS_INLINE uint32_t *find_place(uint32_t *places, unsigned place_bits,
+                                          const uint64_t *distinct, uint64_t value)
 {
-    const size_t capacity = (size_t)2 << weft_bits_for(most);
-    if (!VECTOR_RESERVE(&encoder->places, capacity) || !VECTOR_RESERVE(&encoder->distinct, most)) {
-        return false;
+    const uint64_t hash = (value ^ value >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t place = (size_t)(hash >> (64 - place_bits));
+    while (UNLIKELY(places[place] == 0 || distinct[places[place] - 1] != value)) {
+        if (places[place] == 0) {
+            break;
+        }
+        place = (place + 1) & (((size_t)1 << place_bits) - 1);
+    }
+    return &places[place];
+}
+
+/* Makes the table afresh. NULL when memory runs out. */
+static uint32_t *lay_out_places(struct page_encoder *encoder, unsigned place_bits, size_t found)
+{
+    const size_t capacity = (size_t)1 << place_bits;
+    if (!VECTOR_RESERVE(&encoder->places, capacity)) {
+        return NULL;
     }
     uint32_t *places = memset(encoder->places.items, 0, capacity * sizeof *places);
+    const uint64_t *distinct = encoder->distinct.items;
+    for (size_t i = 0; i < found; i++) {
+        *find_place(places, place_bits, distinct, distinct[i]) = (uint32_t)i + 1;
+    }
+    return places;
+}
+
+/* Fills `distinct`, and turns the values into indexes. Leaves `distinct` empty and the values as
+ * they were if it would take more than `most` entries. The table is kept small enough for the
+ * cache, and so empty that the first place is nearly always the right one. */
+static bool index_values(struct page_encoder *encoder, uint64_t *values, size_t count, size_t most)
+{
+    unsigned place_bits = FIRST_PLACE_BITS;
+    uint32_t *places =
+        VECTOR_RESERVE(&encoder->distinct, most) ? lay_out_places(encoder, place_bits, 0) : NULL;
     uint64_t *distinct = encoder->distinct.items;
     size_t found = 0;
-    for (size_t i = 0; i < count;) {
-        const uint64_t value = values[i];
-        size_t place = (size_t)weft_hash_integer(value) & (capacity - 1);
-        while (places[place] != 0 && distinct[places[place] - 1] != value) {
-            place = (place + 1) & (capacity - 1);
+    for (size_t i = 0; places && i < count; i++) {
+        uint32_t *place = find_place(places, place_bits, distinct, values[i]);
+        if (LIKELY(*place != 0)) {
+            values[i] = *place - 1;
+            continue;
         }
-        if (places[place] == 0) {
-            if (found == most) {
-                while (i-- > 0) {
-                    values[i] = distinct[values[i]];
-                }
-                return true;
+        if (found == most) {
+            while (i-- > 0) {
+                values[i] = distinct[values[i]];
             }
-            distinct[found++] = value;
-            places[place] = (uint32_t)found;
+            return true;
         }
-        do {
-            values[i++] = places[place] - 1;
-        } while (i < count && values[i] == value);
+        distinct[found] = values[i];
+        values[i] = found++;
+        *place = (uint32_t)found;
+        if (found > (size_t)1 << (place_bits - 3)) {
+            place_bits += 2;
+            places = lay_out_places(encoder, place_bits, found);
+        }
     }
     encoder->distinct.count = found;
-    return true;
+    return places != NULL;
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): these values are addresses */
@@ -168,7 +193,7 @@ static const struct interned *intern_value(struct intern_set *strings, struct bu
 /* NOLINTEND(performance-no-int-to-ptr) */
 
 /* Strings at several addresses may be equal, and readers want each entry once. */
-static bool put_strings(struct page_encoder *encoder, enum column_kind kind)
+static bool put_strings(struct page_encoder *encoder, enum column_kind kind, struct chunk *chunk)
 {
     struct intern_set strings = {0};
     struct buffer clean = {0};
@@ -180,8 +205,8 @@ static bool put_strings(struct page_encoder *encoder, enum column_kind kind)
         distinct[i] = string ? string->number : 0;
     }
     if (fits && strings.by_number.count < encoder->distinct.count) {
-        for (size_t i = 0; i < encoder->values.count; i++) {
-            encoder->values.items[i] = distinct[encoder->values.items[i]];
+        for (size_t i = 0; i < chunk->values.count; i++) {
+            chunk->values.items[i] = distinct[chunk->values.items[i]];
         }
     }
     encoder->distinct.count = strings.by_number.count;
@@ -196,13 +221,13 @@ static bool put_strings(struct page_encoder *encoder, enum column_kind kind)
 }
 
 /* Strings always get one; numbers only if they repeat enough. */
-static bool try_dictionary(struct page_encoder *encoder, enum column_kind kind,
+static bool try_dictionary(struct page_encoder *encoder, enum column_kind kind, struct chunk *chunk,
                            struct chunk_summary *summary)
 {
-    const bool has_strings = kind == COLUMN_TEXT || kind == COLUMN_BLOB;
-    const size_t count = encoder->values.count;
+    const bool has_strings = kind >= COLUMN_NAME;
+    const size_t count = chunk->values.count;
     encoder->distinct.count = 0;
-    if (!index_values(encoder, encoder->values.items, count, has_strings ? count : count / 8 + 1)) {
+    if (!index_values(encoder, chunk->values.items, count, has_strings ? count : count / 8 + 1)) {
         return false;
     }
     if (encoder->distinct.count == 0) {
@@ -210,7 +235,7 @@ static bool try_dictionary(struct page_encoder *encoder, enum column_kind kind,
     }
     if (!has_strings) {
         put_plain(&encoder->page, kind, encoder->distinct.items, encoder->distinct.count);
-    } else if (!put_strings(encoder, kind)) {
+    } else if (!put_strings(encoder, kind, chunk)) {
         return false;
     }
     const bool fits =
@@ -236,11 +261,11 @@ static void put_times(struct buffer *page, const uint64_t *values, size_t count,
     weft_pack_deltas(page, values, count);
 }
 
-static void put_values(struct page_encoder *encoder, enum column_kind kind, size_t value_count,
-                       struct chunk_summary *summary)
+static void put_values(struct page_encoder *encoder, enum column_kind kind,
+                       const struct chunk *chunk, size_t value_count, struct chunk_summary *summary)
 {
-    const uint64_t *values = encoder->values.items;
-    const size_t count = encoder->values.count;
+    const uint64_t *values = chunk->values.items;
+    const size_t count = chunk->values.count;
     if (summary->encoding == ENCODING_RLE_DICTIONARY) {
         const uint8_t width_bits = (uint8_t)weft_bits_for((encoder->distinct.count - 1) | 1);
         weft_buffer_append(&encoder->page, &width_bits, 1);
@@ -258,39 +283,29 @@ static void put_values(struct page_encoder *encoder, enum column_kind kind, size
     }
 }
 
-static bool load_values(struct page_encoder *encoder, const struct series *values, bool may_abridge)
+static bool are_all_equal(const uint64_t *values, size_t count)
 {
-    const bool is_abridged = may_abridge && values->varying_bits == 0;
-    encoder->values.count = is_abridged ? 1 : values->count;
-    if (!VECTOR_RESERVE(&encoder->values, encoder->values.count)) {
-        return false;
-    }
-    if (is_abridged) {
-        encoder->values.items[0] = values->first;
-    } else {
-        weft_series_expand(values, encoder->values.items);
-    }
-    return true;
+    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
 }
 
 bool weft_pages_encode(struct page_encoder *encoder, const struct table_column *column,
-                       const struct chunk *chunk, struct chunk_summary *summary)
+                       struct chunk *chunk, struct chunk_summary *summary)
 {
-    if (chunk->failed || chunk->values.blocks.failed || chunk->definitions.blocks.failed ||
-        chunk->repetitions.blocks.failed) {
-        return false;
+    const size_t value_count = chunk->values.count;
+    *summary = (struct chunk_summary){.level_count = chunk->level_count,
+                                      .null_count = chunk->level_count - value_count};
+    if (column->kind != COLUMN_TIME && column->kind != COLUMN_BOOLEAN && value_count > 0) {
+        chunk->values.count = are_all_equal(chunk->values.items, value_count) ? 1 : value_count;
+        if (!try_dictionary(encoder, column->kind, chunk, summary)) {
+            return false;
+        }
     }
-    *summary = (struct chunk_summary){.level_count = chunk->definitions.count,
-                                      .null_count = chunk->definitions.count - chunk->values.count};
-    const bool may_index =
-        column->kind != COLUMN_TIME && column->kind != COLUMN_BOOLEAN && chunk->values.count > 0;
-    if (!load_values(encoder, &chunk->values, may_index) ||
-        (may_index && !try_dictionary(encoder, column->kind, summary)) ||
-        (column->depth > 0 && !put_levels(encoder, &chunk->repetitions, column->depth)) ||
-        !put_levels(encoder, &chunk->definitions, 2U * column->depth + 1)) {
-        return false;
+    if (column->depth > 0) {
+        put_levels(&encoder->page, chunk->repetitions.items, chunk->level_count, column->depth);
     }
-    put_values(encoder, column->kind, chunk->values.count, summary);
+    put_levels(&encoder->page, chunk->definitions.count > 0 ? chunk->definitions.items : NULL,
+               chunk->level_count, 2U * column->depth + 1);
+    put_values(encoder, column->kind, chunk, value_count, summary);
     return close_page(encoder, DATA_PAGE, summary->level_count, summary->encoding, summary);
 }
 
@@ -300,7 +315,5 @@ void weft_page_encoder_release(struct page_encoder *encoder)
     weft_buffer_release(&encoder->page);
     ZSTD_freeCCtx(encoder->compressor);
     VECTOR_RELEASE(&encoder->distinct);
-    VECTOR_RELEASE(&encoder->values);
-    VECTOR_RELEASE(&encoder->levels);
     VECTOR_RELEASE(&encoder->places);
 }

@@ -4,7 +4,8 @@
 
 #include <zstd.h>
 
-#include "write/export/parquet/chunk.h"
+#include "base/buffer.h"
+#include "write/export/parquet/group.h"
 
 enum encoding {
     ENCODING_PLAIN = 0,
@@ -31,15 +32,13 @@ struct page_encoder {
     struct buffer out;
     struct buffer page;
     ZSTD_CCtx *compressor;
-    VECTOR(uint64_t) values; /* or their indexes into `distinct`; only one if all are the same */
     VECTOR(uint64_t) distinct;
-    VECTOR(uint64_t) levels;
-    VECTOR(uint32_t) places; /* a hash table of those indexes, counted from 1 */
+    VECTOR(uint32_t) places; /* a hash table of indexes into those, counted from 1 */
 };
 
-/* Appends to `encoder->out`. False when memory runs out, or ran out for the chunk. */
+/* Appends to `encoder->out`, and uses the chunk up. False when memory runs out. */
 bool weft_pages_encode(struct page_encoder *encoder, const struct table_column *column,
-                       const struct chunk *chunk, struct chunk_summary *summary);
+                       struct chunk *chunk, struct chunk_summary *summary);
 
 void weft_page_encoder_release(struct page_encoder *encoder);
 

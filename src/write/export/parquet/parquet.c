@@ -6,6 +6,7 @@
 #include "filter/filter.h"
 #include "merge/merge.h"
 #include "source/reader.h"
+#include "state/machine.h"
 #include "write/export/parquet/host.h"
 #include "write/export/parquet/layout.h"
 #include "write/folder.h"
@@ -89,7 +90,7 @@ static enum weft_status add_table(struct exporter *exporter, struct class_layout
     const char *name = met->name;
     const char *stem = weft_file_names_take(&exporter->file_names, name);
     struct parquet_table *table = met->table =
-        stem ? weft_parquet_add_event_table(&exporter->tables, stem) : NULL;
+        stem ? weft_parquet_add_event_table(&exporter->tables, stem, name) : NULL;
     if (!table) {
         return weft_fail_memory(error);
     }
@@ -110,9 +111,14 @@ static enum weft_status export_event(struct exporter *exporter, struct exported_
         (event->time_ns >= window.end_ns && window.end_ns != INT64_MAX)) {
         return WEFT_OK;
     }
-    const struct activity activity = weft_state_activity(host->state, event);
+    struct activity unusual;
+    const struct activity *activity = weft_state_plain_activity(host->state, event);
+    if (UNLIKELY(!activity)) {
+        unusual = weft_state_activity(host->state, event);
+        activity = &unusual;
+    }
     if (exporter->state.filter) {
-        const struct filter_state before = weft_filter_state_of(&activity);
+        const struct filter_state before = weft_filter_state_of(activity);
         if (!weft_filter_test(exporter->state.filter, event, &before)) {
             return WEFT_OK;
         }
@@ -120,8 +126,7 @@ static enum weft_status export_event(struct exporter *exporter, struct exported_
     if (UNLIKELY(!layout->table)) {
         TRY(add_table(exporter, layout, error));
     }
-    weft_exported_host_put_event(host, weft_parquet_row(layout->table), event->time_ns,
-                                 layout->name, activity);
+    weft_exported_host_put_event(host, layout->table->row, event->time_ns, activity);
     size_t bytes = 0;
     TRY(weft_shred_event(layout, event, &bytes, error));
     return weft_parquet_end_row(&exporter->tables, layout->table, bytes, error);
@@ -143,10 +148,10 @@ static enum weft_status export_events(struct exporter *exporter, struct weft_err
             __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
             struct exported_host *host =
                 &exporter->hosts[exporter->layouts[event->class_index].host_index];
-            weft_state_advance(host->state, event->time_ns);
+            weft_state_advance_inline(host->state, event->time_ns);
             TRY(exporter->state.status);
             TRY(export_event(exporter, host, event, error));
-            weft_state_apply(host->state, event);
+            weft_state_apply_inline(host->state, event);
         }
     }
     return status == WEFT_END ? WEFT_OK : status;

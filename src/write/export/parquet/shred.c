@@ -8,7 +8,6 @@
 
 struct shredder {
     struct parquet_table *table;
-    struct open_row row;
     size_t bytes;
     bool failed;
     struct buffer utf8;
@@ -25,7 +24,8 @@ static void put_listed(struct shredder *shredder, uint32_t column, struct levels
                        const uint64_t *value)
 {
     struct parquet_table *table = shredder->table;
-    weft_chunk_put_listed(&table->chunks[column], table->batch.row_count, levels, value);
+    weft_group_put_listed(&table->group, column, table->group.row_count + table->batch.row_count,
+                          levels, value);
     shredder->bytes += sizeof levels + (value ? sizeof *value : 0);
 }
 
@@ -55,10 +55,8 @@ static uint64_t read_string(struct shredder *shredder, const struct field_layout
         bytes = (const uint8_t *)shredder->utf8.bytes;
         length = shredder->utf8.length;
     }
-    struct parquet_table *table = shredder->table;
-    shredder->bytes += length;
-    return weft_chunk_copy(&table->chunks[field->column],
-                           &table->footer.columns.items[field->column], bytes, length);
+    shredder->bytes += length + sizeof(uint64_t);
+    return weft_group_copy(&shredder->table->group, bytes, length);
 }
 
 static ALWAYS_INLINE uint64_t read_number(struct walk *walk, const struct weft_type *type)
@@ -97,7 +95,10 @@ static ALWAYS_INLINE void shred(struct shredder *shredder, const struct field_la
         return;
     }
     if (LIKELY(nesting.depth == 0)) {
-        weft_parquet_put(shredder->row, field->column, value, true);
+        weft_cell_put(shredder->table->row, field->cell, value);
+        if (field->is_given.size_bytes > 0) {
+            shredder->table->row[field->is_given.offset_bytes] = true;
+        }
         return;
     }
     put_listed(shredder, field->column,
@@ -157,54 +158,50 @@ static NEVER_INLINE void shred_field(struct shredder *shredder, const struct fie
     shred(shredder, field, (struct nesting){0});
 }
 
-static void shred_body(struct shredder *shredder, const struct class_layout *layout,
-                       const struct weft_event *event)
+/* Returns the position after them. */
+static ALWAYS_INLINE uint64_t copy_cells(const struct class_layout *layout,
+                                         const struct weft_event *event,
+                                         const struct member_step *step, uint64_t position_bits)
 {
-    struct walk *walk = &shredder->walk;
-    const uint8_t *bytes = walk->bytes = event->view->bytes;
+    position_bits += -position_bits & step->alignment_mask;
+    memcpy(layout->table->row + step->offset_bytes, event->view->bytes + position_bits / 8,
+           step->size_bytes);
+    return position_bits + 8 * (uint64_t)step->size_bytes;
+}
+
+static NEVER_INLINE enum weft_status shred_members(const struct class_layout *layout,
+                                                   const struct weft_event *event, size_t *bytes,
+                                                   struct weft_error **error)
+{
+    struct shredder shredder; /* not cleared: the slots are many */
+    shredder.table = layout->table;
+    shredder.bytes = 0;
+    shredder.failed = false;
+    shredder.utf8 = (struct buffer){0};
+    struct walk *walk = &shredder.walk;
+    if (layout->has_packet_columns) {
+        weft_walk_begin(walk, event, WEFT_SCOPE_PACKET_CONTEXT);
+        shred_field(&shredder, &layout->scopes[WEFT_SCOPE_PACKET_CONTEXT]);
+    }
+    walk->bytes = event->view->bytes;
     walk->limit_bits = event->view->limit_bits;
-    uint64_t position_bits = event->body_bits;
+    walk->position_bits = event->body_bits;
     if (layout->needs_slots) {
         const struct stream_class *stream_class = layout->event_class->stream_class;
         weft_walk_begin(walk, event, WEFT_SCOPE_PAYLOAD);
         if (stream_class->body_has_header) {
             weft_walk_run(walk, stream_class->event_header);
         }
-        position_bits = walk->position_bits;
     }
-    const struct open_row row = shredder->row;
-    const struct member_step *end = layout->steps + layout->step_count;
-    for (const struct member_step *step = layout->steps; step < end; step++) {
-        position_bits += -position_bits & step->alignment_mask;
-        if (UNLIKELY(step->other)) {
-            walk->position_bits = position_bits;
-            shred_field(shredder, step->other);
-            position_bits = walk->position_bits;
-            continue;
+    for (const struct member_step *step = layout->steps; step < layout->steps + layout->step_count;
+         step++) {
+        if (step->other) {
+            walk->position_bits += -walk->position_bits & step->alignment_mask;
+            shred_field(&shredder, step->other);
+        } else {
+            walk->position_bits = copy_cells(layout, event, step, walk->position_bits);
         }
-        const unsigned unused = step->unused_bits;
-        const uint64_t top = weft_load_word(bytes + position_bits / 8, false) << unused;
-        position_bits += 64 - unused;
-        weft_parquet_put(row, step->column,
-                         step->is_signed ? (uint64_t)((int64_t)top >> unused) : top >> unused,
-                         true);
     }
-}
-
-enum weft_status weft_shred_event(const struct class_layout *layout, const struct weft_event *event,
-                                  size_t *bytes, struct weft_error **error)
-{
-    struct shredder shredder; /* not cleared: the slots are many */
-    shredder.table = layout->table;
-    shredder.row = weft_parquet_row(layout->table);
-    shredder.bytes = 0;
-    shredder.failed = false;
-    shredder.utf8 = (struct buffer){0};
-    if (layout->has_packet_columns) {
-        weft_walk_begin(&shredder.walk, event, WEFT_SCOPE_PACKET_CONTEXT);
-        shred_field(&shredder, &layout->scopes[WEFT_SCOPE_PACKET_CONTEXT]);
-    }
-    shred_body(&shredder, layout, event);
     if (shredder.utf8.bytes) {
         weft_buffer_release(&shredder.utf8);
     }
@@ -216,4 +213,18 @@ enum weft_status weft_shred_event(const struct class_layout *layout, const struc
                             layout->event_class->name, LIMIT_EXPORT_ROW_BYTES >> 20);
     }
     return shredder.failed ? weft_fail_memory(error) : WEFT_OK;
+}
+
+enum weft_status weft_shred_event(const struct class_layout *layout, const struct weft_event *event,
+                                  size_t *bytes, struct weft_error **error)
+{
+    if (!layout->is_plain) {
+        return shred_members(layout, event, bytes, error);
+    }
+    uint64_t position_bits = event->body_bits;
+    for (uint32_t i = 0; i < layout->step_count; i++) {
+        position_bits = copy_cells(layout, event, &layout->steps[i], position_bits);
+    }
+    *bytes = 0;
+    return WEFT_OK;
 }

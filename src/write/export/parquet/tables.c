@@ -21,48 +21,58 @@ struct parquet_table *weft_parquet_add_table(struct parquet_tables *tables, cons
     return table;
 }
 
-static bool open_group(struct parquet_table *table)
+static size_t end_of(struct cell cell)
 {
-    table->chunks = calloc(table->footer.columns.count, sizeof *table->chunks);
-    return table->chunks;
+    return (size_t)cell.offset_bytes + cell.size_bytes;
+}
+
+size_t weft_parquet_row_bytes(const struct parquet_table *table)
+{
+    size_t row_bytes = 0;
+    for (size_t i = 0; i < table->footer.columns.count; i++) {
+        const struct table_column *column = &table->footer.columns.items[i];
+        row_bytes = MAXIMUM(row_bytes, MAXIMUM(end_of(column->cell), end_of(column->is_given)));
+    }
+    return row_bytes;
+}
+
+static void note_cell(struct row_batch *batch, struct cell cell)
+{
+    if (cell.size_bytes > 0) {
+        batch->cell_sizes[cell.offset_bytes] = cell.size_bytes;
+    }
 }
 
 bool weft_parquet_start_table(struct parquet_tables *tables, struct parquet_table *table)
 {
     struct row_batch *batch = &table->batch;
-    batch->column_count = table->footer.columns.count;
-    const size_t count = BATCH_ROWS * batch->column_count;
-    batch->values = weft_arena_array(&tables->arena, count, sizeof *batch->values);
-    batch->are_given = weft_arena_array(&tables->arena, count, sizeof *batch->are_given);
-    return batch->values && batch->are_given && open_group(table);
+    batch->row_bytes = weft_parquet_row_bytes(table);
+    table->row = batch->rows = weft_arena_array(&tables->arena, BATCH_ROWS, batch->row_bytes);
+    batch->cell_sizes = weft_arena_array(&tables->arena, batch->row_bytes, 1);
+    for (size_t i = 0; batch->cell_sizes && i < table->footer.columns.count; i++) {
+        const struct table_column *column = &table->footer.columns.items[i];
+        note_cell(batch, column->cell);
+        note_cell(batch, column->is_given);
+        table->has_optional_cells |= column->is_given.size_bytes > 0;
+    }
+    return batch->rows && batch->cell_sizes;
 }
 
 static void take_batch(struct parquet_tables *tables, struct parquet_table *table)
 {
     struct row_batch *batch = &table->batch;
-    if (batch->row_count == 0) {
+    const size_t cell_bytes = batch->row_count * batch->row_bytes;
+    if (cell_bytes == 0) {
         return;
     }
-    tables->held_bytes -= table->held_bytes;
-    table->held_bytes = 0;
-    for (size_t i = 0; i < batch->column_count; i++) {
-        weft_chunk_take_batch(&table->chunks[i], &table->footer.columns.items[i], batch, i);
-        table->held_bytes +=
-            weft_chunk_held_bytes(&table->chunks[i], &table->footer.columns.items[i]);
-        table->most_levels = MAXIMUM(table->most_levels, table->chunks[i].definitions.count);
+    weft_group_take_batch(&table->group, batch);
+    if (table->has_optional_cells) {
+        memset(batch->rows, 0, cell_bytes);
     }
-    tables->held_bytes += table->held_bytes;
-    memset(batch->are_given, 0, batch->row_count * batch->column_count * sizeof(bool));
-    table->row_count += batch->row_count;
+    table->held_bytes += cell_bytes + table->batch_bytes;
+    tables->held_bytes += cell_bytes + table->batch_bytes;
     table->batch_bytes = batch->row_count = 0;
-}
-
-static void destroy_chunks(struct chunk *chunks, const struct parquet_table *table)
-{
-    for (size_t i = 0; chunks && i < table->footer.columns.count; i++) {
-        weft_chunk_release(&chunks[i]);
-    }
-    free(chunks);
+    table->row = batch->rows;
 }
 
 static enum weft_status append(const struct parquet_tables *tables, struct parquet_table *table,
@@ -88,10 +98,12 @@ static void encode_group(struct task *task)
     job->encoder.out.length = 0;
     job->is_encoded = VECTOR_RESERVE(&job->summaries, footer->columns.count);
     for (size_t i = 0; job->is_encoded && i < footer->columns.count; i++) {
-        job->is_encoded = weft_pages_encode(&job->encoder, &footer->columns.items[i],
-                                            &job->chunks[i], &job->summaries.items[i]);
+        const struct table_column *column = &footer->columns.items[i];
+        job->is_encoded =
+            weft_chunk_load(&job->chunk, &job->group, column, i) &&
+            weft_pages_encode(&job->encoder, column, &job->chunk, &job->summaries.items[i]);
     }
-    destroy_chunks(job->chunks, job->table);
+    weft_group_release(&job->group);
 }
 
 /* The jobs form a ring, so the groups of a table reach its file in order. */
@@ -117,20 +129,21 @@ static enum weft_status close_group(struct parquet_tables *tables, struct parque
                                     struct weft_error **error)
 {
     take_batch(tables, table);
-    if (table->row_count == 0) {
+    if (table->group.row_count == 0) {
         return WEFT_OK;
     }
     struct group_job *job = NULL;
     TRY(take_job(tables, &job, error));
     job->task.run = encode_group;
     job->table = table;
-    job->row_count = table->row_count;
-    job->chunks = table->chunks;
+    job->row_count = table->group.row_count;
+    job->group = table->group;
     weft_pool_submit(tables->pool, &job->task);
 
     tables->held_bytes -= table->held_bytes;
-    table->held_bytes = table->most_levels = table->row_count = 0;
-    return open_group(table) ? WEFT_OK : weft_fail_memory(error);
+    table->held_bytes = 0;
+    table->group = (struct row_group){0};
+    return WEFT_OK;
 }
 
 /* The largest groups go first, which keeps groups few. */
@@ -139,7 +152,7 @@ enum weft_status weft_parquet_end_batch(struct parquet_tables *tables, struct pa
 {
     const size_t goal_bytes = HELD_BYTES - HELD_BYTES / 8;
     take_batch(tables, table);
-    if (table->row_count >= GROUP_ROWS || table->most_levels >= GROUP_LEVELS) {
+    if (table->group.row_count >= GROUP_ROWS || table->held_bytes >= GROUP_BYTES) {
         TRY(close_group(tables, table, error));
     }
     if (tables->held_bytes < HELD_BYTES) {
@@ -180,10 +193,11 @@ void weft_parquet_release(struct parquet_tables *tables)
             weft_pool_wait(tables->pool, &job->task);
         }
         VECTOR_RELEASE(&job->summaries);
+        weft_chunk_release(&job->chunk);
         weft_page_encoder_release(&job->encoder);
     }
     for (size_t i = 0; i < tables->all.count; i++) {
-        destroy_chunks(tables->all.items[i]->chunks, tables->all.items[i]);
+        weft_group_release(&tables->all.items[i]->group);
         weft_footer_release(&tables->all.items[i]->footer);
     }
     VECTOR_RELEASE(&tables->all);

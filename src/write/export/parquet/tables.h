@@ -11,21 +11,21 @@
 
 enum {
     GROUP_ROWS = 64 << 10,
-    GROUP_LEVELS = 8 * GROUP_ROWS, /* bounds the memory that encoding a column takes */
+    GROUP_BYTES = 6 << 20, /* bounds the memory of the groups that are being encoded */
     HELD_BYTES = 32 << 20,
     BATCH_BYTES = 64 << 10,
     MOST_GROUP_JOBS = 8,
 };
 
 struct parquet_table {
+    uint8_t *row; /* in the batch; the one that is being filled */
     struct row_batch batch;
     size_t batch_bytes;
+    bool has_optional_cells;
+    struct row_group group;
+    size_t held_bytes;
     const char *file_name;
     struct footer footer;
-    struct chunk *chunks; /* of the open row group, by column */
-    size_t row_count;     /* in those */
-    size_t most_levels;   /* in one of them */
-    size_t held_bytes;
     uint64_t file_bytes;
 };
 
@@ -33,7 +33,8 @@ struct group_job {
     struct task task;
     struct parquet_table *table; /* NULL if the job is free */
     size_t row_count;
-    struct chunk *chunks;
+    struct row_group group;
+    struct chunk chunk;
     VECTOR(struct chunk_summary) summaries;
     struct page_encoder encoder;
     bool is_encoded;
@@ -58,25 +59,8 @@ struct parquet_table *weft_parquet_add_table(struct parquet_tables *tables, cons
                                              const struct table_column *columns, size_t count);
 bool weft_parquet_start_table(struct parquet_tables *tables, struct parquet_table *table);
 
-/* The row that is being filled. Columns with lists are filled through their chunks instead. */
-struct open_row {
-    uint64_t *values;
-    bool *are_given;
-};
-
-static ALWAYS_INLINE struct open_row weft_parquet_row(const struct parquet_table *table)
-{
-    const size_t start = table->batch.row_count * table->batch.column_count;
-    return (struct open_row){table->batch.values + start, table->batch.are_given + start};
-}
-
-/* Text must last until the tables are released. */
-static ALWAYS_INLINE void weft_parquet_put(struct open_row row, size_t column, uint64_t value,
-                                           bool is_given)
-{
-    row.values[column] = value;
-    row.are_given[column] = is_given;
-}
+/* Where the cells of its columns end. */
+size_t weft_parquet_row_bytes(const struct parquet_table *table);
 
 enum weft_status weft_parquet_end_batch(struct parquet_tables *tables, struct parquet_table *table,
                                         struct weft_error **error);
@@ -90,11 +74,9 @@ static ALWAYS_INLINE enum weft_status weft_parquet_end_row(struct parquet_tables
     if (UNLIKELY(++table->batch.row_count == BATCH_ROWS || table->batch_bytes >= BATCH_BYTES)) {
         return weft_parquet_end_batch(tables, table, error);
     }
+    table->row += table->batch.row_bytes;
     /* The batches of all tables together outgrow the cache. */
-    const struct open_row next = weft_parquet_row(table);
-    __builtin_prefetch(next.values + table->batch.column_count / 2, 1);
-    __builtin_prefetch(next.values + table->batch.column_count - 1, 1);
-    __builtin_prefetch(next.are_given + table->batch.column_count - 1, 1);
+    __builtin_prefetch(table->row + table->batch.row_bytes - 1, 1);
     return WEFT_OK;
 }
 
