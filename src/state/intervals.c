@@ -91,6 +91,7 @@ static enum weft_status gain_hindsight(struct intervals *intervals, struct weft_
     const struct weft_state *state = intervals->state;
     const struct state_observer observer = {intervals, note_slice, note_run, .wait = note_wait};
     TRY(weft_state_create(state->traces, state->host, state->topics, &intervals->hindsight, error));
+    weft_state_lend_pool(intervals->hindsight, state->pool);
     TRY(weft_state_observe(intervals->hindsight, &observer, error));
     TRY(weft_state_replay(intervals->hindsight, error));
     VECTOR_SORT(&intervals->void_runs, compare_spans);

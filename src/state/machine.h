@@ -83,6 +83,7 @@ struct weft_state {
     const struct weft_traces *traces;
     const struct weft_host *host;
     const struct event_map *event_map;
+    struct pool *pool; /* or NULL */
     unsigned topics;
     size_t class_count;
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */

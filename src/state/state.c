@@ -107,6 +107,11 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
     return weft_state_check(state, error);
 }
 
+void weft_state_lend_pool(struct weft_state *state, struct pool *pool)
+{
+    state->pool = pool;
+}
+
 enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
                                  struct weft_error **error)
 {
@@ -115,7 +120,7 @@ enum weft_status weft_state_feed(struct weft_state *state, const struct weft_win
         return weft_fail_memory(error);
     }
     const struct merge_request request = {
-        .host = state->host, .window = window, .wanted_classes = wanted};
+        .host = state->host, .window = window, .wanted_classes = wanted, .pool = state->pool};
     struct merge *merge = NULL;
     enum weft_status status = weft_state_want_classes(state, wanted)
                                   ? weft_merge_open(state->traces, &request, &merge, error)

@@ -119,6 +119,11 @@ enum weft_status weft_state_check(const struct weft_state *state, struct weft_er
 /* After the host's last event: ends every open run and wait. */
 enum weft_status weft_state_finish(struct weft_state *state, struct weft_error **error);
 
+struct pool;
+
+/* The passes that are made for this state then read ahead on `pool`. */
+void weft_state_lend_pool(struct weft_state *state, struct pool *pool);
+
 /* Feeds a new state all of its host's events, and finishes it. */
 enum weft_status weft_state_replay(struct weft_state *state, struct weft_error **error);
 

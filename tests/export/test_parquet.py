@@ -213,7 +213,7 @@ def test_large_values_end_a_row_group_early(sql, export, tmp_path):
     folder = export(trace.finish())
     assert sql(folder, "SELECT word[:2]::INT AS n, length(word) AS size FROM 'e.parquet'") == [
         {"n": index, "size": 2**20} for index in range(40)]
-    assert sql(folder, "FROM parquet_file_metadata('e.parquet')")[0]["num_row_groups"] == 2
+    assert sql(folder, "FROM parquet_file_metadata('e.parquet')")[0]["num_row_groups"] == 7
 
 
 @pytest.mark.parametrize("payload, stream_bytes, message", [

@@ -274,6 +274,7 @@ enum weft_status weft_exported_host_open(struct exported_host *host,
     host->nobody = weft_arena_copy(&host->arena, &nobody, sizeof nobody);
     TRY(host->nobody ? WEFT_OK : weft_fail_memory(error));
     TRY(weft_state_create(traces, host->host, TOPIC_WAITS | TOPIC_MODES, &host->state, error));
+    weft_state_lend_pool(host->state, host->shared->tables->pool);
     return weft_intervals_create(host->state, &sink, &host->intervals, error);
 }
 

@@ -25,10 +25,14 @@ enum {
 };
 
 enum {
-    USUAL_LEVEL = 1,
-    QUICK_LEVEL = -20, /* for packed bits, in which there is little more to find */
     FIRST_PLACE_BITS = 8,
 };
+
+/* Zstandard's. In packed bits there is little more to find, and in the steps of time nothing. */
+static int level_for(enum encoding encoding)
+{
+    return encoding == ENCODING_PLAIN ? -1 : encoding == ENCODING_RLE_DICTIONARY ? -20 : -1000;
+}
 
 static void put_page_header(struct page_encoder *encoder, int type, size_t count,
                             enum encoding encoding, size_t stored_bytes)
@@ -59,9 +63,8 @@ static bool close_page(struct page_encoder *encoder, int type, size_t count, enu
     if (!stored || (!encoder->compressor && !(encoder->compressor = ZSTD_createCCtx()))) {
         return false;
     }
-    const int level = encoding == ENCODING_PLAIN ? USUAL_LEVEL : QUICK_LEVEL;
     const size_t stored_bytes = ZSTD_compressCCtx(encoder->compressor, stored, room_bytes,
-                                                  page->bytes, page->length, level);
+                                                  page->bytes, page->length, level_for(encoding));
     if (ZSTD_isError(stored_bytes)) {
         return false;
     }
