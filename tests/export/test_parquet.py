@@ -147,6 +147,22 @@ def test_hosts_that_declare_an_event_differently_share_its_table(sql, export, tm
         {"size": 2**31, "code": None, "old": None, "fields.code": 2**63, "new": "x"}]
 
 
+def test_neighbours_of_every_size_keep_their_values(sql, export, tmp_path):
+    """One host's fields are copied in one piece; the other has them in another order and size."""
+    values = {"a": -2**7, "b": 2**16 - 1, "c": -2**31, "d": 2**8 - 1, "e": -2**15, "f": 2**32 - 1}
+    for host, fields in (("x", "a:s8 b:u16 c:s32 d:u8 e:s16 f:u32"),
+                         ("y", "f:u32 e:s16 d:s16 c:s32 a:s8")):
+        trace = KernelTrace(tmp_path / "traces" / host, host)
+        trace.declare("e", fields)
+        for index in range(300):
+            trace.emit(0, index, "e", **{key: values[key] for key in values if f"{key}:" in fields})
+        trace.finish()
+    rows = sql(export(tmp_path / "traces", "--no-sync"),
+               "SELECT host, a, b, c, d, e, f, count(*) AS n FROM 'e.parquet' GROUP BY ALL "
+               "ORDER BY host")
+    assert rows == [{"host": "x", **values, "n": 300}, {"host": "y", **values, "b": None, "n": 300}]
+
+
 def test_event_names_make_harmless_and_distinct_files(sql, export, tmp_path):
     trace = KernelTrace(tmp_path / "trace")
     names = {"a_b": "a:b", "A_b-2": "A/b", "_._up": "../up", "state": "state"}

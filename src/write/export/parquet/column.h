@@ -13,7 +13,7 @@ enum column_kind {
     COLUMN_INT32,
     COLUMN_INT64,
     COLUMN_UINT64,
-    COLUMN_TIME, /* 64 bits, mostly in order */
+    COLUMN_TIME, /* 64 bits, mostly in order; an unknown one is null */
     COLUMN_BOOLEAN,
     COLUMN_DOUBLE, /* a value is its bits */
     COLUMN_NAME,   /* a value is the address of a string that outlasts the tables */
@@ -24,23 +24,23 @@ enum column_kind {
 /* A little-endian integer in a row. */
 struct cell {
     uint32_t offset_bytes;
-    uint8_t size_bytes; /* 1, 2, 4 or 8; a cell of 0 holds zero */
+    uint8_t size_bytes; /* 1, 2, 4 or 8; or 0 for no cell */
     bool is_signed;
 };
+
+#define DERIVED_NULL UINT64_MAX
 
 struct table_column {
     const char *name;
     enum column_kind kind;
     struct cell cell;
-    bool has_null_value;
-    uint64_t null_value;
-    /* If not NULL, turns what the cell holds into values, on any thread. Several columns may so
-     * share a cell. */
-    void (*derive)(const struct table_column *column, uint64_t *values, size_t count);
-    const void *context; /* for `derive` */
-
-    uint8_t depth;        /* how many lists lie around a value; with any, there is no cell */
     struct cell is_given; /* has a size if a row may give the column nothing, which is a null */
+    uint8_t depth;        /* how many lists lie around a value; with any, there is no cell */
+
+    /* If not NULL, the cell holds a key that several columns may share, and this gives its value
+     * or DERIVED_NULL. It is called on any thread, once for each key of a row group. */
+    uint64_t (*derive)(const void *context, uint64_t key);
+    const void *context;
 };
 
 static ALWAYS_INLINE void weft_cell_put(uint8_t *row, struct cell cell, uint64_t value)

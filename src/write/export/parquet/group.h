@@ -3,7 +3,8 @@
 #ifndef WEFT_WRITE_EXPORT_PARQUET_GROUP_H
 #define WEFT_WRITE_EXPORT_PARQUET_GROUP_H
 
-#include "base/intern.h"
+#include "base/arena.h"
+#include "base/vector.h"
 #include "write/export/parquet/column.h"
 
 /* Every list and every value may be null. So inside `depth` lists Parquet's definition level is
@@ -25,8 +26,23 @@ struct row_batch {
     uint8_t *cell_sizes; /* by offset; the cells tile a row */
 };
 
-struct block;
-struct lists;
+/* The cell at offset N of the rows has its values at N * row_count. */
+struct block {
+    size_t row_count;
+    uint8_t bytes[];
+};
+
+/* What a column with lists holds. The rows after `row_count` are null. */
+struct lists {
+    VECTOR(uint64_t) values;
+    VECTOR(struct levels) levels;
+    size_t row_count;
+};
+
+struct copy {
+    uint32_t length;
+    char bytes[];
+};
 
 /* Zero is empty. */
 struct row_group {
@@ -37,7 +53,13 @@ struct row_group {
     bool failed;
 };
 
-/* The value that stands for a copy of a text or BLOB. */
+/* Or NULL. */
+static inline struct lists *weft_group_lists(const struct row_group *group, size_t column_index)
+{
+    return column_index < group->lists.count ? group->lists.items[column_index] : NULL;
+}
+
+/* Copies a text or BLOB, and gives the address of its `struct copy`. */
 uint64_t weft_group_copy(struct row_group *group, const void *bytes, size_t length);
 
 /* For a column with lists. `value` is NULL unless the levels promise one. */
@@ -48,20 +70,5 @@ void weft_group_take_batch(struct row_group *group, const struct row_batch *batc
 
 /* Leaves it empty. */
 void weft_group_release(struct row_group *group);
-
-/* One column of a group. Zero is ready, and it may be loaded again and again. */
-struct chunk {
-    VECTOR(uint64_t) values; /* those that are not null; equal texts and BLOBs have one address */
-    size_t level_count;
-    VECTOR(uint64_t) definitions; /* empty if no list or null is there */
-    VECTOR(uint64_t) repetitions;
-    struct intern_set strings; /* a text is the address of an entry's bytes, a BLOB of the entry */
-};
-
-/* False when memory runs out, or ran out for the group. */
-bool weft_chunk_load(struct chunk *chunk, const struct row_group *group,
-                     const struct table_column *column, size_t column_index);
-
-void weft_chunk_release(struct chunk *chunk);
 
 #endif

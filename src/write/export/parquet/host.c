@@ -9,144 +9,10 @@
 
 #define STATE_FOLDER "state"
 
-#define NO_ID UINT64_MAX
-
-/* What a row says of its thread. It never changes, since any thread may encode the row. */
-struct who {
-    uint64_t host;
-    uint64_t pid;
-    uint64_t tid;
-    uint64_t name;
-};
-
-/* NOLINTBEGIN(performance-no-int-to-ptr): these cells hold addresses */
-static void derive_from_who(const struct table_column *column, uint64_t *values, size_t count)
-{
-    const size_t offset = *(const size_t *)column->context;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(&values[i], (const char *)(uintptr_t)values[i] + offset, sizeof *values);
-    }
-}
-
-static void derive_mode(const struct table_column *column, uint64_t *values, size_t count)
-{
-    (void)column;
-    uint64_t names[MODE_COUNT];
-    for (int mode = 0; mode < MODE_COUNT; mode++) {
-        names[mode] = (uintptr_t)weft_mode_name((enum weft_mode)mode);
-    }
-    for (size_t i = 0; i < count; i++) {
-        values[i] = names[((const struct submode *)(uintptr_t)values[i])->mode];
-    }
-}
-
-static void derive_submode(const struct table_column *column, uint64_t *values, size_t count)
-{
-    (void)column;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = (uintptr_t)((const struct submode *)(uintptr_t)values[i])->name;
-    }
-}
-/* NOLINTEND(performance-no-int-to-ptr) */
-
-static void derive_constant(const struct table_column *column, uint64_t *values, size_t count)
-{
-    const uint64_t constant = (uintptr_t)column->context;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = constant;
-    }
-}
-
-/* Every table's rows begin with the first four. */
-#define TIME_CELL                                                                                  \
-    {                                                                                              \
-        0, 8, true                                                                                 \
-    }
-#define WHO_CELL                                                                                   \
-    {                                                                                              \
-        8, 8, false                                                                                \
-    }
-#define SUBMODE_CELL                                                                               \
-    {                                                                                              \
-        16, 8, false                                                                               \
-    }
-#define CPU_CELL                                                                                   \
-    {                                                                                              \
-        24, 4, true                                                                                \
-    }
-#define END_CELL                                                                                   \
-    {                                                                                              \
-        28, 8, true                                                                                \
-    }
-#define STATUS_CELL                                                                                \
-    {                                                                                              \
-        36, 8, false                                                                               \
-    }
-
-#define TIME_COLUMN(title, cell)                                                                   \
-    {                                                                                              \
-        title, COLUMN_TIME, cell, true, (uint64_t)WEFT_TIME_UNKNOWN, .depth = 0                    \
-    }
-#define WHO_COLUMN(title, kind, member, null)                                                      \
-    {                                                                                              \
-        title, kind, WHO_CELL, true, null, derive_from_who, .context = &(const size_t)             \
-        {                                                                                          \
-            offsetof(struct who, member)                                                           \
-        }                                                                                          \
-    }
-#define PLACE_COLUMNS                                                                              \
-    WHO_COLUMN("host", COLUMN_NAME, host, 0),                                                      \
-    {                                                                                              \
-        "cpu", COLUMN_INT32, CPU_CELL, true, NO_ID, .depth = 0                                     \
-    }
-#define ACTIVITY_COLUMNS(prefix)                                                                   \
-    WHO_COLUMN(prefix "pid", COLUMN_INT64, pid, NO_ID),                                            \
-        WHO_COLUMN(prefix "tid", COLUMN_INT64, tid, NO_ID),                                        \
-        WHO_COLUMN(prefix "thread", COLUMN_NAME, name, 0),                                         \
-        {prefix "mode", COLUMN_NAME, SUBMODE_CELL, .derive = derive_mode},                         \
-    {                                                                                              \
-        prefix "submode", COLUMN_NAME, SUBMODE_CELL, true, 0, .derive = derive_submode             \
-    }
-
-/* That of the CPUs lacks the last. */
-static const struct table_column interval_columns[] = {
-    TIME_COLUMN("begin_ns", TIME_CELL),
-    TIME_COLUMN("end_ns", END_CELL),
-    PLACE_COLUMNS,
-    ACTIVITY_COLUMNS(""),
-    {"status", COLUMN_NAME, .cell = STATUS_CELL},
-};
-
-enum {
-    EVENT_NAME_COLUMN = 3
-};
-
-static const struct table_column event_columns[] = {
-    TIME_COLUMN("time_ns", TIME_CELL),
-    PLACE_COLUMNS,
-    [EVENT_NAME_COLUMN] = {"event", COLUMN_NAME, .derive = derive_constant},
-    ACTIVITY_COLUMNS("state_"),
-};
-
-struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem,
-                                                   const char *event_name)
-{
-    struct parquet_table *table =
-        weft_parquet_add_table(tables, stem, event_columns, COUNT_OF(event_columns));
-    if (table) {
-        table->footer.columns.items[EVENT_NAME_COLUMN].context = event_name;
-    }
-    return table;
-}
-
 static struct who who_is(const struct exported_host *host, const struct weft_thread *thread)
 {
-    return (struct who){
-        .host = (uintptr_t)host->host->name,
-        .pid = thread && thread->pid >= 0 ? (uint64_t)thread->pid : NO_ID,
-        .tid = thread && thread->tid >= 0 ? (uint64_t)thread->tid : NO_ID,
-        .name = thread ? (uintptr_t)thread->name : 0,
-    };
+    return thread ? (struct who){host->host->name, thread->name, thread->pid, thread->tid}
+                  : (struct who){host->host->name, NULL, -1, -1};
 }
 
 /* As in the other commands' tables, a thread has the name and process that it ends up with. */
@@ -187,15 +53,6 @@ static ALWAYS_INLINE struct known_thread know_thread(struct exported_host *host,
                : learn_thread(host, thread);
 }
 
-static ALWAYS_INLINE void put_activity(uint8_t *row, int64_t time_ns, int32_t cpu,
-                                       const struct who *who, const struct submode *submode)
-{
-    weft_cell_put(row, (struct cell)TIME_CELL, (uint64_t)time_ns);
-    weft_cell_put(row, (struct cell)WHO_CELL, (uintptr_t)who);
-    weft_cell_put(row, (struct cell)SUBMODE_CELL, (uintptr_t)submode);
-    weft_cell_put(row, (struct cell)CPU_CELL, (uint64_t)MAXIMUM(cpu, -1));
-}
-
 void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int64_t time_ns,
                                   const struct activity *activity)
 {
@@ -203,7 +60,8 @@ void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int6
     if (UNLIKELY(submode->unknown_serial > 0)) {
         submode = weft_intervals_settle(host->intervals, activity->thread, submode);
     }
-    put_activity(row, time_ns, activity->cpu, know_thread(host, activity->thread).who, submode);
+    weft_put_activity(row, time_ns, activity->cpu, know_thread(host, activity->thread).who,
+                      submode);
 }
 
 static void add_interval(struct exported_host *host, struct parquet_table *table,
@@ -223,10 +81,10 @@ static void add_interval(struct exported_host *host, struct parquet_table *table
             return;
         }
     }
-    put_activity(table->row, span.begin_ns, activity.cpu, known.who, activity.submode);
-    weft_cell_put(table->row, (struct cell)END_CELL, (uint64_t)span.end_ns);
+    weft_put_activity(table->row, span.begin_ns, activity.cpu, known.who, activity.submode);
+    weft_cell_put(table->row, end_cell, (uint64_t)span.end_ns);
     if (status) {
-        weft_cell_put(table->row, (struct cell)STATUS_CELL, (uintptr_t)status);
+        weft_cell_put(table->row, status_cell, (uintptr_t)status);
     }
     shared->status = weft_parquet_end_row(shared->tables, table, 0, shared->error);
 }
@@ -251,10 +109,8 @@ enum weft_status weft_state_tables_add(struct state_tables *shared)
 {
     struct parquet_tables *tables = shared->tables;
     const char *folder = weft_arena_printf(&tables->arena, "%s/" STATE_FOLDER, tables->folder);
-    shared->cpus = weft_parquet_add_table(tables, STATE_FOLDER "/cpus", interval_columns,
-                                          COUNT_OF(interval_columns) - 1);
-    shared->threads = weft_parquet_add_table(tables, STATE_FOLDER "/threads", interval_columns,
-                                             COUNT_OF(interval_columns));
+    shared->cpus = weft_parquet_add_interval_table(tables, STATE_FOLDER "/cpus", false);
+    shared->threads = weft_parquet_add_interval_table(tables, STATE_FOLDER "/threads", true);
     if (!folder || !shared->cpus || !shared->threads ||
         !weft_parquet_start_table(tables, shared->cpus) ||
         !weft_parquet_start_table(tables, shared->threads)) {

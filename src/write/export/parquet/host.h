@@ -5,7 +5,7 @@
 #include <weft/cursor.h>
 
 #include "state/intervals.h"
-#include "write/export/parquet/tables.h"
+#include "write/export/parquet/activity.h"
 
 /* What the hosts share. Set the first group and zero the rest. */
 struct state_tables {
@@ -20,8 +20,6 @@ struct state_tables {
 };
 
 enum weft_status weft_state_tables_add(struct state_tables *shared);
-
-struct who;
 
 struct known_thread {
     const struct weft_thread *final;
@@ -44,11 +42,7 @@ enum weft_status weft_exported_host_open(struct exported_host *host,
                                          const struct weft_traces *traces);
 void weft_exported_host_release(struct exported_host *host);
 
-/* A table with the columns that every event has. NULL when memory runs out. */
-struct parquet_table *weft_parquet_add_event_table(struct parquet_tables *tables, const char *stem,
-                                                   const char *event_name);
-
-/* Fills those columns. */
+/* Fills the columns that every event has. */
 void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int64_t time_ns,
                                   const struct activity *activity);
 

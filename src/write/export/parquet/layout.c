@@ -293,7 +293,7 @@ static void note_cells(struct field_layout *field, const struct footer *footer)
         field->cell = footer->columns.items[field->column].cell;
         field->is_given = footer->columns.items[field->column].is_given;
     }
-    for (uint32_t i = 0; field->parts && i < field->type->child_count; i++) {
+    for (uint32_t i = 0; field->type && field->parts && i < field->type->child_count; i++) {
         note_cells(&field->parts[i], footer);
     }
 }
@@ -346,7 +346,7 @@ static bool list_steps(struct class_layout *layout, struct arena *arena)
     layout->needs_slots |= layout->event_class->stream_class->body_has_header;
     layout->has_packet_columns = packet->type && has_columns(packet);
     layout->is_plain = !layout->needs_slots && !layout->has_packet_columns;
-    for (uint32_t i = 0; i < layout->step_count; i++) {
+    for (uint32_t i = 0; steps && i < layout->step_count; i++) {
         layout->is_plain &= !steps[i].other;
     }
     return steps;

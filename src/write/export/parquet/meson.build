@@ -1,4 +1,7 @@
 library_sources += files(
+  'activity.c',
+  'chunk.c',
+  'dictionary.c',
   'footer.c',
   'group.c',
   'host.c',

@@ -25,14 +25,9 @@ enum {
 };
 
 enum {
-    FIRST_PLACE_BITS = 8,
+    USUAL_LEVEL = -1,
+    QUICK_LEVEL = -100, /* for packed bits, in which there is little more to find */
 };
-
-/* Zstandard's. In packed bits there is little more to find, and in the steps of time nothing. */
-static int level_for(enum encoding encoding)
-{
-    return encoding == ENCODING_PLAIN ? -1 : encoding == ENCODING_RLE_DICTIONARY ? -20 : -1000;
-}
 
 static void put_page_header(struct page_encoder *encoder, int type, size_t count,
                             enum encoding encoding, size_t stored_bytes)
@@ -63,8 +58,9 @@ static bool close_page(struct page_encoder *encoder, int type, size_t count, enu
     if (!stored || (!encoder->compressor && !(encoder->compressor = ZSTD_createCCtx()))) {
         return false;
     }
+    const int level = encoding == ENCODING_PLAIN ? USUAL_LEVEL : QUICK_LEVEL;
     const size_t stored_bytes = ZSTD_compressCCtx(encoder->compressor, stored, room_bytes,
-                                                  page->bytes, page->length, level_for(encoding));
+                                                  page->bytes, page->length, level);
     if (ZSTD_isError(stored_bytes)) {
         return false;
     }
@@ -110,69 +106,6 @@ static void put_plain(struct buffer *page, enum column_kind kind, const uint64_t
     page->length += room ? count * value_bytes : 0;
 }
 
-static ALWAYS_INLINE uint32_t *find_place(uint32_t *places, unsigned place_bits,
-                                          const uint64_t *distinct, uint64_t value)
-{
-    const uint64_t hash = (value ^ value >> 29) * UINT64_C(0x9e3779b97f4a7c15);
-    size_t place = (size_t)(hash >> (64 - place_bits));
-    while (UNLIKELY(places[place] == 0 || distinct[places[place] - 1] != value)) {
-        if (places[place] == 0) {
-            break;
-        }
-        place = (place + 1) & (((size_t)1 << place_bits) - 1);
-    }
-    return &places[place];
-}
-
-/* Makes the table afresh. NULL when memory runs out. */
-static uint32_t *lay_out_places(struct page_encoder *encoder, unsigned place_bits, size_t found)
-{
-    const size_t capacity = (size_t)1 << place_bits;
-    if (!VECTOR_RESERVE(&encoder->places, capacity)) {
-        return NULL;
-    }
-    uint32_t *places = memset(encoder->places.items, 0, capacity * sizeof *places);
-    const uint64_t *distinct = encoder->distinct.items;
-    for (size_t i = 0; i < found; i++) {
-        *find_place(places, place_bits, distinct, distinct[i]) = (uint32_t)i + 1;
-    }
-    return places;
-}
-
-/* Fills `distinct`, and turns the values into indexes. Leaves `distinct` empty and the values as
- * they were if it would take more than `most` entries. The table is kept small enough for the
- * cache, and so empty that the first place is nearly always the right one. */
-static bool index_values(struct page_encoder *encoder, uint64_t *values, size_t count, size_t most)
-{
-    unsigned place_bits = FIRST_PLACE_BITS;
-    uint32_t *places =
-        VECTOR_RESERVE(&encoder->distinct, most) ? lay_out_places(encoder, place_bits, 0) : NULL;
-    uint64_t *distinct = encoder->distinct.items;
-    size_t found = 0;
-    for (size_t i = 0; places && i < count; i++) {
-        uint32_t *place = find_place(places, place_bits, distinct, values[i]);
-        if (LIKELY(*place != 0)) {
-            values[i] = *place - 1;
-            continue;
-        }
-        if (found == most) {
-            while (i-- > 0) {
-                values[i] = distinct[values[i]];
-            }
-            return true;
-        }
-        distinct[found] = values[i];
-        values[i] = found++;
-        *place = (uint32_t)found;
-        if (found > (size_t)1 << (place_bits - 3)) {
-            place_bits += 2;
-            places = lay_out_places(encoder, place_bits, found);
-        }
-    }
-    encoder->distinct.count = found;
-    return places != NULL;
-}
-
 /* NOLINTBEGIN(performance-no-int-to-ptr): these values are addresses */
 static const struct interned *intern_value(struct intern_set *strings, struct buffer *clean,
                                            enum column_kind kind, uint64_t value)
@@ -200,19 +133,19 @@ static bool put_strings(struct page_encoder *encoder, enum column_kind kind, str
 {
     struct intern_set strings = {0};
     struct buffer clean = {0};
-    uint64_t *distinct = encoder->distinct.items;
+    uint64_t *distinct = encoder->dictionary.distinct.items;
     bool fits = true;
-    for (size_t i = 0; fits && i < encoder->distinct.count; i++) {
+    for (size_t i = 0; fits && i < encoder->dictionary.distinct.count; i++) {
         const struct interned *string = intern_value(&strings, &clean, kind, distinct[i]);
         fits = string != NULL;
         distinct[i] = string ? string->number : 0;
     }
-    if (fits && strings.by_number.count < encoder->distinct.count) {
+    if (fits && strings.by_number.count < encoder->dictionary.distinct.count) {
         for (size_t i = 0; i < chunk->values.count; i++) {
             chunk->values.items[i] = distinct[chunk->values.items[i]];
         }
     }
-    encoder->distinct.count = strings.by_number.count;
+    encoder->dictionary.distinct.count = strings.by_number.count;
     for (size_t i = 0; i < strings.by_number.count; i++) {
         const struct interned *string = strings.by_number.items[i];
         put_length(&encoder->page, string->length);
@@ -223,26 +156,27 @@ static bool put_strings(struct page_encoder *encoder, enum column_kind kind, str
     return fits;
 }
 
-/* Strings always get one; numbers only if they repeat enough. */
+/* Strings and derived values always get one; other numbers only if they repeat enough. */
 static bool try_dictionary(struct page_encoder *encoder, enum column_kind kind, struct chunk *chunk,
                            struct chunk_summary *summary)
 {
     const bool has_strings = kind >= COLUMN_NAME;
     const size_t count = chunk->values.count;
-    encoder->distinct.count = 0;
-    if (!index_values(encoder, chunk->values.items, count, has_strings ? count : count / 8 + 1)) {
+    const size_t most = has_strings || chunk->keys ? count : count / 8 + 1;
+    if (!weft_dictionary_fill(&encoder->dictionary, chunk->values.items, count, most)) {
         return false;
     }
-    if (encoder->distinct.count == 0) {
+    if (encoder->dictionary.distinct.count == 0) {
         return true;
     }
     if (!has_strings) {
-        put_plain(&encoder->page, kind, encoder->distinct.items, encoder->distinct.count);
+        put_plain(&encoder->page, kind, encoder->dictionary.distinct.items,
+                  encoder->dictionary.distinct.count);
     } else if (!put_strings(encoder, kind, chunk)) {
         return false;
     }
-    const bool fits =
-        close_page(encoder, DICTIONARY_PAGE, encoder->distinct.count, ENCODING_PLAIN, summary);
+    const bool fits = close_page(encoder, DICTIONARY_PAGE, encoder->dictionary.distinct.count,
+                                 ENCODING_PLAIN, summary);
     summary->encoding = ENCODING_RLE_DICTIONARY;
     summary->dictionary_bytes = summary->stored_bytes;
     return fits;
@@ -270,7 +204,8 @@ static void put_values(struct page_encoder *encoder, enum column_kind kind,
     const uint64_t *values = chunk->values.items;
     const size_t count = chunk->values.count;
     if (summary->encoding == ENCODING_RLE_DICTIONARY) {
-        const uint8_t width_bits = (uint8_t)weft_bits_for((encoder->distinct.count - 1) | 1);
+        const uint8_t width_bits =
+            (uint8_t)weft_bits_for((encoder->dictionary.distinct.count - 1) | 1);
         weft_buffer_append(&encoder->page, &width_bits, 1);
         if (count < value_count) {
             weft_pack_run(&encoder->page, 0, value_count, width_bits);
@@ -294,15 +229,20 @@ static bool are_all_equal(const uint64_t *values, size_t count)
 bool weft_pages_encode(struct page_encoder *encoder, const struct table_column *column,
                        struct chunk *chunk, struct chunk_summary *summary)
 {
-    const size_t value_count = chunk->values.count;
-    *summary = (struct chunk_summary){.level_count = chunk->level_count,
-                                      .null_count = chunk->level_count - value_count};
+    size_t value_count = chunk->values.count;
+    *summary = (struct chunk_summary){.level_count = chunk->level_count};
     if (column->kind != COLUMN_TIME && column->kind != COLUMN_BOOLEAN && value_count > 0) {
-        chunk->values.count = are_all_equal(chunk->values.items, value_count) ? 1 : value_count;
+        if (!chunk->keys && are_all_equal(chunk->values.items, value_count)) {
+            chunk->values.count = 1;
+        }
         if (!try_dictionary(encoder, column->kind, chunk, summary)) {
             return false;
         }
     }
+    if (chunk->keys) {
+        value_count = weft_chunk_spread(chunk);
+    }
+    summary->null_count = chunk->level_count - value_count;
     if (column->depth > 0) {
         put_levels(&encoder->page, chunk->repetitions.items, chunk->level_count, column->depth);
     }
@@ -317,6 +257,5 @@ void weft_page_encoder_release(struct page_encoder *encoder)
     weft_buffer_release(&encoder->out);
     weft_buffer_release(&encoder->page);
     ZSTD_freeCCtx(encoder->compressor);
-    VECTOR_RELEASE(&encoder->distinct);
-    VECTOR_RELEASE(&encoder->places);
+    weft_dictionary_release(&encoder->dictionary);
 }

@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "base/buffer.h"
-#include "write/export/parquet/group.h"
+#include "write/export/parquet/chunk.h"
 
 enum encoding {
     ENCODING_PLAIN = 0,
@@ -32,8 +32,7 @@ struct page_encoder {
     struct buffer out;
     struct buffer page;
     ZSTD_CCtx *compressor;
-    VECTOR(uint64_t) distinct;
-    VECTOR(uint32_t) places; /* a hash table of indexes into those, counted from 1 */
+    struct dictionary dictionary;
 };
 
 /* Appends to `encoder->out`, and uses the chunk up. False when memory runs out. */
