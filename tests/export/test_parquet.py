@@ -148,7 +148,7 @@ def test_hosts_that_declare_an_event_differently_share_its_table(sql, export, tm
 
 
 def test_neighbours_of_every_size_keep_their_values(sql, export, tmp_path):
-    """One host's fields are copied in one piece; the other has them in another order and size."""
+    """The second host has the fields in another order, one in another size, and lacks one."""
     values = {"a": -2**7, "b": 2**16 - 1, "c": -2**31, "d": 2**8 - 1, "e": -2**15, "f": 2**32 - 1}
     for host, fields in (("x", "a:s8 b:u16 c:s32 d:u8 e:s16 f:u32"),
                          ("y", "f:u32 e:s16 d:s16 c:s32 a:s8")):
@@ -157,7 +157,7 @@ def test_neighbours_of_every_size_keep_their_values(sql, export, tmp_path):
         for index in range(300):
             trace.emit(0, index, "e", **{key: values[key] for key in values if f"{key}:" in fields})
         trace.finish()
-    rows = sql(export(tmp_path / "traces", "--no-sync"),
+    rows = sql(export(tmp_path / "traces"),
                "SELECT host, a, b, c, d, e, f, count(*) AS n FROM 'e.parquet' GROUP BY ALL "
                "ORDER BY host")
     assert rows == [{"host": "x", **values, "n": 300}, {"host": "y", **values, "b": None, "n": 300}]
