@@ -9,8 +9,8 @@
 
 /* A hot loop may be compiled twice from one source, and chosen by what the processor has. */
 #ifdef __x86_64__
-#define FOR_NEWER_CPU __attribute__((target("avx,bmi,bmi2,lzcnt")))
-#define HAS_NEWER_CPU() (__builtin_cpu_supports("avx") && __builtin_cpu_supports("bmi2"))
+#define FOR_NEWER_CPU __attribute__((target("avx2,bmi,bmi2,lzcnt")))
+#define HAS_NEWER_CPU() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
 #else
 #define FOR_NEWER_CPU
 #define HAS_NEWER_CPU() 0

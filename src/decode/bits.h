@@ -78,18 +78,22 @@ enum leb128_outcome weft_load_leb128(const uint8_t *bytes, uint64_t *position_bi
 
 double weft_real_from_bits(uint64_t bits, unsigned size_bits);
 
-/* A bit for each of 16 bytes that is zero, the first lowest. Bits above the lowest may be false. */
-static ALWAYS_INLINE unsigned weft_zero_bytes(const uint8_t *bytes)
+/* A bit for each of 32 bytes that is zero, the first lowest. Bits above the lowest may be false. */
+static inline uint32_t weft_zero_bytes(const uint8_t *bytes)
 {
 #ifdef __SSE2__
-    const __m128i block = _mm_loadu_si128((const __m128i *)(const void *)bytes);
-    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_setzero_si128()));
+    uint32_t zeros = 0;
+    for (size_t start = 0; start < 32; start += sizeof(__m128i)) {
+        const __m128i block = _mm_loadu_si128((const __m128i *)(const void *)(bytes + start));
+        zeros |= (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_setzero_si128())) << start;
+    }
+    return zeros;
 #else
-    for (size_t half = 0; half < 2; half++) {
-        const uint64_t word = weft_load_word(bytes + 8 * half, false);
+    for (size_t start = 0; start < 32; start += sizeof(uint64_t)) {
+        const uint64_t word = weft_load_word(bytes + start, false);
         const uint64_t zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
         if (zeros != 0) {
-            return 1U << (8 * half + (unsigned)__builtin_ctzll(zeros) / 8);
+            return UINT32_C(1) << (start + (unsigned)__builtin_ctzll(zeros) / 8);
         }
     }
     return 0;
@@ -99,7 +103,7 @@ static ALWAYS_INLINE unsigned weft_zero_bytes(const uint8_t *bytes)
 /* The index of the first zero byte, or `length`. Most texts are too short to repay a call. */
 static ALWAYS_INLINE size_t weft_find_zero(const uint8_t *bytes, size_t length)
 {
-    const unsigned zeros = weft_zero_bytes(bytes) | weft_zero_bytes(bytes + 16) << 16;
+    const uint32_t zeros = weft_zero_bytes(bytes);
     if (LIKELY(zeros != 0)) {
         return MINIMUM((size_t)__builtin_ctz(zeros), length);
     }

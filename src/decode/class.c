@@ -103,13 +103,16 @@ static struct class_entry entry_of(const struct weft_class *event_class)
         !is_whole_bytes(steps, UINT8_MAX - header->size_bytes)) {
         return entry;
     }
-    entry.skip_bytes = (uint8_t)(header->size_bytes + steps[0].skip_bits / 8);
+    entry.fixed_bytes = (uint32_t)(header->size_bytes + steps[0].skip_bits / 8);
     if (steps[0].kind == STEP_END) {
         entry.shape = SHAPE_FIXED;
+        entry.text_sizes = 1;
     } else if (steps[0].kind == STEP_TEXT && steps[0].type->unit_bytes == 1 &&
                steps[1].kind == STEP_END && is_whole_bytes(&steps[1], UINT8_MAX - 1)) {
         entry.shape = SHAPE_ONE_TEXT;
-        entry.tail_bytes = (uint8_t)(1 + steps[1].skip_bits / 8);
+        entry.text_offset_bytes = (uint8_t)entry.fixed_bytes;
+        entry.fixed_bytes += (uint32_t)(steps[1].skip_bits / 8);
+        entry.text_sizes = ~UINT32_C(1);
     }
     return entry;
 }

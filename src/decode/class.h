@@ -19,15 +19,17 @@ struct field_store {
 /* What the scanning loop needs to know of a class id, in a few bytes. */
 struct class_entry {
     uint32_t class_index;
-    uint8_t skip_bytes; /* the common header and then the fixed start of the body */
+    uint32_t fixed_bytes; /* all but the text and its terminator */
+    /* The sizes that those two may have, a bit for each: 0 for SHAPE_FIXED, any other for
+     * SHAPE_ONE_TEXT, and none for the rest. */
+    uint32_t text_sizes;
+    uint8_t text_offset_bytes;
     uint8_t shape;
-    uint8_t tail_bytes; /* after the text of SHAPE_ONE_TEXT, with its terminator */
 };
 
 enum class_shape {
-    /* These two are a mask of the bytes that count as a text's terminator whatever they hold. */
-    SHAPE_ONE_TEXT = 0,
-    SHAPE_FIXED = 1,
+    SHAPE_FIXED,
+    SHAPE_ONE_TEXT,
     SHAPE_PLANNED,
     SHAPE_CLOCKED, /* its body sets the clock */
     SHAPE_UNDECLARED,

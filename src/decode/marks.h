@@ -1,10 +1,9 @@
 /* Finds where events start at several places of a packet at once.
  *
  * An event's start is known only from the size of the one before, so one walk waits on a chain of
- * loads. Hence several walks run side by side, all but the first from a guessed place. One that
- * starts inside an event soon lands on a true start, and is right from then on. A mark says only
- * "an event that starts here ends there": the scan uses those that it arrives at, so a wrong guess
- * costs time and never changes a result.
+ * loads. Hence several walks run side by side, all but the first from a guessed place. A mark says
+ * only "an event that starts here ends there": the scan uses those that it arrives at, so a wrong
+ * guess costs time and never changes a result.
  */
 #ifndef WEFT_DECODE_MARKS_H
 #define WEFT_DECODE_MARKS_H
@@ -12,18 +11,25 @@
 #include "decode/walk.h"
 
 enum {
-    MARK_WALKS = 4,
-    MARK_STEPS = 1024,
+    MARK_WALKS = 5,
+    MARK_STEPS = 804, /* no power of two, which would have the walks share cache sets */
 };
 
-/* Set in a start whose event was not measured. */
-#define MARK_UNMEASURED (UINT32_C(1) << 31)
+/* The marks of one walk. An event ends at the next one's start. */
+struct trail {
+    /* With anything above their mask. Zero where an event was not measured, since the hot loops
+     * stop at such a stamp in any case. */
+    uint64_t stamps[MARK_STEPS];
+    uint32_t class_indexes[MARK_STEPS];
+    uint32_t starts[MARK_STEPS + 1]; /* in bytes of the view, increasing */
+    uint32_t count;
+    uint32_t end_bytes; /* where the next walk starts */
+};
 
 struct marks {
-    /* In bytes of the view, never decreasing. An event ends at the next start of its walk. */
-    uint32_t starts[MARK_WALKS][MARK_STEPS + 1];
-    uint32_t step_counts[MARK_WALKS];
-    uint32_t end_bytes; /* of the part of the view that has been tried */
+    struct trail trails[MARK_WALKS];
+    uint32_t end_bytes;  /* of the part of the view that has been tried */
+    uint32_t part_bytes; /* how much the trails should have room for, going by the last; or 0 */
 };
 
 /* Marks the next part of a view whose stream class has a packed header. `walk` is scratch space

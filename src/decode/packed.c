@@ -1,165 +1,250 @@
 #include "decode/packed.h"
 
+#define LONGEST_QUICK_STEP (UINT64_C(1) << 48) /* so no sum of a trail's steps overflows */
+
 /* What the loops keep in registers. */
 struct taker {
-    struct common_header header;
+    uint64_t stamp_mask;
     uint64_t longest_step;
+    uint32_t header_bits;
     const struct packet_view *view;
-    const uint8_t *bytes;
-    const struct class_entry *entries;
-    const bool *wanted;
     uint64_t origin_ns;
-
     struct weft_event *next;
     uint64_t cycles;
-    uint64_t all_cycles;
 };
 
 static ALWAYS_INLINE struct taker load_taker(const struct scan *scan)
 {
-    const struct common_header header = scan->stream_class->common_header;
-    return (struct taker){header,
-                          weft_longest_usual_step(header.stamp.mask),
+    const struct common_header *header = &scan->stream_class->common_header;
+    return (struct taker){header->stamp.mask,
+                          MINIMUM(weft_longest_usual_step(header->stamp.mask), LONGEST_QUICK_STEP),
+                          header->size_bytes * 8,
                           scan->view,
-                          scan->view->bytes,
-                          scan->stream_class->entries,
-                          scan->wanted_classes,
                           scan->origin_ns,
                           scan->next,
-                          scan->cycles,
-                          scan->all_cycles};
+                          scan->cycles};
 }
 
 static ALWAYS_INLINE void store_taker(struct scan *scan, const struct taker *taker, size_t position)
 {
+    /* The clock only went forward, so its last value is the greatest, unless it overflowed. */
+    scan->all_cycles |= taker->cycles >= scan->cycles ? taker->cycles : UINT64_MAX;
     scan->next = taker->next;
     scan->cycles = taker->cycles;
-    scan->all_cycles = taker->all_cycles;
     scan->position_bits = (uint64_t)position * 8;
 }
 
-/* False, with nothing done, if the event's stamp is odd. */
-static ALWAYS_INLINE bool take(struct taker *taker, size_t position, uint64_t id, bool big_endian,
-                               bool selects)
+static ALWAYS_INLINE uint64_t step_to(const struct taker *taker, uint64_t stamp)
 {
-    const uint64_t stamp =
-        weft_header_part(taker->bytes + position, taker->header.stamp, big_endian);
-    const uint64_t step = (stamp - taker->cycles) & taker->header.stamp.mask;
-    if (UNLIKELY(step > taker->longest_step || stamp == 0)) {
+    return (stamp - taker->cycles) & taker->stamp_mask;
+}
+
+/* False, with nothing done, if the stamp is odd. */
+static ALWAYS_INLINE bool advance_clock(struct taker *taker, uint64_t stamp)
+{
+    const uint64_t step = step_to(taker, stamp);
+    if (UNLIKELY(step > taker->longest_step) || UNLIKELY((stamp & taker->stamp_mask) == 0)) {
         return false;
     }
-    const uint32_t class_index = taker->entries[id].class_index;
     taker->cycles += step;
-    taker->all_cycles |= taker->cycles;
+    return true;
+}
+
+static ALWAYS_INLINE void put_event(const struct taker *taker, size_t position,
+                                    uint32_t class_index)
+{
     struct weft_event *event = taker->next;
     event->time_ns = (int64_t)(taker->cycles + taker->origin_ns);
     event->cycles = taker->cycles;
     event->view = taker->view;
     event->class_index = class_index;
-    event->body_bits = (uint32_t)(position + taker->header.size_bytes) * 8;
-    taker->next += selects ? taker->wanted[class_index] : 1;
-    return true;
+    event->body_bits = (uint32_t)position * 8 + taker->header_bits;
 }
 
-/* Takes the events of one walk from the current mark on, and moves that mark past them. */
-static ALWAYS_INLINE void take_marked(struct scan *scan, bool big_endian, bool selects)
+/* Marks of one trail, from the one at which the scan stands. */
+struct stretch {
+    const uint64_t *stamps;
+    const uint32_t *class_indexes;
+    const uint32_t *starts;
+    size_t count;
+};
+
+/* Whether no stamp is odd, and all lie within one usual step, so that each tells its time without
+ * the others. The compiler turns this loop into vector instructions. */
+static ALWAYS_INLINE bool is_brief(const struct taker *taker, struct stretch stretch)
+{
+    const uint64_t mask = taker->stamp_mask;
+    uint64_t sum = step_to(taker, stretch.stamps[0]);
+    uint64_t all_steps = sum;
+    uint64_t zero_signs = 0;
+    for (size_t i = 1; i < stretch.count; i++) {
+        const uint64_t step = (stretch.stamps[i] - stretch.stamps[i - 1]) & mask;
+        sum += step;
+        all_steps |= step;
+        zero_signs |= (stretch.stamps[i] & mask) - 1;
+    }
+    return zero_signs <= INT64_MAX && all_steps < LONGEST_QUICK_STEP && sum <= taker->longest_step;
+}
+
+/* The last event is stored all the same, for its time to be checked. */
+static ALWAYS_INLINE void count_brief(struct taker *taker, struct stretch stretch, uint64_t *counts)
+{
+    const size_t last = stretch.count - 1;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < last; i++) {
+        counts[stretch.class_indexes[i]]++;
+    }
+    taker->cycles += step_to(taker, stretch.stamps[last]);
+    put_event(taker, stretch.starts[last], stretch.class_indexes[last]);
+    taker->next++;
+}
+
+static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stretch,
+                                       const bool *wanted)
+{
+    uint16_t chosen[MARK_STEPS];
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < stretch.count; i++) {
+        chosen[count] = (uint16_t)i;
+        count += wanted[stretch.class_indexes[i]];
+    }
+    for (const uint16_t *step = chosen; step < chosen + count; step++, taker->next++) {
+        taker->cycles += step_to(taker, stretch.stamps[*step]);
+        put_event(taker, stretch.starts[*step], stretch.class_indexes[*step]);
+    }
+    taker->cycles += step_to(taker, stretch.stamps[stretch.count - 1]);
+}
+
+/* Returns how many marks came before the first odd one. */
+static ALWAYS_INLINE size_t take_each(struct taker *taker, struct stretch stretch,
+                                      const bool *wanted)
+{
+    size_t i = 0;
+    for (; i < stretch.count && advance_clock(taker, stretch.stamps[i]); i++) {
+        put_event(taker, stretch.starts[i], stretch.class_indexes[i]);
+        taker->next += wanted ? wanted[stretch.class_indexes[i]] : 1;
+    }
+    return i;
+}
+
+/* Takes the events of one trail from the current mark on, and moves that mark past them. */
+static ALWAYS_INLINE void take_marked(struct scan *scan)
 {
     struct taker taker = load_taker(scan);
-    const uint32_t *starts = scan->marks.starts[scan->mark_walk];
-    const uint32_t *start = starts + scan->mark_step;
-    const size_t room = (size_t)(scan->end - scan->next);
-    const uint32_t *end = start + MINIMUM(room, MARK_STEPS - scan->mark_step);
-    for (; start < end && !(*start & MARK_UNMEASURED); start++) {
-        const uint64_t id = weft_header_part(taker.bytes + *start, taker.header.id, big_endian);
-        if (!take(&taker, *start, id, big_endian, selects)) {
-            break;
-        }
+    const struct trail *trail = &scan->marks.trails[scan->mark_walk];
+    const size_t first = scan->mark_step;
+    const struct stretch stretch = {
+        trail->stamps + first, trail->class_indexes + first, trail->starts + first,
+        MINIMUM(trail->count - first, (size_t)(scan->end - scan->next))};
+    const bool *wanted = scan->wanted_classes;
+    size_t taken = stretch.count;
+    /* After an odd mark, more are likely, and checking the rest each time would be quadratic. */
+    const bool may_be_brief = (wanted || scan->counts) && !scan->is_trail_odd;
+    if (!may_be_brief || !is_brief(&taker, stretch)) {
+        scan->is_trail_odd = true;
+        taken = wanted ? take_each(&taker, stretch, wanted) : take_each(&taker, stretch, NULL);
+    } else if (wanted) {
+        select_brief(&taker, stretch, wanted);
+    } else {
+        count_brief(&taker, stretch, scan->counts);
     }
-    scan->mark_step = (uint32_t)(start - starts);
-    store_taker(scan, &taker, *start & ~MARK_UNMEASURED);
+    scan->mark_step += (uint32_t)taken;
+    store_taker(scan, &taker, stretch.starts[taken]);
 }
 
 /* Takes the events of the two commonest shapes that start before `until`, one after another. */
-static ALWAYS_INLINE void take_unmarked(struct scan *scan, size_t until, bool big_endian,
-                                        bool selects)
+static ALWAYS_INLINE void take_unmarked(struct scan *scan, size_t until, bool big_endian)
 {
     struct taker taker = load_taker(scan);
+    const struct common_header header = scan->stream_class->common_header;
+    const struct class_entry *entries = scan->stream_class->entries;
     const uint64_t entry_count = scan->stream_class->entry_count;
+    const uint8_t *bytes = scan->view->bytes;
     const size_t limit = (size_t)(scan->view->limit_bits / 8);
+    const bool *wanted = scan->wanted_classes;
     const struct weft_event *end = scan->end;
     size_t position = (size_t)(scan->position_bits / 8);
     while (taker.next < end && position < until) {
-        const uint64_t id = weft_header_part(taker.bytes + position, taker.header.id, big_endian);
+        const uint64_t id = weft_header_part(bytes + position, header.id, big_endian);
         if (UNLIKELY(id >= entry_count)) {
             break;
         }
-        const struct class_entry *entry = &taker.entries[id];
-        size_t after = position + entry->skip_bytes;
+        const struct class_entry *entry = &entries[id];
+        size_t after = position + entry->fixed_bytes;
         if (entry->shape != SHAPE_FIXED) {
             if (entry->shape != SHAPE_ONE_TEXT || after > limit) {
                 break;
             }
-            after += weft_find_zero(taker.bytes + after, limit - after) + entry->tail_bytes;
+            after += weft_find_zero(bytes + position + entry->text_offset_bytes, limit - after) + 1;
         }
-        if (UNLIKELY(after > limit) || !take(&taker, position, id, big_endian, selects)) {
+        if (UNLIKELY(after > limit) ||
+            !advance_clock(&taker, weft_header_part(bytes + position, header.stamp, big_endian))) {
             break;
         }
+        put_event(&taker, position, entry->class_index);
+        taker.next += wanted ? wanted[entry->class_index] : 1;
         position = after;
     }
     store_taker(scan, &taker, position);
 }
 
-/* Moves to the first measured mark at or after `position`, and returns its start. Without one,
- * returns the end of what was marked. */
+static void enter_trail(struct scan *scan, uint32_t index)
+{
+    scan->mark_walk = index;
+    scan->mark_step = 0;
+    scan->is_trail_odd = false;
+}
+
+/* Moves to the first mark at or after `position` whose stamp is not zero, and returns its start.
+ * Without one, returns the end of what was marked. */
 static size_t find_mark(struct scan *scan, size_t position)
 {
     struct marks *marks = &scan->marks;
+    const uint64_t stamp_mask = scan->stream_class->common_header.stamp.mask;
     if (position >= marks->end_bytes) {
         weft_mark_events(marks, scan->stream_class, scan->view, position, &scan->walk);
-        scan->mark_walk = scan->mark_step = 0;
+        enter_trail(scan, 0);
     }
-    for (; scan->mark_walk < MARK_WALKS; scan->mark_walk++, scan->mark_step = 0) {
-        const uint32_t *starts = marks->starts[scan->mark_walk];
-        for (uint32_t step = scan->mark_step; step < marks->step_counts[scan->mark_walk]; step++) {
-            if (starts[step] >= position && !(starts[step] & MARK_UNMEASURED)) {
+    for (; scan->mark_walk < MARK_WALKS; enter_trail(scan, scan->mark_walk + 1)) {
+        const struct trail *trail = &marks->trails[scan->mark_walk];
+        for (uint32_t step = scan->mark_step; step < trail->count; step++) {
+            if (trail->starts[step] >= position && (trail->stamps[step] & stamp_mask) != 0) {
                 scan->mark_step = step;
-                return starts[step];
+                return trail->starts[step];
             }
         }
     }
     return marks->end_bytes;
 }
 
-static ALWAYS_INLINE void take_ordinary(struct scan *scan, bool big_endian, bool selects)
+static ALWAYS_INLINE void take_ordinary(struct scan *scan, bool big_endian)
 {
-    uint64_t before_bits = 0;
-    do {
-        before_bits = scan->position_bits;
+    while (scan->next < scan->end) {
+        const uint64_t before_bits = scan->position_bits;
         const size_t mark = find_mark(scan, (size_t)(before_bits / 8));
         if (mark == before_bits / 8) {
-            take_marked(scan, big_endian, selects);
+            take_marked(scan);
         } else {
-            take_unmarked(scan, mark, big_endian, selects);
+            take_unmarked(scan, mark, big_endian);
         }
-    } while (scan->position_bits != before_bits && scan->next < scan->end);
+        if (scan->position_bits == before_bits) {
+            return;
+        }
+    }
 }
 
 static FOR_NEWER_CPU void take_on_newer_cpu(struct scan *scan)
 {
-    if (scan->wanted_classes) {
-        take_ordinary(scan, false, true);
-    } else {
-        take_ordinary(scan, false, false);
-    }
+    take_ordinary(scan, false);
 }
 
 void weft_scan_packed(struct scan *scan)
 {
-    if (scan->stream_class->common_header.big_endian) {
-        take_ordinary(scan, true, scan->wanted_classes);
-    } else if (HAS_NEWER_CPU()) {
+    const bool big_endian = scan->stream_class->common_header.big_endian;
+    if (HAS_NEWER_CPU() && !big_endian) {
         take_on_newer_cpu(scan);
     } else {
-        take_ordinary(scan, false, scan->wanted_classes);
+        take_ordinary(scan, big_endian);
     }
 }

@@ -16,6 +16,8 @@ struct scan {
     const struct stream_class *stream_class;
     const struct packet_view *view;
     const bool *wanted_classes; /* NULL wants them all */
+    /* By class, or NULL. If all are wanted, any event may be counted here rather than stored. */
+    uint64_t *counts;
     uint64_t position_bits;
     uint64_t cycles;
     struct weft_event *next;
@@ -30,6 +32,7 @@ struct scan {
     struct marks marks;
     uint32_t mark_walk; /* the next mark to try */
     uint32_t mark_step;
+    bool is_trail_odd;
 };
 
 /* Stands at `position_bits` of another view. */

@@ -54,6 +54,7 @@ static enum weft_status count_in_any_order(const struct weft_traces *traces,
     struct sweep sweep = {.traces = traces,
                           .window = selection->window,
                           .wanted_classes = weft_filter_wanted_classes(selection->filter),
+                          .counts = census.filter ? NULL : census.counts,
                           .visit = visit,
                           .context = &census};
     enum weft_status status = WEFT_OK;

@@ -5,7 +5,8 @@
 
 enum {
     /* Fixed, so that the ranges, and the warnings found in them, do not depend on the threads. */
-    RANGE_BYTES = 4 << 20
+    RANGE_BYTES = 4 << 20,
+    COUNTING_READ_BYTES = 4 * READ_BYTES, /* few events are stored, which leaves the cache free */
 };
 
 enum weft_status weft_sweep_add(struct sweep *sweep, const struct stream *stream,
@@ -34,7 +35,8 @@ static enum weft_status read_range(void *context, size_t index, uint32_t worker,
 {
     struct sweep *sweep = context;
     if (!sweep->batches[worker]) {
-        sweep->batches[worker] = weft_batch_create(READ_BYTES);
+        sweep->batches[worker] =
+            weft_batch_create(sweep->counts ? COUNTING_READ_BYTES : READ_BYTES);
     }
     struct batch *batch = sweep->batches[worker];
     if (!batch) {
@@ -43,6 +45,7 @@ static enum weft_status read_range(void *context, size_t index, uint32_t worker,
     struct reader reader = sweep->ranges.items[index];
     enum weft_status status = WEFT_OK;
     do {
+        reader.counts = sweep->counts ? sweep->counts[worker] : NULL;
         weft_reader_fill(&reader, batch);
         weft_stream_note_oddities(reader.stream, batch->oddities);
         status = sweep->visit(sweep->context, batch, worker, error);

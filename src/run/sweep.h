@@ -10,6 +10,7 @@ struct sweep {
     const struct weft_traces *traces;
     const struct weft_window *window; /* or NULL */
     const bool *wanted_classes;       /* or NULL */
+    uint64_t *const *counts;          /* by worker, for its reader; or NULL */
     /* `worker` is below the set's thread count, and no two calls at once share it. */
     enum weft_status (*visit)(void *context, const struct batch *batch, uint32_t worker,
                               struct weft_error **error);

@@ -62,8 +62,8 @@ enum weft_status weft_reader_check_window(const struct stream *stream,
                                           const struct weft_window *window,
                                           struct weft_error **error)
 {
-    if (window && (window->begin_ns != INT64_MIN || window->end_ns != INT64_MAX) &&
-        stream->stream_class && !stream->stream_class->schema->clock) {
+    if (window && !weft_window_is_whole(*window) && stream->stream_class &&
+        !stream->stream_class->schema->clock) {
         return weft_fail_in(error, WEFT_ERROR_UNSUPPORTED, stream->trace->path,
                             "its events have no clock, so they cannot be selected by time");
     }
@@ -308,8 +308,10 @@ static enum weft_status scan_block(struct reader *reader, struct batch *batch)
     struct scan scan; /* not cleared: the slots are many */
     scan.stream_class = reader->stream->stream_class;
     scan.wanted_classes = reader->wanted_classes;
+    scan.counts = weft_window_is_whole(reader->window) ? reader->counts : NULL;
     scan.origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
     scan.all_cycles = 0;
+    scan.marks.part_bytes = reader->mark_bytes;
     scan.next = batch->events;
     scan.end = batch->events + batch->event_capacity;
     enum weft_status status = WEFT_OK;
@@ -318,6 +320,7 @@ static enum weft_status scan_block(struct reader *reader, struct batch *batch)
     } while (status == WEFT_OK && can_scan_next_packet(reader, batch, &block, &scan));
     batch->event_count = (size_t)(scan.next - batch->events);
     batch->all_cycles = scan.all_cycles;
+    reader->mark_bytes = scan.marks.part_bytes;
 
     /* Small events fill the batch early, and what is left of the block would be read twice. */
     const size_t used_bytes = (size_t)MINIMUM(batch->scanned_bytes, batch->read_bytes);

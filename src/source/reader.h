@@ -15,12 +15,14 @@ struct reader {
     size_t packet_end;
     struct weft_window window;  /* events outside it are dropped */
     const bool *wanted_classes; /* NULL wants them all */
+    uint64_t *counts;           /* by class, or NULL: takes some events in the batch's place */
 
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */
     uint64_t cycles;
     bool has_cycles;
     size_t next_read_bytes; /* 0 for the batch's usual */
     size_t least_read_bytes;
+    uint32_t mark_bytes; /* `part_bytes` of the last marks */
     struct buffer head;
 };
 

@@ -92,4 +92,9 @@ void weft_stream_note_oddities(const struct stream *stream, const struct oddity 
 
 void weft_stream_release(struct stream *stream);
 
+static inline bool weft_window_is_whole(struct weft_window window)
+{
+    return window.begin_ns == INT64_MIN && window.end_ns == INT64_MAX;
+}
+
 #endif

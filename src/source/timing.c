@@ -54,7 +54,7 @@ void weft_batch_set_times(struct batch *batch, const struct stream *stream)
 
 bool weft_batch_keep_window(struct batch *batch, struct weft_window window)
 {
-    if (batch->event_count == 0 || (window.begin_ns == INT64_MIN && window.end_ns == INT64_MAX)) {
+    if (batch->event_count == 0 || weft_window_is_whole(window)) {
         return false;
     }
     const bool has_passed = batch->events[batch->event_count - 1].time_ns >= window.end_ns;

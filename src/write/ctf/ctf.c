@@ -79,7 +79,7 @@ static enum weft_status select_traces(struct set_copy *set, struct weft_error **
         }
     }
     const struct weft_window *window = selection->window;
-    const bool is_cut = window && (window->begin_ns != INT64_MIN || window->end_ns != INT64_MAX);
+    const bool is_cut = window && !weft_window_is_whole(*window);
     return weft_parallel_for(traces->options.threads, is_cut ? traces->hosts.count : 0, cut_state,
                              set, error);
 }
