@@ -6,6 +6,7 @@
 
 struct stream;
 struct packet;
+struct roll;
 
 /* The part of one packet that is in memory. */
 struct packet_view {
@@ -20,6 +21,7 @@ struct packet_view {
     const struct weft_class *classes; /* of the whole set */
     const struct stream *stream;
     const struct packet *packet;
+    struct roll *roll; /* or NULL */
 };
 
 struct weft_event {

@@ -1,5 +1,7 @@
 #include "decode/packed.h"
 
+#include "decode/roll.h"
+
 #define LONGEST_QUICK_STEP (UINT64_C(1) << 48) /* so no sum of a trail's steps overflows */
 
 /* What the loops keep in registers. */
@@ -99,21 +101,55 @@ static ALWAYS_INLINE void count_brief(struct taker *taker, struct stretch stretc
     taker->next++;
 }
 
-static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stretch,
-                                       const bool *wanted)
+/* Lists the wanted ones among the first `count` marks, and returns how many they are. */
+static ALWAYS_INLINE size_t choose(uint32_t *chosen, const uint32_t *class_indexes, size_t count,
+                                   const bool *wanted)
 {
-    uint16_t chosen[MARK_STEPS];
-    size_t count = 0;
+    size_t chosen_count = 0;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < stretch.count; i++) {
-        chosen[count] = (uint16_t)i;
-        count += wanted[stretch.class_indexes[i]];
+    for (size_t i = 0; i < count; i++) {
+        chosen[chosen_count] = (uint32_t)i;
+        chosen_count += wanted[class_indexes[i]];
     }
-    for (const uint16_t *step = chosen; step < chosen + count; step++, taker->next++) {
+    return chosen_count;
+}
+
+static ALWAYS_INLINE void put_chosen(struct taker *taker, struct stretch stretch,
+                                     const uint32_t *chosen, size_t count)
+{
+    for (const uint32_t *step = chosen; step < chosen + count; step++, taker->next++) {
         taker->cycles += step_to(taker, stretch.stamps[*step]);
         put_event(taker, stretch.starts[*step], stretch.class_indexes[*step]);
     }
+}
+
+static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stretch,
+                                       const bool *wanted)
+{
+    uint32_t chosen[MARK_STEPS];
+    put_chosen(taker, stretch, chosen, choose(chosen, stretch.class_indexes, stretch.count, wanted));
     taker->cycles += step_to(taker, stretch.stamps[stretch.count - 1]);
+}
+
+/* Returns how many events were only listed. */
+static ALWAYS_INLINE size_t list_brief(struct taker *taker, struct stretch stretch,
+                                       const bool *wanted, struct roll *roll)
+{
+    const uint32_t first = roll->count;
+    roll->count += (uint32_t)stretch.count;
+    memcpy(roll->class_indexes + first, stretch.class_indexes, stretch.count * sizeof(uint32_t));
+    uint64_t *cycles = roll->cycles + first;
+    for (size_t i = 0; i < stretch.count; i++) {
+        cycles[i] = taker->cycles + step_to(taker, stretch.stamps[i]);
+    }
+    uint32_t *chosen = roll->ends + (taker->next - roll->stored);
+    size_t count = choose(chosen, stretch.class_indexes, stretch.count - 1, wanted);
+    chosen[count++] = (uint32_t)stretch.count - 1;
+    put_chosen(taker, stretch, chosen, count);
+    for (size_t i = 0; i < count; i++) {
+        chosen[i] += first + 1;
+    }
+    return stretch.count - count;
 }
 
 /* Returns how many marks came before the first odd one. */
@@ -137,13 +173,16 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
     const struct stretch stretch = {
         trail->stamps + first, trail->class_indexes + first, trail->starts + first,
         MINIMUM(trail->count - first, (size_t)(scan->end - scan->next))};
-    const bool *wanted = scan->wanted_classes;
+    const bool *wanted = weft_scan_stored_classes(scan);
     size_t taken = stretch.count;
     /* After an odd mark, more are likely, and checking the rest each time would be quadratic. */
-    const bool may_be_brief = (wanted || scan->counts) && !scan->is_trail_odd;
+    const bool may_be_brief = (scan->wanted_classes || scan->counts) && !scan->is_trail_odd;
     if (!may_be_brief || !is_brief(&taker, stretch)) {
         scan->is_trail_odd = true;
         taken = wanted ? take_each(&taker, stretch, wanted) : take_each(&taker, stretch, NULL);
+    } else if (scan->view->roll) {
+        /* Each takes the room of a stored event, so the roll needs no more room than those have. */
+        scan->end -= list_brief(&taker, stretch, scan->wanted_classes, scan->view->roll);
     } else if (wanted) {
         select_brief(&taker, stretch, wanted);
     } else {
@@ -162,7 +201,7 @@ static ALWAYS_INLINE void take_unmarked(struct scan *scan, size_t until, bool bi
     const uint64_t entry_count = scan->stream_class->entry_count;
     const uint8_t *bytes = scan->view->bytes;
     const size_t limit = (size_t)(scan->view->limit_bits / 8);
-    const bool *wanted = scan->wanted_classes;
+    const bool *wanted = weft_scan_stored_classes(scan);
     const struct weft_event *end = scan->end;
     size_t position = (size_t)(scan->position_bits / 8);
     while (taker.next < end && position < until) {

@@ -140,7 +140,8 @@ static ALWAYS_INLINE enum scan_stop scan_one(struct scan *scan)
     }
     scan->odd_position_bits = scan->position_bits;
     scan->odd_from_cycles = scan->cycles;
-    scan->next += !scan->wanted_classes || scan->wanted_classes[event_class->index];
+    const bool *stored_classes = weft_scan_stored_classes(scan);
+    scan->next += !stored_classes || stored_classes[event_class->index];
     scan->position_bits = walk->position_bits;
     scan->cycles = walk->roles.cycles;
     if (UNLIKELY(cycles < scan->odd_from_cycles)) {

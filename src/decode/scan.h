@@ -45,6 +45,12 @@ static inline void weft_scan_enter(struct scan *scan, const struct packet_view *
     scan->marks.end_bytes = 0;
 }
 
+/* Those of the events, not listed in a roll, that are stored. NULL is all. */
+static inline const bool *weft_scan_stored_classes(const struct scan *scan)
+{
+    return scan->view->roll ? NULL : scan->wanted_classes;
+}
+
 enum scan_stop weft_scan(struct scan *scan);
 
 /* Takes one event, for which there must be room. SCAN_FULL means that it was an ordinary one. */

@@ -180,6 +180,21 @@ enum weft_status weft_merge_next(struct merge *merge, struct event_run *run,
     return WEFT_OK;
 }
 
+bool weft_merge_keeps_rolls(const struct merge *merge)
+{
+    return merge->lane_count > 0 && merge->lanes->reader.keeps_roll;
+}
+
+size_t weft_merge_lane_count(const struct merge *merge)
+{
+    return merge->lane_count;
+}
+
+struct batch *weft_merge_lane_batch(const struct merge *merge, size_t index)
+{
+    return merge->lanes[index].current;
+}
+
 static bool is_requested(const struct merge_request *request, const struct stream *stream)
 {
     return (!request->host || stream->trace->host == request->host) &&
@@ -198,6 +213,7 @@ static enum weft_status add_lanes(struct merge *merge, const struct merge_reques
             TRY(weft_reader_check_window(stream, request->window, error));
             lane->reader = weft_reader_for(stream, request->window);
             lane->reader.wanted_classes = request->wanted_classes;
+            lane->reader.keeps_roll = request->keeps_rolls;
             merge->own_progress.total_bytes += weft_reader_remaining_bytes(&lane->reader);
             TRY(weft_lane_start(lane, &merge->supply, error));
         }

@@ -18,6 +18,7 @@ struct merge_request {
     const struct stream *stream;
     const struct weft_window *window; /* its beginning is reached by seeking */
     const bool *wanted_classes;       /* by class index; the others cost no merging */
+    bool keeps_rolls;                 /* of those others: see `struct reader` */
     struct pool *pool;                /* for reading ahead; NULL reads on the caller's thread */
     struct progress *progress;        /* NULL makes this merge a pass of its own */
 };
@@ -27,6 +28,13 @@ struct event_run {
     size_t count;
 };
 
+/* For the event at `index`. The bytes were read a while ago, perhaps by another CPU. */
+static ALWAYS_INLINE void weft_event_run_prefetch(struct event_run run, size_t index)
+{
+    const struct weft_event *coming = run.events[MINIMUM(index + 8, run.count - 1)];
+    __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
+}
+
 enum weft_status weft_merge_open(const struct weft_traces *traces,
                                  const struct merge_request *request, struct merge **merge,
                                  struct weft_error **error);
@@ -34,6 +42,12 @@ enum weft_status weft_merge_open(const struct weft_traces *traces,
 /* Lends the next events, at least one, until the next call. Returns WEFT_END after the last. */
 enum weft_status weft_merge_next(struct merge *merge, struct event_run *run,
                                  struct weft_error **error);
+
+bool weft_merge_keeps_rolls(const struct merge *merge);
+
+/* The batch that each stream is at, in the streams' order; NULL for one that has ended. */
+size_t weft_merge_lane_count(const struct merge *merge);
+struct batch *weft_merge_lane_batch(const struct merge *merge, size_t index);
 
 void weft_merge_close(struct merge *merge);
 

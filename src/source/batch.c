@@ -36,12 +36,32 @@ struct batch *weft_batch_create(size_t read_bytes)
     return batch;
 }
 
+bool weft_batch_open_roll(struct batch *batch)
+{
+    struct roll *roll = &batch->roll;
+    const size_t capacity = batch->event_capacity;
+    if (!roll->cycles) {
+        roll->cycles = calloc(capacity + ROLL_SLACK, sizeof(uint64_t) + 2 * sizeof(uint32_t));
+    }
+    if (!roll->cycles) {
+        return false;
+    }
+    uint32_t *ends = (uint32_t *)(roll->cycles + capacity);
+    memset(ends, 0, capacity * sizeof *ends);
+    *roll = (struct roll){.stored = batch->events,
+                          .ends = ends,
+                          .class_indexes = ends + capacity,
+                          .cycles = roll->cycles};
+    return true;
+}
+
 void weft_batch_destroy(struct batch *batch)
 {
     if (batch) {
         weft_error_destroy(batch->error);
         weft_buffer_release(&batch->bytes);
         VECTOR_RELEASE(&batch->slots);
+        free(batch->roll.cycles);
         free(batch->views);
         free(batch->events);
         free(batch);

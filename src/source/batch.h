@@ -3,6 +3,7 @@
 #ifndef WEFT_SOURCE_BATCH_H
 #define WEFT_SOURCE_BATCH_H
 
+#include "decode/roll.h"
 #include "source/stream.h"
 
 struct batch {
@@ -23,11 +24,15 @@ struct batch {
     size_t view_count;
     size_t view_capacity;
     VECTOR(uint64_t) slots;
+    struct roll roll;
 };
 
 /* NULL when memory runs out. */
 struct batch *weft_batch_create(size_t read_bytes);
 void weft_batch_destroy(struct batch *batch);
+
+/* Empties the roll, which has no memory until then. False when that runs out. */
+bool weft_batch_open_roll(struct batch *batch);
 
 /* About how much memory a batch takes. */
 size_t weft_batch_footprint(size_t read_bytes);

@@ -204,6 +204,8 @@ static enum weft_status bind_role(struct weft_state *state, struct binding *bind
     for (size_t i = 0; i < ROLE_FIELD_LIMIT && role->fields[i]; i++) {
         TRY(weft_state_find_field(state, event_class, role->fields[i], &binding->fields[i], error));
     }
+    binding->reaches_other_cpus =
+        role->handle == weft_on_exec || role->handle == weft_on_process_dump;
     if (role->handle == weft_on_switch) {
         if (!binding->fields[SWITCH_PREV_TID] && !binding->fields[SWITCH_NEXT_TID]) {
             binding->role = NULL;

@@ -96,6 +96,7 @@ struct weft_state {
     struct map thread_by_vtid; /* of threads in containers */
     struct intern_set names;
     struct intern_set submodes;
+    VECTOR(const struct submode *) submode_list; /* with those of unknown modes */
     struct map numbered_calls;
     const struct submode *softirqs[SOFTIRQ_COUNT];
     struct frame frame_of_no_cpu;

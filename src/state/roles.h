@@ -79,6 +79,7 @@ struct binding {
     const struct submode *submode; /* where the class's name gives it */
     bool is_kernel;
     bool is_trap;
+    bool reaches_other_cpus; /* its handler may change their activity */
     bool has_wait_reasons;
     bool has_raw_wait_bits;
     uint32_t kernel_version; /* see KERNEL_VERSION; 0 if unknown */

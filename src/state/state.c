@@ -45,6 +45,7 @@ void weft_state_destroy(struct weft_state *state)
     VECTOR_RELEASE(&state->cpu_numbers);
     VECTOR_RELEASE(&state->observers);
     VECTOR_RELEASE(&state->threads);
+    VECTOR_RELEASE(&state->submode_list);
     VECTOR_RELEASE(&state->marks);
     VECTOR_RELEASE(&state->holes);
     VECTOR_RELEASE(&state->fates);
@@ -144,24 +145,28 @@ enum weft_status weft_state_replay(struct weft_state *state, struct weft_error *
     return weft_state_finish(state, error);
 }
 
+struct activity weft_state_cpu_activity(const struct weft_state *state, int32_t number)
+{
+    const struct cpu *cpu = weft_state_known_cpu(state, number);
+    if (cpu && cpu->thread) {
+        return cpu->activity;
+    }
+    return (struct activity){number, NULL, cpu && cpu->depth > 0 ? cpu->frames[cpu->depth].submode : state->plain[WEFT_MODE_UNKNOWN]};
+}
+
 struct activity weft_state_activity(struct weft_state *state, const struct weft_event *event)
 {
     const struct binding *binding = weft_state_binding(state, event->class_index);
     const int32_t number = weft_state_cpu_number(state, event);
-    const struct cpu *cpu = weft_state_known_cpu(state, number);
-    struct activity activity = {number, NULL, state->plain[WEFT_MODE_UNKNOWN]};
+    const struct submode *unknown = state->plain[WEFT_MODE_UNKNOWN];
     if (!binding->is_kernel) {
-        activity.thread = weft_state_context_thread(state, binding, event);
-        activity.submode = activity.thread ? state->plain[WEFT_MODE_USER] : activity.submode;
-        return activity;
+        const struct weft_thread *thread = weft_state_context_thread(state, binding, event);
+        return (struct activity){number, thread, thread ? state->plain[WEFT_MODE_USER] : unknown};
     }
-    if (cpu && cpu->thread) {
-        activity = cpu->activity;
-    } else {
+    struct activity activity = weft_state_cpu_activity(state, number);
+    if (!activity.thread) {
         activity.thread = weft_state_context_thread(state, binding, event);
-        if (cpu && cpu->depth > 0) {
-            activity.submode = cpu->frames[cpu->depth].submode;
-        } else if (activity.thread) {
+        if (activity.thread && activity.submode == unknown) {
             activity.submode = activity.thread->submode;
         }
     }

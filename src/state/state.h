@@ -130,6 +130,9 @@ enum weft_status weft_state_replay(struct weft_state *state, struct weft_error *
 /* Of the current event. One from user space belongs to the thread that its context names. */
 struct activity weft_state_activity(struct weft_state *state, const struct weft_event *event);
 
+/* Of a kernel event on that CPU now, if it is no trap and has no context. */
+struct activity weft_state_cpu_activity(const struct weft_state *state, int32_t number);
+
 /* Of the current moment. Needs TOPIC_ALL. */
 struct cause weft_state_cause(const struct weft_state *state, int32_t cpu);
 
@@ -150,6 +153,8 @@ const struct state_facts *weft_state_facts(const struct weft_state *state);
 
 /* By mode, each without a submode. */
 const struct submode *const *weft_state_plain_modes(const struct weft_state *state);
+
+const struct submode *weft_state_submode_at(const struct weft_state *state, size_t index);
 
 /* Idle threads included. */
 size_t weft_state_thread_count(const struct weft_state *state);

@@ -7,11 +7,11 @@ enum {
 struct submode *weft_state_new_submode(struct weft_state *state, enum weft_mode mode)
 {
     struct submode *submode = ARENA_NEW(&state->arena, struct submode);
-    if (!submode) {
+    if (!submode || !VECTOR_PUSH(&state->submode_list, submode)) {
         state->out_of_memory = true;
         return NULL;
     }
-    *submode = (struct submode){mode, 0, NULL, -1, submode, NULL};
+    *submode = (struct submode){.mode = mode, .index = (uint32_t)state->submode_list.count - 1, .number = -1, .native = submode};
     return submode;
 }
 
@@ -74,6 +74,11 @@ void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *threa
             thread->submode = thread->unproved;
         }
     }
+}
+
+const struct submode *weft_state_submode_at(const struct weft_state *state, size_t index)
+{
+    return state->submode_list.items[index];
 }
 
 const char *weft_mode_name(enum weft_mode mode)

@@ -13,6 +13,7 @@ enum {
 struct submode {
     enum weft_mode mode;
     uint32_t unknown_serial;      /* counts a thread's unknown modes from 1; else 0 */
+    uint32_t index; /* dense in its state */
     const char *name;             /* or NULL */
     int64_t number;               /* of an interrupt or softirq; else -1 */
     const struct submode *native; /* a system call without its `compat_` */

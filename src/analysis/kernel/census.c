@@ -1,106 +1,133 @@
 #include "analysis/kernel/census.h"
 
+#include "analysis/kernel/counts.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/pool.h"
-#include "result/row_index.h"
+#include "run/analysis/sightings.h"
 #include "source/set.h"
 
 enum {
-    PAGE_KEYS = 2048,
+    PAGE_SIGHTINGS = 2048,
+    PAGE_CLASSES = 8192,
     PAGE_COUNT = 2,
-    PREFETCH_DISTANCE = 16,
+    RECENT_BOOKS = 256,
 };
 
-struct row {
-    struct sighting key;
-    uint64_t count;
+/* One thread's counts on one CPU, by submode and class. They stay in the cache while it runs. */
+struct book {
+    const struct weft_thread *thread;
+    int32_t cpu;
+    struct counts counts;
+};
+
+struct page {
+    struct sighting sightings[PAGE_SIGHTINGS];
+    uint32_t class_indexes[PAGE_CLASSES + SIGHTING_SPARE_CLASSES];
 };
 
 struct census {
     /* While this is pending, it alone may touch the members down to `out_of_memory`. */
     struct task task;
-    struct sighting *full_page;
+    const struct page *full_page;
     size_t full_count;
     unsigned kinds; /* of key */
-    VECTOR(struct row) rows;
-    struct row_index index;
+    VECTOR(struct book *) books;
+    struct map book_by_owner;
+    struct book *recent[RECENT_BOOKS]; /* by CPU */
+    struct arena arena;
     bool out_of_memory;
 
-    struct sighting pages[PAGE_COUNT][PAGE_KEYS];
+    struct page pages[PAGE_COUNT];
     size_t open_page;
     struct sighting_log log;
     struct sheet *sheet;
 };
 
-static ALWAYS_INLINE uint32_t hash_of(const struct sighting *key)
+static ALWAYS_INLINE uint64_t key_of(const struct submode *submode, uint32_t class_index)
 {
-    const uint64_t who = (uintptr_t)key->thread + (uint32_t)key->cpu;
-    const uint64_t what = (uintptr_t)key->submode + ((uint64_t)key->class_index << 20);
-    return (uint32_t)((who * UINT64_C(0x9e3779b97f4a7c15) + what * UINT64_C(0xc2b2ae3d27d4eb4f)) >>
-                      32);
+    return (submode ? submode->index + UINT64_C(2) : 1) << 32 | class_index;
 }
 
-/* There must be room for one more row. */
-static ALWAYS_INLINE void add(struct census *census, const struct sighting *key, uint32_t hash,
-                              uint64_t count)
+static const struct submode *submode_in(const struct census *census, uint64_t key)
 {
-    struct row_slot *slot = weft_row_index_seek(&census->index, hash, hash);
-    for (; LIKELY(slot->row_end); slot = weft_row_index_seek_on(&census->index, slot)) {
-        struct row *row = &census->rows.items[slot->row_end - 1];
-        if (LIKELY(row->key.thread == key->thread && row->key.submode == key->submode &&
-                   row->key.cpu == key->cpu && row->key.class_index == key->class_index)) {
-            row->count += count;
-            return;
-        }
+    return key >> 32 > 1 ? weft_state_submode_at(census->sheet->run->state, (size_t)(key >> 32) - 2)
+                         : NULL;
+}
+
+static const struct weft_class *class_in(const struct census *census, uint64_t key)
+{
+    return &census->sheet->run->traces->classes[(uint32_t)key];
+}
+
+/* NULL when memory runs out. */
+static NEVER_INLINE struct book *find_book(struct census *census, const struct weft_thread *thread,
+                                           int32_t cpu)
+{
+    const uint64_t owner = (thread ? thread->index + UINT64_C(1) : 0) << 32 | (uint32_t)cpu;
+    struct book *book = weft_map_get(&census->book_by_owner, owner);
+    if (book) {
+        return book;
     }
-    census->rows.items[census->rows.count++] = (struct row){*key, count};
-    *slot = (struct row_slot){hash, (uint32_t)census->rows.count};
+    book = ARENA_NEW(&census->arena, struct book);
+    if (!book || !VECTOR_PUSH(&census->books, book) || !weft_counts_grow(&book->counts) ||
+        !weft_map_put(&census->book_by_owner, owner, book)) {
+        census->out_of_memory = true;
+        return NULL;
+    }
+    book->thread = thread;
+    book->cpu = cpu;
+    return book;
 }
 
-static bool make_room(struct census *census, size_t more_rows)
+static ALWAYS_INLINE struct book *book_for(struct census *census, const struct sighting *sighting,
+                                           unsigned kinds)
 {
-    const size_t wanted = census->rows.count + more_rows;
-    census->out_of_memory |=
-        !VECTOR_RESERVE(&census->rows, wanted) || !weft_row_index_reserve(&census->index, wanted);
-    return !census->out_of_memory;
+    const struct weft_thread *thread = kinds & KINDS_OF_THREAD ? sighting->thread : NULL;
+    const int32_t cpu = kinds & 1 << KEY_CPU ? sighting->cpu : -1;
+    struct book **recent = &census->recent[(uint32_t)sighting->cpu % RECENT_BOOKS];
+    if (UNLIKELY(!*recent || (*recent)->thread != thread || (*recent)->cpu != cpu)) {
+        *recent = find_book(census, thread, cpu);
+    }
+    return *recent;
 }
 
 static void count_page(struct task *task)
 {
     struct census *census = (struct census *)task;
-    struct sighting *keys = census->full_page;
-    const size_t count = census->full_count;
-    if (!make_room(census, count + 1)) {
-        return;
-    }
     const unsigned kinds = census->kinds;
-    for (size_t i = 0; !(kinds & KINDS_OF_THREAD) && i < count; i++) {
-        keys[i].thread = NULL;
-    }
-    for (size_t i = 0; !(kinds & KINDS_OF_SUBMODE) && i < count; i++) {
-        keys[i].submode = NULL;
-    }
-    for (size_t i = 0; !(kinds & 1 << KEY_CPU) && i < count; i++) {
-        keys[i].cpu = -1;
-    }
-    uint32_t hashes[PAGE_KEYS + PREFETCH_DISTANCE] = {0};
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(&keys[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(
-            &census->index.slots[hashes[i + PREFETCH_DISTANCE] & census->index.mask]);
-        add(census, &keys[i], hashes[i], 1);
+    const uint32_t *class_index = census->full_page->class_indexes;
+    const struct sighting *sighting = census->full_page->sightings;
+    for (const struct sighting *end = sighting + census->full_count; sighting < end; sighting++) {
+        struct book *book = book_for(census, sighting, kinds);
+        if (UNLIKELY(!book)) {
+            return;
+        }
+        const uint64_t first_key = key_of(kinds & KINDS_OF_SUBMODE ? sighting->submode : NULL, 0);
+        const uint32_t *class_end = class_index + sighting->event_count;
+        struct counts counts = book->counts;
+        do {
+            const uint64_t key = first_key | *class_index;
+            struct count_slot *slot = weft_counts_glance(counts, key);
+            if (LIKELY(slot)) {
+                slot->count++;
+            } else {
+                census->out_of_memory |= !weft_counts_add(&book->counts, key, 1);
+                counts = book->counts;
+            }
+        } while (++class_index < class_end);
     }
 }
 
 static void open_page(struct census *census, size_t index)
 {
+    struct page *page = &census->pages[index];
     census->open_page = index;
-    census->log.next = census->pages[index];
-    census->log.end = census->pages[index] + PAGE_KEYS;
+    census->log.next = page->sightings;
+    census->log.end = page->sightings + PAGE_SIGHTINGS;
+    census->log.next_class = page->class_indexes;
+    census->log.class_end = page->class_indexes + PAGE_CLASSES;
 }
 
 static void turn_page(struct sighting_log *log)
@@ -108,8 +135,8 @@ static void turn_page(struct sighting_log *log)
     struct census *census = (struct census *)(void *)((char *)log - offsetof(struct census, log));
     struct pool *pool = census->sheet->run->pool;
     weft_pool_wait(pool, &census->task);
-    census->full_page = census->pages[census->open_page];
-    census->full_count = (size_t)(log->next - census->full_page);
+    census->full_page = &census->pages[census->open_page];
+    census->full_count = (size_t)(log->next - census->full_page->sightings);
     weft_pool_submit(pool, &census->task);
     open_page(census, (census->open_page + 1) % PAGE_COUNT);
 }
@@ -138,8 +165,12 @@ void weft_census_destroy(struct census *census)
 {
     if (census) {
         weft_pool_wait(census->sheet->run->pool, &census->task);
-        VECTOR_RELEASE(&census->rows);
-        free(census->index.slots);
+        for (size_t i = 0; i < census->books.count; i++) {
+            free(census->books.items[i]->counts.slots);
+        }
+        VECTOR_RELEASE(&census->books);
+        weft_map_release(&census->book_by_owner);
+        weft_arena_release(&census->arena);
         free(census);
     }
 }
@@ -183,30 +214,54 @@ static ALWAYS_INLINE const void *first_alike(struct census *census, struct looka
     return entry ? entry->value : member;
 }
 
-/* Leaves a count in just one row for each row of the table. */
-static void join_lookalikes(struct census *census)
+enum {
+    ALIKE_THREADS,
+    ALIKE_SUBMODES,
+    ALIKE_CLASSES,
+    ALIKE_KINDS,
+};
+
+static uint64_t first_alike_key(struct census *census, struct lookalikes *alikes, uint64_t key)
 {
-    struct lookalikes alikes[3] = {0};
-    const struct weft_class *classes = census->sheet->run->traces->classes;
-    const size_t count = census->rows.count;
-    for (size_t i = 0; i < count; i++) {
-        const struct row row = census->rows.items[i];
-        struct sighting key = row.key;
-        key.thread = first_alike(census, &alikes[0], key.thread,
-                                 &(struct subject){.activity.thread = key.thread});
-        key.submode = first_alike(census, &alikes[1], key.submode,
-                                  &(struct subject){.activity.submode = key.submode});
-        const struct weft_class *own = &classes[key.class_index];
-        const struct weft_class *first =
-            first_alike(census, &alikes[2], own, &(struct subject){.text = own->name});
-        key.class_index = (uint32_t)first->index;
-        if ((key.thread != row.key.thread || key.submode != row.key.submode || first != own) &&
-            make_room(census, 1)) {
-            census->rows.items[i].count = 0;
-            add(census, &key, hash_of(&key), row.count);
+    const struct submode *submode = submode_in(census, key);
+    submode = first_alike(census, &alikes[ALIKE_SUBMODES], submode,
+                          &(struct subject){.activity.submode = submode});
+    const struct weft_class *own = class_in(census, key);
+    const struct weft_class *first =
+        first_alike(census, &alikes[ALIKE_CLASSES], own, &(struct subject){.text = own->name});
+    return key_of(submode, first->index);
+}
+
+/* Moves each count to the first book and key that look like its own. */
+static void join_book(struct census *census, struct lookalikes *alikes, struct book *book)
+{
+    const struct weft_thread *thread = first_alike(census, &alikes[ALIKE_THREADS], book->thread,
+                                                   &(struct subject){.activity.thread = book->thread});
+    struct book *first = find_book(census, thread, book->cpu);
+    VECTOR(struct count_slot) moved = {0};
+    for (size_t i = 0; first && i < weft_counts_slot_count(&book->counts); i++) {
+        struct count_slot *slot = &book->counts.slots[i];
+        const uint64_t key = slot->count > 0 ? first_alike_key(census, alikes, slot->key) : 0;
+        if (key != 0 && (key != slot->key || first != book)) {
+            census->out_of_memory |= !VECTOR_PUSH(&moved, ((struct count_slot){key, slot->count}));
+            slot->count = 0;
         }
     }
-    for (size_t i = 0; i < COUNT_OF(alikes); i++) {
+    for (size_t i = 0; first && i < moved.count; i++) {
+        census->out_of_memory |=
+            !weft_counts_add(&first->counts, moved.items[i].key, moved.items[i].count);
+    }
+    VECTOR_RELEASE(&moved);
+}
+
+/* Leaves a count in just one slot for each row of the table. */
+static void join_lookalikes(struct census *census)
+{
+    struct lookalikes alikes[ALIKE_KINDS] = {0};
+    for (size_t i = 0; i < census->books.count && !census->out_of_memory; i++) {
+        join_book(census, alikes, census->books.items[i]);
+    }
+    for (size_t i = 0; i < ALIKE_KINDS; i++) {
         weft_map_release(&alikes[i].by_member);
         weft_intern_release(&alikes[i].by_cells);
     }
@@ -216,8 +271,11 @@ static void join_lookalikes(struct census *census)
 static uint64_t least_shown_count(const struct census *census, size_t row_limit)
 {
     size_t rows_by_top_bit[64] = {0};
-    for (size_t i = 0; i < census->rows.count; i++) {
-        rows_by_top_bit[63 - __builtin_clzll(census->rows.items[i].count | 1)]++;
+    for (size_t i = 0; i < census->books.count; i++) {
+        const struct counts counts = census->books.items[i]->counts;
+        for (size_t k = 0; k < weft_counts_slot_count(&counts); k++) {
+            rows_by_top_bit[63 - __builtin_clzll(counts.slots[k].count | 1)]++;
+        }
     }
     size_t reached = 0;
     unsigned bit = 63;
@@ -241,20 +299,23 @@ enum weft_status weft_census_finish(struct census *census, size_t count_index,
     if (census->out_of_memory) {
         return weft_fail_memory(error);
     }
-    free(census->index.slots);
-    census->index = (struct row_index){0};
     size_t left_out_count = 0;
-    for (size_t i = 0; i < census->rows.count; i++) {
-        const struct row *row = &census->rows.items[i];
-        if (row->count < least_count) {
-            left_out_count += row->count > 0;
-            continue;
+    for (size_t i = 0; i < census->books.count; i++) {
+        struct book *book = census->books.items[i];
+        const struct count_slot *slot = book->counts.slots;
+        for (const struct count_slot *end = slot + weft_counts_slot_count(&book->counts); slot < end; slot++) {
+            if (slot->count < least_count) {
+                left_out_count += slot->count > 0;
+                continue;
+            }
+            struct group group = {
+                .subject.activity = {book->cpu, book->thread, submode_in(census, slot->key)}};
+            group.subject.text = class_in(census, slot->key)->name;
+            group.numbers[count_index] = (int64_t)slot->count;
+            TRY(weft_sheet_store(sheet, &group, error));
         }
-        struct group group = {
-            .subject.activity = {row->key.cpu, row->key.thread, row->key.submode}};
-        group.subject.text = sheet->run->traces->classes[row->key.class_index].name;
-        group.numbers[count_index] = (int64_t)row->count;
-        TRY(weft_sheet_store(sheet, &group, error));
+        free(book->counts.slots);
+        book->counts = (struct counts){0};
     }
     return weft_sheet_leave_out(sheet, left_out_count, error);
 }

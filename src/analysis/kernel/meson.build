@@ -1,6 +1,7 @@
 library_sources += files(
   'advice.c',
   'census.c',
+  'counts.c',
   'cpus.c',
   'descriptors.c',
   'disks.c',

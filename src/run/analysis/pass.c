@@ -3,12 +3,8 @@
 #include "base/error.h"
 #include "filter/filter.h"
 #include "filter/glob.h"
+#include "run/analysis/sightings.h"
 #include "state/machine.h"
-
-enum {
-    PREFETCH_EVENTS = 8,
-    PREFETCH_BITS = 2048,
-};
 
 struct hook {
     weft_hook *call;
@@ -157,33 +153,6 @@ call_hooks(const struct hook *hook, const struct weft_event *event, struct weft_
     return WEFT_OK;
 }
 
-static ALWAYS_INLINE void log_sighting(struct sighting_log *log, const struct weft_event *event,
-                                       const struct activity *activity)
-{
-    struct sighting *sighting = log->next++;
-    sighting->thread = activity->thread;
-    sighting->submode = activity->submode;
-    sighting->cpu = activity->cpu;
-    sighting->class_index = event->class_index;
-    if (UNLIKELY(sighting + 1 == log->end)) {
-        log->turn_page(log);
-    }
-}
-
-static NEVER_INLINE void log_event(const struct pass *pass, const struct weft_event *event)
-{
-    const struct activity activity = pass->state ? weft_state_activity(pass->state, event)
-                                                 : (struct activity){.cpu = weft_cpu_of(event)};
-    log_sighting(pass->log, event, &activity);
-}
-
-/* The bytes were read a while ago, perhaps by another CPU. */
-static ALWAYS_INLINE void prefetch_ahead(struct event_run run, size_t index)
-{
-    const struct weft_event *coming = run.events[MINIMUM(index + PREFETCH_EVENTS, run.count - 1)];
-    __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
-}
-
 static enum weft_status deliver(struct pass *pass, struct event_run run, struct weft_error **error)
 {
     struct weft_state *state = pass->state;
@@ -202,7 +171,7 @@ static enum weft_status deliver(struct pass *pass, struct event_run run, struct 
         if (is_selected) {
             TRY(call_hooks(hooks->by_moment[WEFT_BEFORE_STATE], event, error));
             if (pass->log) {
-                log_event(pass, event);
+                weft_log_event(pass->log, state, event);
             }
         }
         if (state) {
@@ -221,32 +190,8 @@ static void deliver_to_state(struct pass *pass, struct event_run run)
     struct weft_state *state = pass->state;
     for (size_t i = 0; i < run.count; i++) {
         const struct weft_event *event = pass->event = run.events[i];
-        prefetch_ahead(run, i);
+        weft_event_run_prefetch(run, i);
         weft_state_advance_inline(state, event->time_ns);
-        weft_state_apply_inline(state, event);
-    }
-}
-
-/* For runs that also log every event of the window. */
-static void deliver_to_log(struct pass *pass, struct event_run run)
-{
-    struct weft_state *state = pass->state;
-    struct sighting_log *log = pass->log;
-    const struct weft_window window = pass->request->window;
-    for (size_t i = 0; i < run.count; i++) {
-        const struct weft_event *event = pass->event = run.events[i];
-        /* Few of these events are read, so following each stream costs less than looking ahead. */
-        __builtin_prefetch(event->view->bytes +
-                           MINIMUM(event->body_bits + PREFETCH_BITS, event->view->limit_bits) / 8);
-        weft_state_advance_inline(state, event->time_ns);
-        if (LIKELY(event->time_ns >= window.begin_ns && event->time_ns < window.end_ns)) {
-            const struct activity *activity = weft_state_plain_activity(state, event);
-            if (LIKELY(activity)) {
-                log_sighting(log, event, activity);
-            } else {
-                log_event(pass, event);
-            }
-        }
         weft_state_apply_inline(state, event);
     }
 }
@@ -255,10 +200,12 @@ static enum weft_status read_events(struct pass *pass, struct weft_window window
                                     struct weft_error **error)
 {
     const struct pass_request *request = pass->request;
+    const bool only_logs = pass->log && pass->state && !pass->has_hooks && !request->filter;
     const struct merge_request reading = {
         .host = request->host,
         .window = &window,
         .wanted_classes = pass->wanted_classes,
+        .keeps_rolls = only_logs && weft_window_is_whole(request->window) && weft_log_want_few_classes(pass->state, pass->wanted_classes),
         .pool = pass->pool,
         .progress = request->progress,
     };
@@ -266,10 +213,10 @@ static enum weft_status read_events(struct pass *pass, struct weft_window window
     enum weft_status status = weft_merge_open(request->traces, &reading, &merge, error);
     struct event_run run = {0};
     while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        if (pass->has_hooks || (pass->log && (request->filter || !pass->state))) {
+        if (only_logs) {
+            weft_log_run(pass->log, pass->state, merge, run, request->window, &pass->event);
+        } else if (pass->has_hooks || pass->log) {
             status = deliver(pass, run, error);
-        } else if (pass->log) {
-            deliver_to_log(pass, run);
         } else if (pass->state) {
             deliver_to_state(pass, run);
         }

@@ -9,6 +9,7 @@
 
 struct pass;
 struct pool;
+struct sighting_log;
 
 struct weft_run {
     const struct weft_question *question;
@@ -73,20 +74,6 @@ struct weft_window weft_run_period(const struct weft_run *run, int64_t time_ns);
  * starts at the beginning of the trace, so that a pair may begin before the window. */
 enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_class *event_class,
                                       weft_hook *hook, void *data, struct weft_error **error);
-
-/* A selected event, and who caused it in which mode. Without a state those two are NULL. */
-struct sighting {
-    const struct weft_thread *thread;
-    const struct submode *submode;
-    int32_t cpu;
-    uint32_t class_index;
-};
-
-struct sighting_log {
-    struct sighting *next;
-    struct sighting *end;
-    void (*turn_page)(struct sighting_log *log); /* makes room once the two above meet */
-};
 
 /* In `start`: has every selected event written to `log`, which costs less than a hook. False if
  * another run of the pass has asked first. */
