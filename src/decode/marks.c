@@ -64,8 +64,7 @@ static size_t end_by_plan(const struct marking *marking, const struct class_entr
     struct walk *walk = marking->walk;
     walk->position_bits = (uint64_t)(position + stream_class->common_header.size_bytes) * 8;
     walk->limit_bits = (uint64_t)(position + LONGEST_EVENT_BYTES) * 8;
-    walk->empty_elements = 0;
-    walk->steps_left = LIMIT_EVENT_STEPS;
+    weft_walk_renew_limits(walk);
     weft_walk_reset_slots(walk->slots, stream_class->trace_schema, marking->view);
     const bool is_whole = weft_walk_run(walk, marking->view->classes[entry->class_index].body) &&
                           walk->position_bits % 8 == 0;

@@ -9,10 +9,12 @@
 #include "source/set.h"
 
 enum {
-    PAGE_SIGHTINGS = 2048,
-    PAGE_CLASSES = 8192,
+    PAGE_SIGHTINGS = 1024,
+    PAGE_CLASSES = 4096,
     PAGE_COUNT = 2,
     RECENT_BOOKS = 256,
+    BUNDLE_EVENTS = 256,
+    BUNDLE_ROOM = BUNDLE_EVENTS + SIGHTING_SPARE_CLASSES + 16,
 };
 
 /* One thread's counts on one CPU, by submode and class. They stay in the cache while it runs. */
@@ -93,30 +95,82 @@ static ALWAYS_INLINE struct book *book_for(struct census *census, const struct s
     return *recent;
 }
 
+/* Some sightings of a page. Their counts are mostly not in the cache, so they are counted in stages
+ * without branches, in which the processor can wait for many at once. */
+struct bundle {
+    struct {
+        struct counts *counts;
+        uint64_t first_key;
+    } owners[BUNDLE_EVENTS];
+    uint8_t owner_of[BUNDLE_ROOM]; /* by event */
+    const uint32_t *class_indexes;
+    size_t event_count;
+};
+
+/* Returns the first sighting that is left; NULL when memory runs out. */
+static const struct sighting *fill_bundle(struct census *census, struct bundle *bundle,
+                                          const struct sighting *sighting, const struct sighting *end)
+{
+    const unsigned kinds = census->kinds;
+    size_t count = 0;
+    for (size_t owner = 0; sighting < end && count < BUNDLE_EVENTS; sighting++, owner++) {
+        struct book *book = book_for(census, sighting, kinds);
+        if (UNLIKELY(!book)) {
+            return NULL;
+        }
+        bundle->owners[owner].counts = &book->counts;
+        bundle->owners[owner].first_key = key_of(kinds & KINDS_OF_SUBMODE ? sighting->submode : NULL, 0);
+        uint8_t owners[16]; memset(owners, (int)owner, sizeof owners);
+        size_t done = 0;
+        do {
+            memcpy(bundle->owner_of + count + done, owners, sizeof owners);
+            done += sizeof owners;
+        } while (UNLIKELY(done < sighting->event_count));
+        count += sighting->event_count;
+    }
+    bundle->event_count = count;
+    return sighting;
+}
+
+static ALWAYS_INLINE uint64_t key_at(const struct bundle *bundle, size_t event)
+{
+    return bundle->owners[bundle->owner_of[event]].first_key | bundle->class_indexes[event];
+}
+
+static bool count_bundle(const struct bundle *bundle)
+{
+    const size_t count = bundle->event_count;
+    struct count_slot *homes[BUNDLE_ROOM];
+    uint64_t keys[BUNDLE_ROOM];
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_at(bundle, i);
+        homes[i] = weft_counts_home(*bundle->owners[bundle->owner_of[i]].counts, keys[i]);
+        __builtin_prefetch(homes[i]);
+    }
+    uint16_t missed[BUNDLE_ROOM];
+    size_t missed_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        missed[missed_count] = (uint16_t)i;
+        missed_count += !weft_counts_try(homes[i], keys[i]);
+    }
+    bool fits = true;
+    for (size_t i = 0; i < missed_count && fits; i++) {
+        fits = weft_counts_add(bundle->owners[bundle->owner_of[missed[i]]].counts, keys[missed[i]], 1);
+    }
+    return fits;
+}
+
 static void count_page(struct task *task)
 {
     struct census *census = (struct census *)task;
-    const unsigned kinds = census->kinds;
-    const uint32_t *class_index = census->full_page->class_indexes;
     const struct sighting *sighting = census->full_page->sightings;
-    for (const struct sighting *end = sighting + census->full_count; sighting < end; sighting++) {
-        struct book *book = book_for(census, sighting, kinds);
-        if (UNLIKELY(!book)) {
-            return;
-        }
-        const uint64_t first_key = key_of(kinds & KINDS_OF_SUBMODE ? sighting->submode : NULL, 0);
-        const uint32_t *class_end = class_index + sighting->event_count;
-        struct counts counts = book->counts;
-        do {
-            const uint64_t key = first_key | *class_index;
-            struct count_slot *slot = weft_counts_glance(counts, key);
-            if (LIKELY(slot)) {
-                slot->count++;
-            } else {
-                census->out_of_memory |= !weft_counts_add(&book->counts, key, 1);
-                counts = book->counts;
-            }
-        } while (++class_index < class_end);
+    const struct sighting *end = sighting + census->full_count;
+    struct bundle bundle;
+    bundle.class_indexes = census->full_page->class_indexes;
+    while (!census->out_of_memory && sighting < end) {
+        sighting = fill_bundle(census, &bundle, sighting, end);
+        census->out_of_memory = !sighting || !count_bundle(&bundle);
+        bundle.class_indexes += sighting ? bundle.event_count : 0;
     }
 }
 

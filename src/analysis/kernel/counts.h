@@ -34,13 +34,13 @@ static ALWAYS_INLINE struct count_slot *weft_counts_home(struct counts counts, u
     return &counts.slots[(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) * counts.home_count >> 32];
 }
 
-/* The key's slot, if it is at home or next door, as most are; else NULL. Which of the two is a coin
- * toss, so it takes no branch. There must be slots. */
-static ALWAYS_INLINE struct count_slot *weft_counts_glance(struct counts counts, uint64_t key)
+/* Adds one if the key is at home or next door, as most are. It takes no branch. */
+static ALWAYS_INLINE bool weft_counts_try(struct count_slot *home, uint64_t key)
 {
-    struct count_slot *slot = weft_counts_home(counts, key);
-    slot += slot->key != key;
-    return LIKELY(slot->key == key) ? slot : NULL;
+    struct count_slot *slot = home + (home->key != key);
+    const bool is_found = slot->key == key;
+    slot->count += is_found;
+    return is_found;
 }
 
 /* These are false when memory runs out. */
