@@ -55,15 +55,20 @@ static ALWAYS_INLINE void enter_body(struct pen *pen, struct line_writer *writer
     pen->position_bits = event->body_bits;
 }
 
-static ALWAYS_INLINE uint64_t take_integer(struct pen *pen, struct line_writer *writer,
-                                           const struct operation *operation, bool is_signed)
+static ALWAYS_INLINE uint64_t take_integer(struct pen *pen, const struct operation *operation,
+                                           bool is_signed)
 {
-    const unsigned unused = operation->unused_bits;
-    const uint64_t top = weft_load_word(pen->bytes + pen->position_bits / 8, false) << unused;
-    const uint64_t value = is_signed ? (uint64_t)((int64_t)top >> unused) : top >> unused;
-    pen->position_bits += 64 - unused;
-    writer->walk.slots[operation->argument] = value;
-    return value;
+    const uint64_t offset = (pen->position_bits + 7) / 8;
+    const uint64_t top = weft_load_word(pen->bytes + offset, false) << operation->unused_bits;
+    pen->position_bits = offset * 8 + operation->skip_bits;
+    return is_signed ? (uint64_t)((int64_t)top >> operation->unused_bits) : top >> operation->unused_bits;
+}
+
+static ALWAYS_INLINE void move(struct pen *pen, const struct operation *operation)
+{
+    pen->position_bits += operation->alignment_mask;
+    pen->position_bits &= ~operation->alignment_mask;
+    pen->position_bits += operation->skip_bits;
 }
 
 static ALWAYS_INLINE uint64_t take_any_integer(struct pen *pen, struct line_writer *writer,
@@ -125,41 +130,44 @@ static ALWAYS_INLINE bool run(struct pen *pen, struct line_writer *writer,
 {
     for (const struct operation *operation = program;; operation++) {
         pen->out = weft_put_literal(pen->out, operation->literal);
-        pen->position_bits += operation->alignment_mask;
-        pen->position_bits &= ~operation->alignment_mask;
-        pen->position_bits += operation->skip_bits;
         switch (operation->kind) {
         case PUT_END:
+            move(pen, operation);
             return true;
         case PUT_UNSIGNED:
-            pen->out = weft_put_unsigned(pen->out, take_integer(pen, writer, operation, false));
+            pen->out = weft_put_unsigned(pen->out, take_integer(pen, operation, false));
             continue;
         case PUT_SIGNED:
             pen->out =
-                weft_put_signed(pen->out, (int64_t)take_integer(pen, writer, operation, true));
+                weft_put_signed(pen->out, (int64_t)take_integer(pen, operation, true));
             continue;
         case PUT_HEXADECIMAL:
-            pen->out = weft_put_hexadecimal(pen->out, take_integer(pen, writer, operation, false));
+            pen->out = weft_put_hexadecimal(pen->out, take_integer(pen, operation, false));
             continue;
         case PUT_ANY_DECIMAL:
+            move(pen, operation);
             pen->out = put_decimal(pen->out, take_any_integer(pen, writer, operation->type),
                                    operation->type);
             continue;
         case PUT_ANY_HEXADECIMAL:
+            move(pen, operation);
             pen->out =
                 weft_put_hexadecimal(pen->out, take_any_integer(pen, writer, operation->type));
             continue;
         case PUT_TEXT:
+            move(pen, operation);
             if (LIKELY(put_short_text(pen, operation->type, writer->walk.slots))) {
                 continue;
             }
             break;
         case PUT_CPU:
+            move(pen, operation);
             if (LIKELY(put_known_cpu(pen, writer->event))) {
                 continue;
             }
             break;
         default:
+            move(pen, operation);
             break;
         }
         if (!run_rare(pen, writer, operation)) {
@@ -192,6 +200,20 @@ static ALWAYS_INLINE void fetch_ahead(const struct weft_event *const *events)
     __builtin_prefetch(events[3 * AHEAD_EVENTS]);
 }
 
+/* Most lines open with a long literal and the CPU. Returns the first operation that is left. */
+static ALWAYS_INLINE const struct operation *
+put_opening(struct pen *pen, const struct weft_event *event, const struct operation *program)
+{
+    const int32_t cpu = event->view->cpu;
+    if (UNLIKELY(!program->is_opening || cpu < 0)) {
+        return program;
+    }
+    weft_copy_chunk(pen->out, program->literal.bytes);
+    weft_copy_chunk(pen->out + LITERAL_CHUNK_BYTES, program->literal.bytes + LITERAL_CHUNK_BYTES);
+    pen->out = weft_put_unsigned(pen->out + program->literal.length, (uint32_t)cpu);
+    return program + 1;
+}
+
 static ALWAYS_INLINE void put_block(struct line_writer *writer, const struct event_block *block,
                                     struct stamper *stamper,
                                     const struct operation *const *programs)
@@ -214,14 +236,14 @@ static ALWAYS_INLINE void put_block(struct line_writer *writer, const struct eve
         }
         pen.out = weft_put_stamp(stamper, pen.out, *event);
         enter_body(&pen, writer, *event, program);
-        if (!run(&pen, writer, program)) {
+        if (!run(&pen, writer, put_opening(&pen, *event, program))) {
             return;
         }
     }
     put_down(&pen, writer);
 }
 
-static FOR_NEWER_CPU void put_block_on_newer_cpu(struct line_writer *writer,
+static FOR_NEWER_CPU_BUT_AVX2 void put_block_on_newer_cpu(struct line_writer *writer,
                                                  const struct event_block *block,
                                                  struct stamper *stamper,
                                                  const struct operation *const *programs)

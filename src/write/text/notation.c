@@ -90,19 +90,17 @@ size_t weft_compose_members(struct composer *composer, struct notation notation,
 
 static struct operation operation_for(struct notation notation, const struct weft_type *type)
 {
-    struct operation operation = {.kind = PUT_VALUE, .type = type, .argument = type->slot};
+    struct operation operation = {.kind = PUT_VALUE, .type = type};
     const bool is_integer = type->kind <= WEFT_KIND_SIGNED && type->size_bits > 0;
     const bool is_signed = type->kind == WEFT_KIND_SIGNED;
-    const bool is_plain = type->alignment_bits >= 8 && !type->big_endian && !type->reversed_bits;
     const unsigned base = is_json(notation) ? 10 : type->base;
     if (type->kind == WEFT_KIND_TEXT && type->unit_bytes == 1) {
         operation.kind = PUT_TEXT;
     } else if (is_integer && base == 16 && !is_signed) {
-        operation.kind = is_plain ? PUT_HEXADECIMAL : PUT_ANY_HEXADECIMAL;
+        operation.kind = PUT_ANY_HEXADECIMAL;
     } else if (is_integer && base == 10) {
-        operation.kind = !is_plain ? PUT_ANY_DECIMAL : is_signed ? PUT_SIGNED : PUT_UNSIGNED;
+        operation.kind = PUT_ANY_DECIMAL;
     }
-    operation.unused_bits = (uint8_t)(64 - type->size_bits);
     return operation;
 }
 
@@ -112,9 +110,7 @@ static void compose_scalar(struct composer *composer, struct notation notation,
     const struct operation operation = operation_for(notation, type);
     const char *quote = type->kind == WEFT_KIND_TEXT ? "\"" : "";
     weft_compose_color(composer, notation, COLOR_VALUE);
-    const bool needs_prefix =
-        operation.kind == PUT_HEXADECIMAL || operation.kind == PUT_ANY_HEXADECIMAL;
-    weft_compose_text(composer, needs_prefix ? "0x" : quote);
+    weft_compose_text(composer, operation.kind == PUT_ANY_HEXADECIMAL ? "0x" : quote);
     weft_composer_add(composer, operation);
     weft_compose_text(composer, quote);
     weft_compose_color(composer, notation, COLOR_NONE);

@@ -8,7 +8,7 @@ struct composer weft_composer_begin(struct arena *arena)
 struct literal weft_composer_take_literal(struct composer *composer)
 {
     const size_t length = composer->literal.length;
-    char *bytes = weft_arena_array(composer->arena, length + LITERAL_CHUNK_BYTES, 1);
+    char *bytes = weft_arena_array(composer->arena, length + 2 * (size_t)LITERAL_CHUNK_BYTES, 1);
     if (bytes && length > 0) {
         memcpy(bytes, composer->literal.bytes, length);
     }
@@ -21,6 +21,25 @@ static void push(struct composer *composer, struct operation operation)
 {
     operation.literal = weft_composer_take_literal(composer);
     composer->failed |= !VECTOR_PUSH(&composer->operations, operation);
+}
+
+static void quicken(struct operation *operation, size_t literal_length)
+{
+    const struct weft_type *type = operation->type;
+    operation->is_opening = operation->kind == PUT_CPU && operation->alignment_mask == 0 &&
+                            operation->skip_bits == 0 && literal_length <= 2 * (size_t)LITERAL_CHUNK_BYTES;
+    if ((operation->kind != PUT_ANY_DECIMAL && operation->kind != PUT_ANY_HEXADECIMAL) ||
+        operation->alignment_mask != 7 || operation->skip_bits != 0 || type->big_endian ||
+        type->reversed_bits || type->slot != 0) {
+        return;
+    }
+    if (operation->kind == PUT_ANY_HEXADECIMAL) {
+        operation->kind = PUT_HEXADECIMAL;
+    } else {
+        operation->kind = type->kind == WEFT_KIND_SIGNED ? PUT_SIGNED : PUT_UNSIGNED;
+    }
+    operation->unused_bits = (uint8_t)(64 - type->size_bits);
+    operation->skip_bits = type->size_bits;
 }
 
 void weft_composer_add(struct composer *composer, struct operation operation)
@@ -39,6 +58,7 @@ void weft_composer_add(struct composer *composer, struct operation operation)
         operation.alignment_mask = passed->open.alignment_bits - 1;
         operation.skip_bits = passed->open.skip_bits;
     }
+    quicken(&operation, composer->literal.length);
     composer->is_in_packet |= operation.kind == GO_TO_PACKET;
     push(composer, operation);
     *passed = weft_planner_begin(composer->arena, false);

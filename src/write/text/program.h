@@ -11,7 +11,7 @@ enum {
     COMMON_VALUE_BYTES = 32, /* the most that the hot loop writes for a value */
 };
 
-/* It is copied in whole chunks, so it is followed by a chunk of padding. */
+/* It is copied in whole chunks, so it is followed by two chunks of padding. */
 struct literal {
     const char *bytes;
     size_t length;
@@ -19,7 +19,8 @@ struct literal {
 
 enum operation_kind {
     PUT_END,
-    /* Little-endian integers that start on a byte. */
+    /* Little-endian integers that start on the next byte, and that no length or choice reads. These
+     * do not move first: `skip_bits` is their size. */
     PUT_UNSIGNED,
     PUT_SIGNED,
     PUT_HEXADECIMAL,
@@ -44,9 +45,10 @@ struct operation {
     struct literal literal;
     uint8_t kind;
     uint8_t unused_bits; /* of an integer's word */
-    /* An integer's slot; whether an array shows indexes; which part of the annotation. */
+    /* Whether an array shows indexes; which part of the annotation. */
     uint16_t argument;
     bool needs_slots; /* in a program's first: some length or choice is read from them */
+    bool is_opening; /* a PUT_CPU that does not move, with a literal of two chunks at most */
     uint64_t alignment_mask;
     uint64_t skip_bits;
     size_t room_bytes; /* enough for it and all that follow, until one is rare */
