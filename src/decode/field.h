@@ -5,12 +5,17 @@
 #include "decode/bits.h"
 #include "decode/event.h"
 
+enum {
+    SHORT_TEXT_BYTES = 16 /* as Linux has for a thread's name */
+};
+
 struct weft_field {
     /* The place is the same in every event: `offset_bits` after the body's start, once that is
      * aligned to `alignment_bits`. */
     bool is_fixed;
     /* And it is a whole number of bytes, little-endian, which one load and two shifts give. */
     bool is_plain_integer;
+    bool is_short_text; /* fixed, of SHORT_TEXT_BYTES 8-bit code units */
     bool is_signed;
     uint8_t unused_bits;
     uint32_t alignment_bits;

@@ -127,7 +127,8 @@ static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stret
                                        const bool *wanted)
 {
     uint32_t chosen[MARK_STEPS];
-    put_chosen(taker, stretch, chosen, choose(chosen, stretch.class_indexes, stretch.count, wanted));
+    put_chosen(taker, stretch, chosen,
+               choose(chosen, stretch.class_indexes, stretch.count, wanted));
     taker->cycles += step_to(taker, stretch.stamps[stretch.count - 1]);
 }
 

@@ -71,6 +71,8 @@ static void note_fixed_place(struct weft_field *field)
     field->is_plain_integer = weft_type_is_integer(type) && type->kind != WEFT_KIND_BOOLEAN &&
                               type->size_bits > 0 && !type->big_endian && !type->reversed_bits &&
                               step->alignment_bits >= 8 && step->skip_bits % 8 == 0;
+    field->is_short_text = type->kind == WEFT_KIND_TEXT && type->unit_bytes == 1 &&
+                           type->extent == EXTENT_STATIC && type->length == SHORT_TEXT_BYTES;
     field->is_signed = type->kind == WEFT_KIND_SIGNED;
     field->unused_bits = (uint8_t)(64 - type->size_bits);
 }

@@ -1,8 +1,8 @@
 /* A roll lists events by class and time alone, for whoever counts all events but reads only some.
  *
  * Storing and merging an event costs several times as much. So a scan with a roll may list an
- * unwanted event in place of storing it. It stores every event that it does not list, wanted or not,
- * and the last of each run that it lists. Time never goes back within such a run.
+ * unwanted event in place of storing it. It stores every event that it does not list, wanted or
+ * not, and the last of each run that it lists. Time never goes back within such a run.
  */
 #ifndef WEFT_DECODE_ROLL_H
 #define WEFT_DECODE_ROLL_H

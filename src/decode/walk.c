@@ -33,7 +33,8 @@ static ALWAYS_INLINE bool advance(struct walk *walk, uint64_t bits)
     return true;
 }
 
-bool weft_walk_number(struct walk *walk, const struct weft_type *type, uint64_t *value)
+static ALWAYS_INLINE bool take_number(struct walk *walk, const struct weft_type *type,
+                                      uint64_t *value)
 {
     if (LIKELY(type->size_bits > 0)) {
         *value = weft_load_number(type, walk->bytes, walk->position_bits);
@@ -46,8 +47,13 @@ bool weft_walk_number(struct walk *walk, const struct weft_type *type, uint64_t 
                           walk->limit_bits + 1);
 }
 
-static void note_roles(struct role_values *values, unsigned roles, uint64_t value,
-                       unsigned size_bits)
+bool weft_walk_number(struct walk *walk, const struct weft_type *type, uint64_t *value)
+{
+    return take_number(walk, type, value);
+}
+
+static NEVER_INLINE void note_roles(struct role_values *values, unsigned roles, uint64_t value,
+                                    unsigned size_bits)
 {
     const uint64_t mask = weft_low_mask(size_bits);
     values->seen |= roles;
@@ -95,7 +101,7 @@ static ALWAYS_INLINE bool read_number(struct walk *walk, const struct weft_type 
 {
     const uint64_t start_bits = walk->position_bits;
     uint64_t value = 0;
-    if (!weft_walk_number(walk, type, &value)) {
+    if (!take_number(walk, type, &value)) {
         return false;
     }
     walk->slots[type->slot] = value;
@@ -153,7 +159,7 @@ static bool count_empty_elements(struct walk *walk, uint64_t count, uint64_t eac
     return true;
 }
 
-static bool repeat(struct walk *walk, const struct step *step, uint64_t count)
+static NEVER_INLINE bool repeat(struct walk *walk, const struct step *step, uint64_t count)
 {
     const uint32_t alignment_bits = step->type->children[0].type->alignment_bits;
     for (uint64_t done = 0; count > 0; count--, done++) {

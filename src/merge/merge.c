@@ -17,7 +17,7 @@ enum {
 struct key_scale {
     int64_t base_ns;
     uint64_t far_ns;
-    unsigned lane_bits;
+    uint64_t lane_limit; /* a power of two */
 };
 
 struct place {
@@ -44,17 +44,17 @@ static ALWAYS_INLINE uint64_t key_of(struct key_scale scale, int64_t time_ns, si
 {
     const uint64_t since_ns = (uint64_t)time_ns - (uint64_t)scale.base_ns;
     const uint64_t rank = time_ns < scale.base_ns ? 0 : MINIMUM(since_ns, scale.far_ns - 1) + 1;
-    return rank << scale.lane_bits | lane;
+    return rank * scale.lane_limit + lane;
 }
 
 static ALWAYS_INLINE size_t lane_of(struct key_scale scale, uint64_t key)
 {
-    return (size_t)(key & ((UINT64_C(1) << scale.lane_bits) - 1));
+    return (size_t)(key & (scale.lane_limit - 1));
 }
 
 static ALWAYS_INLINE bool is_far(struct key_scale scale, uint64_t key)
 {
-    return key >= scale.far_ns << scale.lane_bits;
+    return key >= scale.far_ns * scale.lane_limit;
 }
 
 /* Which of two streams comes next is a coin toss, so the matches are played without branches. */
@@ -62,9 +62,9 @@ static ALWAYS_INLINE uint64_t replay(uint64_t *tree, size_t leaf, uint64_t climb
 {
     for (size_t node = leaf / 2; node > 0; node /= 2) {
         const uint64_t held = tree[node];
-        const uint64_t winner = MINIMUM(held, climber);
-        tree[node] = held ^ climber ^ winner;
-        climber = winner;
+        const uint64_t both = held + climber;
+        climber = climber < held ? climber : held;
+        tree[node] = both - climber;
     }
     return climber;
 }
@@ -74,8 +74,10 @@ static enum weft_status refill(struct merge *merge, size_t index, struct weft_er
     struct lane *lane = &merge->lanes[index];
     const enum weft_status status = weft_lane_advance(lane, &merge->supply, error);
     if (status == WEFT_OK) {
+        struct weft_event *end = lane->current->events + lane->current->event_count;
+        end->time_ns = 0; /* made into a key that is never played */
         merge->places[index].next = lane->current->events;
-        merge->places[index].end = lane->current->events + lane->current->event_count;
+        merge->places[index].end = end;
     }
     return status == WEFT_END ? WEFT_OK : status;
 }
@@ -86,8 +88,7 @@ static uint64_t enter(struct merge *merge, size_t index)
     if (place->next == place->end) {
         return EXHAUSTED;
     }
-    const struct weft_event *following = place->next + (place->next + 1 < place->end);
-    place->following_key = key_of(merge->scale, following->time_ns, index);
+    place->following_key = key_of(merge->scale, place->next[1].time_ns, index);
     return key_of(merge->scale, place->next->time_ns, index);
 }
 
@@ -104,8 +105,8 @@ static uint64_t play_subtree(struct merge *merge, size_t node)
 
 static void rebase(struct merge *merge)
 {
-    struct key_scale scale = {INT64_MAX, UINT64_MAX - 1, 0};
-    for (; (size_t)1 << scale.lane_bits < merge->lane_count; scale.lane_bits++) {
+    struct key_scale scale = {INT64_MAX, UINT64_MAX - 1, 1};
+    for (; scale.lane_limit < merge->lane_count; scale.lane_limit *= 2) {
         scale.far_ns = scale.far_ns / 2 - 1;
     }
     for (const struct place *place = merge->places; place < merge->places + merge->lane_count;
@@ -158,7 +159,7 @@ static size_t fill_run(struct merge *merge)
             break;
         }
         winner = replay(tree, lane_count + lane, place->following_key);
-        place->following_key = key_of(scale, event[1 + (event + 2 < place->end)].time_ns, lane);
+        place->following_key = key_of(scale, event[2].time_ns, lane);
         __builtin_prefetch(event + 4);
     }
     tree[0] = winner;

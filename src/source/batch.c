@@ -27,7 +27,7 @@ struct batch *weft_batch_create(size_t read_bytes)
     batch->read_bytes = read_bytes;
     batch->event_capacity = events_for(read_bytes);
     batch->view_capacity = views_for(read_bytes);
-    batch->events = malloc(batch->event_capacity * sizeof *batch->events);
+    batch->events = malloc((batch->event_capacity + 1) * sizeof *batch->events);
     batch->views = malloc(batch->view_capacity * sizeof *batch->views);
     if (!batch->events || !batch->views) {
         weft_batch_destroy(batch);

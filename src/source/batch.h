@@ -9,7 +9,7 @@
 struct batch {
     struct batch *next; /* for its holder's lists */
 
-    struct weft_event *events;
+    struct weft_event *events; /* with a spare one past its capacity */
     size_t event_count;
     enum weft_status status;  /* what follows the events: WEFT_OK, WEFT_END or a failure */
     struct weft_error *error; /* the failure */

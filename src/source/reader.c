@@ -181,7 +181,8 @@ static enum weft_status open_view(struct reader *reader, struct batch *batch,
         .cpu = head.cpu,
     };
     if (reader->keeps_roll) {
-        const bool may_list = head.cpu >= 0 && head.cpu == stream->cpu && weft_window_is_whole(reader->window);
+        const bool may_list =
+            head.cpu >= 0 && head.cpu == stream->cpu && weft_window_is_whole(reader->window);
         view->roll = may_list ? &batch->roll : NULL;
         scan->wanted_classes = may_list ? reader->wanted_classes : NULL;
     }
@@ -305,7 +306,7 @@ static enum weft_status scan_block(struct reader *reader, struct batch *batch)
 {
     const size_t slot_count = reader->stream->trace->schema->packet_slots + 1U;
     if (!VECTOR_RESERVE(&batch->slots, batch->view_capacity * slot_count) ||
- (reader->keeps_roll && !weft_batch_open_roll(batch))) {
+        (reader->keeps_roll && !weft_batch_open_roll(batch))) {
         return weft_fail_memory(&batch->error);
     }
     struct block block = {0};

@@ -18,7 +18,7 @@ struct reader {
     /* Drops no unwanted event, but lists some in the batch's roll: only without a window, and only
      * those of the stream's own CPU. */
     bool keeps_roll;
-    uint64_t *counts;           /* by class, or NULL: takes some events in the batch's place */
+    uint64_t *counts; /* by class, or NULL: takes some events in the batch's place */
 
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */
     uint64_t cycles;

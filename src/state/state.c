@@ -151,7 +151,9 @@ struct activity weft_state_cpu_activity(const struct weft_state *state, int32_t 
     if (cpu && cpu->thread) {
         return cpu->activity;
     }
-    return (struct activity){number, NULL, cpu && cpu->depth > 0 ? cpu->frames[cpu->depth].submode : state->plain[WEFT_MODE_UNKNOWN]};
+    return (struct activity){number, NULL,
+                             cpu && cpu->depth > 0 ? cpu->frames[cpu->depth].submode
+                                                   : state->plain[WEFT_MODE_UNKNOWN]};
 }
 
 struct activity weft_state_activity(struct weft_state *state, const struct weft_event *event)

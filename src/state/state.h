@@ -154,6 +154,7 @@ const struct state_facts *weft_state_facts(const struct weft_state *state);
 /* By mode, each without a submode. */
 const struct submode *const *weft_state_plain_modes(const struct weft_state *state);
 
+size_t weft_state_submode_count(const struct weft_state *state);
 const struct submode *weft_state_submode_at(const struct weft_state *state, size_t index);
 
 /* Idle threads included. */

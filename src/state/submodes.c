@@ -11,7 +11,10 @@ struct submode *weft_state_new_submode(struct weft_state *state, enum weft_mode 
         state->out_of_memory = true;
         return NULL;
     }
-    *submode = (struct submode){.mode = mode, .index = (uint32_t)state->submode_list.count - 1, .number = -1, .native = submode};
+    *submode = (struct submode){.mode = mode,
+                                .index = (uint32_t)state->submode_list.count - 1,
+                                .number = -1,
+                                .native = submode};
     return submode;
 }
 
@@ -74,6 +77,11 @@ void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *threa
             thread->submode = thread->unproved;
         }
     }
+}
+
+size_t weft_state_submode_count(const struct weft_state *state)
+{
+    return state->submode_list.count;
 }
 
 const struct submode *weft_state_submode_at(const struct weft_state *state, size_t index)

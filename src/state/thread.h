@@ -4,6 +4,8 @@
 
 #include <weft/state.h>
 
+#include "decode/field.h"
+
 enum {
     MODE_COUNT = WEFT_MODE_IDLE + 1
 };
@@ -13,7 +15,7 @@ enum {
 struct submode {
     enum weft_mode mode;
     uint32_t unknown_serial;      /* counts a thread's unknown modes from 1; else 0 */
-    uint32_t index; /* dense in its state */
+    uint32_t index;               /* dense in its state */
     const char *name;             /* or NULL */
     int64_t number;               /* of an interrupt or softirq; else -1 */
     const struct submode *native; /* a system call without its `compat_` */
@@ -67,8 +69,9 @@ struct weft_thread {
 
     const char *name; /* lasts as long as the state; or NULL */
     size_t name_length;
-    int64_t first_scheduled_ns; /* when a switch, wake or fork first named it; or unknown */
-    int64_t pid;                /* or -1 */
+    char raw_name[SHORT_TEXT_BYTES]; /* a field that is known to leave the name as it is */
+    int64_t first_scheduled_ns;      /* when a switch, wake or fork first named it; or unknown */
+    int64_t pid;                     /* or -1 */
     int64_t parent_pid;
     int64_t vtid;                     /* in its innermost namespace */
     const struct weft_thread *leader; /* of its process, perhaps itself; or NULL */

@@ -82,6 +82,7 @@ void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, 
     }
     thread->name = entry->bytes;
     thread->name_length = length;
+    memset(thread->raw_name, 0, sizeof thread->raw_name);
     thread->stands_for_idle =
         state->event_map && weft_event_map_is_idle(state->event_map, thread->tid, thread->name);
 }
@@ -89,10 +90,18 @@ void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, 
 void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,
                            const struct weft_event *event, const struct weft_field *field)
 {
+    if (LIKELY(field && field->is_short_text) &&
+        memcmp(event->view->bytes + weft_fixed_field_bits(event, field) / 8, thread->raw_name,
+               SHORT_TEXT_BYTES) == 0) {
+        return;
+    }
     const char *name = NULL;
     size_t length = 0;
     if (weft_event_read_text(event, field, &name, &length)) {
         weft_thread_set_name(state, thread, name, length);
+        if (field->is_short_text) {
+            memcpy(thread->raw_name, name, SHORT_TEXT_BYTES);
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 /* Counts events by activity and name, for a sheet with the key event.
  *
- * Nearly every event has a key of its own to find, among many more than a cache holds. So the
- * pass only notes them down, and they are counted a batch at a time, on another thread if any.
+ * The pass only notes them down, and they are counted a page at a time, on another thread if any.
  */
 #ifndef WEFT_ANALYSIS_KERNEL_CENSUS_H
 #define WEFT_ANALYSIS_KERNEL_CENSUS_H

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    LEAST_HOMES = 15
+    LEAST_HOMES = 31
 };
 
 /* The key's slot, or the free one where it would go. */
@@ -45,5 +45,15 @@ bool weft_counts_add(struct counts *counts, uint64_t key, uint64_t count)
     struct count_slot *slot = seek(counts, key);
     counts->used += slot->key == 0;
     *slot = (struct count_slot){key, slot->count + count};
+    /* Any key between a home and its own key's slot may be moved on to that slot. */
+    struct count_slot *next_door = weft_counts_home(*counts, key) + 1;
+    if (slot > next_door) {
+        next_door -= next_door[-1].count < next_door->count;
+        if (next_door->count < slot->count) {
+            const struct count_slot rarer = *next_door;
+            *next_door = *slot;
+            *slot = rarer;
+        }
+    }
     return true;
 }

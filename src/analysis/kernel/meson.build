@@ -1,5 +1,6 @@
 library_sources += files(
   'advice.c',
+  'books.c',
   'census.c',
   'counts.c',
   'cpus.c',
@@ -12,6 +13,7 @@ library_sources += files(
   'io.c',
   'irq.c',
   'ledger.c',
+  'lookalikes.c',
   'memory.c',
   'sched.c',
   'stats.c',

@@ -205,7 +205,8 @@ static enum weft_status read_events(struct pass *pass, struct weft_window window
         .host = request->host,
         .window = &window,
         .wanted_classes = pass->wanted_classes,
-        .keeps_rolls = only_logs && weft_window_is_whole(request->window) && weft_log_want_few_classes(pass->state, pass->wanted_classes),
+        .keeps_rolls = only_logs && weft_window_is_whole(request->window) &&
+                       weft_log_want_few_classes(pass->state, pass->wanted_classes),
         .pool = pass->pool,
         .progress = request->progress,
     };

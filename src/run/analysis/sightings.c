@@ -1,6 +1,7 @@
-/* What a CPU is doing changes with the events of its own stream that the state handles. So the events
- * between two of those need no merging: they wait in a roll, and are logged with the next stored
- * event. Before the few things that change a CPU from outside, all rolls are brought up to date. */
+/* What a CPU is doing changes with the events of its own stream that the state handles. So the
+ * events between two of those need no merging: they wait in a roll, and are logged with the next
+ * stored event. Before the few things that change a CPU from outside, all rolls are brought up to
+ * date. */
 #include "run/analysis/sightings.h"
 
 #include "source/batch.h"
@@ -10,7 +11,8 @@
 static ALWAYS_INLINE void log_sighting(struct sighting_log *log, const struct activity *activity,
                                        uint32_t event_count)
 {
-    *log->next++ = (struct sighting){activity->thread, activity->submode, activity->cpu, event_count};
+    *log->next++ =
+        (struct sighting){activity->thread, activity->submode, activity->cpu, event_count};
     log->next_class += event_count;
     if (UNLIKELY(log->next == log->end) || UNLIKELY(log->next_class >= log->class_end)) {
         log->turn_page(log);
@@ -102,13 +104,15 @@ void weft_log_run(struct sighting_log *log, struct weft_state *state, const stru
     for (size_t i = 0; i < run.count; i++) {
         const struct weft_event *event = *at_hand = run.events[i];
         weft_event_run_prefetch(run, i);
-        while (UNLIKELY(event->time_ns >= state->next_mark_ns) && has_rolls && state->next_mark < state->marks.count) {
+        while (UNLIKELY(event->time_ns >= state->next_mark_ns) && has_rolls &&
+               state->next_mark < state->marks.count) {
             catch_up(log, state, merge, state->next_mark_ns, 0);
             weft_state_pass_marks(state, state->next_mark_ns);
         }
         weft_state_advance_inline(state, event->time_ns);
         const struct binding *binding = weft_state_binding(state, event->class_index);
-        if (UNLIKELY(binding->reaches_other_cpus || !event->view->roll) && has_rolls && binding->handle) {
+        if (UNLIKELY(binding->reaches_other_cpus || !event->view->roll) && has_rolls &&
+            binding->handle) {
             catch_up(log, state, merge, state->now_ns, event->view->stream->index);
         }
         if (LIKELY(event->time_ns >= window.begin_ns && event->time_ns < window.end_ns)) {
@@ -127,7 +131,8 @@ static bool has_one_stream_for_each_cpu(const struct weft_state *state)
         const struct stream_class *stream_class = stream->stream_class;
         if (stream->trace->host == state->host && stream_class && stream_class->class_count > 0 &&
             weft_state_binding(state, stream_class->classes->index)->is_kernel) {
-            is_so = stream->cpu >= 0 && weft_window_is_whole(stream->trace->kept) && !weft_map_get(&cpus, (uint64_t)stream->cpu) &&
+            is_so = stream->cpu >= 0 && weft_window_is_whole(stream->trace->kept) &&
+                    !weft_map_get(&cpus, (uint64_t)stream->cpu) &&
                     weft_map_put(&cpus, (uint64_t)stream->cpu, stream);
         }
     }
@@ -137,7 +142,8 @@ static bool has_one_stream_for_each_cpu(const struct weft_state *state)
 
 bool weft_log_want_few_classes(const struct weft_state *state, bool *wanted_classes)
 {
-    if (state->event_map || state->facts.has_thread_contexts || !has_one_stream_for_each_cpu(state)) {
+    if (state->event_map || state->facts.has_thread_contexts ||
+        !has_one_stream_for_each_cpu(state)) {
         return false;
     }
     for (size_t i = 0; i < state->class_count; i++) {

@@ -19,7 +19,8 @@ struct sighting {
     uint32_t event_count;
 };
 
-/* The events' class indexes go to an array of their own, with SIGHTING_SPARE_CLASSES past its end. */
+/* The events' class indexes go to an array of their own, with SIGHTING_SPARE_CLASSES past its end.
+ */
 struct sighting_log {
     struct sighting *next;
     struct sighting *end;
@@ -32,12 +33,12 @@ struct sighting_log {
 void weft_log_event(struct sighting_log *log, struct weft_state *state,
                     const struct weft_event *event);
 
-/* If most of the host's events can be logged from rolls, leaves only the others in `wanted_classes`,
- * and returns true. */
+/* If most of the host's events can be logged from rolls, leaves only the others in
+ * `wanted_classes`, and returns true. */
 bool weft_log_want_few_classes(const struct weft_state *state, bool *wanted_classes);
 
-/* Feeds the state, and logs the events of `window` with those listed before them. `*at_hand` follows
- * the events. */
+/* Feeds the state, and logs the events of `window` with those listed before them. `*at_hand`
+ * follows the events. */
 void weft_log_run(struct sighting_log *log, struct weft_state *state, const struct merge *merge,
                   struct event_run run, struct weft_window window,
                   const struct weft_event **at_hand);

@@ -61,7 +61,8 @@ static ALWAYS_INLINE uint64_t take_integer(struct pen *pen, const struct operati
     const uint64_t offset = (pen->position_bits + 7) / 8;
     const uint64_t top = weft_load_word(pen->bytes + offset, false) << operation->unused_bits;
     pen->position_bits = offset * 8 + operation->skip_bits;
-    return is_signed ? (uint64_t)((int64_t)top >> operation->unused_bits) : top >> operation->unused_bits;
+    return is_signed ? (uint64_t)((int64_t)top >> operation->unused_bits)
+                     : top >> operation->unused_bits;
 }
 
 static ALWAYS_INLINE void move(struct pen *pen, const struct operation *operation)
@@ -138,8 +139,7 @@ static ALWAYS_INLINE bool run(struct pen *pen, struct line_writer *writer,
             pen->out = weft_put_unsigned(pen->out, take_integer(pen, operation, false));
             continue;
         case PUT_SIGNED:
-            pen->out =
-                weft_put_signed(pen->out, (int64_t)take_integer(pen, operation, true));
+            pen->out = weft_put_signed(pen->out, (int64_t)take_integer(pen, operation, true));
             continue;
         case PUT_HEXADECIMAL:
             pen->out = weft_put_hexadecimal(pen->out, take_integer(pen, operation, false));
@@ -192,8 +192,12 @@ void weft_line_run(struct line_writer *writer, const struct operation *program)
 }
 
 /* Among thousands of streams each event is far from the last, and so are its view and its bytes. */
-static ALWAYS_INLINE void fetch_ahead(const struct weft_event *const *events)
+static ALWAYS_INLINE void fetch_ahead(const struct weft_event *const *events,
+                                      const struct operation *const *programs)
 {
+    const struct operation *program = programs[events[1]->class_index];
+    __builtin_prefetch(program);
+    __builtin_prefetch(program + 1);
     const struct weft_event *near = events[AHEAD_EVENTS];
     __builtin_prefetch(near->view->bytes + near->body_bits / 8);
     __builtin_prefetch(events[2 * AHEAD_EVENTS]->view);
@@ -225,7 +229,7 @@ static ALWAYS_INLINE void put_block(struct line_writer *writer, const struct eve
     const struct weft_event *const *end = block->events + block->count;
     for (const struct weft_event *const *event = block->events; event < end; event++) {
         if (LIKELY(end - event > 3 * AHEAD_EVENTS)) {
-            fetch_ahead(event);
+            fetch_ahead(event, programs);
         }
         const struct operation *program = programs[(*event)->class_index];
         if (UNLIKELY(pen.limit - pen.out < (ptrdiff_t)program->room_bytes)) {
@@ -244,9 +248,9 @@ static ALWAYS_INLINE void put_block(struct line_writer *writer, const struct eve
 }
 
 static FOR_NEWER_CPU_BUT_AVX2 void put_block_on_newer_cpu(struct line_writer *writer,
-                                                 const struct event_block *block,
-                                                 struct stamper *stamper,
-                                                 const struct operation *const *programs)
+                                                          const struct event_block *block,
+                                                          struct stamper *stamper,
+                                                          const struct operation *const *programs)
 {
     put_block(writer, block, stamper, programs);
 }

@@ -27,7 +27,8 @@ static void quicken(struct operation *operation, size_t literal_length)
 {
     const struct weft_type *type = operation->type;
     operation->is_opening = operation->kind == PUT_CPU && operation->alignment_mask == 0 &&
-                            operation->skip_bits == 0 && literal_length <= 2 * (size_t)LITERAL_CHUNK_BYTES;
+                            operation->skip_bits == 0 &&
+                            literal_length <= 2 * (size_t)LITERAL_CHUNK_BYTES;
     if ((operation->kind != PUT_ANY_DECIMAL && operation->kind != PUT_ANY_HEXADECIMAL) ||
         operation->alignment_mask != 7 || operation->skip_bits != 0 || type->big_endian ||
         type->reversed_bits || type->slot != 0) {

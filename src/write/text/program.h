@@ -48,7 +48,7 @@ struct operation {
     /* Whether an array shows indexes; which part of the annotation. */
     uint16_t argument;
     bool needs_slots; /* in a program's first: some length or choice is read from them */
-    bool is_opening; /* a PUT_CPU that does not move, with a literal of two chunks at most */
+    bool is_opening;  /* a PUT_CPU that does not move, with a literal of two chunks at most */
     uint64_t alignment_mask;
     uint64_t skip_bits;
     size_t room_bytes; /* enough for it and all that follow, until one is rare */
