@@ -3,16 +3,17 @@
 import json
 import os
 import resource
+import select
 import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import generate
@@ -20,12 +21,20 @@ from support import shared
 
 PEER_MEMORY_BYTES = 4_000_000 * 1024
 TIME_CAP_SECONDS = 300
+TURN_SECONDS = 1
+LEAST_TURNS = 7
 GENERATED_EVENTS = 32 * generate.PERIOD_EVENTS
 ROW = "{:<46} {:>10} {:>8}  {:<28} {:>10} {:>8}  {}"
 
 
 class Unavailable(Exception):
     """A program is missing, failed or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    command: Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,27 @@ def _cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (PEER_MEMORY_BYTES, PEER_MEMORY_BYTES))
 
 
-def _run_once(name: str, command: Sequence[object], capped: bool,
-              env: dict[str, str]) -> Measurement:
+def _wait(process: "subprocess.Popen[bytes]", interlude: Callable[[], None] | None) -> float:
+    """Returns for how long it ran. It is stopped for `interlude` after each turn."""
+    seconds = 0.0
+    while seconds < TIME_CAP_SECONDS:
+        began = time.perf_counter()
+        descriptor = os.pidfd_open(process.pid)
+        has_ended = select.select([descriptor], [], [], TURN_SECONDS)[0]
+        os.close(descriptor)
+        seconds += time.perf_counter() - began
+        if has_ended:
+            process.wait()
+            break
+        if interlude:
+            os.killpg(process.pid, signal.SIGSTOP)
+            interlude()
+            os.killpg(process.pid, signal.SIGCONT)
+    return seconds
+
+
+def _run_once(name: str, command: Sequence[object], capped: bool, env: dict[str, str],
+              interlude: Callable[[], None] | None = None) -> Measurement:
     # A child of this process would count the interpreter's memory as its own; a child of time's
     # does not.
     with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile() as errors:
@@ -51,21 +79,22 @@ def _run_once(name: str, command: Sequence[object], capped: bool,
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors,
             env={**os.environ, **env}, start_new_session=True,
             preexec_fn=_cap_memory if capped else None)
-        watchdog = threading.Timer(TIME_CAP_SECONDS, os.killpg, (process.pid, signal.SIGKILL))
-        watchdog.start()
         try:
-            status = process.wait()
+            seconds = time.perf_counter() - began + _wait(process, interlude)
         finally:
-            seconds = time.perf_counter() - began
-            watchdog.cancel()
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
-        if status != 0:
+        if (status := process.wait()) != 0:
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip()[-300:]
             raise Unavailable(f"{name} ended with status {status} after {seconds:.0f} s: {cause}")
         user, system, peak_kib = usage.read().split()
     return Measurement(name, seconds, float(user) + float(system), int(peak_kib) * 1024)
+
+
+def _mean(runs: list[Measurement]) -> Measurement:
+    return Measurement(runs[0].name, fmean(run.seconds for run in runs),
+                       fmean(run.cpu_seconds for run in runs), max(run.peak_bytes for run in runs))
 
 
 def _duration(seconds: float) -> str:
@@ -125,10 +154,28 @@ class Bench:
             runs.append(_run_once(name, command, capped, env or {}))
         return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
 
-    def weft(self, *arguments: object) -> Measurement:
-        """Is named after the arguments that are not paths."""
+    def job(self, *arguments: object) -> Job:
+        """A run of weft, named after the arguments that are not paths."""
         name = " ".join(str(argument) for argument in arguments if not isinstance(argument, Path))
-        return self.measure(name, self.build / "weft", *arguments)
+        return Job(name, [self.build / "weft", *arguments])
+
+    def weft(self, *arguments: object) -> Measurement:
+        job = self.job(*arguments)
+        return self.measure(job.name, *job.command)
+
+    @staticmethod
+    def in_turns(*jobs: Job, peer: Job | None = None) -> list[Measurement]:
+        """The mean of each job, and last the peer's one run, which is stopped for each of their
+        turns. So all meet the same moods of a shared machine."""
+        runs: list[list[Measurement]] = []
+
+        def take_turn() -> None:
+            runs.append([_run_once(job.name, job.command, False, {}) for job in jobs])
+
+        peer_runs = [_run_once(peer.name, peer.command, True, {}, take_turn)] if peer else []
+        while len(runs) < LEAST_TURNS:
+            take_turn()
+        return [_mean(list(column)) for column in zip(*runs)] + peer_runs
 
     def peer(self, name: str, *command: object) -> Measurement:
         """Runs under a memory cap, and is measured only once however many cases ask."""
@@ -139,9 +186,6 @@ class Bench:
 
     def babeltrace2_dummy(self, trace: Path | None = None) -> Measurement:
         return self.peer("babeltrace2 -o dummy", "babeltrace2", "-o", "dummy", trace or self.trace)
-
-    def babeltrace2_text(self, trace: Path | None = None) -> Measurement:
-        return self.peer("babeltrace2", "babeltrace2", trace or self.trace)
 
     def faster(self, ours: Measurement, peer: Measurement, at_least: float | None = None,
                name: str = "") -> None:

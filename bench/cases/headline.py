@@ -4,14 +4,14 @@ import os
 from dataclasses import replace
 
 import generate
-from frame import Bench, Measurement, Unavailable
+from frame import Bench, Job, Measurement, Unavailable
 
 MEMORY_TARGET_MIB = 64
 STATS = ["stats", "--by", "cpu,thread,mode,submode,event"]
 
 
-def compare_two_threads(bench: Bench, job: list[str], one: Measurement) -> Measurement:
-    two = bench.weft(*job, "-j", 2, bench.trace)
+def compare_two_threads(bench: Bench, job: list[str]) -> Measurement:
+    one, two = bench.in_turns(*(bench.job(*job, "-j", threads, bench.trace) for threads in (1, 2)))
     bench.faster(two, replace(one, name="-j 1"), at_least=1.6, name=f"{job[0]} -j 2")
     # Karp and Flatt's estimate, which counts every cost of going parallel as serial.
     share = min(1, max(0, 2 * two.seconds / one.seconds - 1))
@@ -26,10 +26,11 @@ def compare_seek(bench: Bench) -> None:
         return
     first_ns, last_ns = min(row["begin_ns"] for row in rows), max(row["end_ns"] for row in rows)
     begin_ns = last_ns - (last_ns - first_ns) // 50
-    window = bench.weft("print", "-j", 1, "--begin", f"{begin_ns}ns",
-                        "--end", f"{begin_ns + 1_000_000}ns", bench.trace)
-    bench.within(window, bench.weft("info", "-j", 1, bench.trace), at_most=1.5,
-                 name="print of 1 ms near the end")
+    window, info = bench.in_turns(
+        bench.job("print", "-j", 1, "--begin", f"{begin_ns}ns",
+                  "--end", f"{begin_ns + 1_000_000}ns", bench.trace),
+        bench.job("info", "-j", 1, bench.trace))
+    bench.within(window, info, at_most=1.5, name="print of 1 ms near the end")
 
 
 def compare_older_tools(bench: Bench, count: Measurement, text: Measurement) -> None:
@@ -45,23 +46,26 @@ def compare_older_tools(bench: Bench, count: Measurement, text: Measurement) -> 
 
 def run(bench: Bench) -> None:
     files = [path for path in bench.trace.rglob("*") if path.is_file()]
-    cat = bench.peer("cat", "cat", *files)
-    dummy = bench.babeltrace2_dummy()
-    jobs = [(["count"], dummy, 80), (["print"], bench.babeltrace2_text(), 40),
-            (["top"], dummy, 30), (STATS, dummy, 22)]
-    runs = []
-    for job, peer, target in jobs:
-        runs.append(bench.weft(*job, "-j", 1, bench.trace))
-        bench.faster(runs[-1], peer, at_least=target)
-    bench.within(runs[0], cat)
+    count, top, stats, cat, dummy = bench.in_turns(
+        *(bench.job(*job, "-j", 1, bench.trace) for job in (["count"], ["top"], STATS)),
+        Job("cat", ["cat", *files]),
+        peer=Job("babeltrace2 -o dummy", ["babeltrace2", "-o", "dummy", bench.trace]))
+    text, their_text = bench.in_turns(bench.job("print", "-j", 1, bench.trace),
+                                      peer=Job("babeltrace2", ["babeltrace2", bench.trace]))
+    bench.faster(count, dummy, at_least=80)
+    bench.faster(text, their_text, at_least=40)
+    bench.faster(top, dummy, at_least=30)
+    bench.faster(stats, dummy, at_least=22)
+    bench.within(count, cat)
     compare_seek(bench)
 
+    runs = [count, text, top, stats]
     if len(os.sched_getaffinity(0)) > 1:
-        runs += [compare_two_threads(bench, job, one) for (job, _, _), one in zip(jobs, runs)]
+        runs += [compare_two_threads(bench, job) for job in (["count"], ["print"], ["top"], STATS)]
     peak_mib = max(run.peak_bytes for run in runs) / 2**20
     bench.note("peak memory of these", f"{peak_mib:.0f} MiB",
                bench.verdict(f"< {MEMORY_TARGET_MIB} MiB", peak_mib < MEMORY_TARGET_MIB))
     try:
-        compare_older_tools(bench, runs[0], runs[1])
+        compare_older_tools(bench, count, text)
     except Unavailable as reason:
         bench.note("older tools", "-", str(reason))
