@@ -184,8 +184,12 @@ class Bench:
             self._peers[key] = self.measure(name, *command, capped=True)
         return self._peers[key]
 
+    def dummy_job(self, trace: Path | None = None) -> Job:
+        return Job("babeltrace2 -o dummy", ["babeltrace2", "-o", "dummy", trace or self.trace])
+
     def babeltrace2_dummy(self, trace: Path | None = None) -> Measurement:
-        return self.peer("babeltrace2 -o dummy", "babeltrace2", "-o", "dummy", trace or self.trace)
+        job = self.dummy_job(trace)
+        return self.peer(job.name, *job.command)
 
     def faster(self, ours: Measurement, peer: Measurement, at_least: float | None = None,
                name: str = "") -> None:

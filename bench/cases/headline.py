@@ -48,8 +48,7 @@ def run(bench: Bench) -> None:
     files = [path for path in bench.trace.rglob("*") if path.is_file()]
     count, top, stats, cat, dummy = bench.in_turns(
         *(bench.job(*job, "-j", 1, bench.trace) for job in (["count"], ["top"], STATS)),
-        Job("cat", ["cat", *files]),
-        peer=Job("babeltrace2 -o dummy", ["babeltrace2", "-o", "dummy", bench.trace]))
+        Job("cat", ["cat", *files]), peer=bench.dummy_job())
     text, their_text = bench.in_turns(bench.job("print", "-j", 1, bench.trace),
                                       peer=Job("babeltrace2", ["babeltrace2", bench.trace]))
     bench.faster(count, dummy, at_least=80)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from frame import Bench
 
 MEMORY_TARGET_MIB = 128
+JOBS = ["cpus", "syscalls", "sched", "irq", "io --by file", "memory",
+        "stats --by cpu,thread,mode,submode,event --format csv"]
 
 
 def run(bench: Bench) -> None:
-    dummy = bench.babeltrace2_dummy()
-    for job in ["cpus"], ["syscalls"], ["sched"], ["irq"], ["io", "--by", "file"], ["memory"]:
-        bench.faster(bench.weft(*job, "-j", 1, bench.trace), dummy)
-    whole = bench.weft("stats", "--by", "cpu,thread,mode,submode,event", "--format", "csv",
-                       "-j", 1, bench.trace)
+    *tables, whole, dummy = bench.in_turns(
+        *(bench.job(*job.split(), "-j", 1, bench.trace) for job in JOBS), peer=bench.dummy_job())
+    for table in tables:
+        bench.faster(table, dummy)
     bench.faster(replace(whole, name="stats by five keys, every row as CSV"), dummy)
     peak_mib = whole.peak_bytes / 2**20
     bench.note("  its peak memory", f"{peak_mib:.0f} MiB",

@@ -33,7 +33,7 @@ def write_busy(folder, seed):
     dice = random.Random(seed)
     trace = KernelTrace(folder)
     trace.declare("x86_exceptions_page_fault_user", "address:x64")
-    running, time_ns = [0, 0, 0], 1000
+    running, time_ns = [0, 0, 0], 10_000
     for _ in range(30_000):
         cpu, tid = dice.randrange(3), dice.randrange(1, 40)
         time_ns += dice.choice([0, 0, 1, 50])
@@ -57,7 +57,8 @@ def write_busy(folder, seed):
         elif kind == 8:
             trace.emit(cpu, time_ns - 300, dice.choice([FILLER, "syscall_entry_close"]))
         else:
-            trace.lose_events(cpu, 5, time_ns, time_ns + 1)
+            # Some tracers end a packet before its last events.
+            trace.lose_events(cpu, 5, time_ns - dice.choice([0, 5000]), time_ns + 1)
             time_ns += 1
     return trace.finish()
 

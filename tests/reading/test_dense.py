@@ -50,7 +50,7 @@ def write(folder, header, parts, clock=""):
 
 
 def counts_of(weft, *arguments):
-    return weft.json("count", *arguments)["by_name"]
+    return weft.json("count", *arguments)["names"]
 
 
 @pytest.mark.parametrize("header", HEADERS)
