@@ -61,7 +61,7 @@ def test_counts_and_selections_are_exact(weft, tmp_path, header):
 
     end_ns = events[30_000][0]
     assert counts_of(weft, "--end", f"{end_ns}ns", trace) == Counter(
-        name for time_ns, name in events if time_ns < end_ns)
+        name for time_ns, name in events if time_ns <= end_ns)
 
     lines = weft("print", "--format", "jsonl", "--filter", 'event == "text"', trace).stdout
     assert [json.loads(line)["time_ns"] for line in lines.splitlines()] == [
