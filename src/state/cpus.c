@@ -88,6 +88,12 @@ void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted
     weft_cpu_end_slice(state, cpu);
     NOTIFY(state, run, cpu->activity.cpu, cpu->thread, cpu->run_begin_ns, state->now_ns, is_trusted)
     cpu->run_begin_ns = state->now_ns;
+    memset(cpu->run_ns_by_mode, 0, sizeof cpu->run_ns_by_mode);
+}
+
+const int64_t *weft_state_run_times(const struct weft_state *state, int32_t cpu)
+{
+    return weft_state_known_cpu(state, cpu)->run_ns_by_mode;
 }
 
 /* The CPU's thread has left it unseen. */

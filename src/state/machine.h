@@ -38,6 +38,7 @@ struct cpu {
     struct weft_thread *thread; /* NULL if unknown */
     int64_t slice_begin_ns;
     int64_t run_begin_ns;
+    int64_t run_ns_by_mode[MODE_COUNT];
     uint32_t depth; /* the index of the top frame */
     bool is_covered;
     bool is_past_cover;
@@ -77,6 +78,7 @@ struct weft_state {
     VECTOR(struct state_observer) observers;
     struct state_facts facts;
     struct submode *plain[MODE_COUNT]; /* each mode without a submode */
+    bool observes_every_slice;
     bool observes_syscall_exits;
     bool out_of_memory;
 
@@ -158,10 +160,17 @@ static inline struct cpu *weft_state_event_cpu(struct weft_state *state,
 
 static inline void weft_cpu_end_slice(struct weft_state *state, struct cpu *cpu)
 {
-    if (LIKELY(state->now_ns > cpu->slice_begin_ns)) {
-        NOTIFY(state, slice, &cpu->activity, cpu->slice_begin_ns, state->now_ns)
-        cpu->slice_begin_ns = state->now_ns;
+    if (UNLIKELY(state->now_ns <= cpu->slice_begin_ns)) {
+        return;
     }
+    const struct submode *submode = cpu->activity.submode;
+    if (LIKELY(submode->unknown_serial == 0)) {
+        cpu->run_ns_by_mode[submode->mode] += state->now_ns - cpu->slice_begin_ns;
+    }
+    if (submode->unknown_serial != 0 || state->observes_every_slice) {
+        NOTIFY(state, slice, &cpu->activity, cpu->slice_begin_ns, state->now_ns)
+    }
+    cpu->slice_begin_ns = state->now_ns;
 }
 
 /* To be called after any change to the CPU's thread, that thread's mode, or its stack. */

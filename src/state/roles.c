@@ -26,7 +26,7 @@ static const struct role roles[] = {
     {"irq_handler_exit", NULL, weft_on_handler_exit, TOPIC_INTERRUPTS, {"irq"}},
     {"x86_irq_vectors_entry", NULL, weft_on_vector_entry, TOPIC_INTERRUPTS, {NULL}},
     {"x86_irq_vectors_exit", NULL, weft_on_vector_exit, TOPIC_INTERRUPTS, {NULL}},
-    {"irq_softirq_raise", "softirq_raise", weft_on_softirq_raise, TOPIC_INTERRUPTS, {"vec"}},
+    {"irq_softirq_raise", "softirq_raise", weft_on_softirq_raise, TOPIC_RAISES, {"vec"}},
     {"irq_softirq_entry", "softirq_entry", weft_on_softirq_entry, TOPIC_INTERRUPTS, {"vec"}},
     {"irq_softirq_exit", "softirq_exit", weft_on_softirq_exit, TOPIC_INTERRUPTS, {"vec"}},
     {"x86_exceptions_page_fault_user", "page_fault_user", NULL, 0, {NULL}},

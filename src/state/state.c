@@ -73,6 +73,7 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
 enum weft_status weft_state_observe(struct weft_state *state, const struct state_observer *observer,
                                     struct weft_error **error)
 {
+    state->observes_every_slice |= observer->slice && !observer->has_enough_in_sums;
     state->observes_syscall_exits |= observer->syscall_exit != NULL;
     return VECTOR_PUSH(&state->observers, *observer) ? WEFT_OK : weft_fail_memory(error);
 }

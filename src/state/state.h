@@ -18,8 +18,9 @@ enum state_topic {
     TOPIC_SYSCALLS = 1 << 1,
     TOPIC_INTERRUPTS = 1 << 2,
     TOPIC_CAUSES = 1 << 3, /* tells timers, disks and packets from other interrupts */
+    TOPIC_RAISES = 1 << 4, /* of softirqs */
     TOPIC_MODES = TOPIC_SYSCALLS | TOPIC_INTERRUPTS,
-    TOPIC_ALL = TOPIC_WAITS | TOPIC_MODES | TOPIC_CAUSES,
+    TOPIC_ALL = TOPIC_WAITS | TOPIC_MODES | TOPIC_CAUSES | TOPIC_RAISES,
 };
 
 /* A time that a thread is known to have spent off the CPUs. It may be empty. */
@@ -64,6 +65,8 @@ struct state_observer {
     void (*exec)(void *context, const struct weft_thread *thread);
     /* After the last of all the others. */
     void (*end)(void *context, int64_t end_ns);
+    /* It may be spared the slices that weft_state_run_times adds up. */
+    bool has_enough_in_sums;
 };
 
 /* What a host's traces record, and where they do not add up. */
@@ -132,6 +135,9 @@ struct activity weft_state_activity(struct weft_state *state, const struct weft_
 
 /* Of a kernel event on that CPU now, if it is no trap and has no context. */
 struct activity weft_state_cpu_activity(const struct weft_state *state, int32_t number);
+
+/* During `run`: its time by mode, but for slices whose submode has an `unknown_serial`. */
+const int64_t *weft_state_run_times(const struct weft_state *state, int32_t cpu);
 
 /* Of the current moment. Needs TOPIC_ALL. */
 struct cause weft_state_cause(const struct weft_state *state, int32_t cpu);

@@ -66,7 +66,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     struct irq *irq = context;
     irq->measures_raises = weft_run_argument(run, "raised") != NULL;
-    run->topics = TOPIC_INTERRUPTS;
+    run->topics = TOPIC_INTERRUPTS | TOPIC_RAISES;
     run->needs_hindsight = true;
     return weft_sheet_prepare(context, run, &shape, error);
 }

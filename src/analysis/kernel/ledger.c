@@ -5,6 +5,7 @@
 #include "analysis/kernel/advice.h"
 #include "base/error.h"
 #include "filter/filter.h"
+#include "source/stream.h"
 
 struct charge {
     struct group *group;
@@ -178,6 +179,10 @@ static void on_run(void *context, int32_t cpu, const struct weft_thread *thread,
     if (UNLIKELY(!run)) {
         return;
     }
+    if (ledger->takes_sums) {
+        memcpy(run->by_mode_ns, weft_state_run_times(ledger->sheet->run->state, cpu),
+               sizeof run->by_mode_ns);
+    }
     if (UNLIKELY(!is_trusted)) {
         *run = (struct open_run){.charges = {run->charges.items, 0, run->charges.capacity}};
         charge_now(ledger, &(struct activity){cpu, NULL, ledger->plain[WEFT_MODE_UNKNOWN]},
@@ -224,8 +229,10 @@ enum weft_status weft_ledger_start(struct ledger *ledger, struct weft_error **er
     struct weft_run *run = ledger->sheet->run;
     const bool has_waits =
         run->topics & TOPIC_WAITS && weft_shows_waits(weft_state_facts(run->state));
+    ledger->takes_sums = ledger->sums_by_mode && weft_window_is_whole(run->window);
     const struct state_observer observer = {ledger, on_slice, on_run,
-                                            .wait = has_waits ? on_wait : NULL};
+                                            .wait = has_waits ? on_wait : NULL,
+                                            .has_enough_in_sums = ledger->takes_sums};
     ledger->window = run->window;
     ledger->plain = weft_state_plain_modes(run->state);
     return weft_state_observe(run->state, &observer, error);

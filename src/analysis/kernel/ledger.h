@@ -22,6 +22,7 @@ struct ledger {
     struct weft_window window;
     const struct submode *const *plain; /* by mode */
     bool sums_by_mode;                  /* so a run needs one group for each mode */
+    bool takes_sums;                    /* from the state, since no window clips them */
     bool uses_accounts;                 /* nor are CPUs told apart */
     VECTOR(struct account) accounts;    /* by thread */
     VECTOR(struct open_run *) runs;     /* by CPU */
