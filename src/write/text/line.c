@@ -176,12 +176,27 @@ static ALWAYS_INLINE bool run(struct pen *pen, struct line_writer *writer,
     }
 }
 
-void weft_line_run_part(struct line_writer *writer, const struct operation *part)
+static ALWAYS_INLINE void run_part(struct line_writer *writer, const struct operation *part)
 {
     struct pen pen = {.bytes = writer->walk.bytes, .position_bits = writer->walk.position_bits};
     if (pick_up(&pen, writer, part->room_bytes) && run(&pen, writer, part)) {
         put_down(&pen, writer);
         writer->walk.position_bits = pen.position_bits;
+    }
+}
+
+static FOR_NEWER_CPU_BUT_AVX2 void run_part_on_newer_cpu(struct line_writer *writer,
+                                                         const struct operation *part)
+{
+    run_part(writer, part);
+}
+
+void weft_line_run_part(struct line_writer *writer, const struct operation *part)
+{
+    if (HAS_NEWER_CPU()) {
+        run_part_on_newer_cpu(writer, part);
+    } else {
+        run_part(writer, part);
     }
 }
 
