@@ -37,7 +37,7 @@ function paintBands(app, rows) {
     for (const { lane, top, height } of row.bands) {
       const spans = app.loader.spans(lane);
       if (lane.kind === "events") raster.paintEvents(theme, spans, yOf(top), yOf(top + height));
-      else raster.paintStates(theme, lane, spans, yOf(top), yOf(top + height));
+      else raster.paintStates(theme, lane.kind === "runs", spans, yOf(top), yOf(top + height));
     }
   }
   surface.context.putImageData(raster.image, 0, 0);
@@ -68,7 +68,9 @@ function labelBand({ lanesSurface: surface, theme, view, loader }, { lane, top, 
     } else {
       surface.label(
         text,
-        isQuiet ? theme.faint : inkOn(colourOf(theme, lane, span.state, span.other)),
+        isQuiet
+          ? theme.faint
+          : inkOn(colourOf(theme, lane.kind === "runs", span.state, span.other)),
         span,
         middle,
       );

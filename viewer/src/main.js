@@ -5,6 +5,7 @@ import { listenToKeyboard } from "./keyboard.js";
 import { openPacked } from "./packed.js";
 import { listenToTabs } from "./panel.js";
 import { listenToPointer } from "./pointer.js";
+import { rehearse } from "./rehearsal.js";
 import { openServed } from "./served.js";
 import { applyTheme } from "./theme.js";
 
@@ -31,10 +32,10 @@ function listenToPage(app) {
 }
 
 async function main() {
-  applyTheme("");
-  const app = new App(
-    await (document.getElementById("packed-facts") ? openPacked() : openServed()),
-  );
+  const theme = applyTheme("");
+  const opening = document.getElementById("packed-facts") ? openPacked() : openServed();
+  rehearse(theme, opening);
+  const app = new App(await opening);
   document.title = `${app.overview.title || "Timeline"} · Weft`;
   listenToPage(app);
   listenToTabs(app);

@@ -51,13 +51,14 @@ function pixelOf(colour) {
 
 /**
  * @param {Theme} theme
- * @param {Lane} lane
+ * @param {boolean} isRuns whether the lane is that of a CPU's runs
  * @param {number} state
  * @param {number} other
  */
-export function colourOf(theme, lane, state, other) {
-  const isRun = lane.kind === "runs" && state === State.running;
-  return isRun ? theme.threads[other % theme.threads.length] : theme.states[state];
+export function colourOf(theme, isRuns, state, other) {
+  return isRuns && state === State.running
+    ? theme.threads[other % theme.threads.length]
+    : theme.states[state];
 }
 
 /**
@@ -167,12 +168,12 @@ export class Raster {
 
   /**
    * @param {Theme} theme
-   * @param {Lane} lane
+   * @param {boolean} isRuns whether the lane is that of a CPU's runs
    * @param {Spans} spans
    * @param {number} top
    * @param {number} bottom
    */
-  paintStates(theme, lane, spans, top, bottom) {
+  paintStates(theme, isRuns, spans, top, bottom) {
     const { window, scale } = this.surface;
     const { times, counts, firstParts, partStates } = spans;
     const origin = window.begin;
@@ -189,15 +190,15 @@ export class Raster {
       }
       const state = partStates[firstParts[i]];
       if (state === State.idle) continue;
-      const isParted = lane.kind === "runs" && right - left > LEAST_PARTED_RUN * scale;
+      const isParted = isRuns && right - left > LEAST_PARTED_RUN * scale;
       const end = isParted ? Math.floor(right) - 1 : Math.ceil(right);
       const trim = isWait(state) ? inset : 0;
-      const pixel = pixelOf(colourOf(theme, lane, state, spans.others[i]));
+      const pixel = pixelOf(colourOf(theme, isRuns, state, spans.others[i]));
       const [from, to] = [Math.max(left, 0) | 0, Math.min(end, this.width) | 0];
       this.#block(pixel, from, to, top + trim, bottom - trim, state === State.unknown);
     }
 
-    this.slotPixels.set(STACKED.map((state) => pixelOf(colourOf(theme, lane, state, 0))));
+    this.slotPixels.set(STACKED.map((state) => pixelOf(colourOf(theme, isRuns, state, 0))));
     const blockedPixel = pixelOf(theme.states[State.blocked]);
     for (let x = 0; x < this.width; x++) {
       const slots = this.filledSlots[x];

@@ -172,27 +172,28 @@ class NumberReader {
 
   /** @param {Uint8Array} bytes */
   constructor(bytes) {
-    this.bytes = bytes;
-  }
-
-  count() {
-    const { bytes } = this;
+    const padded = new Uint8Array((bytes.length + 7) & ~3);
+    padded.set(bytes);
+    this.words = new DataView(padded.buffer);
     let continued = 0;
-    for (let at = 0; at < bytes.length; at++) continued += bytes[at] >> 7;
-    return bytes.length - continued;
+    for (let at = 0; at < padded.length; at += 4) {
+      continued += Math.imul((this.words.getInt32(at) >> 7) & 0x01010101, 0x01010101) >> 24;
+    }
+    this.count = bytes.length - continued;
   }
 
-  /** @returns {number} */
+  /**
+   * Takes up to four bytes at once, since a number's length cannot be foreseen.
+   * @returns {number}
+   */
   next() {
-    const { bytes } = this;
-    let byte = bytes[this.at++];
-    let low = byte & 127;
-    for (let shift = 7; byte > 127 && shift < 28; shift += 7) {
-      byte = bytes[this.at++];
-      low |= (byte & 127) << shift;
-    }
-    // Shifts would cut a number to 32 bits.
-    return byte > 127 ? low + this.next() * 2 ** 28 : low;
+    const word = this.words.getInt32(this.at, true);
+    const ends = ~word & 0x80808080;
+    const own = word & (ends ^ ((ends - 1) | 0));
+    const low =
+      (own & 0x7f) | ((own >> 1) & 0x3f80) | ((own >> 2) & 0x1fc000) | ((own >> 3) & 0xfe00000);
+    this.at += ends ? (lowestBit(ends) + 1) >> 3 : 4;
+    return ends ? low : low + this.next() * 2 ** 28;
   }
 }
 
@@ -202,7 +203,7 @@ class NumberReader {
  */
 export function unpackLane(bytes) {
   const numbers = new NumberReader(bytes);
-  const count = numbers.count();
+  const { count } = numbers;
   const spans = new Spans(numbers.next(), count >> 1, count);
   while (numbers.at < bytes.length) unpackSpan(numbers, spans);
   return spans;

@@ -114,17 +114,6 @@ static void paint_slice(void *context, const struct activity *activity, int64_t 
     weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
 }
 
-static void copy_run_to_thread(struct shown_cpu *cpu, struct shown_thread *thread)
-{
-    struct track_place *place = &cpu->run_start;
-    while (place->index < cpu->modes.track.end.index) {
-        const int64_t begin_ns = place->time_ns;
-        struct label label = weft_track_step(&cpu->modes.track, place);
-        label.other = (uint32_t)cpu->cpu + 1;
-        weft_track_add(&thread->lane.track, begin_ns, place->time_ns, label);
-    }
-}
-
 static void paint_run(void *context, int32_t number, const struct weft_thread *thread,
                       int64_t begin_ns, int64_t end_ns)
 {
@@ -139,10 +128,9 @@ static void paint_run(void *context, int32_t number, const struct weft_thread *t
     cpu->run_start.time_ns = begin_ns;
     struct shown_thread *shown = label.other ? find_thread(painter, thread->index) : NULL;
     if (shown) {
-        copy_run_to_thread(cpu, shown);
-        return;
-    }
-    if (!thread) {
+        weft_track_add_from(&shown->lane.track, &cpu->modes.track, &cpu->run_start,
+                            (uint32_t)number + 1);
+    } else if (!thread) {
         weft_track_cut(&cpu->modes.track, &cpu->run_start);
         weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
     }

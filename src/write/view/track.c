@@ -15,6 +15,7 @@ enum {
  * Whole words are read and written, which the room kept after the last interval allows. */
 enum {
     HEAD_BYTES = 2,
+    PREFETCH_BYTES = 192, /* too many tracks grow at once for the processor to foresee them */
     INTERVAL_ROOM_BYTES = HEAD_BYTES + 3 * sizeof(uint64_t),
 };
 
@@ -35,6 +36,8 @@ static ALWAYS_INLINE size_t pack(char *room, int64_t length_ns, struct label lab
 {
     uint8_t *head = (uint8_t *)room;
     uint8_t *body = head + HEAD_BYTES;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the buffer */
+    __builtin_prefetch((const void *)((uintptr_t)room + PREFETCH_BYTES), 1);
     const size_t length_bytes = put_low_bytes(body, (uint64_t)length_ns);
     const size_t name_bytes = put_low_bytes(body + length_bytes, label.name);
     const size_t other_bytes = put_low_bytes(body + length_bytes + name_bytes, label.other);
@@ -111,7 +114,8 @@ static ALWAYS_INLINE void pass(struct track_place *place, struct packed_interval
     place->index++;
 }
 
-void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struct label label)
+static ALWAYS_INLINE void add(struct track *track, int64_t begin_ns, int64_t end_ns,
+                              struct label label)
 {
     if (track->end.index == 0) {
         track->begin_ns = track->end.time_ns = begin_ns;
@@ -121,6 +125,24 @@ void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struc
     }
     if (end_ns > track->end.time_ns || begin_ns == track->end.time_ns) {
         extend(track, end_ns, label);
+    }
+}
+
+void weft_track_add(struct track *track, int64_t begin_ns, int64_t end_ns, struct label label)
+{
+    add(track, begin_ns, end_ns, label);
+}
+
+void weft_track_add_from(struct track *track, const struct track *source,
+                         const struct track_place *place, uint32_t other)
+{
+    int64_t time_ns = place->time_ns;
+    for (size_t offset = place->offset_bytes; offset < source->end.offset_bytes;) {
+        const struct packed_interval interval = interval_at(source, offset);
+        add(track, time_ns, time_ns + interval.length_ns,
+            (struct label){interval.state, label_of(interval).name, other});
+        time_ns += interval.length_ns;
+        offset += interval.size;
     }
 }
 

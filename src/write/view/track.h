@@ -76,6 +76,10 @@ struct moments {
  * and the track must get nothing else. */
 void weft_track_add_moments(struct track *track, struct moments *moments);
 
+/* Adds the intervals of `source` from `place` on, each with this `other`. */
+void weft_track_add_from(struct track *track, const struct track *source,
+                         const struct track_place *place, uint32_t other);
+
 /* Drops the intervals after `place`. */
 void weft_track_cut(struct track *track, const struct track_place *place);
 
