@@ -3,15 +3,17 @@
 import tempfile
 from pathlib import Path
 
-from frame import Bench
+from frame import Bench, Job
+
+GOALS = {"parquet": 3, "parquet -j 1": None, "ctf -j 1": None}
 
 
 def run(bench: Bench) -> None:
-    reading = bench.babeltrace2_dummy()
-    with tempfile.TemporaryDirectory(dir=bench.folder) as name:
-        for kind, options, target in [("parquet", "", 3), ("parquet", "-j 1", None),
-                                      ("ctf", "-j 1", None)]:
-            command = ["convert", "--to", kind, *options.split()]
-            ours = bench.measure(" ".join(command), bench.build / "weft", *command, "--force",
-                                 "-o", Path(name) / kind, bench.trace)
-            bench.faster(ours, reading, at_least=target)
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        jobs = [Job(f"convert --to {kind}",
+                    [bench.build / "weft", "convert", "--to", *kind.split(), "--force",
+                     "-o", Path(folder) / str(index), bench.trace])
+                for index, kind in enumerate(GOALS)]
+        *conversions, reading = bench.in_turns(*jobs, peer=bench.dummy_job())
+    for ours, goal in zip(conversions, GOALS.values()):
+        bench.faster(ours, reading, at_least=goal)

@@ -50,10 +50,8 @@ function paintBands(app, rows) {
 function labelBand({ lanesSurface: surface, theme, view, loader }, { lane, top, height }) {
   const middle = top + height / 2 + 0.5;
   const spans = loader.spans(lane);
-  const [first, last] = spans.within(view.window);
   const shortest = surface.timeAt(LEAST_LABEL_WIDTH) - view.window.begin;
-  for (let i = first; i < last; i++) {
-    if (spans.counts[i] > 1 || spans.times[i + 1] - spans.times[i] < shortest) continue;
+  for (const i of spans.findLong(view.window, shortest)) {
     const span = spans.at(i);
     const isQuiet = QUIET.includes(span.state);
     if (isQuiet && !span.name) continue;

@@ -6,7 +6,7 @@ import { unpackLane } from "./spans.js";
 import { STATE_NAMES, State } from "./states.js";
 import { Surface } from "./surface.js";
 
-const ROUNDS = 24;
+const ROUNDS = 80;
 const COLUMNS = 600;
 const ROWS = 17;
 const CELL = 2 ** 27;
@@ -45,6 +45,7 @@ export async function rehearse(theme, opening) {
     const spans = unpackLane(bytes);
     for (const isRuns of [true, false]) raster.paintStates(theme, isRuns, spans, 0, ROWS);
     raster.paintEvents(theme, spans, 0, ROWS);
+    spans.findLong(surface.window, 10 * CELL);
     await new Promise((resolve) => setTimeout(resolve));
   }
 }

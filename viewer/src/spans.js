@@ -100,6 +100,21 @@ export class Spans {
   }
 
   /**
+   * The indexes of the intervals that touch a stretch, and last at least `shortest`.
+   * @param {Stretch} stretch
+   * @param {number} shortest
+   */
+  findLong(stretch, shortest) {
+    const { times, counts } = this;
+    const [first, last] = this.within(stretch);
+    const found = [];
+    for (let i = first; i < last; i++) {
+      if (times[i + 1] - times[i] >= shortest && counts[i] === 1) found.push(i);
+    }
+    return found;
+  }
+
+  /**
    * As Source.totals has them. A summary that the stretch cuts counts in proportion.
    * @param {Stretch} stretch
    */
@@ -182,18 +197,19 @@ class NumberReader {
     this.count = bytes.length - continued;
   }
 
-  /**
-   * Takes up to four bytes at once, since a number's length cannot be foreseen.
-   * @returns {number}
-   */
+  /** Takes up to four bytes at once, since a number's length cannot be foreseen. */
   next() {
-    const word = this.words.getInt32(this.at, true);
-    const ends = ~word & 0x80808080;
-    const own = word & (ends ^ ((ends - 1) | 0));
-    const low =
-      (own & 0x7f) | ((own >> 1) & 0x3f80) | ((own >> 2) & 0x1fc000) | ((own >> 3) & 0xfe00000);
-    this.at += ends ? (lowestBit(ends) + 1) >> 3 : 4;
-    return ends ? low : low + this.next() * 2 ** 28;
+    let number = 0;
+    for (let scale = 1; ; scale *= 2 ** 28) {
+      const word = this.words.getInt32(this.at, true);
+      const ends = ~word & 0x80808080;
+      const own = word & (ends ^ ((ends - 1) | 0));
+      const bits =
+        (own & 0x7f) | ((own >> 1) & 0x3f80) | ((own >> 2) & 0x1fc000) | ((own >> 3) & 0xfe00000);
+      number += bits * scale;
+      this.at += ends ? (lowestBit(ends) + 1) >> 3 : 4;
+      if (ends) return number;
+    }
   }
 }
 

@@ -29,13 +29,26 @@ export async function serve(weft, ...options) {
   throw new Error(`weft view printed no address: ${errors}`);
 }
 
-/** Resolves when all that the view needs is loaded and drawn. */
+/**
+ * Resolves when all that the view needs is loaded and drawn. It asks for no frame while the page is
+ * busy, since each would take time from the server.
+ */
 export function settle(page) {
   return page.evaluate(async () => {
+    const failure = document.getElementById("failure");
+    const isBusy = () => !failure.textContent && document.querySelector('[aria-busy="true"]');
+    const changes = { subtree: true, childList: true, attributeFilter: ["aria-busy"] };
     do {
+      while (isBusy()) {
+        let observer;
+        await new Promise((resolve) => {
+          observer = new MutationObserver(resolve);
+          observer.observe(document.body, changes);
+        });
+        observer.disconnect();
+      }
       await new Promise(requestAnimationFrame);
-      const failure = document.getElementById("failure").textContent;
-      if (failure) throw new Error(failure);
-    } while (document.querySelector('[aria-busy="true"]'));
+    } while (isBusy());
+    if (failure.textContent) throw new Error(failure.textContent);
   });
 }

@@ -14,6 +14,14 @@ function spansOf(...lengths) {
   return unpackLane(Uint8Array.of(0, ...lengths.flatMap((length, i) => [1 + (i % 2), length, 0])));
 }
 
+test("numbers of every length are unpacked, up to the last byte", () => {
+  for (let bits = 1; bits <= 53; bits++) {
+    const ones = [...Array(Math.floor((bits - 1) / 7)).fill(0xff), 2 ** (((bits - 1) % 7) + 1) - 1];
+    const spans = unpackLane(Uint8Array.of(0, 0x2f, 2, ...ones));
+    assert.deepEqual([spans.length, spans.at(0).end], [1, 2 ** bits - 1]);
+  }
+});
+
 test("times beyond 32 bits are unpacked exactly", () => {
   const span = unpackLane(Uint8Array.of(...Array(7).fill(0x80), 0x08, 0x32, 3, 9)).at(0);
   assert.deepEqual([span.begin, span.end, span.state, span.name], [2 ** 52, 2 ** 52 + 3, 2, 3]);
