@@ -117,9 +117,11 @@ static ALWAYS_INLINE size_t choose(uint32_t *chosen, const uint32_t *class_index
 static ALWAYS_INLINE void put_chosen(struct taker *taker, struct stretch stretch,
                                      const uint32_t *chosen, size_t count)
 {
-    for (const uint32_t *step = chosen; step < chosen + count; step++, taker->next++) {
-        taker->cycles += step_to(taker, stretch.stamps[*step]);
-        put_event(taker, stretch.starts[*step], stretch.class_indexes[*step]);
+    for (size_t i = 0; i < count; i++, taker->next++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it takes a bool for any number
+        const uint32_t step = chosen[i];
+        taker->cycles += step_to(taker, stretch.stamps[step]);
+        put_event(taker, stretch.starts[step], stretch.class_indexes[step]);
     }
 }
 

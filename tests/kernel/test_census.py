@@ -23,8 +23,9 @@ def test_a_dump_on_one_cpu_changes_the_mode_on_another_at_its_time(weft, tmp_pat
         for time_ns in range(100, 1100):
             trace.emit(cpu, time_ns, FILLER)
     rows = weft.rows("stats", "--by", "cpu,mode,event", trace.finish())
+    fillers = [row for row in rows if row["event"] == FILLER]
     # Of two events at one time, that of the lower CPU comes first.
-    assert sorted(pick([row for row in rows if row["event"] == FILLER], "cpu", "mode", "events")) == [
+    assert sorted(pick(fillers, "cpu", "mode", "events")) == [
         (0, "kernel", 501), (0, "unknown", 499), (2, "kernel", 500), (2, "unknown", 500)]
 
 

@@ -14,7 +14,8 @@ STAMP = "integer {{ size = {}; align = 1; map = clock.c.value; }} timestamp;"
 ID = "integer {{ size = {}; align = 1; }} id;"
 HEADERS = {
     "large": (ID.format(16) + STAMP.format(32), lambda i, t: struct.pack("<HI", i, t % 2**32)),
-    "compact": (ID.format(5) + STAMP.format(27), lambda i, t: struct.pack("<I", i | t % 2**27 << 5)),
+    "compact": (ID.format(5) + STAMP.format(27),
+                lambda i, t: struct.pack("<I", i | t % 2**27 << 5)),
     "wide": (ID.format(8) + STAMP.format(64), lambda i, t: struct.pack("<BQ", i, t)),
     "narrow": (ID.format(8) + STAMP.format(16), lambda i, t: struct.pack("<BH", i, t % 2**16)),
     "stamp first": (STAMP.format(64) + ID.format(8), lambda i, t: struct.pack("<QB", t, i)),
