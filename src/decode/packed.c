@@ -118,7 +118,7 @@ static ALWAYS_INLINE void put_chosen(struct taker *taker, struct stretch stretch
                                      const uint32_t *chosen, size_t count)
 {
     for (size_t i = 0; i < count; i++, taker->next++) {
-        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it takes a bool for any number
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it lets a bool exceed 1 */
         const uint32_t step = chosen[i];
         taker->cycles += step_to(taker, stretch.stamps[step]);
         put_event(taker, stretch.starts[step], stretch.class_indexes[step]);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <weft/filter.h>
 #include <weft/print.h>
 
 #include "base/compiler.h"
@@ -90,6 +91,19 @@ static enum weft_status walk(const struct weft_traces *traces, uint64_t *count)
     return status == WEFT_END ? WEFT_OK : status;
 }
 
+/* Selecting by class takes another way through the scan than counting all. */
+static void check_selection(const struct weft_traces *traces, const uint64_t *all_counts)
+{
+    struct weft_filter *filter = NULL;
+    if (weft_filter_create(traces, "event == \"text\"", &filter, NULL) == WEFT_OK) {
+        const struct weft_selection selection = {sizeof selection, .filter = filter};
+        uint64_t counts[5] = {0};
+        require(weft_count(traces, &selection, counts, NULL) == WEFT_OK);
+        require(counts[0] == 0 && counts[1] == all_counts[1]);
+    }
+    weft_filter_destroy(filter);
+}
+
 static void read_every_way(const struct weft_traces *traces)
 {
     uint64_t walked = 0;
@@ -100,6 +114,9 @@ static void read_every_way(const struct weft_traces *traces)
         walked -= counts[i];
     }
     require(status != WEFT_OK || walked == 0);
+    if (status == WEFT_OK) {
+        check_selection(traces, counts);
+    }
 
     struct weft_output *output = NULL;
     require(weft_output_open("/dev/null", &output, NULL) == WEFT_OK);
