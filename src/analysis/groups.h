@@ -42,7 +42,7 @@ static ALWAYS_INLINE size_t weft_groups_bucket(const struct groups *groups,
     const uint64_t who = (uintptr_t)subject->activity.thread + (uint64_t)subject->activity.cpu;
     const uint64_t what = (uintptr_t)subject->activity.submode + (uint64_t)period_begin_ns;
     const uint64_t rest = (uintptr_t)subject->text + 3 * (uint64_t)(uintptr_t)subject->detail;
-    return (size_t)((who * UINT64_C(0x9e3779b97f4a7c15) + what * UINT64_C(0xc2b2ae3d27d4eb4f) +
+    return (size_t)((who * HASH_FACTOR + what * UINT64_C(0xc2b2ae3d27d4eb4f) +
                      rest * UINT64_C(0x165667b19e3779f9) +
                      (uint64_t)subject->number * UINT64_C(0xd6e8feb86659fd93)) >>
                     groups->bucket_shift);

@@ -19,6 +19,9 @@
 #define HAS_NEWER_CPU() 0
 #endif
 
+/* 2^64 over the golden ratio: multiplying by it spreads keys over the upper bits. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* These evaluate an argument twice. */

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/compiler.h"
+
 struct map_entry {
     uint64_t key;
     void *value; /* NULL in a free entry */
@@ -19,7 +21,7 @@ struct map {
 
 static inline uint64_t weft_hash_integer(uint64_t key)
 {
-    const uint64_t mixed = (key ^ (key >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t mixed = (key ^ (key >> 32)) * HASH_FACTOR;
     return mixed ^ (mixed >> 32);
 }
 

@@ -11,6 +11,10 @@
 
 struct merge;
 
+enum {
+    PREFETCH_EVENTS = 8
+};
+
 /* Zero asks for everything. What it points to must outlive the merge. */
 struct merge_request {
     const struct weft_host *host;
@@ -31,7 +35,7 @@ struct event_run {
 /* For the event at `index`. The bytes were read a while ago, perhaps by another CPU. */
 static ALWAYS_INLINE void weft_event_run_prefetch(struct event_run run, size_t index)
 {
-    const struct weft_event *coming = run.events[MINIMUM(index + 8, run.count - 1)];
+    const struct weft_event *coming = run.events[MINIMUM(index + PREFETCH_EVENTS, run.count - 1)];
     __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
 }
 

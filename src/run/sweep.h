@@ -5,6 +5,12 @@
 #include "source/reader.h"
 #include "source/set.h"
 
+struct sweep_range {
+    struct reader reader;
+    struct oddity oddities[ODDITY_KINDS];
+    bool has_failed;
+};
+
 /* Set the first group, leave the rest zero, add streams, run, and release it even on failure. */
 struct sweep {
     const struct weft_traces *traces;
@@ -16,7 +22,7 @@ struct sweep {
                               struct weft_error **error);
     void *context;
 
-    VECTOR(struct reader) ranges;
+    VECTOR(struct sweep_range) ranges;
     struct batch **batches; /* by worker */
     struct progress progress;
 };

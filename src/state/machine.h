@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "decode/field.h"
+#include "merge/merge.h"
 #include "state/roles.h"
 #include "state/state.h"
 
@@ -270,6 +271,10 @@ enum weft_status weft_state_bind(struct weft_state *state, struct weft_error **e
 
 /* state.c */
 
+/* `at_hand`, unless it is NULL, follows the events for observers to see. */
+void weft_state_feed_run(struct weft_state *state, struct event_run run,
+                         const struct weft_event **at_hand);
+
 /* Applies the host's events, or those of a window that starts where the last one ended. */
 enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
                                  struct weft_error **error);
@@ -303,8 +308,6 @@ weft_state_plain_activity(const struct weft_state *state, const struct weft_even
 }
 
 /* survey.c */
-
-struct merge_request;
 
 typedef enum weft_status event_step(void *context, const struct weft_event *event,
                                     struct weft_error **error);

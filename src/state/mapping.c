@@ -203,9 +203,9 @@ static enum weft_status check_against_traces(const struct reader *reader,
 
 static enum weft_status parse(const struct reader *reader, const char *text, size_t length)
 {
-    const size_t mark_length = weft_mark_length(text, length);
-    text += mark_length;
-    length -= mark_length;
+    const size_t bom_length = weft_bom_length(text, length);
+    text += bom_length;
+    length -= bom_length;
     struct event_map *map = ARENA_NEW(&reader->traces->arena, struct event_map);
     struct json_tokener *tokener = map ? json_tokener_new() : NULL;
     if (!tokener) {

@@ -73,7 +73,7 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
 enum weft_status weft_state_observe(struct weft_state *state, const struct state_observer *observer,
                                     struct weft_error **error)
 {
-    state->observes_every_slice |= observer->slice && !observer->has_enough_in_sums;
+    state->observes_every_slice |= observer->slice && !observer->uses_run_times;
     state->observes_syscall_exits |= observer->syscall_exit != NULL;
     return VECTOR_PUSH(&state->observers, *observer) ? WEFT_OK : weft_fail_memory(error);
 }
@@ -114,6 +114,19 @@ void weft_state_lend_pool(struct weft_state *state, struct pool *pool)
     state->pool = pool;
 }
 
+void weft_state_feed_run(struct weft_state *state, struct event_run run,
+                         const struct weft_event **at_hand)
+{
+    const struct weft_event *unwatched = NULL;
+    at_hand = at_hand ? at_hand : &unwatched;
+    for (size_t i = 0; i < run.count; i++) {
+        const struct weft_event *event = *at_hand = run.events[i];
+        weft_event_run_prefetch(run, i);
+        weft_state_advance_inline(state, event->time_ns);
+        weft_state_apply_inline(state, event);
+    }
+}
+
 enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
                                  struct weft_error **error)
 {
@@ -129,10 +142,7 @@ enum weft_status weft_state_feed(struct weft_state *state, const struct weft_win
                                   : WEFT_END;
     struct event_run run = {0};
     while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        for (size_t i = 0; i < run.count; i++) {
-            weft_state_advance_inline(state, run.events[i]->time_ns);
-            weft_state_apply_inline(state, run.events[i]);
-        }
+        weft_state_feed_run(state, run, NULL);
         status = weft_state_check(state, error);
     }
     weft_merge_close(merge);

@@ -66,7 +66,7 @@ struct state_observer {
     /* After the last of all the others. */
     void (*end)(void *context, int64_t end_ns);
     /* It may be spared the slices that weft_state_run_times adds up. */
-    bool has_enough_in_sums;
+    bool uses_run_times;
 };
 
 /* What a host's traces record, and where they do not add up. */

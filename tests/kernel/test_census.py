@@ -29,6 +29,23 @@ def test_a_dump_on_one_cpu_changes_the_mode_on_another_at_its_time(weft, tmp_pat
         (0, "kernel", 501), (0, "unknown", 499), (2, "kernel", 500), (2, "unknown", 500)]
 
 
+def test_that_time_holds_past_the_end_that_a_step_back_gives_the_trace(weft, tmp_path):
+    trace = KernelTrace(tmp_path)
+    for cpu in range(2):
+        trace.emit(cpu, 10, "sched_switch", prev_tid=0, next_tid=7 + cpu, next_comm="k")
+    trace.emit(1, 15, "lttng_statedump_process_state", tid=7, pid=7, type=1)
+    for time_ns in range(100, 5000):
+        trace.emit(0, time_ns, FILLER)
+        trace.emit(1, time_ns, FILLER)
+        if time_ns == 4000:
+            trace.emit(1, time_ns, "sched_process_exec", filename="/a", tid=7, old_tid=7)
+    for cpu in range(2):
+        trace.cut_packet(cpu, 1500)
+        trace.emit(cpu, 2000, FILLER)
+    rows = weft.rows("stats", "--by", "mode,event", trace.finish())
+    assert ("kernel", FILLER, 3901) in pick(rows, "mode", "event", "events")
+
+
 def write_busy(folder, seed):
     """Long packets with ties, steps back, losses, traps and changes from other CPUs."""
     dice = random.Random(seed)

@@ -90,4 +90,16 @@ def test_counting_notices_times_that_overflow(weft, tmp_path):
     events = dense_events()
     offset = 2**63 - events[25_000][0]
     trace = write(tmp_path, "large", encode("large", events), f"offset = {offset};")
-    assert "does not fit 64 bits" in weft("count", trace, status=1).stderr
+    error = weft("count", trace, status=1).stderr
+    assert "does not fit 64 bits" in error
+    assert error == weft("print", trace, status=1).stderr
+
+
+@pytest.mark.threaded
+def test_a_failed_count_warns_of_nothing_after_the_failure(weft, tmp_path):
+    events = dense_events()
+    trace = write(tmp_path, "wide", [*encode("wide", events), b"\xff" * 20])
+    (trace / "stream2").write_bytes(b"".join(encode("wide", [(9, "none"), (5, "none")])))
+    for threads in 1, 2, 8:
+        error = weft("count", "-j", threads, trace, status=1).stderr
+        assert "not declared" in error and "warning" not in error

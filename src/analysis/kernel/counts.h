@@ -31,7 +31,7 @@ static inline size_t weft_counts_slot_count(const struct counts *counts)
 
 static ALWAYS_INLINE struct count_slot *weft_counts_home(struct counts counts, uint64_t key)
 {
-    return &counts.slots[(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) * counts.home_count >> 32];
+    return &counts.slots[(key * HASH_FACTOR >> 32) * counts.home_count >> 32];
 }
 
 /* Adds one if the key is at home or next door, as most are. It takes no branch. */

@@ -232,7 +232,7 @@ enum weft_status weft_ledger_start(struct ledger *ledger, struct weft_error **er
     ledger->takes_sums = ledger->sums_by_mode && weft_window_is_whole(run->window);
     const struct state_observer observer = {ledger, on_slice, on_run,
                                             .wait = has_waits ? on_wait : NULL,
-                                            .has_enough_in_sums = ledger->takes_sums};
+                                            .uses_run_times = ledger->takes_sums};
     ledger->window = run->window;
     ledger->plain = weft_state_plain_modes(run->state);
     return weft_state_observe(run->state, &observer, error);

@@ -105,6 +105,7 @@ bool weft_run_log_sightings(struct weft_run *run, struct sighting_log *log)
         return false;
     }
     pass->log = log;
+    log->latest_ns = INT64_MIN;
     for (size_t i = 0; i < pass->classes.count; i++) {
         const size_t index = pass->classes.first + i;
         pass->hooks[i].verdict = weft_filter_verdict(run->filter, index);
@@ -184,18 +185,6 @@ static enum weft_status deliver(struct pass *pass, struct event_run run, struct 
     return WEFT_OK;
 }
 
-/* For runs that only observe the state. */
-static void deliver_to_state(struct pass *pass, struct event_run run)
-{
-    struct weft_state *state = pass->state;
-    for (size_t i = 0; i < run.count; i++) {
-        const struct weft_event *event = pass->event = run.events[i];
-        weft_event_run_prefetch(run, i);
-        weft_state_advance_inline(state, event->time_ns);
-        weft_state_apply_inline(state, event);
-    }
-}
-
 static enum weft_status read_events(struct pass *pass, struct weft_window window,
                                     struct weft_error **error)
 {
@@ -219,7 +208,7 @@ static enum weft_status read_events(struct pass *pass, struct weft_window window
         } else if (pass->has_hooks || pass->log) {
             status = deliver(pass, run, error);
         } else if (pass->state) {
-            deliver_to_state(pass, run);
+            weft_state_feed_run(pass->state, run, &pass->event);
         }
         if (status == WEFT_OK && pass->state) {
             status = weft_state_check(pass->state, error);

@@ -110,10 +110,11 @@ void weft_log_run(struct sighting_log *log, struct weft_state *state, const stru
             weft_state_pass_marks(state, state->next_mark_ns);
         }
         weft_state_advance_inline(state, event->time_ns);
+        log->latest_ns = MAXIMUM(log->latest_ns, event->time_ns);
         const struct binding *binding = weft_state_binding(state, event->class_index);
         if (UNLIKELY(binding->reaches_other_cpus || !event->view->roll) && has_rolls &&
             binding->handle) {
-            catch_up(log, state, merge, state->now_ns, event->view->stream->index);
+            catch_up(log, state, merge, log->latest_ns, event->view->stream->index);
         }
         if (LIKELY(event->time_ns >= window.begin_ns && event->time_ns < window.end_ns)) {
             log_stored(log, state, event);

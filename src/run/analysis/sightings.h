@@ -26,6 +26,7 @@ struct sighting_log {
     struct sighting *end;
     uint32_t *next_class;
     uint32_t *class_end;
+    int64_t latest_ns; /* how far the merge has come, which may be past the state's span */
     void (*turn_page)(struct sighting_log *log); /* makes room once either end is reached */
 };
 

@@ -6,10 +6,6 @@
 #include "write/view/events.h"
 #include "write/view/states.h"
 
-enum {
-    PREFETCH_BITS = 2048
-};
-
 struct reading {
     const struct weft_timeline *timeline;
     const struct weft_host *host;
@@ -43,18 +39,6 @@ static enum weft_status open_merge(struct reading *reading, struct weft_error **
         .pool = reading->pool,
     };
     return weft_merge_open(traces, &request, &reading->merge, error);
-}
-
-static void feed(struct weft_state *state, struct event_run run)
-{
-    for (size_t i = 0; i < run.count; i++) {
-        const struct weft_event *event = run.events[i];
-        /* The bytes were read a while ago, perhaps by another CPU. */
-        __builtin_prefetch(event->view->bytes +
-                           MINIMUM(event->body_bits + PREFETCH_BITS, event->view->limit_bits) / 8);
-        weft_state_advance_inline(state, event->time_ns);
-        weft_state_apply_inline(state, event);
-    }
 }
 
 /* Leaves in `run` the events that pass the filter. */
@@ -93,7 +77,7 @@ static enum weft_status read_all(struct reading *reading, struct weft_error **er
         if (timeline->filter) {
             TRY(feed_and_filter(reading, &run, error));
         } else {
-            feed(reading->state, run);
+            weft_state_feed_run(reading->state, run, NULL);
         }
         TRY(weft_marker_mark(&reading->marker, run) ? weft_state_check(reading->state, error)
                                                     : weft_fail_memory(error));

@@ -26,6 +26,7 @@ static ALWAYS_INLINE size_t put_low_bytes(uint8_t *at, uint64_t value)
     return (size_t)(70 - __builtin_clzll(value << 1 | 1)) / 8;
 }
 
+/* `size` is below 8, since a timeline is limited to 2^53 ns. */
 static ALWAYS_INLINE uint64_t low_bytes(const uint8_t *at, size_t size)
 {
     return weft_load_word(at, false) & ((UINT64_C(1) << 8 * size) - 1);

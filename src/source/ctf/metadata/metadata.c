@@ -12,9 +12,9 @@
  * file. */
 static void trim_text(struct draft *draft)
 {
-    const size_t mark_length = weft_mark_length(draft->text, draft->length);
-    draft->text += mark_length;
-    draft->length -= mark_length;
+    const size_t bom_length = weft_bom_length(draft->text, draft->length);
+    draft->text += bom_length;
+    draft->length -= bom_length;
     while (draft->length > 0 && draft->text[draft->length - 1] == '\0') {
         draft->length--;
     }

@@ -11,7 +11,7 @@ enum {
 static ALWAYS_INLINE uint32_t *find_place(uint32_t *places, unsigned place_bits,
                                           const uint64_t *distinct, uint64_t value)
 {
-    const uint64_t hash = (value ^ value >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t hash = (value ^ value >> 29) * HASH_FACTOR;
     size_t place = (size_t)(hash >> (64 - place_bits));
     while (UNLIKELY(places[place] == 0 || distinct[places[place] - 1] != value)) {
         if (places[place] == 0) {
