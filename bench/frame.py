@@ -172,6 +172,8 @@ class Bench:
         def take_turn() -> None:
             runs.append([_run_once(job.name, job.command, False, {}) for job in jobs])
 
+        take_turn()
+        runs.clear()  # That one only warmed the caches.
         peer_runs = [_run_once(peer.name, peer.command, True, {}, take_turn)] if peer else []
         while len(runs) < LEAST_TURNS:
             take_turn()
