@@ -8,56 +8,72 @@
 enum {
     PAGE_SIGHTINGS = 1024,
     PAGE_CLASSES = 4096,
-    PAGE_COUNT = 2,
+    PAGE_COUNT = 32,
 };
 
 struct page {
+    size_t count;
     struct sighting sightings[PAGE_SIGHTINGS];
     uint32_t class_indexes[PAGE_CLASSES + SIGHTING_SPARE_CLASSES];
 };
 
+/* The pages form a ring, so that the pass need not wait for each to be counted. */
 struct census {
     /* While this is pending, it alone may touch the members down to `out_of_memory`. */
     struct task task;
-    const struct page *full_page;
-    size_t full_count;
     struct books books;
     bool out_of_memory;
 
     struct page pages[PAGE_COUNT];
-    size_t open_page;
+    atomic_size_t filled_count;
+    atomic_size_t counted_count;
     struct sighting_log log;
     struct sheet *sheet;
 };
 
-static void count_page(struct task *task)
+static void count_pages(struct task *task)
 {
     struct census *census = (struct census *)task;
-    const struct page *page = census->full_page;
-    census->out_of_memory =
-        census->out_of_memory ||
-        !weft_books_count(&census->books, page->sightings, census->full_count, page->class_indexes);
+    for (; census->counted_count < census->filled_count; census->counted_count++) {
+        const struct page *page = &census->pages[census->counted_count % PAGE_COUNT];
+        census->out_of_memory =
+            census->out_of_memory ||
+            !weft_books_count(&census->books, page->sightings, page->count, page->class_indexes);
+    }
 }
 
-static void open_page(struct census *census, size_t index)
+static void open_page(struct census *census)
 {
-    struct page *page = &census->pages[index];
-    census->open_page = index;
+    struct page *page = &census->pages[census->filled_count % PAGE_COUNT];
     census->log.next = page->sightings;
     census->log.end = page->sightings + PAGE_SIGHTINGS;
     census->log.next_class = page->class_indexes;
     census->log.class_end = page->class_indexes + PAGE_CLASSES;
 }
 
+/* Returns once no more than `most_waiting` pages are left to count. */
+static void close_page(struct census *census, size_t most_waiting)
+{
+    struct pool *pool = census->sheet->run->pool;
+    struct page *page = &census->pages[census->filled_count % PAGE_COUNT];
+    page->count = (size_t)(census->log.next - page->sightings);
+    census->filled_count++;
+    if (!census->task.pending) {
+        weft_pool_submit(pool, &census->task);
+    }
+    while (census->filled_count - census->counted_count > most_waiting) {
+        weft_pool_wait(pool, &census->task);
+        if (census->counted_count < census->filled_count) {
+            weft_pool_submit(pool, &census->task);
+        }
+    }
+}
+
 static void turn_page(struct sighting_log *log)
 {
     struct census *census = (struct census *)(void *)((char *)log - offsetof(struct census, log));
-    struct pool *pool = census->sheet->run->pool;
-    weft_pool_wait(pool, &census->task);
-    census->full_page = &census->pages[census->open_page];
-    census->full_count = (size_t)(log->next - census->full_page->sightings);
-    weft_pool_submit(pool, &census->task);
-    open_page(census, (census->open_page + 1) % PAGE_COUNT);
+    close_page(census, PAGE_COUNT - 1);
+    open_page(census);
 }
 
 enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
@@ -67,12 +83,12 @@ enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
     if (!made) {
         return weft_fail_memory(error);
     }
-    made->task.run = count_page;
+    made->task.run = count_pages;
     made->books.kinds = sheet->keys.kinds;
     made->books.classes = weft_host_classes(sheet->run->traces, sheet->run->host);
     made->sheet = sheet;
     made->log.turn_page = turn_page;
-    open_page(made, 0);
+    open_page(made);
     if (weft_run_log_sightings(sheet->run, &made->log)) {
         *census = made;
     } else {
@@ -107,7 +123,7 @@ enum weft_status weft_census_finish(struct census *census, size_t count_index,
                                     struct weft_error **error)
 {
     struct sheet *sheet = census->sheet;
-    turn_page(&census->log);
+    close_page(census, 0);
     weft_pool_wait(sheet->run->pool, &census->task);
     const uint64_t least_count = sheet->row_limit > 0 && !census->out_of_memory
                                      ? weft_join_lookalikes(&census->books, sheet)
