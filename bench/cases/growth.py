@@ -17,6 +17,7 @@ def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         long = generate.kernel(Path(folder), 10 * GENERATED_EVENTS)
         for job in "count", "print", "top":
-            once, tenfold = (bench.weft(job, "-j", 1, trace) for trace in (short, long))
+            once, tenfold = bench.in_turns(*(bench.job(job, "-j", 1, trace)
+                                             for trace in (short, long)))
             bench.within(tenfold, replace(once, name=f"a tenth, in {once.peak_bytes >> 20} MiB"),
                          at_most=11)
