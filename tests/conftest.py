@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -11,6 +12,9 @@ from support.command import BUILD, Command
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
     name = f"{sanitizer}_OPTIONS"
     os.environ[name] = "exitcode=99:halt_on_error=1:" + os.environ.get(name, "")
+
+# Under nohup, the commands that tests start would inherit an ignored SIGHUP and honour it.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

@@ -109,7 +109,13 @@ def test_signal_ends_a_command_whose_reader_has_stalled(long_trace, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_leaves_no_file_behind(long_trace, tmp_path, number):
-    process = start("print", long_trace, "-o", tmp_path / "out", env=puppet(signal=number),
-                    preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    process = start("print", long_trace, "-o", tmp_path / "out", env=puppet(signal=number))
     assert process.wait(60) == -number
     assert not os.listdir(tmp_path) and process.stderr.read() == b""
+
+
+def test_a_hangup_under_nohup_changes_nothing(weft, long_trace, tmp_path):
+    process = start("print", long_trace, "-o", tmp_path / "out", env=puppet(signal=signal.SIGHUP),
+                    preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert process.wait(60) == 0
+    assert (tmp_path / "out").read_text() == weft("print", long_trace).stdout
