@@ -149,6 +149,9 @@ static struct weft_cell single_cell(enum key_kind kind, const struct weft_host *
         return weft_cell_text(weft_host_name(host));
     case KEY_CPU:
         return id_cell(subject->activity.cpu);
+    case KEY_COMMAND:
+        return weft_cell_text(
+            subject->activity.thread ? weft_thread_process_name(subject->activity.thread) : NULL);
     case KEY_PID:
         return id_cell(subject->activity.thread ? subject->activity.thread->pid : -1);
     case KEY_TEXT:

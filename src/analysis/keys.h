@@ -18,6 +18,7 @@ struct subject {
 enum key_kind {
     KEY_HOST,
     KEY_CPU,
+    KEY_COMMAND, /* all processes of one name */
     KEY_PROCESS, /* the columns pid and process */
     KEY_THREAD,  /* the columns tid and thread */
     KEY_PID,
@@ -33,7 +34,7 @@ enum key_kind {
 };
 
 enum {
-    KINDS_OF_THREAD = 1 << KEY_PROCESS | 1 << KEY_THREAD | 1 << KEY_PID,
+    KINDS_OF_THREAD = 1 << KEY_COMMAND | 1 << KEY_PROCESS | 1 << KEY_THREAD | 1 << KEY_PID,
     KINDS_OF_SUBMODE = 1 << KEY_MODE | 1 << KEY_SUBMODE | 1 << KEY_SUBMODE_NUMBER,
 };
 

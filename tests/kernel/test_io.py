@@ -10,7 +10,7 @@ from kernel.script import DEAD, Script, keyed, pick, warnings
 
 BYTES = ("read_bytes", "written_bytes")
 O_CLOEXEC, CLONE_FILES, AT_FDCWD = 0o2000000, 0x400, -100
-VDA, READ, WRITE, DISCARD = 254 << 20, 4, 1, 2
+VDA, READ, WRITE, DISCARD, FLUSH = 254 << 20, 4, 1, 2, 1280
 ADDRESS = "u8 _n4; u8 _v4addr[_n4]; u8 _n6; u16 _v6addr[_n6];"
 ENTRIES = {
     "dup": "fildes:u32", "dup2": "oldfd:u32 newfd:u32", "fcntl": "fd:u32 cmd:u32 arg:u64",
@@ -177,9 +177,9 @@ def test_latency_covers_the_calls_that_open_move_and_sync(weft, program):
     assert pick(weft.rows("io", "--filter", "fd == 4", trace), "tid") == []
 
 
-def request(script, time_ns, step, sector, sectors=8, rwbs=READ):
+def request(script, time_ns, step, sector, sectors=8, rwbs=READ, **values):
     script.emit(0, time_ns, f"block_rq_{step}", dev=VDA, sector=sector, nr_sector=sectors,
-                rwbs=rwbs)
+                rwbs=rwbs, **values)
 
 
 def test_disk_requests_pair_by_sector(weft, script):
@@ -208,6 +208,54 @@ def test_requeued_request_is_timed_from_its_last_issue(weft, script):
         request(script, time_ns, step, 0)
     assert pick(weft.rows("io", "--by", "disk", script.finish()), "disk", "count", "total_ns") == [
         ("254:0", 1, 10)]
+
+
+def by_direction(weft, script):
+    answer = weft.json("io", "--by", "direction", script.finish())
+    return keyed(answer["rows"], "direction", "count", "total_ns", "max_ns", *BYTES), warnings(answer)
+
+
+@pytest.mark.parametrize("kind, write, flush", [
+    ("u32", 97, FLUSH), ("u32", 33, 289), ("string", "WFSM", "FF"), ("string", "WS", "FWS")])
+def test_flush_is_a_request_and_the_write_that_asked_for_it_counts_once(weft, script, kind, write,
+                                                                        flush):
+    for step in "issue", "complete":
+        script.declare(f"block_rq_{step}", f"dev:u32 sector:u64 nr_sector:u32 rwbs:{kind}")
+    request(script, 100, "issue", 640, 8, write)
+    request(script, 110, "complete", 640, 8, write)
+    request(script, 120, "issue", 0, 0, flush)
+    request(script, 420, "complete", 2**64 - 1, 0, flush)
+    request(script, 421, "complete", 640, 0, write)
+    assert by_direction(weft, script) == (
+        {"write": (1, 10, 10, 0, 4096), "flush": (1, 300, 300, 0, 0)}, "")
+
+
+def test_read_does_not_complete_a_write(weft, script):
+    request(script, 100, "issue", 640, 16, WRITE)
+    request(script, 900, "complete", 640, 16, READ)
+    rows, said = by_direction(weft, script)
+    assert rows == {}
+    assert "their issue: 1" in said and "their completion: 1" in said
+
+
+def test_failed_part_of_a_request_moves_no_bytes(weft, script):
+    request(script, 100, "issue", 0, 24)
+    request(script, 110, "complete", 0, 8)
+    request(script, 120, "complete", 8, 8, error=-5)
+    request(script, 130, "complete", 16, 8)
+    rows, said = by_direction(weft, script)
+    assert rows == {"read": (1, 30, 30, 8192, 0)}
+    assert "failed, whose time counts but not the bytes: 1" in said
+
+
+def test_requests_for_one_sector_are_told_apart_by_size_and_order(weft, script):
+    for time_ns, step, sectors in [
+            (90, "issue", 8), (95, "requeue", 8), (100, "issue", 16), (110, "issue", 8),
+            (120, "issue", 8), (130, "complete", 8), (141, "complete", 8), (150, "complete", 16)]:
+        request(script, time_ns, step, 64, sectors)
+    answer = weft.json("io", "--by", "disk", "--worst", 9, script.finish())
+    assert pick(answer["rows"], "duration_ns", "read_bytes") == [(50, 8192), (21, 4096), (20, 4096)]
+    assert answer["warnings"] == []
 
 
 def test_completions_alone_give_bytes_but_no_times(weft, script):

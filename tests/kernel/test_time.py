@@ -290,3 +290,13 @@ def test_figure_whose_events_were_not_recorded_is_null(weft, script):
     answer = weft.json("top", script.finish())
     assert pick(answer["rows"], *TIMES, *MODES) == [(30, None, None, None, None, None)]
     assert "'sched_wak*'" in warnings(answer) and "--syscall --all" in warnings(answer)
+
+
+def test_command_takes_the_processes_of_one_name_together(weft, script):
+    script.names.update({7: "tar", 8: "tar", 9: "worker", 10: "sh"})
+    script.dump(0, 100, 9, pid=8)
+    for time_ns, leaving, entering in [(100, 0, 7), (110, 7, 8), (130, 8, 9), (170, 9, 10),
+                                       (175, 10, 0)]:
+        script.switch(0, time_ns, leaving, entering)
+    rows = weft.rows("top", "--by", "command", script.finish())
+    assert pick(rows, "command", "cpu_ns") == [("tar", 70), ("sh", 5)]

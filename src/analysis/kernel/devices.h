@@ -4,6 +4,7 @@
 
 #include "analysis/sheet.h"
 #include "base/intern.h"
+#include "state/requests.h"
 
 /* The figures of the sheet. */
 enum io_figure {
@@ -15,12 +16,13 @@ enum io_figure {
 /* Zero but for `sheet` is empty. */
 struct devices {
     struct sheet *sheet;
+    struct requests requests;
     struct map disk_by_number;
     struct intern_set interfaces;
-    bool has_issues;
-    bool has_completions;
     bool has_receptions;
     bool has_transmissions;
+    uint64_t failed_requests;
+    uint64_t unpaired_issues;
     uint64_t unpaired_completions;
 };
 

@@ -23,13 +23,14 @@ static const struct weft_column figures[IO_FIGURE_COUNT] = {
 };
 
 static const struct key call_keys[] = {
-    {"host", KEY_HOST, NULL},     {"cpu", KEY_CPU, NULL},   {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL}, {"file", KEY_TEXT, NULL}, {"syscall", KEY_SUBMODE, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
+    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"file", KEY_TEXT, NULL},
+    {"syscall", KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
 };
 static const struct key disk_keys[] = {
-    {"host", KEY_HOST, NULL},       {"disk", KEY_TEXT, NULL},     {"direction", KEY_DETAIL, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {NULL, KEY_KINDS, NULL},
+    {"host", KEY_HOST, NULL},       {"disk", KEY_TEXT, NULL},       {"direction", KEY_DETAIL, NULL},
+    {"command", KEY_COMMAND, NULL}, {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
+    {NULL, KEY_KINDS, NULL},
 };
 static const struct key interface_keys[] = {
     {"host", KEY_HOST, NULL},
@@ -89,11 +90,12 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
 {
     /* Here the kinds only tell the keys apart. */
     static const struct key all_keys[] = {
-        {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},
-        {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
-        {"file", KEY_TEXT, NULL},       {"syscall", KEY_SUBMODE, NULL},
-        {"disk", KEY_NUMBER, NULL},     {"direction", KEY_NUMBER, NULL},
-        {"interface", KEY_VALUE, NULL}, {NULL, KEY_KINDS, NULL},
+        {"host", KEY_HOST, NULL},        {"cpu", KEY_CPU, NULL},
+        {"command", KEY_COMMAND, NULL},  {"process", KEY_PROCESS, NULL},
+        {"thread", KEY_THREAD, NULL},    {"file", KEY_TEXT, NULL},
+        {"syscall", KEY_SUBMODE, NULL},  {"disk", KEY_NUMBER, NULL},
+        {"direction", KEY_NUMBER, NULL}, {"interface", KEY_VALUE, NULL},
+        {NULL, KEY_KINDS, NULL},
     };
     const char *list = weft_run_argument(run, "by");
     struct keys asked = {0};
@@ -196,8 +198,9 @@ static void release(void *context)
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, process, thread, syscall and file (default: thread); or disk, with "
-     "direction, process or thread; or interface"},
+     "any of host, cpu, command, process, thread, syscall and file (default: thread); or disk, "
+     "with "
+     "direction, command, process or thread; or interface"},
     {"latency", NULL, "also measure the calls that read, write, open and sync"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},

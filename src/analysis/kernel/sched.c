@@ -7,9 +7,9 @@
 #include "decode/field.h"
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},     {"cpu", KEY_CPU, NULL},   {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL}, {"wait", KEY_TEXT, NULL}, {"priority", KEY_NUMBER, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
+    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"wait", KEY_TEXT, NULL},
+    {"priority", KEY_NUMBER, NULL}, {NULL, KEY_KINDS, NULL},
 };
 
 struct sched {
@@ -94,7 +94,8 @@ static void release(void *context)
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, process, thread, wait, priority (default: thread,wait)"},
+    {"by", "KEYS",
+     "any of host, cpu, command, process, thread, wait, priority (default: thread,wait)"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -37,8 +37,8 @@ static const struct weft_column figures[] = {
 };
 
 static const struct key built_in_keys[] = {
-    {"host", KEY_HOST, NULL},       {"span", KEY_TEXT, NULL},     {"cpu", KEY_CPU, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
+    {"host", KEY_HOST, NULL},       {"span", KEY_TEXT, NULL},       {"cpu", KEY_CPU, NULL},
+    {"command", KEY_COMMAND, NULL}, {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
 };
 
 struct spans {
@@ -198,10 +198,11 @@ static enum weft_status offer_keys(struct spans *spans, struct weft_run *run,
             continue;
         }
         if (spans->begin.shown) {
-            return weft_fail(error, WEFT_ERROR_USAGE,
-                             "--by takes host, span, cpu, process, thread and one field, but got "
-                             "both '%s' and '%s'",
-                             spans->begin.shown, name);
+            return weft_fail(
+                error, WEFT_ERROR_USAGE,
+                "--by takes host, span, cpu, command, process, thread and one field, but got "
+                "both '%s' and '%s'",
+                spans->begin.shown, name);
         }
         spans->begin.shown = name;
         spans->keys[COUNT_OF(built_in_keys)] = (struct key){name, KEY_VALUE, NULL};
@@ -245,8 +246,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     TRY(weft_sheet_prepare(&spans->sheet, run, &shape, error));
     run->needs_hindsight = true; /* a begin is unmatched only if no later event ends it */
     run->uses_state |= weft_side_needs_state(&spans->begin) || weft_side_needs_state(&spans->end) ||
-                       weft_keys_have(&spans->sheet.keys, KEY_THREAD) ||
-                       weft_keys_have(&spans->sheet.keys, KEY_PROCESS);
+                       (spans->sheet.keys.kinds & KINDS_OF_THREAD) != 0;
     return WEFT_OK;
 }
 
@@ -330,7 +330,8 @@ static const struct weft_analysis_option options[] = {
     {"end-event", "NAME", "the event that ends it"},
     {"key", "FIELDS", "what must be equal in the two (default: the thread, state.tid)"},
     {"end-key", "FIELDS", "the same fields, if the end event names them differently"},
-    {"by", "KEYS", "any of host, span, cpu, process, thread, and a field of the begin event"},
+    {"by", "KEYS",
+     "any of host, span, cpu, command, process, thread, and a field of the begin event"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };
