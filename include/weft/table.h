@@ -35,6 +35,7 @@ enum weft_unit {
     WEFT_UNIT_DATE = 4,     /* the same, in local time: 2023-11-14T22:13:20.123456789 */
     WEFT_UNIT_BYTES = 5,    /* 12.8 MiB */
     WEFT_UNIT_SHARE = 6,    /* parts per million: 12.3% */
+    WEFT_UNIT_THREAD = 7,   /* a tid: 13665; past those of Linux, an RTOS's id: 0x0a010001 */
 };
 
 enum weft_column_flag {

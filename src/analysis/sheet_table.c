@@ -51,9 +51,11 @@ static void put_keys(const struct presenter *presenter, const struct weft_cell *
         const struct weft_tally_column *column = &sheet->columns[i];
         const bool says_nothing =
             i == presenter->host_column && sheet->is_host_implied && !presenter->has_several_hosts;
+        /* Not in the tally, whose units must be those of stored results. */
+        const uint32_t unit = strcmp(column->name, "tid") == 0 ? WEFT_UNIT_THREAD : column->unit;
         if (column->name[0] != '.') {
             put(line,
-                (struct weft_column){column->name, column->unit,
+                (struct weft_column){column->name, unit,
                                      says_nothing ? WEFT_COLUMN_FOR_SCRIPTS : 0},
                 cells[i]);
         }

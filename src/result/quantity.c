@@ -8,6 +8,9 @@
 
 #define SECOND_NS INT64_C(1000000000)
 
+/* PID_MAX_LIMIT. An RTOS's ids are above it where they are addresses, or made of bit fields. */
+#define LINUX_TID_LIMIT (UINT64_C(1) << 22)
+
 struct scale {
     uint64_t step;
     const char *names[5];
@@ -78,6 +81,9 @@ static void format_magnitude(char *text, size_t room, uint64_t value, enum weft_
         break;
     case WEFT_UNIT_SHARE:
         (void)snprintf(text, room, "%.1f%%", (double)value / 1e4);
+        break;
+    case WEFT_UNIT_THREAD:
+        (void)snprintf(text, room, value > LINUX_TID_LIMIT ? "0x%08" PRIx64 : "%" PRIu64, value);
         break;
     default:
         (void)snprintf(text, room, "%" PRIu64, value);

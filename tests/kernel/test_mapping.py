@@ -125,3 +125,14 @@ def with_event(**event):
 def test_wrong_mapping_is_refused_with_its_cause(weft, board, mapping, content, message):
     error = weft("top", "--map", mapping(content), board, status=1).stderr
     assert "mapping.json" in error and message in error
+
+
+def test_id_of_an_rtos_thread_is_hexadecimal_for_people(weft, script):
+    script.switch(0, 100, 0, 0x0A010001)
+    script.switch(0, 110, 0x0A010001, 4194304)
+    script.switch(0, 115, 4194304, 0)
+    trace = script.finish()
+    assert [line.split()[1] for line in weft("top", trace).stdout.splitlines()[1:]] == [
+        "0x0a010001", "4194304"]
+    rows = weft.rows("top", "--filter", "state.tid == 0x0a010001", trace)
+    assert pick(rows, "tid") == [0x0A010001]
