@@ -29,7 +29,9 @@ WEFT_API enum weft_status weft_filter_check_syntax(const char *expression,
  *     1700000000123456789ns, 1700000000.5     from the clock's origin; without a unit, seconds
  *     +1.5s, +200ms                           from the first event of `traces`
  *     2024-05-17 14:03:09.25, 2024-05-17      in the local zone, or in UTC if `utc`
- *     14:03:09.25, 14:03                      on the day of the first event
+ *     14:03:09.25, 14:03                      on the day of the first event, or past its midnight
+ *
+ * An amount such as 1.5s that lies before the traces, and so lacks its +, is a usage error.
  */
 WEFT_API enum weft_status weft_time_parse(const struct weft_traces *traces, const char *text,
                                           bool utc, int64_t *time_ns, struct weft_error **error);

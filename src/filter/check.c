@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include <weft/state.h>
+
 #include "decode/field.h"
 #include "filter/literals.h"
 #include "filter/names.h"
@@ -192,6 +194,36 @@ static enum weft_status check_lone_value(const struct compilation *compilation, 
     return WEFT_OK;
 }
 
+static bool names_mode(const struct node *value)
+{
+    bool is_mode = false;
+    for (int mode = 0; value->kind == NODE_NAME && mode <= WEFT_MODE_IDLE; mode++) {
+        is_mode |= strcasecmp(value->text, weft_mode_name(mode)) == 0;
+    }
+    return is_mode;
+}
+
+/* `tid == 322 || 318` would always hold. `before` is the test that `test` follows, or NULL. */
+static enum weft_status refuse_shorthand(const struct compilation *compilation,
+                                         const struct node *before, const struct node *test)
+{
+    if (test->kind != NODE_TRUTH) {
+        return WEFT_OK;
+    }
+    const struct node *value = test->first;
+    const struct node *name = before && before->kind == NODE_COMPARE ? before->first : NULL;
+    const bool has_name = name && name->kind == NODE_NAME && name->next->kind == NODE_LITERAL;
+    const bool is_constant = value->kind == NODE_LITERAL && value->number.kind != VALUE_ABSENT;
+    if (!is_constant && !(has_name && name->property == PROPERTY_MODE && names_mode(value))) {
+        return WEFT_OK;
+    }
+    return weft_fail_mistake(compilation, value->offset, NULL,
+                             "'%s' is compared with nothing; for one of several values, write "
+                             "%s in (%s, %s)",
+                             value->text, has_name ? name->text : "NAME",
+                             has_name ? name->next->text : "VALUE", value->text);
+}
+
 enum weft_status weft_syntax_check(const struct compilation *compilation, struct node *test)
 {
     if (test->kind == NODE_COMPARE) {
@@ -200,7 +232,9 @@ enum weft_status weft_syntax_check(const struct compilation *compilation, struct
     if (test->kind == NODE_TRUTH || test->kind == NODE_HAS) {
         return check_lone_value(compilation, test);
     }
-    for (struct node *child = test->first; child; child = child->next) {
+    const struct node *before = NULL;
+    for (struct node *child = test->first; child; before = child, child = child->next) {
+        TRY(refuse_shorthand(compilation, before, child));
         TRY(weft_syntax_check(compilation, child));
     }
     return WEFT_OK;

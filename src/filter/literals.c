@@ -7,8 +7,6 @@
 #include "filter/names.h"
 #include "filter/time.h"
 
-#define NS_PER_DAY (86400 * NS_PER_SECOND)
-
 enum weft_status weft_fail_unknown_name(const struct compilation *compilation,
                                         const struct node *word)
 {
@@ -106,26 +104,16 @@ static enum weft_status check_listed(const struct compilation *compilation, enum
                              literal->text);
 }
 
-/* A time days before the trace would select all of it or nothing. Another reading of the same
- * digits that lies inside it shows what was meant. */
-static enum weft_status check_plausible(const struct compilation *compilation,
-                                        const struct node *literal, int64_t time_ns, bool is_count)
+/* Seconds taken for nanoseconds would select all of the trace or nothing. */
+static enum weft_status check_count(const struct compilation *compilation,
+                                    const struct node *literal, int64_t count)
 {
     struct weft_window span;
     TRY(weft_traces_event_span(compilation->traces, &span, compilation->error));
-    if (time_ns <= 0 || span.begin_ns < NS_PER_DAY || time_ns > span.begin_ns - NS_PER_DAY) {
-        return WEFT_OK;
-    }
-    if (is_count && time_ns >= span.begin_ns / NS_PER_SECOND &&
-        time_ns <= span.end_ns / NS_PER_SECOND + 1) {
+    if (span.begin_ns >= NS_PER_DAY && count >= span.begin_ns / NS_PER_SECOND &&
+        count <= span.end_ns / NS_PER_SECOND + 1) {
         return weft_fail_mistake(compilation, literal->offset, NULL,
                                  "a whole number is nanoseconds; for seconds, write %ss",
-                                 literal->text);
-    }
-    if (!is_count && time_ns <= span.end_ns - span.begin_ns) {
-        return weft_fail_mistake(compilation, literal->offset, NULL,
-                                 "this is long before the trace; to count from its first event, "
-                                 "write +%s",
                                  literal->text);
     }
     return WEFT_OK;
@@ -149,7 +137,7 @@ static enum weft_status settle_time(const struct compilation *compilation, struc
     weft_error_destroy(cause);
     TRY(status);
     literal->number = weft_value_of_integer((uint64_t)time_ns, true);
-    return check_plausible(compilation, literal, time_ns, is_count);
+    return is_count ? check_count(compilation, literal, time_ns) : WEFT_OK;
 }
 
 /* A search of every class for a field that a literal can meet. */

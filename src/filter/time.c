@@ -6,6 +6,10 @@
 #include "base/error.h"
 #include "model/clock.h"
 
+enum {
+    FAR_FACTOR = 100
+};
+
 static const char digits[] = "0123456789";
 
 static const struct {
@@ -142,17 +146,65 @@ static bool calendar_to_ns(const struct calendar_time *time, int64_t *time_ns)
            !__builtin_add_overflow(*time_ns, time->fraction_ns, time_ns);
 }
 
-static enum weft_status find_first_event(const struct weft_traces *traces, const char *text,
-                                         int64_t *first_ns, struct weft_error **error)
+static enum weft_status find_span(const struct weft_traces *traces, const char *text,
+                                  struct weft_window *span, struct weft_error **error)
 {
-    struct weft_window span;
-    TRY(weft_traces_event_span(traces, &span, error));
-    if (span.begin_ns == WEFT_TIME_UNKNOWN) {
+    TRY(weft_traces_event_span(traces, span, error));
+    if (span->begin_ns == WEFT_TIME_UNKNOWN) {
         return weft_fail(error, WEFT_ERROR_USAGE,
                          "'%s' depends on the time of the first event, but no event has a time",
                          text);
     }
-    *first_ns = span.begin_ns;
+    return WEFT_OK;
+}
+
+/* On the day of the first event, unless the traces run past midnight and the next day is nearer. */
+static bool place_time_of_day(struct weft_window span, struct calendar_time time, int64_t *time_ns)
+{
+    if (!take_date_from(span.begin_ns, &time) || !calendar_to_ns(&time, time_ns)) {
+        return false;
+    }
+    const int first_day = time.parts.tm_mday;
+    int64_t next_ns = 0;
+    const int64_t later_ns = span.begin_ns + MINIMUM(span.end_ns - 1 - span.begin_ns, NS_PER_DAY);
+    if (*time_ns < span.begin_ns && take_date_from(later_ns, &time) &&
+        time.parts.tm_mday != first_day && calendar_to_ns(&time, &next_ns) &&
+        next_ns - span.end_ns < span.begin_ns - *time_ns) {
+        *time_ns = next_ns;
+    }
+    return true;
+}
+
+/* An amount that lies before the traces would select all of them or nothing. It was meant from
+ * their start if it would then lie inside them, or if it is nowhere near their times. Programs
+ * write nanoseconds, and mean them. */
+static enum weft_status check_origin(const struct weft_traces *traces, const char *text,
+                                     int64_t time_ns, struct weft_error **error)
+{
+    bool is_early = time_ns != 0;
+    for (size_t i = 0; is_early && i < weft_traces_trace_count(traces); i++) {
+        const int64_t begin_ns = weft_trace_packet_span(weft_traces_trace(traces, i)).begin_ns;
+        is_early = begin_ns == WEFT_TIME_UNKNOWN || time_ns < begin_ns;
+    }
+    struct weft_window span = {WEFT_TIME_UNKNOWN, WEFT_TIME_UNKNOWN};
+    TRY(is_early ? weft_traces_event_span(traces, &span, error) : WEFT_OK);
+    if (span.begin_ns <= 0 || time_ns >= span.begin_ns) {
+        return WEFT_OK;
+    }
+    const bool is_typed = !strcasestr(text, "ns");
+    if (is_typed && time_ns < 0) {
+        return weft_fail(error, WEFT_ERROR_USAGE,
+                         "'%s' is before the clock's origin; times do not count back from the "
+                         "end, but from the first event, as in +1.5s",
+                         text);
+    }
+    const bool is_far = span.begin_ns > NS_PER_DAY && time_ns < span.begin_ns / FAR_FACTOR;
+    if (time_ns > 0 && (is_far || (is_typed && time_ns <= span.end_ns - span.begin_ns))) {
+        return weft_fail(error, WEFT_ERROR_USAGE,
+                         "'%s' counts from the clock's origin, and is before the trace; to count "
+                         "from its first event, write +%s",
+                         text, text);
+    }
     return WEFT_OK;
 }
 
@@ -160,19 +212,16 @@ enum weft_status weft_time_parse(const struct weft_traces *traces, const char *t
                                  int64_t *time_ns, struct weft_error **error)
 {
     struct calendar_time time = {.utc = utc};
-    int64_t first_ns = 0;
+    struct weft_window span = {0};
     bool is_valid = false;
     if (weft_read_time_amount(text, NS_PER_SECOND, time_ns)) {
-        if (*text == '+') {
-            TRY(find_first_event(traces, text, &first_ns, error));
-        }
-        is_valid = !__builtin_add_overflow(*time_ns, first_ns, time_ns);
+        TRY(*text == '+' ? find_span(traces, text, &span, error)
+                         : check_origin(traces, text, *time_ns, error));
+        is_valid = !__builtin_add_overflow(*time_ns, span.begin_ns, time_ns);
     } else if (read_calendar_time(text, &time)) {
-        if (!time.has_date) {
-            TRY(find_first_event(traces, text, &first_ns, error));
-        }
+        TRY(time.has_date ? WEFT_OK : find_span(traces, text, &span, error));
         is_valid =
-            (time.has_date || take_date_from(first_ns, &time)) && calendar_to_ns(&time, time_ns);
+            time.has_date ? calendar_to_ns(&time, time_ns) : place_time_of_day(span, time, time_ns);
     } else if (weft_read_time_amount(text, 1, time_ns)) {
         return weft_fail(error, WEFT_ERROR_USAGE,
                          "'%s' is too many seconds; for nanoseconds, write %sns", text, text);

@@ -94,3 +94,40 @@ def test_wide_text_is_compared_as_utf8(weft, tmp_path):
     (tmp_path / "stream").write_bytes("caf\xe9\0tea\0".encode("utf-16be"))
     for expression in "s == '*f\xe9'", "s > 'd'":
         assert weft.json("count", "--filter", expression, tmp_path)["events"] == 1
+
+
+MIDNIGHT_S = 1_700_006_400  # 2023-11-15 00:00:00 UTC
+
+
+def ticking(folder, first_s):
+    """An event each second, for ten seconds."""
+    made = KernelTrace(folder)
+    for step in range(10):
+        made.emit(0, (first_s + step) * 10**9, "sched_waking", tid=step + 1, comm="t")
+    return made.finish()
+
+
+@pytest.mark.parametrize("options, events", [
+    (("--begin", "00:00:02"), 5), (("--end", "00:00:02"), 6), (("--begin", "23:59:58"), 9),
+    (("--begin", "23:59:58", "--end", "00:00:01"), 4), (("--end", "00:10"), 10),
+    (("--begin", "23:50"), 10), (("--filter", "time >= 00:00:02"), 5)])
+def test_a_time_of_day_may_lie_past_midnight(weft, tmp_path, options, events):
+    trace = ticking(tmp_path, MIDNIGHT_S - 3)
+    assert len(weft("print", *options, trace).stdout.splitlines()) == events
+
+
+@pytest.mark.parametrize("first_s, options, cure", [
+    (MIDNIGHT_S, ("--begin", "1.5s"), "write +1.5s"), (MIDNIGHT_S, ("--end", "3"), "write +3"),
+    (MIDNIGHT_S, ("--begin", "2min"), "write +2min"), (20, ("--begin", "500ms"), "write +500ms"),
+    (MIDNIGHT_S, ("--begin=-2s",), "do not count back"),
+    (20, ("--filter", "tid == 3 || 4"), "write tid in (3, 4)"),
+    (20, ("--filter", "state.tid == 3 or '4'"), "write state.tid in (3, 4)"),
+    (20, ("--filter", "4 && tid == 3"), "'4' is compared with nothing"),
+    (20, ("--filter", "state.mode == softirq || irq"), "write state.mode in (softirq, irq)")])
+def test_what_would_select_everything_is_refused_with_the_cure(weft, tmp_path, first_s, options,
+                                                               cure):
+    assert cure in weft("count", *options, ticking(tmp_path, first_s), status=2).stderr
+
+
+def test_a_clock_that_counts_from_boot_keeps_its_own_times(weft, tmp_path):
+    assert len(weft("print", "--begin", "4.5s", ticking(tmp_path, 1)).stdout.splitlines()) == 6
