@@ -83,7 +83,7 @@ const struct command weft_merge_command = {
     .summary = "join results stored with --partial into one answer",
     .description = "Gives exactly the answer that one run over all the parts would give, in "
                    "whatever order they are named. Parts made with different commands or options "
-                   "are refused, and so are parts that overlap.",
+                   "are refused, and so are parts that overlap or leave a gap.",
     .examples = "weft top --part 1/2 --partial -o 1.part traces/\n"
                 "weft top --part 2/2 --partial -o 2.part traces/\n"
                 "weft merge 1.part 2.part\n",
@@ -93,6 +93,7 @@ const struct command weft_merge_command = {
     .options =
         (const struct command_option[]){
             {.name = "partial", .help = "with -o, store the result for a further merge"},
+            {.name = "salvage", .help = "if a share is missing, give the total of the rest"},
             {0},
         },
     .run = run_merge,

@@ -5,6 +5,10 @@
 
 #include "frame.h"
 
+enum {
+    MISSING_TEXT_BYTES = 512
+};
+
 #define DIGEST_START UINT64_C(0xcbf29ce484222325)
 
 static enum weft_status set_number(struct weft_result *result, const char *name, uint64_t number,
@@ -164,6 +168,7 @@ enum weft_status weft_cli_seal(struct job *job, struct weft_result *result,
 struct part_census {
     int64_t count;
     int64_t present;
+    int64_t first_missing;
     bool damaged;
 };
 
@@ -173,8 +178,11 @@ static enum weft_status count_part(void *context, const struct weft_tally_row *r
 {
     (void)error;
     struct part_census *census = context;
-    census->present = (row->cells[0].integer == census->count ? census->present : 0) + 1;
-    census->count = row->cells[0].integer;
+    if (row->cells[0].integer != census->count) {
+        *census = (struct part_census){.count = row->cells[0].integer, .damaged = census->damaged};
+    }
+    census->present++;
+    census->first_missing += row->cells[1].integer == census->first_missing;
     census->damaged |= row->cells[2].integer != 0;
     return WEFT_OK;
 }
@@ -190,9 +198,32 @@ static enum weft_status store(struct job *job, const struct weft_result *result,
     return status;
 }
 
-static enum weft_status warn_of_gaps(struct job *job, const struct weft_result *result,
-                                     struct weft_error **error)
+/* A total that lacks a share is a wrong one, and is given only to those who ask to salvage. */
+static enum weft_status report_missing(struct job *job, const char *what, struct weft_error **error)
 {
+    if (!weft_cli_has(job, "salvage")) {
+        return FAIL(error, WEFT_ERROR_INVALID,
+                    "%s; add what is missing, or give --salvage for the total of the rest", what);
+    }
+    job->skipped_damage = true;
+    return weft_cli_warn(job, error, "%s", what);
+}
+
+static enum weft_status check_complete(struct job *job, const struct weft_result *result,
+                                       const struct part_census *census, struct weft_error **error)
+{
+    char what[MISSING_TEXT_BYTES];
+    if (census->present < census->count && weft_cli_has(job, "part")) {
+        return weft_cli_warn(job, error, "this result holds only 1 of %" PRId64 " parts",
+                             census->count);
+    }
+    if (census->present < census->count) {
+        (void)snprintf(what, sizeof what,
+                       "the result holds only %" PRId64 " of %" PRId64
+                       " parts, and the first that it lacks is %" PRId64 "/%" PRId64,
+                       census->present, census->count, census->first_missing + 1, census->count);
+        TRY(report_missing(job, what, error));
+    }
     for (size_t i = 1; i < weft_result_piece_count(result); i++) {
         const struct weft_piece earlier = weft_result_piece(result, i - 1);
         const struct weft_piece later = weft_result_piece(result, i);
@@ -200,9 +231,11 @@ static enum weft_status warn_of_gaps(struct job *job, const struct weft_result *
         char end[WEFT_QUANTITY_BYTES];
         if (strcmp(earlier.host, later.host) == 0 &&
             earlier.window.end_ns < later.window.begin_ns) {
-            TRY(weft_cli_warn(job, error, "%s: no part covers the time from %s to %s", later.host,
-                              weft_quantity_format(earlier.window.end_ns, WEFT_UNIT_INSTANT, begin),
-                              weft_quantity_format(later.window.begin_ns, WEFT_UNIT_INSTANT, end)));
+            (void)snprintf(what, sizeof what, "%.255s: no part covers the time from %s to %s",
+                           later.host,
+                           weft_quantity_format(earlier.window.end_ns, WEFT_UNIT_INSTANT, begin),
+                           weft_quantity_format(later.window.begin_ns, WEFT_UNIT_INSTANT, end));
+            TRY(report_missing(job, what, error));
         }
     }
     return WEFT_OK;
@@ -223,10 +256,6 @@ enum weft_status weft_cli_deliver(struct job *job, struct weft_result *result,
     if (weft_cli_has(job, "partial")) {
         return store(job, result, error);
     }
-    if (census.present < census.count) {
-        TRY(weft_cli_warn(job, error, "this result holds only %" PRId64 " of %" PRId64 " parts",
-                          census.present, census.count));
-    }
-    TRY(warn_of_gaps(job, result, error));
+    TRY(check_complete(job, result, &census, error));
     return job->command->present(job, result, error);
 }

@@ -53,10 +53,22 @@ def test_merged_result_can_be_merged_again_then_sorted(weft, cluster, store):
         == weft.rows("top", cluster, *view)
 
 
-def test_missing_parts_are_pointed_out(weft, ticks, store):
+def test_a_missing_share_is_refused_unless_salvaged(weft, ticks, store):
     parts = [store("count", ticks, "--part", f"{k}/3") for k in (1, 3)]
-    warnings = " ".join(weft.json("merge", *parts)["warnings"])
+    for given in parts, [store("merge", *parts)]:
+        refused = weft("merge", *given, status=1)
+        assert "only 2 of 3 parts" in refused.stderr and "2/3" in refused.stderr
+        assert not refused.stdout
+    salvaged = weft.json("merge", "--salvage", *parts, status=3)
+    warnings = " ".join(salvaged["warnings"])
     assert "only 2 of 3 parts" in warnings and "no part covers" in warnings
+    whole, middle = weft.json("count", ticks), weft.json("count", "--part", "2/3", ticks)
+    assert 0 < salvaged["events"] == whole["events"] - middle["events"] < whole["events"]
+
+
+def test_a_gap_between_windows_is_refused(weft, ticks, store):
+    parts = store("count", ticks, "--end", "+5s"), store("count", ticks, "--begin", "+10s")
+    assert "no part covers" in weft("merge", *parts, status=1).stderr
 
 
 @pytest.mark.parametrize("first, second, cause", [
