@@ -152,8 +152,9 @@ static bool list_units(struct binary *binary)
     return true;
 }
 
-/* libdw notes the file's folder from its descriptor, to find the files that it refers to. No
- * descriptor is kept, since a trace may name any number of binaries. */
+/* The file is read whole, since a mapping would turn a later `cp` over it into SIGBUS. libdw notes
+ * its folder from the descriptor, to find the files that it refers to. No descriptor is kept, since
+ * a trace may name any number of binaries. */
 static enum weft_status read_elf(struct binary *binary, const char *path, struct weft_error **error)
 {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -163,12 +164,12 @@ static enum weft_status read_elf(struct binary *binary, const char *path, struct
     struct stat file;
     errno = 0;
     if (fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
-        binary->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+        binary->elf = elf_begin(descriptor, ELF_C_READ, NULL);
     }
-    bool is_elf = elf_kind(binary->elf) == ELF_K_ELF;
+    bool is_elf = elf_kind(binary->elf) == ELF_K_ELF && elf_rawfile(binary->elf, NULL);
     if (is_elf) {
         binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-        is_elf = elf_cntl(binary->elf, ELF_C_FDREAD) == 0;
+        is_elf = elf_cntl(binary->elf, ELF_C_FDDONE) == 0;
     }
     const bool lacks_memory = errno == ENOMEM;
     close(descriptor);

@@ -12,26 +12,29 @@ CONNECT, LIST, ATTACH, INDEX, PACKET, METADATA, STREAMS, CREATE = range(1, 9)
 METADATA_STREAM = 1000
 
 
-def packets_of(data):
+def packets_of(data, head):
     """Each as its offset, its size in bits, its beginning and its end."""
     offset = 0
     while offset < len(data):
-        begin_ns, end_ns, _, bits = PACKET_HEAD.unpack_from(data, offset)[3:7]
+        begin_ns, end_ns, _, bits = head.unpack_from(data, offset)[3:7]
         yield offset, bits, begin_ns, end_ns
         offset += bits // 8
 
 
 class ScriptedRelay:
-    def __init__(self, folder):
+    def __init__(self, folder, minor=15, head=PACKET_HEAD):
+        self.minor = minor
         self.now_ns = 0
         self.is_destroyed = False
         self.metadata = (folder / "metadata").read_bytes()
         self.metadata_limit = len(self.metadata)
         self.replies = {}  # by command: those to give before the proper ones; None hangs up
         self.rounds = 0
+        self._agreed_minor = 4
         self._metadata_sent = 0
-        self._files = [path.read_bytes() for path in sorted(folder.glob("channel*"))]
-        self._packets = [deque(packets_of(data)) for data in self._files]
+        self._files = [path.read_bytes() for path in sorted(folder.iterdir())
+                       if path.name != "metadata"]
+        self._packets = [deque(packets_of(data, head)) for data in self._files]
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"net://127.0.0.1:{self._listener.getsockname()[1]}/host/host/session"
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -76,8 +79,17 @@ class ScriptedRelay:
         if command == STREAMS:
             self.rounds += 1
             return struct.pack(">II", 4 if self.is_destroyed else 2, 0)
-        return {CONNECT: body, CREATE: struct.pack(">I", 1), ATTACH: self.streams(),
-                LIST: struct.pack(">IQIII64s255s", 1, 7, 1000, 0, 0, b"host", b"session")}[command]
+        if command == CONNECT:
+            self._agreed_minor = min(self.minor, struct.unpack(">QIII", body)[2])
+            return struct.pack(">QIII", 1, 2, self.minor, 1)
+        return {CREATE: struct.pack(">I", 1), ATTACH: self.streams(), LIST: self._list()}[command]
+
+    def _list(self):
+        head = struct.pack(">IQIII", 1, 7, 1000, 0, 0)
+        is_ctf2 = self.metadata.startswith(b"\x1e")
+        if self._agreed_minor >= 15:
+            return head + struct.pack(">III", 4, 7, is_ctf2) + b"host" + b"session"
+        return bytes(4) if is_ctf2 else head + struct.pack("64s255s", b"host", b"session")
 
     def _index(self, packets):
         is_destroyed, now_ns = self.is_destroyed, self.now_ns

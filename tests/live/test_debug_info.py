@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -20,14 +21,14 @@ def line_of(code):
 
 @pytest.fixture(scope="module")
 def record(lab):
-    def run(name, events=MAPPINGS, contexts=("ip", "vpid")):
+    def run(name, events=MAPPINGS, contexts=("ip", "vpid"), ticks=2):
         folder = lab.home / f"trace-{next(NUMBERS)}"
         lab.lttng("create", folder.name, "--output", folder)
         lab.lttng("enable-event", "-u", ",".join(filter(None, ["app:*,plugin:*", events])))
         lab.lttng("add-context", "-u", *(f"--type={context}" for context in contexts))
         lab.lttng("start")
         app = lab.app(name, {"LD_PRELOAD": "liblttng-ust-dl.so.1"})
-        app.ask("tick 2")
+        app.ask(f"tick {ticks}")
         app.ask(f"plugin {lab.home}/plugin.so")
         app.end()
         lab.lttng("destroy")
@@ -126,6 +127,22 @@ def test_a_binary_that_moved_or_changed(weft, lab, record, tmp_path):
     lab.compile("app", "moved", "-O1")
     changed = weft("print", "--debug-info", folder)
     assert places(changed.stdout)[0] == ("", "", "") and "build id" in changed.stderr
+
+
+def test_a_binary_may_be_overwritten_while_it_is_in_use(weft, lab, record):
+    binary = lab.compile("app", "overwritten")
+    folder = record(binary.name, ticks=20_000)
+    expected = weft("print", "--debug-info", folder).stdout
+    with subprocess.Popen([weft.path, "print", "-j", "1", "--debug-info", folder], text=True,
+                          stdout=subprocess.PIPE, env={"TZ": "UTC"}) as process:
+        # The full pipe holds the command back, long before it has looked up the last address.
+        printed = [process.stdout.readline()]
+        while "app:tick" not in printed[-1]:
+            printed.append(process.stdout.readline())
+        assert str(binary) not in Path(f"/proc/{process.pid}/maps").read_text()
+        binary.write_bytes(b"")
+        assert "".join(printed) + process.stdout.read() == expected
+    assert process.returncode == 0
 
 
 def test_a_recording_that_lacks_something_says_what(weft, record):

@@ -13,6 +13,8 @@ from live.scripted_relay import (ATTACH, CONNECT, INDEX, LIST, METADATA, PACKET,
 from robustness.test_every_point import FAILURES, Outcome, fault_after_failure
 from support.kernel_trace import KernelTrace
 
+COPY_PACKET_HEAD = struct.Struct("<I7Q")
+
 
 @pytest.fixture(scope="module")
 def trace(tmp_path_factory):
@@ -69,6 +71,14 @@ def test_a_table_comes_at_the_end(weft, trace, relay, view, command):
     assert early == ""
     assert whole.replace(relay.url.split("/host")[0] + "/kernel", str(trace)) == weft(
         *command.split(), trace).stdout
+
+
+@pytest.mark.parametrize("minor, version", [(4, "ctf"), (13, "ctf"), (15, "ctf2"), (16, "ctf2")])
+def test_each_version_of_the_relay_gives_its_sessions(weft, trace, tmp_path, minor, version):
+    weft("convert", "--to", version, "-o", tmp_path / "copy", trace)
+    with contextlib.closing(ScriptedRelay(tmp_path / "copy", minor, COPY_PACKET_HEAD)) as relay:
+        relay.destroy()
+        assert weft("print", relay.url).stdout == weft("print", trace).stdout
 
 
 def test_a_file_gets_a_time_series_as_one_table(weft, trace, relay, view, tmp_path):

@@ -23,7 +23,7 @@ enum command {
 
 enum {
     PROTOCOL_MAJOR = 2,
-    PROTOCOL_MINOR = 4,
+    PROTOCOL_MINOR = 15, /* the first to list sessions in CTF 2; older relays answer in their own */
     COMMAND_CONNECTION = 1,
     SEEK_BEGINNING = 1,
     SEEK_LAST = 2,
@@ -43,6 +43,7 @@ enum {
 
     REQUEST_HEADER_BYTES = 16,
     LARGEST_REQUEST_BYTES = 20,
+    PADDED_HOSTNAME_BYTES = 64,
     MOST_SESSIONS = 1 << 16,
     PATIENCE_MS = 3000, /* for a reply, once the user has asked to stop */
 };
@@ -140,7 +141,7 @@ static enum weft_status check_limit(const struct relay *relay, uint64_t count, u
                                          count, things, limit);
 }
 
-enum weft_status weft_relay_greet(const struct relay *relay, struct weft_error **error)
+enum weft_status weft_relay_greet(struct relay *relay, struct weft_error **error)
 {
     const uint64_t version = (uint64_t)PROTOCOL_MAJOR << 32 | PROTOCOL_MINOR;
     uint8_t reply[20];
@@ -150,9 +151,28 @@ enum weft_status weft_relay_greet(const struct relay *relay, struct weft_error *
         return weft_fail_in(error, WEFT_ERROR_UNSUPPORTED, relay->name,
                             "this is not the live port of an LTTng 2 relay daemon");
     }
+    relay->has_sized_names = load(reply + 12, 4) >= PROTOCOL_MINOR;
     TRY(ask(relay, (struct request){.command = COMMAND_CREATE_SESSION}, reply, 4, error));
     const uint64_t status = load(reply, 4);
     return status == REPLY_OK ? WEFT_OK : refused(relay, "accept a viewer", status, error);
+}
+
+/* From 2.15 on, two lengths and the trace format come first. The metadata tells the format too. */
+static enum weft_status receive_names(const struct relay *relay, struct relay_session *session,
+                                      struct weft_error **error)
+{
+    uint64_t hostname_bytes = PADDED_HOSTNAME_BYTES;
+    uint64_t name_bytes = RELAY_NAME_BYTES;
+    if (relay->has_sized_names) {
+        uint8_t head[12];
+        TRY(receive(relay, head, sizeof head, error));
+        hostname_bytes = load(head, 4);
+        name_bytes = load(head + 4, 4);
+        TRY(check_limit(relay, MAXIMUM(hostname_bytes, name_bytes), RELAY_NAME_BYTES,
+                        "bytes of a name", error));
+    }
+    TRY(receive(relay, session->hostname, (size_t)hostname_bytes, error));
+    return receive(relay, session->name, (size_t)name_bytes, error);
 }
 
 enum weft_status weft_relay_list(const struct relay *relay, relay_sessions *sessions,
@@ -165,8 +185,7 @@ enum weft_status weft_relay_list(const struct relay *relay, relay_sessions *sess
     for (sessions->count = 0; sessions->count < count;) {
         TRY(receive(relay, reply, sizeof reply, error));
         struct relay_session session = {.id = load(reply, 8), .is_live = load(reply + 8, 4) != 0};
-        TRY(receive(relay, session.hostname, RELAY_HOSTNAME_BYTES, error));
-        TRY(receive(relay, session.name, RELAY_NAME_BYTES, error));
+        TRY(receive_names(relay, &session, error));
         if (!VECTOR_PUSH(sessions, session)) {
             return weft_fail_memory(error);
         }

@@ -1,4 +1,4 @@
-/* The viewer's side of LTTng's live protocol 2.4: one request, then its reply. */
+/* The viewer's side of LTTng's live protocol, 2.4 to 2.15: one request, then its reply. */
 #ifndef WEFT_SOURCE_LIVE_RELAY_H
 #define WEFT_SOURCE_LIVE_RELAY_H
 
@@ -7,7 +7,6 @@
 #include "io/socket.h"
 
 enum {
-    RELAY_HOSTNAME_BYTES = 64,
     RELAY_NAME_BYTES = 255,
     RELAY_PATH_BYTES = 4096,
 };
@@ -16,12 +15,13 @@ struct relay {
     int descriptor;
     const char *name; /* for messages */
     struct stop_request stop;
+    bool has_sized_names; /* in its list of sessions */
 };
 
 struct relay_session {
     uint64_t id;
     bool is_live;
-    char hostname[RELAY_HOSTNAME_BYTES + 1];
+    char hostname[RELAY_NAME_BYTES + 1];
     char name[RELAY_NAME_BYTES + 1];
 };
 
@@ -56,7 +56,7 @@ struct relay_index {
     uint64_t end_cycles;
 };
 
-enum weft_status weft_relay_greet(const struct relay *relay, struct weft_error **error);
+enum weft_status weft_relay_greet(struct relay *relay, struct weft_error **error);
 
 /* Replaces the content of `sessions`. */
 enum weft_status weft_relay_list(const struct relay *relay, relay_sessions *sessions,
