@@ -253,9 +253,21 @@ def test_force_replaces_only_an_earlier_export(weft, export, cluster):
                                   status=2).stderr
 
 
-def test_the_queries_of_the_manual_give_rows(sql, export, unpacked):
-    folder = export(unpacked("pair"))
+def test_the_queries_of_the_manual_agree_with_the_command(weft, sql, export, unpacked):
+    pair = unpacked("pair")
+    folder = export(pair)
     queries = re.findall(r"```sql\n(.*?);\n```", (PROJECT / "docs/convert.md").read_text(), re.S)
-    assert len(queries) >= 4
-    for query in queries:
-        assert sql(folder.parent, query), query
+    top, events, fsyncs, sent = (sql(folder.parent, query) for query in queries)
+
+    def pick(rows, *names):
+        return [tuple(str(row[name]) for name in names) for row in rows]
+
+    names = "host", "tid", "thread", "cpu_ns"
+    assert pick(top, *names) == pick(weft.rows("top", "--limit", 10, pair), *names)
+    counted = weft.rows("stats", "--by", "thread,event", "--sort", "events", "--limit", 1, pair)
+    assert pick(events[:1], "events") == pick(counted, "events")
+    worst = weft.rows("syscalls", "--worst", 5, "--filter", "event == '*_fsync'", pair)
+    assert pick(fsyncs, "duration_ns") == pick(worst, "duration_ns")
+    assert sum(int(row["bytes"]) for row in sent) == sum(
+        json.loads(line)["fields"]["len"] for line in weft(
+            "print", "--format", "jsonl", "--filter", "net_dev_queue", pair).stdout.splitlines())

@@ -100,7 +100,7 @@ def test_interrupts_nest_and_own_their_events(exported, scene):
 
     assert [{key: event[key] for key in event if "irq" in key} for event in export.kernel[1:5]] == [
         {"softirq_entry": {"vec": NET_RX}}, {"irq_handler_entry": {"irq": 11, "name": "eth0"}},
-        {"irq_handler_exit": {"irq": 11}}, {"softirq_exit": {"vec": NET_RX}}]
+        {"irq_handler_exit": {"irq": 11, "ret": 1}}, {"softirq_exit": {"vec": NET_RX}}]
     assert times(export.kernel[1:5]) == [200, 300, 400, 500]
     assert [(each.track, each.fields["order"]) for each in export.slices] == [
         ("box/CPU 0", 2), ("thread 1", 3)]
@@ -200,13 +200,22 @@ def test_times_that_perfetto_cannot_hold_are_refused(weft, tmp_path, metadata, c
     assert cause in refused.stderr and not (tmp_path / "out").exists()
 
 
+def test_only_an_interrupt_that_no_handler_took_is_unhandled(exported, tmp_path):
+    made = KernelTrace(tmp_path / "in")
+    made.emit(0, 10, "sched_switch", prev_tid=0, next_tid=5, next_comm="five")
+    for result in range(3):
+        made.emit(0, 100 + 100 * result, "irq_handler_entry", irq=11, name="eth0")
+        made.emit(0, 150 + 100 * result, "irq_handler_exit", irq=11, ret=result)
+    assert [each["ret"] for each in exported(made.finish()).of_kind("irq_handler_exit")] == [0, 1, 1]
+
+
 def test_packets_flow_between_hosts_on_one_clock(exported, tmp_path):
     service = write_service(tmp_path / "in", 20, {}, {})
     export = exported("--sync", "--sync-reference", "client", *window(0, 5 * ROUND_NS), service)
 
     assert export.machines == {0: "client", 1: "server"}
     assert sorted((flow["from"].track, flow["to"].track) for flow in export.flows.values()) == (
-        5 * [("client", "server")] + 5 * [("server", "client")])
+        5 * [("packets/client", "packets/server")] + 5 * [("packets/server", "packets/client")])
     for flow in export.flows.values():
         assert flow["to"].begin_ns - flow["from"].begin_ns == pytest.approx(FLIGHT_NS, rel=0.1)
     assert not exported("--filter", 'event == "sched_*"', service).flows

@@ -110,13 +110,15 @@ def _pair_slices(export: Export, edges: list[tuple[Message, Slice]]) -> None:
         for key, side in ("flow_ids", "from"), ("terminating_flow_ids", "to"):
             if key in event:
                 assert export.flows[event[key]].setdefault(side, edge) is edge
+    # The importer keeps flows for each machine apart.
+    assert all(flow["from"].machine == flow["to"].machine for flow in export.flows.values())
 
 
 def decode(protoc: str, path: Path) -> Export:
     with open(path, "rb") as file:
         text = subprocess.run([protoc, "--decode=Trace", f"-I{SCHEMA.parent}", SCHEMA.name],
                               stdin=file, stdout=subprocess.PIPE, text=True, check=True).stdout
-    export, edges = Export(), []
+    export, edges, machine_of_track = Export(), [], {}
     sequences: dict[int, dict[str, dict[int, str]]] = {}
     for packet in _parse(text)["packet"]:
         machine, flags = packet.get("machine_id", 0), packet.get("sequence_flags", 0)
@@ -129,10 +131,12 @@ def decode(protoc: str, path: Path) -> Export:
             export.machines[machine] = packet["system_info"]["machine_name"]
         if track := packet.get("track_descriptor"):
             assert export.tracks.setdefault(track["uuid"], track) is track
+            machine_of_track[track["uuid"]] = machine
         if bundle := packet.get("ftrace_events"):
             export.kernel += [{"machine": machine, "cpu": bundle["cpu"], **event}
                               for event in bundle["event"]]
         if event := packet.get("track_event"):
+            assert machine_of_track[event["track_uuid"]] == machine
             assert flags & NAMES_NEEDED or not event.keys() & {"name_iid", "debug_annotations"}
             name = (interned["event_names"][event["name_iid"]] if "name_iid" in event
                     else event.get("name", ""))

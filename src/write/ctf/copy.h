@@ -99,4 +99,8 @@ static inline uint64_t weft_copy_cycles(const struct stream_class_copy *stream_c
     return (uint64_t)MAXIMUM(time_ns, stream_class->origin_ns) - (uint64_t)stream_class->origin_ns;
 }
 
+/* The label that stands for the values of an option, and if possible has its name; or NULL. */
+const char *weft_copy_find_label(const struct weft_type *selector, const struct type_child *option,
+                                 uint32_t likely_index);
+
 #endif

@@ -1,4 +1,6 @@
 /* Writes a schema as the metadata of CTF 2. */
+#include <string.h>
+
 #include "result/json.h"
 #include "source/ctf/metadata/json/vocabulary.h"
 #include "write/ctf/copy.h"
@@ -126,10 +128,28 @@ static void describe_extent(struct buffer *out, struct json_object *json,
 static void add_type(struct buffer *out, struct json_object *parent, const char *key,
                      const struct weft_type *type);
 
+/* Trace Compass chooses an option by the selector's label, and TSDL's reader has taken the leading
+ * underscore from the option alone. The option gets it back, and an attribute keeps its name. */
+static void name_child(struct buffer *out, struct json_object *json,
+                       const struct weft_type *compound, const struct type_child *child)
+{
+    const char *label =
+        compound->kind == WEFT_KIND_VARIANT && child->name
+            ? weft_copy_find_label(compound->source, child, (uint32_t)(child - compound->children))
+            : NULL;
+    const bool is_escaped = label && label[0] == '_' && strcmp(label + 1, child->name) == 0 &&
+                            weft_type_find_child(compound, label, strlen(label)) < 0;
+    add_text(out, json, "name", is_escaped ? label : child->name);
+    if (is_escaped) {
+        add_text(out, add_object(out, add_object(out, json, "attributes"), WEFT_NAMESPACE), "name",
+                 child->name);
+    }
+}
+
 static void describe_child(struct buffer *out, struct json_object *json,
                            const struct weft_type *compound, const struct type_child *child)
 {
-    add_text(out, json, "name", child->name);
+    name_child(out, json, compound, child);
     if (child->ranges.count > 0) {
         add_ranges(out, json, "selector-field-ranges", child->ranges,
                    compound->source->kind == WEFT_KIND_SIGNED);

@@ -227,9 +227,8 @@ static bool are_same_ranges(struct range_set a, struct range_set b)
            (a.items == b.items || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }
 
-/* An option is chosen by the label that has its name. NULL if no label stands for its values. */
-static const char *find_label(const struct weft_type *selector, const struct type_child *option,
-                              uint32_t likely_index)
+const char *weft_copy_find_label(const struct weft_type *selector, const struct type_child *option,
+                                 uint32_t likely_index)
 {
     const char *found = NULL;
     for (uint32_t i = 0; i < selector->label_count; i++) {
@@ -254,7 +253,7 @@ static enum weft_status put_variant(struct tsdl_writer *writer, const struct wef
     for (uint32_t i = 0; i < type->child_count; i++) {
         const struct type_child *option = &type->children[i];
         const char *label =
-            option->ranges.count > 0 ? find_label(type->source, option, i) : option->name;
+            option->ranges.count > 0 ? weft_copy_find_label(type->source, option, i) : option->name;
         if (!label) {
             return refuse(writer, "a variant whose selector has no label for each option");
         }

@@ -73,6 +73,11 @@ static enum weft_status sort_class(struct host_export *exporter, const struct in
         !weft_state_facts(exporter->state)->has_switches) {
         exported->form = FORM_INSTANT;
     }
+    /* An RTOS has no such convention: its `ret` is a constant. */
+    if (weft_state_class_is(exporter->state, event_class, "irq_handler_exit") &&
+        !weft_state_facts(exporter->state)->is_rtos) {
+        return weft_class_find_field(event_class, "ret", &exported->irq_result, error);
+    }
     if (exported->form == FORM_SWITCH) {
         exported->priority_offset = strchr(event_class->name, ':') ? 0 : LTTNG_PRIORITY_OFFSET;
         return weft_class_find_field(event_class, "next_prio", &exported->priority, error);

@@ -118,9 +118,10 @@ static enum weft_status take_event(struct host_export *exporter, const struct we
     const struct activity activity = weft_state_activity(exporter->state, event);
     exporter->is_event_kept = is_kept(exporter, event, &activity);
     exporter->call.activity.submode = NULL;
-    weft_state_apply(exporter->state, event);
     const struct exported_class *exported =
         &exporter->classes[event->class_index - exporter->class_range.first];
+    exporter->is_irq_unhandled = weft_event_integer(event, exported->irq_result, 1) == 0;
+    weft_state_apply(exporter->state, event);
     if (exported->form == FORM_SWITCH) {
         weft_schedule_note_switch(exporter, event, exported);
     }

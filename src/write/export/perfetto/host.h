@@ -24,6 +24,7 @@ struct exported_class {
     const struct interned *span; /* its name */
     const struct weft_field *priority;
     int32_t priority_offset;
+    const struct weft_field *irq_result;
 };
 
 struct exported_thread {
@@ -80,7 +81,8 @@ struct host_export {
 
     /* Of the event at hand. */
     bool is_event_kept; /* by the filter */
-    struct call call;   /* that it entered or left; without a submode if there is none */
+    bool is_irq_unhandled;
+    struct call call; /* that it entered or left; without a submode if there is none */
     struct buffer annotations;
 };
 

@@ -1,4 +1,7 @@
-/* The hosts in turn, and then the packets between them. */
+/* The hosts in turn, and then the packets between them.
+ *
+ * Perfetto links flows only within a machine, so the first one holds a track for each host's ends.
+ */
 #include "write/export/perfetto/perfetto.h"
 
 #include <stdio.h>
@@ -16,7 +19,10 @@ enum {
     FLOW_NAME_BYTES = 128,
 };
 
+#define PACKETS_TRACK (UINT64_C(1) << 62) /* those of the hosts follow it */
+
 struct flows {
+    const struct weft_traces *traces;
     const struct weft_selection *selection;
     const struct weft_host **hosts; /* by their number in the messages; NULL if not written */
     struct buffer *out;
@@ -40,14 +46,24 @@ static void write_flow_end(const struct flows *flows, const struct weft_host *ho
     char name[FLOW_NAME_BYTES];
     (void)snprintf(name, sizeof name, "packet %s %s", side == TRACK_EVENT_FLOW_IDS ? "to" : "from",
                    peer->name);
-    const size_t packet = weft_perfetto_open_packet(out, host, time_ns);
+    const size_t packet = weft_perfetto_open_packet(out, flows->traces->hosts.items[0], time_ns);
     const size_t event = wire_open(out, PACKET_TRACK_EVENT);
     wire_number(out, TRACK_EVENT_TYPE, INSTANT);
-    wire_number(out, TRACK_EVENT_TRACK_UUID, weft_perfetto_host_track(host));
+    wire_number(out, TRACK_EVENT_TRACK_UUID, PACKETS_TRACK + 1 + host->index);
     weft_perfetto_put_name(out, TRACK_EVENT_NAME, name);
     wire_fixed64(out, side, flows->count);
     wire_close(out, event);
     wire_close(out, packet);
+}
+
+static void describe_tracks(const struct flows *flows)
+{
+    struct sequence sequence = {.out = flows->out, .host = flows->traces->hosts.items[0]};
+    weft_sequence_describe_track(&sequence, PACKETS_TRACK, 0, "packets");
+    for (size_t i = 0; i < flows->traces->hosts.count; i++) {
+        weft_sequence_describe_track(&sequence, PACKETS_TRACK + 1 + i, PACKETS_TRACK,
+                                     flows->traces->hosts.items[i]->name);
+    }
 }
 
 static enum weft_status write_flow(void *context, const struct weft_message *message,
@@ -60,7 +76,9 @@ static enum weft_status write_flow(void *context, const struct weft_message *mes
     }
     const struct weft_host *sender = flows->hosts[message->sender];
     const struct weft_host *receiver = flows->hosts[message->receiver];
-    flows->count++;
+    if (flows->count++ == 0) {
+        describe_tracks(flows);
+    }
     write_flow_end(flows, sender, receiver, message->send_ns, TRACK_EVENT_FLOW_IDS);
     write_flow_end(flows, receiver, sender, message->receive_ns, TRACK_EVENT_TERMINATING_FLOW_IDS);
     return weft_export_drain(flows->out, FLOW_DRAIN_BYTES, flows->output, error);
@@ -77,9 +95,9 @@ static bool keeps_packets(const struct weft_traces *traces, const struct weft_fi
     return false;
 }
 
-static enum weft_status write_flows(const struct weft_traces *traces, struct flows *flows,
-                                    struct weft_error **error)
+static enum weft_status write_flows(struct flows *flows, struct weft_error **error)
 {
+    const struct weft_traces *traces = flows->traces;
     const struct weft_sync_options options = {.size = sizeof options,
                                               .flags = WEFT_SYNC_MATCH_ONLY};
     struct weft_sync *sync = NULL;
@@ -111,8 +129,9 @@ static enum weft_status write_all(const struct weft_traces *traces,
         }
     }
     if (!selection->host && traces->hosts.count > 1 && keeps_packets(traces, selection->filter)) {
-        struct flows flows = {.selection = selection, .out = out, .output = output};
-        TRY(write_flows(traces, &flows, error));
+        struct flows flows = {
+            .traces = traces, .selection = selection, .out = out, .output = output};
+        TRY(write_flows(&flows, error));
     }
     return weft_export_drain(out, 1, output, error);
 }

@@ -246,6 +246,11 @@ static void note_interrupt(void *context, const struct call *call)
     if (open_record(exporter, interrupted, span.end_ns,
                     is_soft ? FTRACE_SOFTIRQ_EXIT : FTRACE_IRQ_EXIT, &record)) {
         wire_number(record.bundle, IRQ_NUMBER, number);
+        if (!is_soft) {
+            /* Perfetto shows all but 1 as unhandled, though 2 hands over to the handler's thread.
+             */
+            wire_number(record.bundle, IRQ_EXIT_RET, !exporter->is_irq_unhandled);
+        }
         close_record(exporter, &record);
     }
 }

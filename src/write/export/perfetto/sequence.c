@@ -120,10 +120,10 @@ uint64_t weft_sequence_intern(struct sequence *sequence, enum proto_field kind, 
 }
 
 /* `fields` are the rest of the descriptor, and are released. */
-static uint64_t add_track(struct sequence *sequence, int64_t time_ns, struct buffer *fields)
+static void describe(const struct sequence *sequence, uint64_t track, int64_t time_ns,
+                     struct buffer *fields)
 {
     struct buffer *out = sequence->out;
-    const uint64_t track = track_of(sequence->host, ++sequence->track_count);
     const size_t packet = weft_perfetto_open_packet(out, sequence->host, time_ns);
     const size_t descriptor = wire_open(out, PACKET_TRACK_DESCRIPTOR);
     wire_number(out, TRACK_UUID, track);
@@ -131,17 +131,31 @@ static uint64_t add_track(struct sequence *sequence, int64_t time_ns, struct buf
     wire_close(out, descriptor);
     wire_close(out, packet);
     weft_buffer_release(fields);
+}
+
+static uint64_t add_track(struct sequence *sequence, int64_t time_ns, struct buffer *fields)
+{
+    const uint64_t track = track_of(sequence->host, ++sequence->track_count);
+    describe(sequence, track, time_ns, fields);
     return track;
 }
 
-uint64_t weft_sequence_add_track(struct sequence *sequence, uint64_t parent, const char *name)
+void weft_sequence_describe_track(const struct sequence *sequence, uint64_t track, uint64_t parent,
+                                  const char *name)
 {
     struct buffer fields = {0};
     weft_perfetto_put_name(&fields, TRACK_NAME, name);
     if (parent != 0) {
         wire_number(&fields, TRACK_PARENT_UUID, parent);
     }
-    return add_track(sequence, WEFT_TIME_UNKNOWN, &fields);
+    describe(sequence, track, WEFT_TIME_UNKNOWN, &fields);
+}
+
+uint64_t weft_sequence_add_track(struct sequence *sequence, uint64_t parent, const char *name)
+{
+    const uint64_t track = track_of(sequence->host, ++sequence->track_count);
+    weft_sequence_describe_track(sequence, track, parent, name);
+    return track;
 }
 
 uint64_t weft_sequence_add_process(struct sequence *sequence, int64_t time_ns, uint32_t pid,

@@ -33,7 +33,11 @@ void weft_perfetto_put_name(struct buffer *buffer, unsigned field, const char *n
  * INTERNED_ANNOTATION_NAMES. No packet may be open, here and below. */
 uint64_t weft_sequence_intern(struct sequence *sequence, enum proto_field kind, const char *name);
 
-/* Each returns a new track. `parent` may be 0, and `name` NULL. */
+/* `parent` may be 0, and `name` NULL. */
+void weft_sequence_describe_track(const struct sequence *sequence, uint64_t track, uint64_t parent,
+                                  const char *name);
+
+/* Each describes a new track of the host, and returns it. */
 uint64_t weft_sequence_add_track(struct sequence *sequence, uint64_t parent, const char *name);
 uint64_t weft_sequence_add_process(struct sequence *sequence, int64_t time_ns, uint32_t pid,
                                    const char *name);

@@ -82,6 +82,7 @@ enum proto_field {
     NEWTASK_CLONE_FLAGS = 3,
     IRQ_NUMBER = 1, /* or a softirq's vector */
     IRQ_NAME = 2,
+    IRQ_EXIT_RET = 2,
 };
 
 enum track_event_type {

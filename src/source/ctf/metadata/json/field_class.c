@@ -289,6 +289,12 @@ static enum weft_status read_member(const struct object *outer, struct json_obje
     if (member->name) {
         object.member = member->shown = member->name->text;
     }
+    /* A copy that Weft wrote names an option after its label, and keeps the true name aside. */
+    struct object aside = object;
+    aside.json = json_object_object_get(json_object_object_get(json, "attributes"), WEFT_NAMESPACE);
+    if (is_option && json_object_is_type(aside.json, json_type_object)) {
+        TRY(weft_json_get_text(&aside, "name", &member->shown));
+    }
     const char *ranges = is_option ? "selector-field-ranges" : NULL;
     TRY(weft_json_allow(&object, PROPERTIES("name", "field-class", ranges)));
     TRY(weft_json_require(&object, is_option ? ranges : "name", NULL));

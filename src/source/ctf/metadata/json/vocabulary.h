@@ -7,6 +7,7 @@
 #define FRAGMENT_SEPARATOR '\x1e'
 
 /* CTF 2 has no log level and no EMF URI, so babeltrace2 keeps them in attributes of its own. */
+#define WEFT_NAMESPACE "weft"
 #define BABELTRACE_NAMESPACE "babeltrace.org,2020"
 
 #define PROPERTIES(...) ((const char *const[]){__VA_ARGS__, NULL})
