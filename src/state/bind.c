@@ -7,11 +7,7 @@
 #include "state/cut_format.h"
 #include "state/machine.h"
 #include "state/mapping.h"
-
-enum {
-    /* Tracing every call declares some 300, even on the oldest kernels. */
-    FEW_SYSCALLS = 100
-};
+#include "state/syscall_names.h"
 
 static bool env_is(const struct weft_trace *trace, const char *name, const char *text)
 {
@@ -148,6 +144,32 @@ static const struct submode *syscall_submode(struct weft_state *state, const cha
     return weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, name, strlen(name));
 }
 
+/* The width of a call's result, which is a long. */
+static enum weft_status find_word_bits(const struct weft_trace *trace, unsigned *bits,
+                                       struct weft_error **error)
+{
+    const struct weft_field *result = NULL;
+    for (size_t i = 0; i < trace->class_count && !result; i++) {
+        if (strstr(trace->classes[i].name, "syscall_exit_unknown") ||
+            strcmp(trace->classes[i].name, "exit_syscall") == 0) {
+            TRY(weft_class_find_field(&trace->classes[i], "fields.ret", &result, error));
+        }
+    }
+    *bits = result ? weft_field_type(result)->size_bits : 0;
+    return WEFT_OK;
+}
+
+static enum weft_status bind_numbered_call(struct binding *binding,
+                                           const struct weft_class *event_class,
+                                           struct weft_error **error)
+{
+    unsigned word_bits = 0;
+    TRY(find_word_bits(event_class->trace, &word_bits, error));
+    binding->is_compat = strncmp(event_class->name, "compat_", 7) == 0;
+    binding->syscall_abis = weft_syscall_abis(event_class->trace, word_bits, binding->is_compat);
+    return WEFT_OK;
+}
+
 static void bind_submode(struct weft_state *state, struct binding *binding, const char *class_name,
                          const char *rest)
 {
@@ -214,9 +236,10 @@ static enum weft_status bind_role(struct weft_state *state, struct binding *bind
         bind_switch(state, binding, event_class);
     } else if (role->handle == weft_on_fork) {
         TRY(bind_vtids(state, binding, event_class, error));
-    } else if (strncmp(event_class->name, "raw_syscalls:", 13) == 0) {
-        binding->syscall_names =
-            weft_syscall_names(weft_trace_env_text(event_class->trace, "machine"));
+    } else if (role->topics == TOPIC_SYSCALLS && binding->fields[SYSCALL_ID] &&
+               (!rest || strcmp(rest, "unknown") == 0)) {
+        rest = NULL;
+        TRY(state->event_map ? WEFT_OK : bind_numbered_call(binding, event_class, error));
     }
     bind_submode(state, binding, event_class->name, rest);
     note_facts(state, binding);
@@ -259,6 +282,7 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
         entry_count += binding->role && binding->role->handle == weft_on_syscall_entry;
         state->has_cut |= is_kernel && weft_is_cut_class(event_class);
     }
+    state->facts.is_perf |= env_is(trace, "tracer_name", "perf");
     state->facts.may_need_mapping |= !is_kernel && !env_is(trace, "domain", "ust");
     state->facts.has_few_syscalls |=
         !has_raw_syscalls && entry_count > 0 && entry_count < FEW_SYSCALLS;

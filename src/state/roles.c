@@ -45,6 +45,7 @@ static const struct role roles[] = {
 
     {"block_rq_issue", NULL, NULL, 0, {NULL}},
     {"block_rq_requeue", NULL, NULL, 0, {NULL}},
+    {"net_dev_queue", NULL, NULL, 0, {NULL}},
     {"net_dev_xmit", NULL, NULL, 0, {NULL}},
     {"kmem_mm_page_alloc", "mm_page_alloc", NULL, 0, {NULL}},
     {"kmem_mm_page_free", "mm_page_free", NULL, 0, {NULL}},

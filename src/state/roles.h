@@ -91,7 +91,8 @@ struct binding {
     const struct weft_field *context_name;
     const struct weft_field *mapped_cpu;
     const struct weft_field *const *vtids; /* of a fork's child, outermost first */
-    const char *syscall_names;             /* see weft_syscall_names */
+    unsigned syscall_abis;                 /* see weft_syscall_abis */
+    bool is_compat;
 };
 
 #define KERNEL_VERSION(major, minor, patch) ((uint32_t)((major) << 22 | (minor) << 12 | (patch)))
@@ -105,12 +106,6 @@ const struct role *weft_role_named(const char *name);
 
 /* What perf calls a role's field; NULL if it has no such field. */
 const char *weft_role_perf_field(const char *name);
-
-/* The names of system calls by number on a machine such as "x86_64"; or NULL. */
-const char *weft_syscall_names(const char *machine);
-
-/* One of those names, which does not end in a NUL; or NULL. `names` may be NULL. */
-const char *weft_syscall_name(const char *names, int64_t number, size_t *length);
 
 role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
 role_handler weft_on_fork, weft_on_exec, weft_on_process_dump, weft_on_namespace_dump;

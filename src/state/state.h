@@ -84,6 +84,7 @@ struct state_facts {
     bool has_timers;
     bool has_thread_contexts; /* kernel events name their thread */
     bool is_rtos;
+    bool is_perf;
     bool may_need_mapping; /* neither LTTng nor perf recorded it */
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;

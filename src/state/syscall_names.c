@@ -1,117 +1,143 @@
-/* perf records a system call by its number, which depends on the machine. */
+#include "state/syscall_names.h"
+
 #include <string.h>
 
-#include "state/roles.h"
+#include "source/set.h"
 
-/* Names in the order of their numbers, each followed by a space. A dash is a number not in use. */
-static const char x86_64_names[] =
-    "read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction "
-    "rt_sigprocmask rt_sigreturn ioctl pread64 pwrite64 readv writev access pipe select "
-    "sched_yield mremap msync mincore madvise shmget shmat shmctl dup dup2 pause nanosleep "
-    "getitimer alarm setitimer getpid sendfile socket connect accept sendto recvfrom sendmsg "
-    "recvmsg shutdown bind listen getsockname getpeername socketpair setsockopt getsockopt clone "
-    "fork vfork execve exit wait4 kill uname semget semop semctl shmdt msgget msgsnd msgrcv "
-    "msgctl fcntl flock fsync fdatasync truncate ftruncate getdents getcwd chdir fchdir rename "
-    "mkdir rmdir creat link unlink symlink readlink chmod fchmod chown fchown lchown umask "
-    "gettimeofday getrlimit getrusage sysinfo times ptrace getuid syslog getgid setuid setgid "
-    "geteuid getegid setpgid getppid getpgrp setsid setreuid setregid getgroups setgroups "
-    "setresuid getresuid setresgid getresgid getpgid setfsuid setfsgid getsid capget capset "
-    "rt_sigpending rt_sigtimedwait rt_sigqueueinfo rt_sigsuspend sigaltstack utime mknod uselib "
-    "personality ustat statfs fstatfs sysfs getpriority setpriority sched_setparam sched_getparam"
-    " sched_setscheduler sched_getscheduler sched_get_priority_max sched_get_priority_min "
-    "sched_rr_get_interval mlock munlock mlockall munlockall vhangup modify_ldt pivot_root "
-    "_sysctl prctl arch_prctl adjtimex setrlimit chroot sync acct settimeofday mount umount2 "
-    "swapon swapoff reboot sethostname setdomainname iopl ioperm create_module init_module "
-    "delete_module get_kernel_syms query_module quotactl nfsservctl getpmsg putpmsg afs_syscall "
-    "tuxcall security gettid readahead setxattr lsetxattr fsetxattr getxattr lgetxattr fgetxattr "
-    "listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr tkill time futex "
-    "sched_setaffinity sched_getaffinity set_thread_area io_setup io_destroy io_getevents "
-    "io_submit io_cancel get_thread_area lookup_dcookie epoll_create epoll_ctl_old epoll_wait_old"
-    " remap_file_pages getdents64 set_tid_address restart_syscall semtimedop fadvise64 "
-    "timer_create timer_settime timer_gettime timer_getoverrun timer_delete clock_settime "
-    "clock_gettime clock_getres clock_nanosleep exit_group epoll_wait epoll_ctl tgkill utimes "
-    "vserver mbind set_mempolicy get_mempolicy mq_open mq_unlink mq_timedsend mq_timedreceive "
-    "mq_notify mq_getsetattr kexec_load waitid add_key request_key keyctl ioprio_set ioprio_get "
-    "inotify_init inotify_add_watch inotify_rm_watch migrate_pages openat mkdirat mknodat "
-    "fchownat futimesat newfstatat unlinkat renameat linkat symlinkat readlinkat fchmodat "
-    "faccessat pselect6 ppoll unshare set_robust_list get_robust_list splice tee sync_file_range "
-    "vmsplice move_pages utimensat epoll_pwait signalfd timerfd_create eventfd fallocate "
-    "timerfd_settime timerfd_gettime accept4 signalfd4 eventfd2 epoll_create1 dup3 pipe2 "
-    "inotify_init1 preadv pwritev rt_tgsigqueueinfo perf_event_open recvmmsg fanotify_init "
-    "fanotify_mark prlimit64 name_to_handle_at open_by_handle_at clock_adjtime syncfs sendmmsg "
-    "setns getcpu process_vm_readv process_vm_writev kcmp finit_module sched_setattr "
-    "sched_getattr renameat2 seccomp getrandom memfd_create kexec_file_load bpf execveat "
-    "userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc "
-    "pkey_free statx io_pgetevents rseq ";
-
-static const char generic_names[] =
-    "io_setup io_destroy io_submit io_cancel io_getevents setxattr lsetxattr fsetxattr getxattr "
-    "lgetxattr fgetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr "
-    "getcwd lookup_dcookie eventfd2 epoll_create1 epoll_ctl epoll_pwait dup dup3 fcntl "
-    "inotify_init1 inotify_add_watch inotify_rm_watch ioctl ioprio_set ioprio_get flock mknodat "
-    "mkdirat unlinkat symlinkat linkat renameat umount2 mount pivot_root nfsservctl statfs "
-    "fstatfs truncate ftruncate fallocate faccessat chdir fchdir chroot fchmod fchmodat fchownat "
-    "fchown openat close vhangup pipe2 quotactl getdents64 lseek read write readv writev pread64 "
-    "pwrite64 preadv pwritev sendfile pselect6 ppoll signalfd4 vmsplice splice tee readlinkat "
-    "newfstatat fstat sync fsync fdatasync sync_file_range timerfd_create timerfd_settime "
-    "timerfd_gettime utimensat acct capget capset personality exit exit_group waitid "
-    "set_tid_address unshare futex set_robust_list get_robust_list nanosleep getitimer setitimer "
-    "kexec_load init_module delete_module timer_create timer_gettime timer_getoverrun "
-    "timer_settime timer_delete clock_settime clock_gettime clock_getres clock_nanosleep syslog "
-    "ptrace sched_setparam sched_setscheduler sched_getscheduler sched_getparam sched_setaffinity"
-    " sched_getaffinity sched_yield sched_get_priority_max sched_get_priority_min "
-    "sched_rr_get_interval restart_syscall kill tkill tgkill sigaltstack rt_sigsuspend "
-    "rt_sigaction rt_sigprocmask rt_sigpending rt_sigtimedwait rt_sigqueueinfo rt_sigreturn "
-    "setpriority getpriority reboot setregid setgid setreuid setuid setresuid getresuid setresgid"
-    " getresgid setfsuid setfsgid times setpgid getpgid getsid setsid getgroups setgroups uname "
-    "sethostname setdomainname getrlimit setrlimit getrusage umask prctl getcpu gettimeofday "
-    "settimeofday adjtimex getpid getppid getuid geteuid getgid getegid gettid sysinfo mq_open "
-    "mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr msgget msgctl msgrcv msgsnd "
-    "semget semctl semtimedop semop shmget shmctl shmat shmdt socket socketpair bind listen "
-    "accept connect getsockname getpeername sendto recvfrom setsockopt getsockopt shutdown "
-    "sendmsg recvmsg readahead brk munmap mremap add_key request_key keyctl clone execve mmap "
-    "fadvise64 swapon swapoff mprotect msync mlock munlock mlockall munlockall mincore madvise "
-    "remap_file_pages mbind get_mempolicy set_mempolicy migrate_pages move_pages "
-    "rt_tgsigqueueinfo perf_event_open accept4 recvmmsg - - - - - - - - - - - - - - - - wait4 "
-    "prlimit64 fanotify_init fanotify_mark name_to_handle_at open_by_handle_at clock_adjtime "
-    "syncfs setns sendmmsg process_vm_readv process_vm_writev kcmp finit_module sched_setattr "
-    "sched_getattr renameat2 seccomp getrandom memfd_create bpf execveat userfaultfd membarrier "
-    "mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc pkey_free statx "
-    "io_pgetevents rseq kexec_file_load ";
-
-/* Later calls have one number on every machine. */
-enum {
-    FIRST_COMMON_NUMBER = 424
+/* Names of consecutive numbers, each followed by a space. */
+struct syscall_run {
+    int64_t first;
+    const char *names;
 };
-static const char common_names[] =
-    "pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree move_mount "
-    "fsopen fsconfig fsmount fspick pidfd_open clone3 close_range openat2 pidfd_getfd faccessat2 "
-    "process_madvise epoll_pwait2 mount_setattr quotactl_fd landlock_create_ruleset "
-    "landlock_add_rule landlock_restrict_self memfd_secret process_mrelease futex_waitv "
-    "set_mempolicy_home_node ";
 
-const char *weft_syscall_names(const char *machine)
+#include "state/syscall_tables.inc"
+
+/* Each 32-bit one follows the 64-bit one whose kernel also runs its programs. */
+enum abi {
+    ABI_X86_64 = 1 << 0,
+    ABI_I386 = 1 << 1,
+    ABI_ARM64 = 1 << 2,
+    ABI_ARM = 1 << 3,
+    ABI_RISCV64 = 1 << 4,
+    ABI_RISCV32 = 1 << 5,
+    ABI_COMMON = 1 << 6, /* since Linux 5.1, a new call has one number nearly everywhere */
+    ABIS_X86 = ABI_X86_64 | ABI_I386,
+    ABIS_ARM = ABI_ARM64 | ABI_ARM,
+    ABIS_RISCV = ABI_RISCV64 | ABI_RISCV32,
+    ABIS_64 = ABI_X86_64 | ABI_ARM64 | ABI_RISCV64,
+    ABIS_32 = ABIS_64 << 1,
+};
+
+static const struct syscall_run *const tables[] = {
+    x86_64_calls, i386_calls, arm64_calls, arm_calls, riscv64_calls, riscv32_calls, common_calls,
+};
+
+struct clue {
+    const char *text;
+    unsigned abis;
+};
+
+/* Parts of what `uname -m` gives, and of many a kernel's release. The first that fits holds. */
+static const struct clue machines[] = {
+    {"x86_64", ABI_X86_64}, {"amd64", ABI_X86_64},    {"i386", ABI_I386},
+    {"i486", ABI_I386},     {"i586", ABI_I386},       {"i686", ABI_I386},
+    {"-686-pae", ABI_I386}, {"aarch64", ABI_ARM64},   {"arm64", ABI_ARM64},
+    {"arm", ABIS_ARM},      {"riscv64", ABI_RISCV64}, {"riscv32", ABI_RISCV32},
+    {"ppc", ABI_COMMON},    {"powerpc", ABI_COMMON},  {"s390", ABI_COMMON},
+    {"sparc", ABI_COMMON},  {"loong", ABI_COMMON},    {"mips", 0},
+    {"alpha", 0},
+};
+
+/* Beginnings of the names of LTTng's events that only some machines have. */
+static const struct clue events[] = {
+    {"x86_", ABIS_X86},
+    {"kvm_x86_", ABIS_X86},
+    {"syscall_entry_arch_prctl", ABIS_X86},
+    {"syscall_entry_modify_ldt", ABIS_X86},
+    {"syscall_entry_iopl", ABIS_X86},
+    {"syscall_entry_arm", ABIS_ARM},
+    {"syscall_entry_pciconfig_", ABIS_ARM},
+    {"compat_syscall_entry_pciconfig_", ABIS_ARM},
+};
+
+static const struct clue *machine_in(const char *text)
 {
-    if (machine && strcmp(machine, "x86_64") == 0) {
-        return x86_64_names;
-    }
-    if (machine && (strcmp(machine, "aarch64") == 0 || strcmp(machine, "riscv64") == 0)) {
-        return generic_names;
+    for (size_t i = 0; text && i < COUNT_OF(machines); i++) {
+        if (strstr(text, machines[i].text)) {
+            return &machines[i];
+        }
     }
     return NULL;
 }
 
-const char *weft_syscall_name(const char *names, int64_t number, size_t *length)
+static unsigned abis_of_events(const struct weft_trace *trace)
 {
-    if (!names || number < 0) {
-        return NULL;
+    unsigned abis = ABIS_64 | ABIS_32;
+    bool has_open = false;
+    size_t call_count = 0;
+    for (size_t i = 0; i < trace->class_count; i++) {
+        const char *name = trace->classes[i].name;
+        has_open |= strcmp(name, "syscall_entry_open") == 0;
+        call_count += strncmp(name, "syscall_entry_", strlen("syscall_entry_")) == 0;
+        for (size_t k = 0; k < COUNT_OF(events); k++) {
+            if (strncmp(name, events[k].text, strlen(events[k].text)) == 0) {
+                abis &= events[k].abis;
+            }
+        }
     }
-    const bool is_common = number >= FIRST_COMMON_NUMBER;
-    const char *name = is_common ? common_names : names;
-    for (int64_t left = is_common ? number - FIRST_COMMON_NUMBER : number; left > 0 && *name;
-         left--) {
+    /* Younger machines have only `openat`. */
+    const unsigned young = ABI_ARM64 | ABIS_RISCV;
+    if (has_open) {
+        return abis & ~young;
+    }
+    return call_count >= FEW_SYSCALLS && abis & young ? abis & young : abis;
+}
+
+unsigned weft_syscall_abis(const struct weft_trace *trace, unsigned word_bits, bool is_compat)
+{
+    const char *machine = weft_trace_env_text(trace, "machine");
+    const struct clue *clue =
+        machine_in(machine ? machine : weft_trace_env_text(trace, "kernel_release"));
+    if (clue ? clue->abis == 0 : machine != NULL) {
+        return 0;
+    }
+    unsigned abis = clue ? clue->abis : abis_of_events(trace);
+    if (is_compat) {
+        return (abis & ABIS_64) << 1 | ABI_COMMON;
+    }
+    /* perf states the machine, but widens all words. */
+    if (machine && abis == ABIS_ARM) {
+        abis = ABI_ARM;
+    } else if (!machine && word_bits > 0) {
+        abis &= word_bits == 64 ? ABIS_64 : ABIS_32;
+    }
+    return abis | ABI_COMMON;
+}
+
+static const char *name_in(const struct syscall_run *run, int64_t number)
+{
+    while (run[1].names && run[1].first <= number) {
+        run++;
+    }
+    const char *name = number >= run->first ? run->names : "";
+    for (int64_t at = run->first; at < number && *name; at++) {
         name += strcspn(name, " ") + 1;
     }
-    *length = strcspn(name, " ");
-    return *name && *name != '-' ? name : NULL;
+    return *name ? name : NULL;
+}
+
+const char *weft_syscall_name(unsigned abis, int64_t number, size_t *length)
+{
+    const char *agreed = NULL;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const char *name = abis >> i & 1 ? name_in(tables[i], number) : NULL;
+        if (name && agreed && strncmp(name, agreed, *length + 1) != 0) {
+            return NULL;
+        }
+        if (name) {
+            agreed = name;
+            *length = strcspn(name, " ");
+        }
+    }
+    return agreed;
 }

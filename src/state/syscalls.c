@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "state/machine.h"
+#include "state/syscall_names.h"
 
 /* The scheduler says who is calling, or failing that the event's context. */
 static ALWAYS_INLINE struct weft_thread *caller(struct weft_state *state, const struct cpu *cpu,
@@ -21,19 +22,22 @@ static NEVER_INLINE const struct submode *numbered_call(struct weft_state *state
                                                         const struct weft_event *event)
 {
     const int64_t number = weft_event_integer(event, binding->fields[SYSCALL_ID], -1);
-    const uint64_t key = (uint64_t)number;
+    const uint64_t key = (uint64_t)number << 8 | binding->syscall_abis << 1 | binding->is_compat;
     const struct submode *known = weft_map_get(&state->numbered_calls, key);
     if (known || number == -1) {
         return known;
     }
-    char numbered[32];
+    const char *prefix = binding->is_compat ? "compat_" : "";
     size_t length = 0;
-    const char *name = weft_syscall_name(binding->syscall_names, number, &length);
-    if (!name) {
-        length = (size_t)snprintf(numbered, sizeof numbered, "nr%" PRId64, number);
-        name = numbered;
+    const char *found = weft_syscall_name(binding->syscall_abis, number, &length);
+    char name[64];
+    if (found) {
+        (void)snprintf(name, sizeof name, "%s%.*s", prefix, (int)length, found);
+    } else {
+        (void)snprintf(name, sizeof name, "%snr%" PRId64, prefix, number);
     }
-    const struct submode *call = weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, name, length);
+    const struct submode *call =
+        weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, name, strlen(name));
     state->out_of_memory |= !weft_map_put(&state->numbered_calls, key, (void *)call);
     return call;
 }

@@ -274,7 +274,49 @@ def test_each_packet_counts_once_and_only_if_it_was_sent(weft, script):
     script.emit(1, 103, "net_if_receive_skb", len=60, name="eth0")
     script.emit(1, 104, "net_if_receive_skb", len=9, name="lo")
     assert pick(weft.rows("io", "--by", "interface", script.finish()), "interface", *BYTES) == [
-        ("eth0", 60, 100), ("lo", 9, 0)]
+        ("eth0", 74, 100), ("lo", 23, 0)]
+
+
+@pytest.mark.parametrize("name, header, is_shown", [
+    ("lo", 14, False), ("wg0", 0, False), ("office", 0, True), ("tunnel", 14, True)])
+def test_packet_is_as_long_received_as_sent(weft, script, name, header, is_shown):
+    script.declare("net_if_receive_skb", "len:u32 name:string")
+    script.declare("net_dev_queue", tsdl="u32 _len; string _name; "
+                   "struct { struct { u16 _tot_len; } _ipv4; } _network_header;")
+    script.emit(0, 100, "net_if_receive_skb", len=52, name=name)
+    if is_shown:
+        script.emit_bytes(0, 110, "net_dev_queue",
+                          struct.pack(f"<I{len(name) + 1}sH", 52 + header, name.encode(), 52))
+    script.emit(0, 111, "net_dev_xmit", len=52 + header, name=name)
+    rows = weft.rows("io", "--by", "interface", script.finish())
+    assert pick(rows, *BYTES) == [(52 + header, 52 + header)]
+
+
+def test_calls_that_hide_their_bytes_make_the_table_incomplete(weft, program):
+    for name, result in ("io_uring_enter", 4), ("io_uring_enter", 0), ("sendmmsg", -11):
+        program.do(name, result)
+    (warning,) = weft.json("io", program.finish())["warnings"]
+    assert "incomplete" in warning and warning.endswith("io_uring_enter; such calls: 2")
+
+
+@pytest.mark.parametrize("key", ["thread", "file"])
+def test_socketcall_moves_the_bytes_of_the_call_that_it_stands_for(weft, program, key):
+    program.declare("syscall_entry_socketcall", "call:s32")
+    for call, result in (1, 3), (9, 100), (17, 40):
+        program.do("socketcall", result, call=call)
+    assert pick(weft.rows("io", "--by", key, program.finish()), *BYTES) == [(40, 100)]
+
+
+def test_call_known_by_its_number_moves_bytes_between_its_files(weft, program):
+    program.declare("syscall_entry_unknown", tsdl="s32 _id; u64 _args[6];")
+    program.declare("syscall_exit_unknown", "id:s32 ret:s64")
+    program.open("/in", 3)
+    program.open("/out", 4)
+    program.emit_bytes(0, program.now(), "syscall_entry_unknown",
+                       struct.pack("<i6Q", 326, 3, 0, 4, 0, 50, 0))
+    program.emit(0, program.now(), "syscall_exit_unknown", id=326, ret=50)
+    assert keyed(weft.rows("io", "--by", "file", program.finish()), "file", *BYTES) == {
+        "/in": (50, 0), "/out": (0, 50)}
 
 
 @pytest.mark.parametrize("options, message", [

@@ -109,9 +109,45 @@ def test_perf_gives_every_table(weft, tmp_path):
     assert pick(weft.rows("io", "--by", "file", trace), "file", "read_bytes") == [(None, 4096)]
 
 
-@pytest.mark.parametrize("machine, name", [("aarch64", "io_setup"), ("vax", "nr0")])
+@pytest.mark.parametrize("machine, name", [
+    ("aarch64", "io_setup"), ("riscv32", "io_setup"), ("armv7l", "restart_syscall"),
+    ("i686", "restart_syscall"), ("vax", "nr0")])
 def test_perf_numbers_calls_by_machine(weft, tmp_path, machine, name):
     assert weft.rows("syscalls", perf_script(tmp_path, machine=machine))[0]["syscall"] == name
+
+
+@pytest.mark.parametrize("release, declared, word, prefix, number, name", [
+    ("6.1.0-9-amd64", None, 64, "", 285, "fallocate"),
+    ("6.1.0-9-amd64", None, 64, "compat_", 377, "compat_copy_file_range"),
+    ("6.1.0-9-arm64", None, 64, "", 285, "copy_file_range"),
+    ("6.1.0-9-arm64", None, 64, "compat_", 391, "compat_copy_file_range"),
+    ("6.1.0-9-armmp", None, 32, "", 391, "copy_file_range"),
+    ("6.1.0-9-riscv64", None, 64, "", 259, "riscv_flush_icache"),
+    ("6.1.0-9-powerpc64le", None, 64, "", 326, "nr326"),
+    ("6.8.0-generic", "open", 64, "", 285, "fallocate"),
+    ("6.8.0-generic", "iopl", 32, "", 377, "copy_file_range"),
+    ("6.8.0-generic", None, 64, "", 285, "nr285"),
+    ("6.8.0-generic", None, 64, "", 451, "cachestat"),
+])
+def test_call_that_lttng_lacks_is_named_by_its_number(weft, tmp_path, release, declared, word,
+                                                      prefix, number, name):
+    script = Script(tmp_path, kernel_release=release)
+    script.declare(f"syscall_entry_{declared or 'read'}")
+    script.declare(f"{prefix}syscall_entry_unknown", "id:s32")
+    script.declare(f"{prefix}syscall_exit_unknown", f"id:s32 ret:s{word}")
+    script.switch(0, 100, 0, 7)
+    script.emit(0, 110, f"{prefix}syscall_entry_unknown", id=number)
+    script.emit(0, 130, f"{prefix}syscall_exit_unknown", id=number)
+    assert pick(weft.rows("syscalls", script.finish()), "syscall", "total_ns") == [(name, 20)]
+
+
+def test_advice_for_a_trace_of_perf_is_in_its_words(weft, tmp_path):
+    trace = perf_script(tmp_path)
+    said = "".join(warnings(weft.json(*job, trace))
+                   for job in (["irq"], ["memory"], ["io", "--by", "interface"]))
+    for events in "'irq:softirq_*'", "kmem:mm_page_alloc", "net:netif_receive_skb":
+        assert f"`perf record -a -e {events}" in said
+    assert "lttng" not in said
 
 
 @pytest.mark.parametrize("release, is_faulty", [

@@ -1,8 +1,31 @@
 #include "analysis/kernel/advice.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
+
+static const char *perf_events(const char *lttng_events)
+{
+    static const char *const spellings[][2] = {
+        {"sched_switch", "sched:sched_switch"},
+        {"'sched_wak*'", "'sched:sched_wak*'"},
+        {"--syscall --all", "'raw_syscalls:*'"},
+        {"'irq_handler_*'", "'irq:irq_handler_*'"},
+        {"'irq_softirq_*'", "'irq:softirq_*'"},
+        {"block_rq_issue,block_rq_complete", "block:block_rq_issue,block:block_rq_complete"},
+        {"net_if_receive_skb", "net:netif_receive_skb"},
+        {"net_dev_xmit", "net:net_dev_xmit"},
+        {"kmem_mm_page_alloc", "kmem:mm_page_alloc"},
+        {"kmem_mm_page_free", "kmem:mm_page_free"},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (strcmp(spellings[i][0], lttng_events) == 0) {
+            return spellings[i][1];
+        }
+    }
+    return lttng_events;
+}
 
 enum weft_status weft_advise_events(struct weft_run *run, const char *subject, const char *events,
                                     struct weft_error **error)
@@ -11,6 +34,10 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
     if (weft_state_facts(run->state)->is_rtos) {
         return weft_run_warn(run, error, "%s: %s unknown: the trace has no such events", host,
                              subject);
+    }
+    if (weft_state_facts(run->state)->is_perf) {
+        return weft_run_warn(run, error, "%s: %s unknown; record with `perf record -a -e %s`", host,
+                             subject, perf_events(events));
     }
     return weft_run_warn(run, error, "%s: %s unknown; record with `lttng enable-event --kernel %s`",
                          host, subject, events);

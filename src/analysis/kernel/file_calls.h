@@ -2,11 +2,15 @@
 #ifndef WEFT_ANALYSIS_KERNEL_FILE_CALLS_H
 #define WEFT_ANALYSIS_KERNEL_FILE_CALLS_H
 
+#include <stdint.h>
+
 enum file_action {
     FILE_NOTHING,
     FILE_READ,
     FILE_WRITE,
-    FILE_COPY, /* reads the first descriptor and writes the second */
+    FILE_COPY,      /* reads the first descriptor and writes the second */
+    FILE_HIDE,      /* moves bytes, but does not return how many */
+    FILE_MULTIPLEX, /* `socketcall`, whose first field says which call it stands for */
     FILE_SYNC,
     FILE_OPEN,      /* the first descriptor, if any, is the directory */
     FILE_MAKE,      /* something without a path */
@@ -20,6 +24,10 @@ enum file_action {
     FILE_CLONE,
 };
 
+enum {
+    SYSCALL_ARGUMENTS = 6
+};
+
 struct file_call {
     const char *name;
     enum file_action action;
@@ -27,9 +35,14 @@ struct file_call {
     const char *second;
     const char *flags;
     const char *label; /* the field with the path, or what to call a thing without one */
+    /* Which arguments those three fields are, from 1, for a tracer that only lists them. */
+    unsigned char places[3];
 };
 
-/* Never NULL. `name` is without `compat_`, and may be NULL. */
+/* Never NULL. `name` is without `compat_`, and may be NULL. Any unknown call may hide bytes. */
 const struct file_call *weft_file_call_named(const char *name);
+
+/* What `socketcall` does with that first argument. Its descriptor does not show. */
+const struct file_call *weft_file_call_multiplexed(int64_t number);
 
 #endif

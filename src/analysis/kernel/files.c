@@ -32,6 +32,7 @@ struct file_fields {
     const struct weft_field *first;
     const struct weft_field *second;
     const struct weft_field *flags;
+    const struct weft_field *arguments[SYSCALL_ARGUMENTS]; /* of a call known by its number */
     const struct weft_field *path;
     const struct weft_field *port;
     const struct weft_field *ipv4[IPV4_PARTS];
@@ -149,10 +150,21 @@ static struct entry *entry_of(struct files *files, const struct weft_thread *thr
     return entry;
 }
 
+/* Those of interest are all of the type int. */
+static int64_t argument_of(const struct file_fields *fields, const struct weft_event *event,
+                           const struct weft_field *named, unsigned place)
+{
+    return named || place == 0
+               ? weft_event_integer(event, named, -1)
+               : (int32_t)weft_event_integer(event, fields->arguments[place - 1], -1);
+}
+
 void weft_files_enter(struct files *files, const struct activity *activity)
 {
     const struct weft_thread *thread = activity->thread;
-    struct entry *entry = files->descriptors.state ? entry_of(files, thread) : NULL;
+    const bool is_needed =
+        files->descriptors.state || activity->submode->native == files->socketcall;
+    struct entry *entry = is_needed ? entry_of(files, thread) : NULL;
     if (!entry) {
         return;
     }
@@ -163,9 +175,13 @@ void weft_files_enter(struct files *files, const struct activity *activity)
     }
     const struct weft_event *event = weft_run_event(files->run);
     const struct file_fields *fields = fields_of(files, event);
-    entry->first = weft_event_integer(event, fields->first, -1);
-    entry->second = weft_event_integer(event, fields->second, -1);
-    entry->flags = weft_event_integer(event, fields->flags, -1);
+    const unsigned char *places = entry->call->places;
+    entry->first = argument_of(fields, event, fields->first, places[0]);
+    entry->second = argument_of(fields, event, fields->second, places[1]);
+    entry->flags = argument_of(fields, event, fields->flags, places[2]);
+    if (action == FILE_MULTIPLEX) {
+        return;
+    }
     entry->name = name_of(files, thread, entry->first);
     if (action == FILE_COPY) {
         entry->second_name = name_of(files, thread, entry->second);
@@ -235,18 +251,23 @@ struct file_use weft_files_leave(struct files *files, const struct call *call)
 {
     const struct weft_thread *thread = call->activity.thread;
     struct entry entry = {call_of(files, call->activity.submode), -1, -1, -1, NULL, NULL};
-    if (entry.call->action == FILE_NOTHING || !files->descriptors.state || !thread) {
-        return (struct file_use){entry.call->action, NULL, NULL};
+    const bool is_multiplexed = entry.call->action == FILE_MULTIPLEX;
+    if (entry.call->action == FILE_NOTHING || (!files->descriptors.state && !is_multiplexed)) {
+        return (struct file_use){entry.call, NULL, NULL};
     }
-    const struct entry *seen = weft_map_get(&files->entry_by_thread, thread->index);
+    const struct entry *seen = thread ? weft_map_get(&files->entry_by_thread, thread->index) : NULL;
     if (seen && seen->call && call->begin_ns != WEFT_TIME_UNKNOWN) {
         entry = *seen;
+    }
+    if (is_multiplexed || !thread) {
+        return (struct file_use){
+            is_multiplexed ? weft_file_call_multiplexed(entry.first) : entry.call, NULL, NULL};
     }
     if (call->result >= 0 ||
         (entry.call->action == FILE_CONNECT && call->result == -LINUX_EINPROGRESS)) {
         succeed(files, thread, &entry, call->result);
     }
-    return (struct file_use){entry.call->action, entry.name, entry.second_name};
+    return (struct file_use){entry.call, entry.name, entry.second_name};
 }
 
 static void on_fork(void *context, const struct weft_thread *child)
@@ -376,28 +397,37 @@ static enum weft_status bind_dump(struct files *files, struct finder *finder, we
 enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,
                                  struct weft_error **error)
 {
-    const struct weft_state *state = files->descriptors.state;
-    if (!state) {
-        return WEFT_OK;
-    }
+    struct weft_state *state = files->run->state;
+    const bool names_files = files->descriptors.state != NULL;
     struct finder finder = {state, event_class, error, WEFT_OK};
-    if (weft_state_class_is(state, event_class, "lttng_statedump_process_state")) {
+    if (names_files && weft_state_class_is(state, event_class, "lttng_statedump_process_state")) {
         return bind_dump(files, &finder, on_process_dump);
     }
-    if (weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor")) {
+    if (names_files && weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor")) {
         return bind_dump(files, &finder, on_descriptor_dump);
     }
+    if (!files->socketcall) {
+        files->socketcall =
+            weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, "socketcall", strlen("socketcall"));
+    }
     const struct submode *submode = weft_state_binding(state, event_class->index)->submode;
-    if (!submode || submode->mode != WEFT_MODE_SYSCALL ||
-        call_of(files, submode)->action == FILE_NOTHING) {
+    const bool is_entry = weft_state_class_is(state, event_class, "syscall_entry");
+    if (submode ? submode->mode != WEFT_MODE_SYSCALL ||
+                      call_of(files, submode)->action == FILE_NOTHING ||
+                      (!names_files && submode->native != files->socketcall)
+                : !is_entry) {
         return WEFT_OK;
     }
     struct file_fields *fields = weft_run_allocate(files->run, sizeof *fields);
     if (!fields || !weft_map_put(&files->fields_by_class, event_class->index, fields)) {
         return weft_fail_memory(error);
     }
-    find_call_fields(&finder, call_of(files, submode),
-                     weft_state_class_is(state, event_class, "syscall_entry"), fields);
+    if (submode) {
+        find_call_fields(&finder, call_of(files, submode), is_entry, fields);
+    }
+    for (int i = 0; !submode && i < SYSCALL_ARGUMENTS; i++) {
+        fields->arguments[i] = find_element(&finder, "args", i);
+    }
     return finder.status;
 }
 

@@ -15,11 +15,12 @@ struct files {
     struct map fields_by_class;
     struct map entry_by_thread;
     struct map owner_by_address; /* of a table in the state dump */
+    const struct submode *socketcall;
     struct buffer path;
 };
 
 struct file_use {
-    enum file_action action;
+    const struct file_call *call;
     const char *name;        /* NULL if unknown */
     const char *second_name; /* that a copy writes */
 };

@@ -1,4 +1,6 @@
 /* Bytes read and written: by system calls, by disks, or by network interfaces. */
+#include <stdio.h>
+
 #include "analysis/built_in.h"
 #include "analysis/kernel/advice.h"
 #include "analysis/kernel/devices.h"
@@ -23,13 +25,13 @@ static const struct weft_column figures[IO_FIGURE_COUNT] = {
 };
 
 static const struct key call_keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"file", KEY_TEXT, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"file", KEY_TEXT, NULL},
     {"syscall", KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
 };
 static const struct key disk_keys[] = {
-    {"host", KEY_HOST, NULL},       {"disk", KEY_TEXT, NULL},       {"direction", KEY_DETAIL, NULL},
-    {"command", KEY_COMMAND, NULL}, {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
+    {"host", KEY_HOST, NULL},       {"disk", KEY_TEXT, NULL},     {"direction", KEY_DETAIL, NULL},
+    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
     {NULL, KEY_KINDS, NULL},
 };
 static const struct key interface_keys[] = {
@@ -39,13 +41,44 @@ static const struct key interface_keys[] = {
     {NULL, KEY_KINDS, NULL},
 };
 
+struct hiding_call {
+    const struct file_call *call;
+    uint64_t count;
+};
+
 struct io {
     struct sheet sheet;
     enum source source;
     struct devices devices;
     struct files files;
     struct call_selection selection;
+    VECTOR(struct hiding_call) hiding_calls;
 };
+
+static void count_hiding_call(struct io *io, const struct file_call *call)
+{
+    for (size_t i = 0; i < io->hiding_calls.count; i++) {
+        if (io->hiding_calls.items[i].call == call) {
+            io->hiding_calls.items[i].count++;
+            return;
+        }
+    }
+    io->sheet.groups.out_of_memory |=
+        !VECTOR_PUSH(&io->hiding_calls, (struct hiding_call){call, 1});
+}
+
+static enum weft_status warn_of_hiding_calls(struct io *io, struct weft_error **error)
+{
+    for (size_t i = 0; i < io->hiding_calls.count; i++) {
+        const struct hiding_call *hiding = &io->hiding_calls.items[i];
+        char what[128];
+        (void)snprintf(what, sizeof what,
+                       "the table is incomplete, as it cannot see the bytes of %s; such calls",
+                       hiding->call->name);
+        TRY(weft_run_count_oddity(io->sheet.run, what, hiding->count, error));
+    }
+    return WEFT_OK;
+}
 
 static void on_entry(void *context, const struct activity *activity)
 {
@@ -61,11 +94,16 @@ static void on_exit_of(void *context, const struct call *call)
     struct io *io = context;
     struct sheet *sheet = &io->sheet;
     const struct file_use use = weft_files_leave(&io->files, call);
-    const bool reads = use.action == FILE_READ || use.action == FILE_COPY;
-    const bool writes = use.action == FILE_WRITE || use.action == FILE_COPY;
+    const enum file_action action = use.call->action;
+    if (UNLIKELY(action == FILE_HIDE) && call->result >= 0 && call->activity.submode->name &&
+        weft_selection_keeps(&io->selection, sheet->run, call)) {
+        count_hiding_call(io, use.call);
+    }
+    const bool reads = action == FILE_READ || action == FILE_COPY;
+    const bool writes = action == FILE_WRITE || action == FILE_COPY;
     const int64_t bytes = reads || writes ? MINIMUM(call->result, TRANSFER_LIMIT_BYTES) : 0;
     const bool is_timed = sheet->form != SHEET_SUMS && call->begin_ns != WEFT_TIME_UNKNOWN &&
-                          (reads || writes || use.action == FILE_SYNC || use.action == FILE_OPEN);
+                          (reads || writes || action == FILE_SYNC || action == FILE_OPEN);
     if ((bytes <= 0 && !is_timed) || !weft_selection_keeps(&io->selection, sheet->run, call)) {
         return;
     }
@@ -91,8 +129,8 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
     /* Here the kinds only tell the keys apart. */
     static const struct key all_keys[] = {
         {"host", KEY_HOST, NULL},        {"cpu", KEY_CPU, NULL},
-        {"command", KEY_COMMAND, NULL},  {"process", KEY_PROCESS, NULL},
-        {"thread", KEY_THREAD, NULL},    {"file", KEY_TEXT, NULL},
+        {"process", KEY_PROCESS, NULL},  {"thread", KEY_THREAD, NULL},
+        {"command", KEY_COMMAND, NULL},  {"file", KEY_TEXT, NULL},
         {"syscall", KEY_SUBMODE, NULL},  {"disk", KEY_NUMBER, NULL},
         {"direction", KEY_NUMBER, NULL}, {"interface", KEY_VALUE, NULL},
         {NULL, KEY_KINDS, NULL},
@@ -110,6 +148,13 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
         io->source = has_disks ? SOURCE_DISKS : SOURCE_INTERFACES;
     }
     return WEFT_OK;
+}
+
+static bool convert_packets(void *context, const struct group *group, struct weft_cell *cells)
+{
+    const struct io *io = context;
+    weft_interfaces_convert(&io->devices, group, cells);
+    return true;
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
@@ -136,13 +181,14 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         shape.has_durations = true;
     } else if (io->source == SOURCE_INTERFACES) {
         shape.keys = interface_keys;
+        shape.convert = convert_packets;
     }
     shape.sum = shape.has_durations ? NULL : "both_bytes";
     shape.order = shape.has_durations ? "total_ns" : shape.sum;
     io->devices.sheet = &io->sheet;
     io->files.run = run;
     run->uses_state = true;
-    run->needs_hindsight = io->source != SOURCE_INTERFACES;
+    run->needs_hindsight = true;
     run->topics = io->source == SOURCE_CALLS ? TOPIC_SYSCALLS | TOPIC_WAITS : 0;
     return weft_sheet_prepare(context, run, &shape, error);
 }
@@ -179,6 +225,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     if (io->source == SOURCE_CALLS) {
         io->sheet.groups.out_of_memory |= io->files.descriptors.out_of_memory;
         TRY(weft_advise(run, NEED_SYSCALLS | NEED_THREADS, error));
+        TRY(warn_of_hiding_calls(io, error));
     } else {
         TRY(io->source == SOURCE_DISKS ? weft_disks_finish(&io->devices, error)
                                        : weft_interfaces_finish(&io->devices, error));
@@ -192,15 +239,16 @@ static void release(void *context)
     weft_disks_release(&io->devices);
     weft_intern_release(&io->devices.interfaces);
     weft_files_release(&io->files);
+    VECTOR_RELEASE(&io->hiding_calls);
     VECTOR_RELEASE(&io->selection.by_thread);
     weft_sheet_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, command, process, thread, syscall and file (default: thread); or disk, "
+     "any of host, cpu, process, thread, command, syscall and file (default: thread); or disk, "
      "with "
-     "direction, command, process or thread; or interface"},
+     "direction, process, thread or command; or interface"},
     {"latency", NULL, "also measure the calls that read, write, open and sync"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},

@@ -8,8 +8,8 @@
 
 static const struct key keys[] = {
     {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},
-    {"command", KEY_COMMAND, NULL}, {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL},   {"mode", KEY_MODE, NULL},
+    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
+    {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
     {"irq", KEY_MODE, "mode"},      {"irq", KEY_SUBMODE_NUMBER, NULL},
     {"irq", KEY_SUBMODE, "name"},   {NULL, KEY_KINDS, NULL},
 };
@@ -105,7 +105,7 @@ static void release(void *context)
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, command, process, thread, mode, irq (default: irq)"},
+    {"by", "KEYS", "any of host, cpu, process, thread, command, mode, irq (default: irq)"},
     {"raised", NULL, "measure from the raising of a softirq to its entry instead"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},

@@ -21,8 +21,8 @@ static const struct weft_column figures[FIGURE_COUNT] = {
 };
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"mode", KEY_MODE, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
     {"submode", KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
 };
 
@@ -103,7 +103,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, command, process, thread, mode, submode (default: thread)"},
+    {"by", "KEYS", "any of host, cpu, process, thread, command, mode, submode (default: thread)"},
     EVERY_OPTION,
     {NULL, NULL, NULL},
 };

@@ -7,8 +7,8 @@
 #include "decode/field.h"
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"wait", KEY_TEXT, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"wait", KEY_TEXT, NULL},
     {"priority", KEY_NUMBER, NULL}, {NULL, KEY_KINDS, NULL},
 };
 
@@ -95,7 +95,7 @@ static void release(void *context)
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, command, process, thread, wait, priority (default: thread,wait)"},
+     "any of host, cpu, process, thread, command, wait, priority (default: thread,wait)"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -26,9 +26,9 @@ enum {
 };
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"mode", KEY_MODE, NULL},
-    {"submode", KEY_SUBMODE, NULL}, {"event", KEY_TEXT, NULL},    {NULL, KEY_KINDS, NULL},
+    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
+    {"submode", KEY_SUBMODE, NULL}, {"event", KEY_TEXT, NULL},      {NULL, KEY_KINDS, NULL},
 };
 
 struct stats {
@@ -262,7 +262,7 @@ static void release(void *context)
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, command, process, thread, mode, submode, event (default: host,mode)"},
+     "any of host, cpu, process, thread, command, mode, submode, event (default: host,mode)"},
     {"sum", "EVENT.FIELD", "also add up an integer field; EVENT may have * and ?"},
     {"histogram", "EVENT.FIELD", "count the events with each value of an integer field"},
     {"buckets", NULL, "round the values of --histogram towards zero, to powers of two"},

@@ -19,9 +19,9 @@ enum {
 static const struct weft_column figures[] = {[ERRORS] = {"errors", WEFT_UNIT_COUNT, 0}};
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},       {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"syscall", KEY_SUBMODE, NULL},
-    {"error", KEY_VALUE, NULL},     {NULL, KEY_KINDS, NULL},
+    {"host", KEY_HOST, NULL},     {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL}, {"syscall", KEY_SUBMODE, NULL},
+    {"error", KEY_VALUE, NULL},   {NULL, KEY_KINDS, NULL},
 };
 
 struct syscalls {
@@ -112,7 +112,7 @@ static void release(void *context)
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, command, process, thread, syscall, error (default: syscall)"},
+    {"by", "KEYS", "any of host, cpu, process, thread, command, syscall, error (default: syscall)"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -28,8 +28,8 @@ static const struct weft_column figures[FIGURE_COUNT] = {
 };
 
 static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},     {"command", KEY_COMMAND, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_PID, "pid"}, {"thread", KEY_THREAD, NULL},
+    {"host", KEY_HOST, NULL},   {"cpu", KEY_CPU, NULL},       {"process", KEY_PROCESS, NULL},
+    {"thread", KEY_PID, "pid"}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
     {NULL, KEY_KINDS, NULL},
 };
 
@@ -130,7 +130,7 @@ static void release(void *context)
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, command, process, thread (default: thread)"},
+    {"by", "KEYS", "any of host, cpu, process, thread, command (default: thread)"},
     EVERY_OPTION,
     {NULL, NULL, NULL},
 };

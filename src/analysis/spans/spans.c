@@ -37,8 +37,8 @@ static const struct weft_column figures[] = {
 };
 
 static const struct key built_in_keys[] = {
-    {"host", KEY_HOST, NULL},       {"span", KEY_TEXT, NULL},       {"cpu", KEY_CPU, NULL},
-    {"command", KEY_COMMAND, NULL}, {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
+    {"host", KEY_HOST, NULL},       {"span", KEY_TEXT, NULL},     {"cpu", KEY_CPU, NULL},
+    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
 };
 
 struct spans {
@@ -200,7 +200,7 @@ static enum weft_status offer_keys(struct spans *spans, struct weft_run *run,
         if (spans->begin.shown) {
             return weft_fail(
                 error, WEFT_ERROR_USAGE,
-                "--by takes host, span, cpu, command, process, thread and one field, but got "
+                "--by takes host, span, cpu, process, thread, command and one field, but got "
                 "both '%s' and '%s'",
                 spans->begin.shown, name);
         }
@@ -331,7 +331,7 @@ static const struct weft_analysis_option options[] = {
     {"key", "FIELDS", "what must be equal in the two (default: the thread, state.tid)"},
     {"end-key", "FIELDS", "the same fields, if the end event names them differently"},
     {"by", "KEYS",
-     "any of host, span, cpu, command, process, thread, and a field of the begin event"},
+     "any of host, span, cpu, process, thread, command, and a field of the begin event"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };
