@@ -28,6 +28,17 @@ static int refuse(struct config_reader *reader, const char *text, const char *ca
     return 0;
 }
 
+/* A comment starts the line or follows a blank. The parser knows only `;` there. */
+static size_t length_before_comment(const char *line, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (strchr(";#", line[i]) && (i == 0 || isblank((unsigned char)line[i - 1]))) {
+            return i;
+        }
+    }
+    return length;
+}
+
 /* Drops the indentation, which the parser would take to continue the line before. */
 static char *next_line(char *line, int size, void *context)
 {
@@ -40,11 +51,11 @@ static char *next_line(char *line, int size, void *context)
     const size_t length = strcspn(start, "\r\n");
     reader->next = start + length + (start[length] == '\r');
     reader->next += *reader->next == '\n';
-    if (length >= (size_t)size && !strchr(";#", *start)) {
+    const size_t kept = length_before_comment(start, length);
+    if (kept >= (size_t)size) {
         refuse(reader, start, "starts a line that is too long");
         return NULL;
     }
-    const size_t kept = MINIMUM(length, (size_t)size - 1);
     memcpy(line, start, kept);
     line[kept] = '\0';
     return line;
