@@ -146,3 +146,15 @@ def test_an_integer_past_64_bits_is_not_rounded(weft, tmp_path, seconds, status)
     (tmp_path / "metadata").write_text("".join(f"\x1e{json.dumps(fragment)}"
                                                for fragment in (PREAMBLE, clock, STREAM)))
     assert ("limit of 64 bits" in weft("info", tmp_path, status=status).stderr) == bool(status)
+
+
+@pytest.mark.parametrize("header", [{}, {"event_record_header_field_class": structure(
+    spare=unsigned())}], ids=["no header", "header"])
+def test_without_an_id_field_every_event_is_of_class_zero(weft, tmp_path, header):
+    classes = [of_type("event-record-class", id=number, name=f"e{number}",
+                       payload_field_class=structure(x=unsigned())) for number in (1, 0, 2)]
+    stream = bytes([1, 7, 2, 8] if header else [7, 8])
+    trace = write_fragments(tmp_path, [PREAMBLE, of_type("data-stream-class", **header), *classes],
+                            stream)
+    assert [(each["event"], each["fields"]["x"]) for each in events(weft, trace)] == [
+        ("e0", 7), ("e0", 8)]

@@ -69,7 +69,9 @@ enum weft_status weft_classes_add_event(const struct draft *draft, struct draft_
                                "two events of stream class %" PRIu64 " have id %" PRIu64,
                                stream->schema->id, event->id);
     }
-    if (stream->schema->events.count > 0 && !stream->has_event_ids) {
+    /* CTF 2 says that the id is then 0. */
+    if (stream->schema->events.count > 0 && !stream->has_event_ids &&
+        draft->schema->ctf_version == 1) {
         return weft_draft_fail(draft, offset,
                                "stream class %" PRIu64 " has several events, but its event header "
                                "has no field to tell them apart",
