@@ -128,7 +128,7 @@ static enum weft_status add_trace(const struct weft_trace *trace, struct weft_wi
         weft_cell_signed(0),
         weft_cell_time(has_span ? span.begin_ns : WEFT_TIME_UNKNOWN),
         weft_cell_time(has_span ? span.end_ns : WEFT_TIME_UNKNOWN),
-        weft_cell_text(weft_trace_env_text(trace, "kernel_release")),
+        weft_cell_text(weft_trace_kernel_release(trace)),
     };
     TRY(weft_tally_add(tallies->hosts, cells, NULL, error));
     return add_losses(trace, window, tallies->losses, error);

@@ -87,6 +87,9 @@ WEFT_API const struct weft_host *weft_trace_host(const struct weft_trace *trace)
 WEFT_API size_t weft_trace_stream_count(const struct weft_trace *trace);
 WEFT_API uint64_t weft_trace_packet_count(const struct weft_trace *trace);
 
+/* Such as "6.1.0", under whichever name its tracer states that; else NULL. */
+WEFT_API const char *weft_trace_kernel_release(const struct weft_trace *trace);
+
 /* An entry of the trace's environment; NULL or false if it has none of that name and type. */
 WEFT_API const char *weft_trace_env_text(const struct weft_trace *trace, const char *name);
 WEFT_API bool weft_trace_env_integer(const struct weft_trace *trace, const char *name,

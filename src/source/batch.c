@@ -1,5 +1,8 @@
 #include "source/batch.h"
 
+#include "base/error.h"
+#include "source/ctf/probe.h"
+
 /* Room for events and packets of usual sizes. Smaller ones fill a batch before its bytes run out.
  */
 static size_t events_for(size_t read_bytes)
@@ -66,4 +69,11 @@ void weft_batch_destroy(struct batch *batch)
         free(batch->events);
         free(batch);
     }
+}
+
+enum weft_status weft_batch_check_machine(const struct batch *batch, struct weft_error **error)
+{
+    return batch->status > WEFT_END && !weft_is_damage(batch->status)
+               ? weft_fail_like(error, batch->error)
+               : WEFT_OK;
 }

@@ -34,6 +34,9 @@ void weft_batch_destroy(struct batch *batch);
 /* Empties the roll, which has no memory until then. False when that runs out. */
 bool weft_batch_open_roll(struct batch *batch);
 
+/* Fails if the machine did. Damage passes, for whoever only looks ahead. */
+enum weft_status weft_batch_check_machine(const struct batch *batch, struct weft_error **error);
+
 /* About how much memory a batch takes. */
 size_t weft_batch_footprint(size_t read_bytes);
 

@@ -24,7 +24,7 @@ static const char *stated_name(const struct weft_trace *trace)
 /* Without a clock UUID, only an equal hostname and origin show that two traces share a clock. */
 static void append_identity(struct buffer *key, const struct weft_trace *trace)
 {
-    const char *hostname = weft_trace_env_text(trace, "hostname");
+    const char *hostname = weft_trace_hostname(trace);
     const struct clock_schema *clock = weft_schema_clock(trace->schema);
     const char *clock_uid = clock ? clock->uid : NULL;
     weft_key_append(key, hostname);
@@ -138,7 +138,7 @@ static enum weft_status name_hosts(struct weft_traces *set, struct weft_error **
     for (size_t i = 0; i < set->hosts.count; i++) {
         struct candidate *candidate = (struct candidate *)set->hosts.items[i];
         const char *hostname = stated_name(candidate->first_trace);
-        hostname = hostname ? hostname : weft_trace_env_text(candidate->first_trace, "hostname");
+        hostname = hostname ? hostname : weft_trace_hostname(candidate->first_trace);
         candidate->host.name = hostname && *hostname
                                    ? hostname
                                    : folder_name(&set->arena, candidate->first_trace->path);

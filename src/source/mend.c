@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "source/ctf/index.h"
 #include "source/ctf/probe.h"
+#include "source/first_event.h"
 #include "source/reader.h"
 
 #define UNKNOWN_FORMAT "unknown"
@@ -145,9 +146,7 @@ static enum weft_status mend_packet(struct stream *stream, size_t index, struct 
     }
     TRY(weft_note_skipped(&stream->arena, &packet->skipped, 0, batch->error, error));
     const struct survey survey = survey_damaged(stream, index, batch);
-    if (batch->status > WEFT_END && !weft_is_damage(batch->status)) {
-        return weft_fail_like(error, batch->error);
-    }
+    TRY(weft_batch_check_machine(batch, error));
     packet->skipped->bytes += (packet->content_bits - survey.sound_bits + 7) / 8;
     packet->skipped->cuts_packet = true;
     packet->skipped->last_cycles = survey.last_cycles;
@@ -164,6 +163,9 @@ enum weft_status weft_mend_damage(struct stream *stream, struct weft_error **err
 {
     struct batch *batch = weft_batch_create(READ_BYTES);
     enum weft_status status = batch ? WEFT_OK : weft_fail_memory(error);
+    if (status == WEFT_OK) {
+        status = weft_skip_to_first_event(stream, error);
+    }
     for (size_t i = 0; i < stream->packets.count && status == WEFT_OK; i++) {
         status = mend_packet(stream, i, batch, error);
     }
@@ -174,11 +176,9 @@ enum weft_status weft_mend_damage(struct stream *stream, struct weft_error **err
 
 static bool may_end_early(const struct weft_trace *trace, const struct packet *packet)
 {
-    const char *tracer = weft_trace_env_text(trace, "tracer_name");
     int64_t major = 0;
     int64_t minor = 0;
-    if (!tracer || strncmp(tracer, "lttng", strlen("lttng")) != 0 ||
-        !(packet->roles & ROLE_CLOCK)) {
+    if (!weft_trace_is_from(trace, "lttng") || !(packet->roles & ROLE_CLOCK)) {
         return false;
     }
     return !(packet->roles & ROLE_PACKET_END) ||
@@ -200,13 +200,51 @@ enum weft_status weft_mend_last_end(struct stream *stream, struct weft_error **e
         return weft_fail_memory(error);
     }
     const uint64_t last_cycles = scan_to_end(stream, stream->packets.count - 1, batch);
-    enum weft_status status = WEFT_OK;
     if (batch->status == WEFT_END) {
         last->end_cycles = MAXIMUM(last->end_cycles, last_cycles);
         last->roles |= ROLE_PACKET_END;
-    } else if (!weft_is_damage(batch->status)) {
-        status = weft_fail_like(error, batch->error);
     }
+    const enum weft_status status = weft_batch_check_machine(batch, error);
+    weft_batch_destroy(batch);
+    return status;
+}
+
+/* 0 if there is none. Leaves its outcome in `batch`. */
+static uint64_t first_dated_cycles(const struct stream *stream, struct batch *batch)
+{
+    struct reader reader = {
+        .stream = stream, .packet_end = stream->packets.count, .window = ALL_TIME};
+    uint64_t cycles = 0;
+    do {
+        weft_reader_fill(&reader, batch);
+        for (size_t i = 0; i < batch->event_count && cycles == 0; i++) {
+            cycles = batch->events[i].cycles;
+        }
+    } while (batch->status == WEFT_OK && cycles == 0);
+    weft_reader_release(&reader);
+    return cycles;
+}
+
+enum weft_status weft_mend_first_begin(struct stream *stream, struct weft_error **error)
+{
+    struct packet *packets = stream->packets.items;
+    if (stream->packets.count == 0 || packets->begin_cycles > 0 ||
+        !weft_trace_is_from(stream->trace, "perf")) {
+        return WEFT_OK;
+    }
+    struct batch *batch = weft_batch_create(READ_BYTES);
+    if (!batch) {
+        return weft_fail_memory(error);
+    }
+    const uint64_t cycles = first_dated_cycles(stream, batch);
+    for (size_t i = 0; i < stream->packets.count && packets[i].begin_cycles == 0; i++) {
+        packets[i].begin_cycles = cycles;
+        packets[i].end_cycles = MAXIMUM(packets[i].end_cycles, cycles);
+        if (cycles == 0) {
+            packets[i].roles &= (uint16_t) ~(ROLE_CLOCK | ROLE_PACKET_END);
+        }
+    }
+    const enum weft_status status = weft_batch_check_machine(batch, error);
     weft_batch_destroy(batch);
     return status;
 }

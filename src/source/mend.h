@@ -16,6 +16,10 @@ enum weft_status weft_check_some_metadata(const struct weft_traces *set, struct 
  * no damage, and every hole is known in advance. */
 enum weft_status weft_mend_damage(struct stream *stream, struct weft_error **error);
 
+/* perf gives the time 0 to its records of what was there before it started. This makes the first
+ * packet begin at its first true time. */
+enum weft_status weft_mend_first_begin(struct stream *stream, struct weft_error **error);
+
 /* Makes the last packet end no earlier than its last event, where its tracer may have left it open
  * (a crash) or closed it early (LTTng before 2.11). */
 enum weft_status weft_mend_last_end(struct stream *stream, struct weft_error **error);

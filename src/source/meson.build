@@ -1,5 +1,6 @@
 library_sources += files(
   'batch.c',
+  'first_event.c',
   'formats.c',
   'found.c',
   'group_hosts.c',

@@ -168,6 +168,7 @@ static enum weft_status finish_stream(void *context, size_t index, uint32_t work
     if (salvages(set)) {
         TRY(weft_mend_damage(stream, error));
     }
+    TRY(weft_mend_first_begin(stream, error));
     TRY(weft_mend_last_end(stream, error));
     return weft_stream_summarise(stream, error);
 }

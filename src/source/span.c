@@ -29,13 +29,18 @@ static enum weft_status widen_by_events(struct weft_window *span, struct reader 
                                         bool first_only, struct batch *batch,
                                         struct weft_error **error)
 {
+    const bool has_undated = weft_trace_is_from(reader.stream->trace, "perf");
+    bool is_widened = false;
     do {
         weft_reader_fill(&reader, batch);
         for (size_t i = 0; i < batch->event_count; i++) {
             const int64_t time_ns = batch->events[i].time_ns;
-            widen(span, (struct weft_window){time_ns, time_ns + 1});
+            if (!has_undated || batch->events[i].cycles > 0) {
+                widen(span, (struct weft_window){time_ns, time_ns + 1});
+                is_widened = true;
+            }
         }
-    } while (batch->status == WEFT_OK && !(first_only && batch->event_count > 0));
+    } while (batch->status == WEFT_OK && !(first_only && is_widened));
     weft_reader_release(&reader);
     const bool machine_failed =
         batch->status == WEFT_ERROR_MEMORY || batch->status == WEFT_ERROR_SYSTEM;

@@ -83,19 +83,14 @@ static void tell_losses(struct teller *teller, const struct weft_trace *trace)
     }
 }
 
-/* LTTng orders its stamps, so a step of almost one period is real there. */
-static bool orders_stamps(const struct weft_trace *trace)
-{
-    const char *tracer = weft_trace_env_text(trace, "tracer_name");
-    return tracer && strncmp(tracer, "lttng", strlen("lttng")) == 0;
-}
-
 static void tell_oddity(struct teller *teller, const struct stream *stream, enum oddity_kind kind)
 {
     pthread_mutex_lock(weft_traces_lock(stream->trace->set));
     const struct oddity oddity = stream->oddities[kind];
     pthread_mutex_unlock(weft_traces_lock(stream->trace->set));
-    if (!oddity.packet || (kind == ODDITY_FALSE_WRAP && orders_stamps(stream->trace))) {
+    /* LTTng orders its stamps, so a step of almost one period is real there. */
+    if (!oddity.packet ||
+        (kind == ODDITY_FALSE_WRAP && weft_trace_is_from(stream->trace, "lttng"))) {
         return;
     }
     struct buffer *text = &teller->text;

@@ -22,8 +22,7 @@ static bool is_rtems(const struct weft_trace *trace)
 
 static uint32_t kernel_version(const struct weft_trace *trace)
 {
-    const char *text = weft_trace_env_text(trace, "kernel_release");
-    text = text ? text : weft_trace_env_text(trace, "release");
+    const char *text = weft_trace_kernel_release(trace);
     unsigned long parts[3] = {0};
     for (size_t i = 0; text && i < COUNT_OF(parts); i++) {
         char *end = NULL;

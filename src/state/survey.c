@@ -197,7 +197,18 @@ static enum weft_status add_holes_at_ends(struct survey *survey, const struct st
 static bool mark_loss(struct weft_state *state, const struct weft_loss *loss, enum mark_kind kind,
                       int32_t cpu)
 {
-    return add_mark(state, loss->begin_ns, kind, cpu) && add_mark(state, loss->end_ns, kind, cpu);
+    /* Damage begins after the last whole event, which has the same time. */
+    const bool follows_event = loss->kind == WEFT_LOSS_DAMAGE &&
+                               loss->begin_ns != WEFT_TIME_UNKNOWN &&
+                               loss->begin_ns != loss->end_ns;
+    return add_mark(state, loss->begin_ns + follows_event, kind, cpu) &&
+           add_mark(state, loss->end_ns, kind, cpu);
+}
+
+/* Such as the zeros after a whole recording. */
+static bool is_past_span(const struct weft_state *state, const struct weft_loss *loss)
+{
+    return loss->kind == WEFT_LOSS_DAMAGE && loss->begin_ns >= state->facts.span.end_ns;
 }
 
 /* The stream's covers are those from `first_cover` on. */
@@ -243,7 +254,11 @@ static enum weft_status survey_stream(struct survey *survey, const struct stream
     }
     for (size_t i = 0; roles.has_state && i < stream->losses.count; i++) {
         const struct weft_loss loss = weft_stream_loss(stream, i);
-        if (state->has_cut && loss.kind != WEFT_LOSS_DAMAGE) {
+        /* A CPU whose whole stream is missing is still a CPU. */
+        if (stream->packets.count == 0 && stream->cpu >= 0) {
+            (void)weft_state_cpu(state, stream->cpu);
+        }
+        if ((state->has_cut && loss.kind != WEFT_LOSS_DAMAGE) || is_past_span(state, &loss)) {
             continue;
         }
         if (state->has_cut && !mark_loss(state, &loss, MARK_VOID, stream->cpu)) {
@@ -265,11 +280,12 @@ static int compare_covers(const void *left, const void *right)
                                                 : COMPARE(a->stream->index, b->stream->index);
 }
 
-static bool loses_data_after(const struct stream *stream, int64_t time_ns)
+static bool loses_data_after(const struct weft_state *state, const struct stream *stream,
+                             int64_t time_ns)
 {
     for (size_t i = 0; i < stream->losses.count; i++) {
         const struct weft_loss loss = weft_stream_loss(stream, i);
-        if (loss.begin_ns > time_ns || loss.end_ns > time_ns) {
+        if ((loss.begin_ns > time_ns || loss.end_ns > time_ns) && !is_past_span(state, &loss)) {
             return true;
         }
     }
@@ -306,8 +322,8 @@ static bool mark_cover(struct survey *survey, size_t *next)
     const struct mark begin = {whole.span.begin_ns, MARK_COVER_BEGIN, whole.cpu, whole.first_tid};
     return VECTOR_PUSH(&state->marks, begin) &&
            add_mark(state, whole.span.end_ns,
-                    loses_data_after(last, whole.span.end_ns) ? MARK_COVER_END_VOID
-                                                              : MARK_COVER_END,
+                    loses_data_after(state, last, whole.span.end_ns) ? MARK_COVER_END_VOID
+                                                                     : MARK_COVER_END,
                     whole.cpu);
 }
 

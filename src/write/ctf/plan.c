@@ -46,7 +46,9 @@ static bool state_host(struct trace_copy *copy)
         is_uuid(clock->uid)) {
         return true;
     }
-    const char *name = weft_redaction_covers(copy->redaction, "env.hostname", PATTERN_UNUSED)
+    const bool is_hidden = weft_redaction_covers(copy->redaction, "env.hostname", PATTERN_UNUSED) ||
+                           weft_redaction_covers(copy->redaction, "env.host", PATTERN_UNUSED);
+    const char *name = is_hidden
                            ? weft_arena_printf(&copy->schema->arena, "host-%zu", host->index + 1)
                            : host->name;
     return name && VECTOR_PUSH(&copy->schema->env, (struct env_entry){"weft_host", name, 0});
