@@ -128,6 +128,7 @@ struct job {
     const struct weft_sync_team *sync_team;             /* under MPI; else NULL */
 
     struct weft_result *findings; /* holds the warnings so far */
+    bool groups_warnings;         /* that are alike, wherever they go */
     bool skipped_damage;          /* success is then exit status 3 */
 };
 

@@ -85,6 +85,9 @@ void weft_cli_clear_progress(void);
 /* The text, with control characters other than newlines escaped. NULL when memory runs out. */
 char *weft_cli_format_lines(const char *format, va_list arguments);
 void weft_cli_say_warnings(const struct job *job);
+
+/* Goes through warnings from the most serious down, with `*place` 0 at first. NULL at the end. */
+const char *weft_cli_next_warning(const struct weft_result *findings, size_t *place);
 void weft_cli_say_error(const struct job *job, const struct weft_error *error);
 enum weft_status weft_cli_copy_warnings(struct weft_result *to, const struct weft_result *from,
                                         struct weft_error **error);

@@ -16,6 +16,7 @@ cli_sources = files(
   'show.c',
   'terminal.c',
   'traces.c',
+  'warnings.c',
 )
 cli_arguments = []
 cli_dependencies = [dependency('json-c')]

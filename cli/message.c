@@ -2,14 +2,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "frame.h"
-
-enum {
-    FEW_WARNINGS = 4,
-    MOST_WARNINGS_ON_TERMINAL = 12,
-};
 
 static char *format_text(const char *format, va_list arguments)
 {
@@ -81,65 +75,6 @@ enum weft_status weft_cli_copy_warnings(struct weft_result *to, const struct wef
         TRY(weft_result_warn(to, weft_result_warning(from, i), error));
     }
     return WEFT_OK;
-}
-
-/* What follows the host or file that a warning begins with, from the colon on; or all of it. */
-static const char *predicate_of(const char *warning)
-{
-    const char *colon = strstr(warning, ": ");
-    return colon ? colon : warning;
-}
-
-static void say_with_its_like(const struct weft_result *findings, size_t index)
-{
-    const char *warning = weft_result_warning(findings, index);
-    const char *predicate = predicate_of(warning);
-    size_t others = 0;
-    for (size_t i = index + 1; i < weft_result_warning_count(findings); i++) {
-        others += strcmp(predicate_of(weft_result_warning(findings, i)), predicate) == 0;
-    }
-    if (others == 0) {
-        weft_cli_say("warning: %s", warning);
-    } else {
-        weft_cli_say("warning: %.*s and %zu more%s", (int)(predicate - warning), warning, others,
-                     predicate);
-    }
-}
-
-/* A flood would push the answer out of sight. */
-static void say_warnings_briefly(const struct weft_result *findings)
-{
-    const char *said[MOST_WARNINGS_ON_TERMINAL];
-    size_t said_count = 0;
-    size_t left_out = 0;
-    for (size_t i = 0; i < weft_result_warning_count(findings); i++) {
-        const char *predicate = predicate_of(weft_result_warning(findings, i));
-        bool is_new = true;
-        for (size_t k = 0; is_new && k < said_count; k++) {
-            is_new = strcmp(said[k], predicate) != 0;
-        }
-        if (is_new && said_count < COUNT_OF(said)) {
-            said[said_count++] = predicate;
-            say_with_its_like(findings, i);
-        } else {
-            left_out += is_new;
-        }
-    }
-    if (left_out > 0) {
-        weft_cli_say("and %zu more; add 2>FILE to keep every warning", left_out);
-    }
-}
-
-void weft_cli_say_warnings(const struct job *job)
-{
-    const size_t count = job->findings ? weft_result_warning_count(job->findings) : 0;
-    if (count > FEW_WARNINGS && isatty(STDERR_FILENO)) {
-        say_warnings_briefly(job->findings);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        weft_cli_say("warning: %s", weft_result_warning(job->findings, i));
-    }
 }
 
 void weft_cli_say_error(const struct job *job, const struct weft_error *error)

@@ -79,9 +79,9 @@ static enum weft_status write_json(struct job *job, struct json_object *object,
     TRY(weft_cli_take_warnings(job, error));
     struct json_object *warnings = json_object_new_array();
     bool complete = weft_cli_json_add(object, "warnings", warnings);
-    for (size_t i = 0; complete && i < weft_result_warning_count(job->findings); i++) {
-        complete = weft_cli_json_add(warnings, NULL,
-                                     weft_cli_json_text(weft_result_warning(job->findings, i)));
+    size_t place = 0;
+    for (const char *text; complete && (text = weft_cli_next_warning(job->findings, &place));) {
+        complete = weft_cli_json_add(warnings, NULL, weft_cli_json_text(text));
     }
     const int style =
         JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;

@@ -4,21 +4,25 @@
 #include <string.h>
 
 #include "frame.h"
+#include "report/fatal.h"
+#include "report/verdicts.h"
 
 enum {
-    QUESTION_COUNT = FINDING_WAITS + 1
+    QUESTION_COUNT = FINDING_CALLS + 1
 };
 
-/* Enough to get past the tracer's own threads, and the calls that only wait. */
+/* Enough to get past the tracer's own threads. */
 static const struct weft_argument many[] = {{"worst", "1000"}, {"by", "process"}};
 static const struct weft_argument few[] = {{"worst", "5"}};
 static const struct weft_argument disks[] = {{"by", "disk"}, {"worst", "5"}};
 static const struct weft_argument by_thread[] = {{"by", "process,thread"}};
+static const struct weft_argument by_command[] = {{"by", "command"}};
+static const struct weft_argument with_calls[] = {{"calls", ""}};
 
 /* A view is left out unless some event's name holds its `clue`. Else a trace that was never meant
  * to answer it would draw a warning for each host. */
 static const struct {
-    const char *analysis; /* NULL is the finder of waits */
+    const char *analysis; /* NULL for one that is no command */
     const char *clue;
     const struct weft_argument *arguments;
     size_t argument_count;
@@ -32,14 +36,18 @@ static const struct {
     [FINDING_DISKS] = {"io", "block_rq_complete", disks, COUNT_OF(disks), "disks"},
     [FINDING_IO] = {"io", "syscall", by_thread, COUNT_OF(by_thread), NULL},
     [FINDING_MEMORY] = {"memory", "mm_page_alloc", by_thread, COUNT_OF(by_thread), NULL},
+    [FINDING_COMMANDS] = {"top", NULL, by_command, COUNT_OF(by_command), "commands"},
+    [FINDING_FATAL] = {.clue = "FATAL_"},
+    [FINDING_CALLS] = {.arguments = with_calls, .argument_count = COUNT_OF(with_calls)},
 };
 
 static struct weft_question question_of(const struct job *job, size_t finding)
 {
     const char *name = views[finding].analysis;
+    const struct weft_analysis *unlisted =
+        finding == FINDING_FATAL ? &weft_cli_fatal_finder : weft_path_wait_finder();
     return (struct weft_question){
-        .analysis =
-            name ? weft_registry_find(job->catalog->registry, name) : weft_path_wait_finder(),
+        .analysis = name ? weft_registry_find(job->catalog->registry, name) : unlisted,
         .arguments = views[finding].arguments,
         .argument_count = views[finding].argument_count,
         .label = views[finding].label,
@@ -187,7 +195,7 @@ enum weft_status weft_cli_collect_findings(struct job *job, const struct weft_se
     struct weft_question questions[QUESTION_COUNT];
     size_t question_count = 0;
     for (size_t i = 0; i < QUESTION_COUNT; i++) {
-        if (is_worth_asking(job, i)) {
+        if (i != FINDING_WAITS && is_worth_asking(job, i)) {
             questions[question_count++] = question_of(job, i);
         }
     }
@@ -230,13 +238,16 @@ enum weft_status weft_cli_take_findings(struct job *job, struct weft_result *res
     TRY(weft_tally_to_table(tallies.names, &tables[FINDING_NAMES], error));
     TRY(weft_tally_to_table(tallies.losses, &tables[FINDING_LOSSES], error));
     TRY(weft_table_sort(tables[FINDING_NAMES], "events", error));
+    const char *by = weft_cli_value(job, "by");
+    findings->ranked = by && strcmp(by, "command") == 0 ? FINDING_COMMANDS : FINDING_TOP;
     if (weft_cli_has(job, "sort")) {
-        TRY(weft_table_sort(tables[FINDING_TOP], weft_cli_value(job, "sort"), error));
+        TRY(weft_table_sort(tables[findings->ranked], weft_cli_value(job, "sort"), error));
     }
     for (size_t row = 0; row < weft_table_row_count(tables[FINDING_HOSTS]); row++) {
         findings->events =
             weft_cli_sum(findings->events, weft_cli_cell(tables[FINDING_HOSTS], row, "events"));
     }
+    TRY(weft_cli_judge_findings(findings, error));
     TRY(take_clocks(job, result, &findings->clocks, error));
     return job->traces && job->format != WEFT_TABLE_CSV &&
                    weft_table_row_count(tables[FINDING_WAITS]) > 0

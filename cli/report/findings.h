@@ -14,16 +14,24 @@ enum finding {
     FINDING_DISKS,
     FINDING_IO,
     FINDING_MEMORY,
+    FINDING_COMMANDS,
+    FINDING_FATAL, /* see fatal.h */
     FINDING_WAITS,
+    FINDING_CALLS, /* the worst that were not idle; the finder of waits collects them */
     /* Of the report's own tallies. */
     FINDING_HOSTS,  /* name, events, begin_ns, end_ns, kernel */
     FINDING_NAMES,  /* event, events; the most frequent first */
     FINDING_LOSSES, /* host, begin_ns, end_ns, kind, count; `kind` is a weft_loss_kind */
+    /* Of verdicts.h. */
+    FINDING_LATENCIES,
+    FINDING_USERS,
+    FINDING_QUEUES,
     FINDING_COUNT,
 };
 
 struct findings {
     struct weft_table *tables[FINDING_COUNT];
+    enum finding ranked; /* what --by chose: FINDING_TOP or FINDING_COMMANDS */
     int64_t events;
     char *clocks;       /* the clock file for JSON, else its summary; NULL if there is none */
     struct story story; /* of the first wait; empty if there is none, or the traces are not here */
@@ -37,9 +45,11 @@ enum weft_status weft_cli_take_findings(struct job *job, struct weft_result *res
                                         struct findings *findings, struct weft_error **error);
 void weft_cli_release_findings(struct findings *findings);
 
-/* The report for people; and of it, the worst latencies and the heaviest users. */
+/* The report for people; and of it, the alarms, and the worst latencies and heaviest users. */
 enum weft_status weft_cli_tell_findings(struct job *job, const struct findings *findings,
                                         struct weft_error **error);
+enum weft_status weft_cli_tell_alarms(struct job *job, const struct findings *findings,
+                                      struct weft_error **error);
 enum weft_status weft_cli_tell_worst(struct job *job, const struct findings *findings,
                                      struct weft_error **error);
 

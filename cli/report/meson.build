@@ -1,4 +1,5 @@
 cli_sources += files(
-  'findings.c', 'narration.c', 'prose.c', 'report.c', 'story.c', 'tables.c', 'why.c', 'worst.c',
+  'alarms.c', 'fatal.c', 'findings.c', 'narration.c', 'prose.c', 'report.c', 'story.c', 'tables.c',
+  'verdicts.c', 'why.c', 'worst.c',
 )
 cli_commands += ['report', 'why']

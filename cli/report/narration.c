@@ -9,6 +9,9 @@ enum {
     BRIEF_CAUSES = 5,
     FULL_CAUSES = 10,
     NOTABLE_PARTS = 100, /* a step is notable if it takes one of this many parts of its path */
+    NOTABLE_PPM = 1000000 / NOTABLE_PARTS,
+    MOST_PPM = 500000,
+    NEARLY_ALL_PPM = 900000,
 };
 
 enum weft_status weft_cli_introduce_wait(struct job *job, const struct weft_table *waits,
@@ -82,6 +85,41 @@ static struct doing doing_of_cause(const struct weft_table *causes, size_t row)
 }
 
 #define CAUSE_PHRASE(causes, row) phrase(doing_of_cause(causes, row), (char[PHRASE_BYTES]){0})
+
+/* Completes "the time went to ...". */
+static const char *words_of_kind(const char *kind)
+{
+    static const char *const words[][2] = {
+        {"running", "running"},
+        {"wait_cpu", "waiting for a CPU"},
+        {"timer", "waiting for a timer"},
+        {"disk", "waiting for a disk"},
+        {"network", "waiting for the network"},
+        {"interrupt", "interrupts"},
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcmp(words[i][0], kind) == 0) {
+            return words[i][1];
+        }
+    }
+    return "unknown";
+}
+
+static enum weft_status tell_kinds(struct job *job, const char *lead,
+                                   const struct weft_table *kinds, struct weft_error **error)
+{
+    char list[PHRASE_BYTES] = "";
+    for (size_t row = 0; row < weft_table_row_count(kinds); row++) {
+        const int64_t share_ppm = weft_cli_cell(kinds, row, "share_ppm").integer;
+        const size_t used = strlen(list);
+        if (share_ppm >= NOTABLE_PPM) {
+            (void)snprintf(list + used, sizeof list - used, "%s%s %s", used > 0 ? ", " : "",
+                           QUANTITY(share_ppm, WEFT_UNIT_SHARE),
+                           words_of_kind(weft_cli_text(kinds, row, "kind")));
+        }
+    }
+    return weft_cli_tell_line(job, error, "%s %s.", lead, list);
+}
 
 static enum weft_status list_causes(const void *causes, struct weft_table *table,
                                     struct weft_error **error)
@@ -285,7 +323,26 @@ static enum weft_status tell_slow_causes(struct job *job, const struct story *st
         .rows = rows,
         .has_one_host = has_one_host(job),
     };
-    return weft_cli_tell_section(job, &section, error);
+    TRY(weft_cli_tell_section(job, &section, error));
+    return tell_kinds(job, "Their time by kind:", story->slow_kinds, error);
+}
+
+/* One cause is named only if it took most of the time. Many small ones may be of one kind. */
+static enum weft_status tell_gist(struct job *job, const struct story *story,
+                                  struct weft_error **error)
+{
+    const struct weft_table *causes = story->causes;
+    const int64_t share_ppm = weft_cli_cell(causes, 0, "share_ppm").integer;
+    if (share_ppm < NEARLY_ALL_PPM) {
+        TRY(tell_kinds(job, "That time by kind:", story->kinds, error));
+    }
+    return share_ppm < MOST_PPM
+               ? WEFT_OK
+               : weft_cli_tell_line(job, error, "For %s of that time, %s%s%s was %s.",
+                                    QUANTITY(share_ppm, WEFT_UNIT_SHARE),
+                                    THREAD_CELL(causes, 0).text, has_one_host(job) ? "" : " on ",
+                                    has_one_host(job) ? "" : weft_cli_text(causes, 0, "host"),
+                                    CAUSE_PHRASE(causes, 0));
 }
 
 enum weft_status weft_cli_narrate(struct job *job, const struct story *story,
@@ -297,12 +354,7 @@ enum weft_status weft_cli_narrate(struct job *job, const struct story *story,
     }
     const bool is_full = length == NARRATION_FULL;
     const size_t cause_rows = is_full ? FULL_CAUSES : BRIEF_CAUSES;
-    const struct weft_table *causes = story->causes;
-    TRY(weft_cli_tell_line(job, error, "For %s of that time, %s%s%s was %s.",
-                           QUANTITY(weft_cli_cell(causes, 0, "share_ppm").integer, WEFT_UNIT_SHARE),
-                           THREAD_CELL(causes, 0).text, has_one_host(job) ? "" : " on ",
-                           has_one_host(job) ? "" : weft_cli_text(causes, 0, "host"),
-                           CAUSE_PHRASE(causes, 0)));
+    TRY(tell_gist(job, story, error));
     /* Steps that cover less than half of the path would mislead. */
     const struct outline outline = outline_of(story->path, is_full ? FULL_STEPS : BRIEF_STEPS);
     const bool has_outline = outline.left_out_ns <= outline.whole_ns / 2;

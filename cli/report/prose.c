@@ -1,8 +1,10 @@
 /* The report for people, a section at a time. A section with nothing to say is left out. */
+#include <stdio.h>
 #include <string.h>
 
 #include "report/findings.h"
 #include "report/narration.h"
+#include "report/verdicts.h"
 
 enum {
     DEFAULT_ROWS = 10
@@ -24,35 +26,6 @@ static enum weft_status tell_section(const struct teller *teller, struct section
     return weft_cli_tell_section(teller->job, &section, error);
 }
 
-static bool is_of_host(const struct weft_table *table, size_t row, const char *host)
-{
-    return row < weft_table_row_count(table) &&
-           strcmp(weft_cli_text(table, row, "host"), host) == 0;
-}
-
-struct cpu_time {
-    int64_t cpus;
-    int64_t busy_ns;
-    int64_t unknown_ns;
-    int64_t whole_ns;
-};
-
-/* Every table that has hosts lists them in one order, so `*row` only moves forward. */
-static struct cpu_time sum_cpus(const struct weft_table *cpus, size_t *row, const char *host)
-{
-    struct cpu_time time = {0};
-    int64_t idle_ns = 0;
-    for (; is_of_host(cpus, *row, host); ++*row) {
-        time.cpus++;
-        time.busy_ns = weft_cli_sum(time.busy_ns, weft_cli_cell(cpus, *row, "busy_ns"));
-        time.unknown_ns = weft_cli_sum(time.unknown_ns, weft_cli_cell(cpus, *row, "unknown_ns"));
-        idle_ns = weft_cli_sum(idle_ns, weft_cli_cell(cpus, *row, "idle_ns"));
-    }
-    time.whole_ns = weft_cli_sum(weft_cli_sum(idle_ns, weft_cell_signed(time.busy_ns)),
-                                 weft_cell_signed(time.unknown_ns));
-    return time;
-}
-
 static enum weft_status list_hosts(const void *source, struct weft_table *table,
                                    struct weft_error **error)
 {
@@ -64,7 +37,8 @@ static enum weft_status list_hosts(const void *source, struct weft_table *table,
         const char *name = weft_cli_text(hosts, row, "name");
         const struct weft_cell begin_ns = weft_cli_cell(hosts, row, "begin_ns");
         const uint64_t end_ns = (uint64_t)weft_cli_cell(hosts, row, "end_ns").integer;
-        const struct cpu_time time = sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
+        const struct cpu_time time =
+            weft_cli_sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
         const struct weft_cell cells[] = {
             weft_cell_text(name),
             weft_cli_cell(hosts, row, "events"),
@@ -124,10 +98,11 @@ static enum weft_status list_missing(const void *source, struct weft_table *tabl
     size_t loss = 0;
     for (size_t row = 0; row < weft_table_row_count(hosts); row++) {
         const char *name = weft_cli_text(hosts, row, "name");
-        const struct cpu_time time = sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
+        const struct cpu_time time =
+            weft_cli_sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
         const size_t first = loss;
         int64_t lost[WEFT_LOSS_DAMAGE + 1] = {0};
-        for (; is_of_host(losses, loss, name); loss++) {
+        for (; weft_cli_is_of_host(losses, loss, name); loss++) {
             const uint64_t kind = (uint64_t)weft_cli_cell(losses, loss, "kind").integer;
             if (kind < COUNT_OF(lost)) {
                 lost[kind] = weft_cli_sum(lost[kind], weft_cli_cell(losses, loss, "count"));
@@ -177,21 +152,39 @@ static enum weft_status tell_missing(const struct teller *teller, struct weft_er
                : weft_cli_printf(teller->job, error, "\n%s\n", section.heading);
 }
 
+/* Of threads or of commands. */
+static enum weft_status list_times(const struct weft_table *top, struct weft_table *table,
+                                   struct weft_error **error)
+{
+    for (size_t row = 0; row < weft_table_row_count(top); row++) {
+        const struct weft_cell thread = THREAD_CELL(top, row);
+        const struct weft_cell cells[] = {
+            weft_cli_cell(top, row, "host"),
+            thread.text ? thread : weft_cli_cell(top, row, "command"),
+            weft_cli_cell(top, row, "cpu_ns"),
+            weft_cli_cell(top, row, "share_ppm"),
+            weft_cli_cell(top, row, "user_ns"),
+            weft_cli_cell(top, row, "system_ns"),
+            weft_cli_cell(top, row, "wait_cpu_ns"),
+            weft_cli_cell(top, row, "blocked_ns"),
+        };
+        TRY(weft_cli_is_of_tracer(top, row) ? WEFT_OK : weft_table_add_row(table, cells, error));
+    }
+    return WEFT_OK;
+}
+
 static enum weft_status list_threads(const void *source, struct weft_table *table,
                                      struct weft_error **error)
 {
     const struct teller *teller = source;
-    const struct weft_table *top = teller->tables[FINDING_TOP];
-    for (size_t row = 0; row < weft_table_row_count(top); row++) {
-        const struct weft_cell cells[] = {
-            weft_cli_cell(top, row, "host"),        THREAD_CELL(top, row),
-            weft_cli_cell(top, row, "cpu_ns"),      weft_cli_cell(top, row, "share_ppm"),
-            weft_cli_cell(top, row, "user_ns"),     weft_cli_cell(top, row, "system_ns"),
-            weft_cli_cell(top, row, "wait_cpu_ns"), weft_cli_cell(top, row, "blocked_ns"),
-        };
-        TRY(weft_table_add_row(table, cells, error));
-    }
-    return WEFT_OK;
+    return list_times(teller->tables[FINDING_TOP], table, error);
+}
+
+static enum weft_status list_commands(const void *source, struct weft_table *table,
+                                      struct weft_error **error)
+{
+    const struct teller *teller = source;
+    return list_times(teller->tables[FINDING_COMMANDS], table, error);
 }
 
 static enum weft_status list_names(const void *source, struct weft_table *table,
@@ -208,11 +201,25 @@ static enum weft_status list_names(const void *source, struct weft_table *table,
     return WEFT_OK;
 }
 
+static enum weft_status tell_events(const struct teller *teller, struct weft_error **error)
+{
+    static const struct weft_column columns[] = {
+        {"event", WEFT_UNIT_LABEL, 0},
+        {"events", WEFT_UNIT_COUNT, 0},
+        {"share_ppm", WEFT_UNIT_SHARE, 0},
+    };
+    const struct section section = {.heading = "What happened",
+                                    .columns = columns,
+                                    .column_count = COUNT_OF(columns),
+                                    .fill = list_names};
+    return tell_section(teller, section, error);
+}
+
 static enum weft_status tell_time(const struct teller *teller, struct weft_error **error)
 {
-    static const struct weft_column threads[] = {
+    struct weft_column columns[] = {
         {"host", WEFT_UNIT_LABEL, 0},
-        {"thread", WEFT_UNIT_LABEL, 0},
+        {"command", WEFT_UNIT_LABEL, 0},
         {"running", WEFT_UNIT_DURATION, 0},
         {"of a CPU", WEFT_UNIT_SHARE, 0},
         {"user", WEFT_UNIT_DURATION, 0},
@@ -220,22 +227,30 @@ static enum weft_status tell_time(const struct teller *teller, struct weft_error
         {"ready to run", WEFT_UNIT_DURATION, 0},
         {"blocked", WEFT_UNIT_DURATION, 0},
     };
-    static const struct weft_column names[] = {
-        {"event", WEFT_UNIT_LABEL, 0},
-        {"events", WEFT_UNIT_COUNT, 0},
-        {"share_ppm", WEFT_UNIT_SHARE, 0},
-    };
-    const struct section of_threads = {.heading = "Where the time went",
-                                       .columns = threads,
-                                       .column_count = COUNT_OF(threads),
-                                       .fill = list_threads};
-    const struct section of_events = {.heading = "What happened",
-                                      .columns = names,
-                                      .column_count = COUNT_OF(names),
-                                      .fill = list_names};
-    return tell_section(
-        teller, weft_table_row_count(teller->tables[FINDING_TOP]) > 0 ? of_threads : of_events,
-        error);
+    const struct tracer_share threads = weft_cli_tracer_share(teller->tables[FINDING_TOP]);
+    if (threads.other_rows == 0) {
+        return tell_events(teller, error);
+    }
+    struct section section = {.heading = "Where the time went",
+                              .columns = columns,
+                              .column_count = COUNT_OF(columns) - 1,
+                              .fill = list_commands};
+    const char *by = weft_cli_value(teller->job, "by");
+    /* Commands come first, without their last column: a sum of threads' sleep says nothing. */
+    if (by ? teller->findings->ranked == FINDING_COMMANDS
+           : !weft_cli_has(teller->job, "sort") &&
+                 weft_cli_commands_say_more(teller->findings, teller->rows)) {
+        TRY(tell_section(teller, section, error));
+        section.heading = NULL;
+    }
+    char note[PHRASE_BYTES];
+    (void)snprintf(note, sizeof note, "Not shown: the tracer itself, which ran for %s.",
+                   DURATION(threads.cpu_ns));
+    columns[1].name = "thread";
+    section.column_count = COUNT_OF(columns);
+    section.fill = list_threads;
+    section.note = threads.cpu_ns > 0 ? note : NULL;
+    return tell_section(teller, section, error);
 }
 
 static enum weft_status tell_wait(const struct teller *teller, struct weft_error **error)
@@ -274,6 +289,7 @@ enum weft_status weft_cli_tell_findings(struct job *job, const struct findings *
     const struct teller teller = {job, findings, findings->tables,
                                   weft_cli_has(job, "limit") ? job->limit : DEFAULT_ROWS};
     TRY(tell_hosts(&teller, error));
+    TRY(weft_cli_tell_alarms(job, findings, error));
     TRY(tell_clocks(&teller, error));
     TRY(tell_missing(&teller, error));
     TRY(tell_time(&teller, error));

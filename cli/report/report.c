@@ -13,6 +13,12 @@ static bool add_null(struct json_object *object, const char *key)
     return json_object_object_add(object, key, NULL) == 0;
 }
 
+static bool add_table(struct json_object *object, const char *key, const struct weft_table *table)
+{
+    return table ? weft_cli_json_add(object, key, weft_cli_json_table(table, 0))
+                 : add_null(object, key);
+}
+
 static bool add_hosts(struct json_object *report, const struct weft_table *table)
 {
     struct json_object *hosts = json_object_new_array();
@@ -48,16 +54,15 @@ static bool add_why(struct json_object *report, const struct findings *findings)
         return false;
     }
     if (!story->path) {
-        return add_null(why, "causes") && add_null(why, "path") && add_null(why, "slow");
+        return add_null(why, "causes") && add_null(why, "path") && add_null(why, "slow") &&
+               add_null(why, "kinds") && add_null(why, "slow_kinds");
     }
     struct weft_table *segments = NULL;
     const bool is_complete =
         weft_path_tabulate(story->path, WEFT_PATH_SEGMENTS, &segments, NULL) == WEFT_OK &&
-        weft_cli_json_add(why, "causes", weft_cli_json_table(story->causes, 0)) &&
-        weft_cli_json_add(why, "path", weft_cli_json_table(segments, 0)) &&
-        (story->slow_causes
-             ? weft_cli_json_add(why, "slow", weft_cli_json_table(story->slow_causes, 0))
-             : add_null(why, "slow"));
+        add_table(why, "causes", story->causes) && add_table(why, "path", segments) &&
+        add_table(why, "slow", story->slow_causes) && add_table(why, "kinds", story->kinds) &&
+        add_table(why, "slow_kinds", story->slow_kinds);
     weft_table_destroy(segments);
     return is_complete;
 }
@@ -72,9 +77,15 @@ static enum weft_status show_json(struct job *job, const struct findings *findin
         add_hosts(report, tables[FINDING_HOSTS]) &&
         (findings->clocks ? weft_cli_json_add(report, "sync", json_tokener_parse(findings->clocks))
                           : add_null(report, "sync")) &&
-        weft_cli_json_add(report, "top", weft_cli_json_table(tables[FINDING_TOP], job->limit)) &&
-        weft_cli_json_add(report, "cpus", weft_cli_json_table(tables[FINDING_CPUS], 0)) &&
-        add_worst(report, tables) && add_why(report, findings);
+        weft_cli_json_add(report, "top",
+                          weft_cli_json_table(tables[findings->ranked], job->limit)) &&
+        weft_cli_json_add(report, "commands",
+                          weft_cli_json_table(tables[FINDING_COMMANDS], job->limit)) &&
+        add_table(report, "cpus", tables[FINDING_CPUS]) &&
+        add_table(report, "cpu_queues", tables[FINDING_QUEUES]) &&
+        add_table(report, "fatal", tables[FINDING_FATAL]) &&
+        add_table(report, "latencies", tables[FINDING_LATENCIES]) && add_worst(report, tables) &&
+        add_why(report, findings);
     if (!is_complete) {
         json_object_put(report);
         return FAIL_MEMORY(error);
@@ -89,8 +100,9 @@ static enum weft_status show(struct job *job, const struct findings *findings,
     case WEFT_TABLE_JSON:
         return show_json(job, findings, error);
     case WEFT_TABLE_CSV:
-        return weft_cli_show(job, findings->tables[FINDING_TOP], error);
+        return weft_cli_show(job, findings->tables[findings->ranked], error);
     default:
+        job->groups_warnings = true;
         return weft_cli_tell_findings(job, findings, error);
     }
 }
@@ -114,12 +126,20 @@ const struct command weft_report_command = {
         "Puts several hosts on one clock and says how well that is known. Then it shows what the "
         "tracer lost, who used the CPUs, the worst latencies, and the critical path of the wait "
         "that stands out most.\n"
-        "--sort orders the threads, and --limit sets how many hosts and threads are shown (10). "
-        "CSV holds only the threads.",
+        "--sort orders the threads, and --limit sets how many hosts, commands and threads are "
+        "shown "
+        "(10). CSV holds only the threads.",
     .examples = "weft report traces/\n"
                 "weft report --begin +2s --end +3s --format json client/ server/\n",
     .topic = TOPIC_START,
     .uses = USES_EVENTS | USES_ONE_CLOCK | USES_OUTPUT | USES_TABLE,
+    .options =
+        (const struct command_option[]){
+            {.name = "by",
+             .argument = "command|thread",
+             .help = "what to rank in JSON's top and in CSV, and first in the text"},
+            {0},
+        },
     .collect = weft_cli_collect_findings,
     .present = present_report,
 };

@@ -10,16 +10,21 @@ struct story {
     struct weft_history *history;
     struct weft_path *path;
     struct weft_table *causes;
+    struct weft_table *kinds; /* the causes summed: kind, total_ns, share_ppm; the greatest first */
 
     /* Of a wait that has slow ones among its like; else 0 and NULL. */
     size_t slow_count;
     struct weft_table *slow_causes; /* waits, total_ns and max_ns under the main cause of each */
+    struct weft_table *slow_kinds;  /* of all their time */
 };
 
 enum {
-    SLOW_FACTOR = 10,  /* a slow wait takes this many times the median of its like, or more */
-    SLOW_LIMIT = 1000, /* of slow waits that are explained */
+    SLOW_FACTOR = 10,     /* a slow wait takes this many times the median of its like, or more */
+    SLOW_LIMIT = 1000000, /* of slow waits that are explained */
 };
+
+/* The kind of a step's state: its own name, but for the two that are "wait_cpu". */
+const char *weft_cli_kind_of(const char *state);
 
 /* Makes the path's warnings the job's. Close the story even on failure. */
 enum weft_status weft_cli_story_open(struct job *job, const struct weft_host *host, int64_t tid,

@@ -1,7 +1,6 @@
 #include "report/tables.h"
 
 #include <assert.h>
-#include <inttypes.h>
 #include <json-c/json.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,8 +15,8 @@ enum {
 
 const char *weft_cli_thread_label(const char *name, int64_t tid, char label[PHRASE_BYTES])
 {
-    (void)snprintf(label, PHRASE_BYTES, name ? "%.100s (%" PRId64 ")" : "%s %" PRId64,
-                   name ? name : "thread", tid);
+    (void)snprintf(label, PHRASE_BYTES, name ? "%.100s (%s)" : "%s %s", name ? name : "thread",
+                   QUANTITY(tid, WEFT_UNIT_THREAD));
     return label;
 }
 

@@ -1,5 +1,4 @@
 /* weft why */
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,61 +45,93 @@ static bool is_meant(const struct subject *subject, const struct weft_table *thr
                          : weft_cli_cell(threads, row, "tid").integer == subject->tid;
 }
 
-/* Threads that never ran count only if no other is meant. */
-static enum weft_status choose_subject(const struct job *job, const struct weft_table *threads,
-                                       struct subject *subject, struct weft_error **error)
+static struct subject subject_of(const struct job *job, const struct weft_table *threads,
+                                 size_t row)
 {
-    char choices[MOST_SUGGESTIONS * PHRASE_BYTES] = "";
-    struct subject found = {0};
-    size_t count = 0;
+    return (struct subject){weft_cli_find_host(job->traces, weft_cli_text(threads, row, "host")),
+                            NULL, weft_cli_cell(threads, row, "tid").integer};
+}
+
+/* What --thread could mean, from the busiest down. */
+struct choices {
+    struct subject first;
+    size_t count;
+    char list[MOST_SUGGESTIONS * PHRASE_BYTES];
+};
+
+/* Threads that never ran count only if no other is meant. */
+static void list_choices(const struct job *job, const struct weft_table *threads,
+                         const struct subject *subject, struct choices *choices)
+{
+    struct subject last = {0};
     bool has_run = false;
     for (size_t row = 0; row < weft_table_row_count(threads); row++) {
-        const char *host = weft_cli_cell(threads, row, "host").text;
         const bool runs = weft_cli_cell(threads, row, "cpu_ns").integer > 0;
         if (!is_meant(subject, threads, row) || (has_run && !runs)) {
             continue;
         }
-        const struct subject next = {weft_cli_find_host(job->traces, host), NULL,
-                                     weft_cli_cell(threads, row, "tid").integer};
-        if ((next.host != found.host || next.tid != found.tid) && count++ < MOST_SUGGESTIONS) {
-            const size_t used = strlen(choices);
-            (void)snprintf(choices + used, sizeof choices - used, "%s%s:%" PRId64,
-                           used > 0 ? ", " : "", host, next.tid);
+        const struct subject next = subject_of(job, threads, row);
+        if (choices->count == 0) {
+            choices->first = next;
         }
-        found = next;
+        if ((next.host != last.host || next.tid != last.tid) &&
+            choices->count++ < MOST_SUGGESTIONS) {
+            const size_t used = strlen(choices->list);
+            (void)snprintf(choices->list + used, sizeof choices->list - used, "%s%s:%s",
+                           used > 0 ? ", " : "", weft_host_name(next.host),
+                           QUANTITY(next.tid, WEFT_UNIT_THREAD));
+        }
+        last = next;
         has_run |= runs;
     }
-    const char *typed = weft_cli_value(job, "thread");
-    if (count == 0) {
-        return FAIL(error, WEFT_ERROR_UNSUPPORTED,
-                    "there is no thread '%s'; 'weft top' lists the hosts and their threads", typed);
-    }
-    if (count > 1) {
-        return FAIL(error, WEFT_ERROR_USAGE, "--thread %s could mean %s%s", typed, choices,
-                    count > MOST_SUGGESTIONS ? " and others" : "");
-    }
-    *subject = found;
+}
+
+static enum weft_status find_choices(const struct job *job, const struct subject *subject,
+                                     const struct weft_window *window, struct choices *choices,
+                                     struct weft_error **error)
+{
+    const struct weft_question question = {.analysis =
+                                               weft_registry_find(job->catalog->registry, "top")};
+    const struct weft_selection selection = {
+        .size = sizeof selection, .window = window, .host = subject->host};
+    struct weft_table *threads = NULL;
+    TRY(weft_cli_ask(job, &question, &selection, &threads, error));
+    list_choices(job, threads, subject, choices);
+    weft_table_destroy(threads);
     return WEFT_OK;
 }
 
-static enum weft_status find_subject(const struct job *job, struct subject *subject,
-                                     struct weft_error **error)
+/* Gives it a host and a tid. Of threads that share a name, the busiest in the window is meant. */
+static enum weft_status settle_subject(struct job *job, struct subject *subject,
+                                       struct weft_error **error)
 {
-    *subject = parse_subject(job->traces, weft_cli_value(job, "thread"));
     if (subject->host && !subject->name) {
         return WEFT_OK;
     }
-    const struct weft_question question = {.analysis =
-                                               weft_registry_find(job->catalog->registry, "top")};
-    const struct weft_selection selection = {.size = sizeof selection, .host = subject->host};
-    struct weft_table *threads = NULL;
-    TRY(weft_cli_ask(job, &question, &selection, &threads, error));
-    enum weft_status status = weft_table_sort(threads, "cpu_ns", error);
-    if (status == WEFT_OK) {
-        status = choose_subject(job, threads, subject, error);
+    struct choices choices = {0};
+    if (subject->name && job->selection.window) {
+        TRY(find_choices(job, subject, job->selection.window, &choices, error));
     }
-    weft_table_destroy(threads);
-    return status;
+    if (choices.count == 0) {
+        TRY(find_choices(job, subject, NULL, &choices, error));
+    }
+    const char *typed = weft_cli_value(job, "thread");
+    const char *more = choices.count > MOST_SUGGESTIONS ? " and others" : "";
+    if (choices.count == 0) {
+        return FAIL(error, WEFT_ERROR_UNSUPPORTED,
+                    "there is no thread '%s'; 'weft top' lists the hosts and their threads", typed);
+    }
+    if (choices.count > 1 && !subject->name) {
+        return FAIL(error, WEFT_ERROR_USAGE, "--thread %s could mean %s%s", typed, choices.list,
+                    more);
+    }
+    *subject = choices.first;
+    return choices.count > 1
+               ? weft_cli_warn(job, error,
+                               "%s threads are named '%s'; this is the one that ran longest, the "
+                               "first of %s%s",
+                               NUMBER(choices.count), typed, choices.list, more)
+               : WEFT_OK;
 }
 
 static bool wants_story(const struct job *job)
@@ -129,15 +160,15 @@ static enum weft_status introduce_window(struct job *job, const struct subject *
 {
     const size_t count = weft_path_segment_count(path);
     if (count == 0) {
-        return weft_cli_warn(job, error, "the window lies outside the life of thread %" PRId64,
-                             subject->tid);
+        return weft_cli_warn(job, error, "the window lies outside the life of thread %s",
+                             QUANTITY(subject->tid, WEFT_UNIT_THREAD));
     }
     const int64_t begin_ns = weft_path_segment(path, 0)->begin_ns;
     const uint64_t length_ns = (uint64_t)weft_path_segment(path, count - 1)->end_ns - begin_ns;
     return wants_story(job)
                ? weft_cli_tell_line(
-                     job, error, "The path of thread %" PRId64 " on %s, for %s from %s.",
-                     subject->tid, weft_host_name(subject->host),
+                     job, error, "The path of thread %s on %s, for %s from %s.",
+                     QUANTITY(subject->tid, WEFT_UNIT_THREAD), weft_host_name(subject->host),
                      DURATION(length_ns > INT64_MAX ? INT64_MAX : (int64_t)length_ns),
                      QUANTITY(begin_ns, WEFT_UNIT_INSTANT))
                : WEFT_OK;
@@ -151,26 +182,28 @@ static enum weft_status explain_window(struct job *job, const struct subject *su
     return show(job, story, error);
 }
 
-static enum weft_status explain_wait(struct job *job, const struct subject *subject,
+static enum weft_status explain_wait(struct job *job, struct subject *subject,
                                      const struct weft_table *waits, struct story *story,
                                      struct weft_error **error)
 {
-    if (weft_table_row_count(waits) == 0 && !subject->host) {
+    const bool is_named = weft_cli_has(job, "thread");
+    if (weft_table_row_count(waits) == 0 && !is_named) {
         return FAIL(
             error, WEFT_ERROR_UNSUPPORTED,
             "no thread is seen to wait for another or for a disk; name one with --thread, or "
             "record the kernel's sched_switch and sched_waking");
     }
     if (weft_table_row_count(waits) == 0) {
-        /* This says so if the thread or the events are missing. */
+        /* These say so if the thread or the events are missing. */
+        TRY(settle_subject(job, subject, error));
         TRY(weft_cli_story_open(job, subject->host, subject->tid, (struct weft_window){0}, story,
                                 error));
         return FAIL(error, WEFT_ERROR_UNSUPPORTED,
-                    "%s: no whole wait of thread %" PRId64 " ends in what is selected; leave out "
+                    "%s: no whole wait of thread %s ends in what is selected; leave out "
                     "--worst to see all its time",
-                    weft_host_name(subject->host), subject->tid);
+                    weft_host_name(subject->host), QUANTITY(subject->tid, WEFT_UNIT_THREAD));
     }
-    const enum story_scope scope = subject->host ? STORY_AMONG_ALL : STORY_AMONG_ANSWERS;
+    const enum story_scope scope = is_named ? STORY_AMONG_ALL : STORY_AMONG_ANSWERS;
     TRY(weft_cli_story_open_wait(job, waits, wants_story(job) ? scope : STORY_ALONE, story, error));
     if (wants_story(job)) {
         TRY(weft_cli_introduce_wait(job, waits, error));
@@ -178,15 +211,18 @@ static enum weft_status explain_wait(struct job *job, const struct subject *subj
     return show(job, story, error);
 }
 
-static enum weft_status explain_worst(struct job *job, const struct subject *subject,
-                                      struct story *story, struct weft_error **error)
+static enum weft_status explain_worst(struct job *job, struct subject *subject, struct story *story,
+                                      struct weft_error **error)
 {
-    const struct weft_argument of_thread[] = {{"all", ""},
-                                              {"tid", QUANTITY(subject->tid, WEFT_UNIT_LABEL)}};
-    const struct weft_question question = {.analysis = weft_path_wait_finder(),
-                                           .arguments = of_thread,
-                                           .argument_count =
-                                               subject->host ? COUNT_OF(of_thread) : 0};
+    const struct weft_argument of_thread[] = {
+        {"all", ""},
+        {subject->name ? "thread" : "tid",
+         subject->name ? subject->name : QUANTITY(subject->tid, WEFT_UNIT_LABEL)},
+    };
+    const struct weft_question question = {
+        .analysis = weft_path_wait_finder(),
+        .arguments = of_thread,
+        .argument_count = weft_cli_has(job, "thread") ? COUNT_OF(of_thread) : 0};
     struct weft_selection selection = job->selection;
     selection.host = subject->host;
     struct weft_table *waits = NULL;
@@ -206,7 +242,9 @@ static enum weft_status run_why(struct job *job, struct weft_error **error)
     }
     struct subject subject = {0};
     if (weft_cli_has(job, "thread")) {
-        TRY(find_subject(job, &subject, error));
+        subject = parse_subject(job->traces, weft_cli_value(job, "thread"));
+        /* The worst wait is sought among all the threads of a name. */
+        TRY(wants_worst && subject.name ? WEFT_OK : settle_subject(job, &subject, error));
     }
     struct story story = {0};
     const enum weft_status status = wants_worst ? explain_worst(job, &subject, &story, error)
@@ -234,8 +272,10 @@ const struct command weft_why_command = {
         (const struct command_option[]){
             {.name = "thread",
              .argument = "[HOST:]TID",
-             .help = "the thread to explain; its name will do for the TID"},
-            {.name = "worst", .help = "explain its longest wait that ends in the window"},
+             .help = "the thread to explain; or a name, for the busiest that has it"},
+            {.name = "worst",
+             .help = "explain its longest wait that ends in the window; with a name, of any such "
+                     "thread"},
             {.name = "summary", .help = "give only the causes, ranked by their total time"},
             {0},
         },

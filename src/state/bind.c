@@ -197,6 +197,8 @@ static void note_facts(struct weft_state *state, const struct binding *binding)
     facts->has_irqs |= handle == weft_on_handler_entry || handle == weft_on_vector_entry;
     facts->has_softirqs |= handle == weft_on_softirq_entry;
     facts->has_raises |= handle == weft_on_softirq_raise;
+    facts->has_waking |= handle == weft_on_waking;
+    facts->has_reception_exits |= handle == weft_on_reception_exit;
     facts->has_timers |= handle == weft_on_timer_entry;
 }
 

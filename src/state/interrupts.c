@@ -204,7 +204,11 @@ void weft_on_reception_entry(struct weft_state *state, const struct binding *bin
 {
     (void)binding;
     struct frame *frame = top_frame(state, event);
-    frame->in_reception = true;
+    /* Where it has no exit, only the end of a context bounds it: user mode could last for ever. */
+    const struct cpu *cpu = weft_state_event_cpu(state, event);
+    const enum weft_mode mode = cpu ? cpu->activity.submode->mode : WEFT_MODE_UNKNOWN;
+    frame->in_reception = state->facts.has_reception_exits || frame->kind != FRAME_THREAD ||
+                          (mode != WEFT_MODE_USER && mode != WEFT_MODE_UNKNOWN);
     frame->received_ns = WEFT_TIME_UNKNOWN;
 }
 

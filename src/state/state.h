@@ -20,7 +20,8 @@ enum state_topic {
     TOPIC_CAUSES = 1 << 3, /* tells timers, disks and packets from other interrupts */
     TOPIC_RAISES = 1 << 4, /* of softirqs */
     TOPIC_MODES = TOPIC_SYSCALLS | TOPIC_INTERRUPTS,
-    TOPIC_ALL = TOPIC_WAITS | TOPIC_MODES | TOPIC_CAUSES | TOPIC_RAISES,
+    TOPIC_WAKERS = TOPIC_WAITS | TOPIC_MODES | TOPIC_CAUSES,
+    TOPIC_ALL = TOPIC_WAKERS | TOPIC_RAISES,
 };
 
 /* A time that a thread is known to have spent off the CPUs. It may be empty. */
@@ -75,6 +76,7 @@ struct state_facts {
     struct weft_window span;
     bool has_switches;
     bool has_wakes;
+    bool has_waking;       /* sched_waking, the only one that is always in the waker's context */
     bool has_wait_reasons; /* a switch says whether the thread could still run */
     bool has_syscalls;
     bool has_few_syscalls; /* only some were traced */
@@ -82,6 +84,7 @@ struct state_facts {
     bool has_softirqs;
     bool has_raises; /* of softirqs */
     bool has_timers;
+    bool has_reception_exits; /* since Linux 5.0 */
     bool has_thread_contexts; /* kernel events name their thread */
     bool is_rtos;
     bool is_perf;
@@ -140,7 +143,7 @@ struct activity weft_state_cpu_activity(const struct weft_state *state, int32_t 
 /* During `run`: its time by mode, but for slices whose submode has an `unknown_serial`. */
 const int64_t *weft_state_run_times(const struct weft_state *state, int32_t cpu);
 
-/* Of the current moment. Needs TOPIC_ALL. */
+/* Of the current moment. Needs TOPIC_WAKERS. */
 struct cause weft_state_cause(const struct weft_state *state, int32_t cpu);
 
 /* The name that current LTTng gives to a class of a kernel trace that Weft has a use for; NULL for

@@ -49,6 +49,7 @@ static ALWAYS_INLINE void change_mode(struct weft_state *state, struct cpu *cpu,
     if (LIKELY(cpu && cpu->thread == thread)) {
         /* No interrupt makes a call, so one that seems open has lost its exit. */
         cpu->depth = 0;
+        cpu->frames[0].in_timer = cpu->frames[0].in_reception = false;
         weft_cpu_end_slice(state, cpu);
         cpu->activity.submode = submode;
     }

@@ -183,11 +183,28 @@ static struct weft_thread *thread_to_wake(struct weft_state *state, const struct
     return thread && !thread->stands_for_idle ? thread : NULL;
 }
 
+/* A thread in user mode wakes nobody, unless by a fault or on its way out of a call. Where some
+ * interrupts do not show, one of them is as likely. Only uninterruptible waits seldom have timers.
+ */
+static bool may_be_bystander(const struct state_facts *facts, const struct weft_thread *running,
+                             const struct weft_thread *woken)
+{
+    const bool shows_interrupts = facts->has_waking && facts->has_irqs && facts->has_softirqs &&
+                                  (facts->has_timers || woken->is_uninterruptible);
+    return !shows_interrupts && running->submode->mode == WEFT_MODE_USER &&
+           !facts->has_few_syscalls;
+}
+
 static void note_waker(struct weft_state *state, struct weft_thread *thread,
                        const struct weft_event *event)
 {
-    if (state->topics & TOPIC_CAUSES) {
-        thread->waker = weft_state_cause(state, weft_state_cpu_number(state, event));
+    if (!(state->topics & TOPIC_CAUSES)) {
+        return;
+    }
+    struct cause *waker = &thread->waker;
+    *waker = weft_state_cause(state, weft_state_cpu_number(state, event));
+    if (waker->kind == CAUSE_THREAD && may_be_bystander(&state->facts, waker->thread, thread)) {
+        waker->kind = CAUSE_UNKNOWN;
     }
 }
 

@@ -74,12 +74,12 @@ class Scene:
         self.wake(time_ns, cpu, tid)
 
     def send(self, time_ns: int, cpu: int, packet: bytes) -> None:
-        self._packet(time_ns, cpu, "net_dev_queue", packet)
+        self.packet(time_ns, cpu, "net_dev_queue", packet)
 
     def receive(self, time_ns: int, cpu: int, packet: bytes, tid: int | None = None) -> None:
         """In a softirq that lasts 3 ns more, and wakes `tid` after 2."""
         self.softirq(time_ns - 1, time_ns + 3, cpu, NET_RX)
-        self._packet(time_ns, cpu, "net_if_receive_skb", packet)
+        self.packet(time_ns, cpu, "net_if_receive_skb", packet)
         if tid:
             self.wake(time_ns + 2, cpu, tid)
 
@@ -97,12 +97,26 @@ class Scene:
                 self.trace.emit(cpu, local_ns, event, **values)
         return self.trace.finish()
 
-    def _packet(self, time_ns: int, cpu: int, event: str, packet: bytes) -> None:
+    def packet(self, time_ns: int, cpu: int, event: str, packet: bytes) -> None:
         if not self._has_packets:
             self._has_packets = True
             for name in "net_dev_queue", "net_if_receive_skb":
                 self.trace.declare(name, tsdl=TCP_PACKET)
         self._cues.append((time_ns, cpu, event, packet))
+
+
+def ask(scene: Scene, tid: int, start_ns: int, waits_ns: list[int], call: str = "read") -> None:
+    """On CPU `tid`, a thread wakes thread `tid` + 100, which answers after each of `waits_ns`."""
+    helper, now_ns = tid + 100, start_ns
+    scene.run(now_ns - 20, now_ns - 10, helper, helper)
+    for wait_ns in waits_ns:
+        scene.run(now_ns, now_ns + 30, tid, tid)
+        scene.wake(now_ns + 10, tid, helper)
+        scene.call(now_ns + 20, now_ns + 35 + wait_ns, tid, call)
+        scene.run(now_ns + 15, now_ns + 25 + wait_ns, helper, helper)
+        scene.wake(now_ns + 20 + wait_ns, helper, tid)
+        now_ns += 30 + wait_ns
+    scene.run(now_ns, now_ns + 30, tid, tid)
 
 
 def request(number: int) -> bytes:

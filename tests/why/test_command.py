@@ -5,21 +5,7 @@ import re
 import pytest
 
 from support.kernel_trace import KernelTrace
-from support.scene import ORIGIN_NS, UNINTERRUPTIBLE, Scene, window
-
-
-def ask(scene, tid, start_ns, waits_ns, call="read"):
-    """On CPU `tid`, a thread wakes `worker`, which answers after each of `waits_ns`."""
-    helper, now_ns = tid + 100, start_ns
-    scene.run(now_ns - 20, now_ns - 10, helper, helper)
-    for wait_ns in waits_ns:
-        scene.run(now_ns, now_ns + 30, tid, tid)
-        scene.wake(now_ns + 10, tid, helper)
-        scene.call(now_ns + 20, now_ns + 35 + wait_ns, tid, call)
-        scene.run(now_ns + 15, now_ns + 25 + wait_ns, helper, helper)
-        scene.wake(now_ns + 20 + wait_ns, helper, tid)
-        now_ns += 30 + wait_ns
-    scene.run(now_ns, now_ns + 30, tid, tid)
+from support.scene import ORIGIN_NS, UNINTERRUPTIBLE, Scene, ask, window
 
 
 def extent(rows):
@@ -87,10 +73,24 @@ def test_thread_may_be_named_in_several_ways(weft, service, thread):
     assert weft.rows("why", "--thread", thread, service)[-1]["tid"] == 10
 
 
+def test_shared_name_means_the_busiest_thread_or_the_worst_wait_of_any(weft, scene):
+    scene.names[2] = "main"
+    ask(scene, 1, 100, [500] * 5)
+    ask(scene, 2, 5000, [900])
+    trace = scene.finish()
+    busiest = weft.json("why", "--thread", "main", trace)
+
+    assert waiter(busiest["rows"]) == 1
+    assert "2 threads are named 'main'" in busiest["warnings"][0]
+    assert waiter(weft.rows("why", "--thread", "main", *window(5000, 6000), trace)) == 2
+    assert extent(weft.rows("why", "--thread", "main", "--worst", trace)) == (5030, 900)
+
+
 @pytest.mark.parametrize("options, status, cause", [
     ("--thread 99", 1, "there is no thread '99'"),
     ("--thread a:99", 1, "a: there is no thread 99"),
     ("--thread a:99 --worst", 1, "a: there is no thread 99"),
+    ("--thread nobody --worst", 1, "there is no thread 'nobody'"),
     ("--thread c:1", 1, "there is no thread 'c:1'"),
     ("--thread a:0", 1, "the idle thread"),
     ("--thread 1", 2, "could mean a:1, b:1"),

@@ -7,17 +7,7 @@ import pytest
 
 from support.kernel_trace import KernelTrace, write_ctf
 from support.scene import ORIGIN_NS, ROUND_NS, RUNNABLE, SDA, Scene, window
-
-
-def sections(text):
-    """The lines under each heading, with single spaces."""
-    found = {}
-    for line in text.splitlines():
-        if line and not line.startswith(" "):
-            lines = found.setdefault(line, [])
-        elif line:
-            lines.append(" ".join(line.split()))
-    return found
+from support.told import sections
 
 
 @pytest.fixture
@@ -119,7 +109,7 @@ def test_merged_parts_give_all_but_the_path(weft, service, tmp_path):
         weft("report", "--partial", "--part", f"{number}/5", "--format", "json", "-o", part,
              service)
     whole = weft.json("report", service)
-    whole["why"].update(causes=None, path=None, slow=None)
+    whole["why"].update(causes=None, path=None, slow=None, kinds=None, slow_kinds=None)
 
     assert weft.json("merge", *parts) == whole
     told = sections(weft("merge", "--format", "table", *parts).stdout)

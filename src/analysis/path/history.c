@@ -92,16 +92,35 @@ static uint64_t shared_ns(struct weft_window a, struct weft_window b)
     return begin_ns < end_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
 
-static const struct weft_thread *choose_thread(const struct timeline *timeline, int64_t tid,
+/* They are kept, since many paths of one thread tend to be asked for. */
+static enum weft_status find_holders(struct timeline *timeline, int64_t tid,
+                                     struct weft_error **error)
+{
+    if (timeline->holders.count > 0 && timeline->held_tid == tid) {
+        return WEFT_OK;
+    }
+    timeline->holders.count = 0;
+    timeline->held_tid = tid;
+    for (size_t i = 0; i < weft_state_thread_count(timeline->state); i++) {
+        const struct weft_thread *thread = weft_state_thread_at(timeline->state, i);
+        if ((thread->tid == tid || thread->first_tid == tid) && !thread->is_idle &&
+            !VECTOR_PUSH(&timeline->holders, thread)) {
+            timeline->holders.count = 0;
+            return weft_fail_memory(error);
+        }
+    }
+    return WEFT_OK;
+}
+
+static const struct weft_thread *choose_holder(const struct timeline *timeline,
                                                struct weft_window window)
 {
     const struct weft_thread *chosen = NULL;
     uint64_t longest_ns = 0;
-    for (size_t i = 0; i < weft_state_thread_count(timeline->state); i++) {
-        const struct weft_thread *thread = weft_state_thread_at(timeline->state, i);
+    for (size_t i = 0; i < timeline->holders.count; i++) {
+        const struct weft_thread *thread = timeline->holders.items[i];
         const uint64_t length_ns = shared_ns(weft_timeline_life(timeline, thread), window);
-        if ((thread->tid == tid || thread->first_tid == tid) && !thread->is_idle &&
-            (!chosen || length_ns > longest_ns)) {
+        if (!chosen || length_ns > longest_ns) {
             chosen = thread;
             longest_ns = length_ns;
         }
@@ -136,7 +155,8 @@ enum weft_status weft_path_create(struct weft_history *history, const struct wef
                          "sched_switch and sched_waking",
                          host->name);
     }
-    const struct weft_thread *thread = choose_thread(timeline, tid, window);
+    TRY(find_holders(timeline, tid, error));
+    const struct weft_thread *thread = choose_holder(timeline, window);
     if (!thread) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED,
                          tid == 0 ? "%s: thread %" PRId64 " is the idle thread, which never waits"

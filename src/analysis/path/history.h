@@ -32,6 +32,7 @@ struct weft_path {
     VECTOR(const struct timeline *) timelines; /* that it reached */
     struct intern_set details;
     bool has_unmatched_packet;
+    bool has_unseen_request; /* a disk was given a whole wait, for want of its requests */
 };
 
 enum weft_status weft_history_timeline(struct weft_history *history, size_t host,

@@ -1,1 +1,4 @@
-library_sources += files('history.c', 'packets.c', 'ranking.c', 'tables.c', 'timeline.c', 'waits.c', 'walk.c')
+library_sources += files(
+  'calls.c', 'disks.c', 'history.c', 'packets.c', 'ranking.c', 'slow_calls.c', 'tables.c',
+  'timeline.c', 'tracer.c', 'waits.c', 'walk.c',
+)

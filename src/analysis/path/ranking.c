@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "analysis/path/calls.h"
+#include "analysis/path/tracer.h"
 #include "base/error.h"
 
 enum {
@@ -87,30 +88,12 @@ bool weft_ranking_add_wait(const struct wait_ranking *ranking, const struct weft
     return weft_tally_add(ranking->tally, cells, NULL, NULL) == WEFT_OK;
 }
 
-static bool is_of_tracer(const char *name)
-{
-    return name && strncmp(name, "lttng", strlen("lttng")) == 0;
-}
-
-static bool is_idle_call(const struct submode *call)
-{
-    static const char *const stems[] = {
-        "accept", "poll", "select", "wait4", "waitid", "sigsuspend", "sigtimedwait", "pause",
-    };
-    for (size_t i = 0; call && i < COUNT_OF(stems); i++) {
-        if (strstr(call->name, stems[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static enum interest interest_of(const struct weft_thread *thread, const struct series *series)
 {
-    if (is_of_tracer(thread->name) || is_of_tracer(weft_thread_process_name(thread))) {
+    if (weft_thread_is_tracer(thread)) {
         return INTEREST_TRACER;
     }
-    if (series->is_for_work || is_idle_call(series->call)) {
+    if (series->is_for_work || (series->call && weft_call_kind(series->call->name) == CALL_IDLES)) {
         return INTEREST_IDLE;
     }
     return thread->submode->mode == WEFT_MODE_KERNEL ? INTEREST_KERNEL : INTEREST_PROGRAM;
@@ -186,6 +169,13 @@ static enum weft_status list_series(void *table, const struct weft_tally_row *ro
     return weft_table_add_row(table, cells, error);
 }
 
+static enum weft_status list_telling_series(void *table, const struct weft_tally_row *row,
+                                            struct weft_error **error)
+{
+    return row->cells[SERIES_INTEREST].integer == INTEREST_TRACER ? WEFT_OK
+                                                                  : list_series(table, row, error);
+}
+
 static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
                              struct weft_table **table, struct weft_error **error)
 {
@@ -213,7 +203,8 @@ static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
         return weft_tally_visit(ranking->tally, list_single, *table, error);
     }
     TRY(weft_table_create(series, COUNT_OF(series), table, error));
-    TRY(weft_tally_visit(ranking->tally, list_series, *table, error));
+    TRY(weft_tally_visit(ranking->tally, by_length ? list_series : list_telling_series, *table,
+                         error));
     return weft_table_sort(*table, by_length ? "duration_ns,begin_ns" : "interest,weight,begin_ns",
                            error);
 }

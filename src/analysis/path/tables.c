@@ -16,7 +16,7 @@ static enum weft_status list_segments(const struct weft_path *path, struct weft_
 {
     static const struct weft_column columns[] = {
         {"host", WEFT_UNIT_LABEL, 0},
-        {"tid", WEFT_UNIT_LABEL, 0},
+        {"tid", WEFT_UNIT_THREAD, 0},
         {"thread", WEFT_UNIT_LABEL, 0},
         {"state", WEFT_UNIT_LABEL, 0},
         {"begin_ns", WEFT_UNIT_INSTANT, 0},
@@ -25,7 +25,7 @@ static enum weft_status list_segments(const struct weft_path *path, struct weft_
         {"syscall", WEFT_UNIT_LABEL, 0},
         {"detail", WEFT_UNIT_LABEL, 0},
         {"depth", WEFT_UNIT_LABEL, WEFT_COLUMN_FOR_SCRIPTS},
-        {"holder_tid", WEFT_UNIT_LABEL, WEFT_COLUMN_FOR_SCRIPTS},
+        {"holder_tid", WEFT_UNIT_THREAD, WEFT_COLUMN_FOR_SCRIPTS},
         {"sender", WEFT_UNIT_LABEL, WEFT_COLUMN_FOR_SCRIPTS},
         {"sector", WEFT_UNIT_LABEL, WEFT_COLUMN_FOR_SCRIPTS},
         {"uncertainty_ns", WEFT_UNIT_DURATION, 0},
@@ -65,7 +65,7 @@ enum cause_column {
 
 static const struct weft_tally_column cause_columns[CAUSE_COLUMNS] = {
     {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"tid", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+    {"tid", WEFT_UNIT_THREAD, WEFT_AGGREGATE_KEY},
     {"thread", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
     {"state", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
     {"syscall", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
@@ -146,7 +146,7 @@ static enum weft_status list_causes(const struct weft_path *path, struct weft_ta
 /* The greatest thing that keeps a path on this host from being whole; or NULL. */
 static const char *lack_of(const struct timeline *timeline)
 {
-    const struct state_facts *facts = weft_state_facts(timeline->state);
+    const struct state_facts *facts = timeline->facts;
     if (!facts->has_switches) {
         return "the trace does not show which thread sent a packet; record sched_switch";
     }
@@ -156,7 +156,7 @@ static const char *lack_of(const struct timeline *timeline)
     if (!facts->has_wakes) {
         return "the trace does not show who ends a wait; record sched_waking";
     }
-    if (!timeline->has_waking) {
+    if (!facts->has_waking) {
         return "without sched_waking, a wake from another CPU may be credited to the wrong thread";
     }
     if (!facts->has_softirqs || !facts->has_irqs || !facts->has_timers) {
@@ -175,6 +175,11 @@ static enum weft_status warn_of_lacks(const struct weft_path *path, struct weft_
         if (lack) {
             TRY(weft_table_warn(table, error, "%s: %s", weft_host_name(timeline->host), lack));
         }
+    }
+    if (path->has_unseen_request) {
+        TRY(weft_table_warn(
+            table, error,
+            "a disk may be credited with time in which it had no request; record block_rq_*"));
     }
     return path->has_unmatched_packet
                ? weft_table_warn(table, error,

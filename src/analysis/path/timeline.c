@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/path/calls.h"
 #include "base/error.h"
 #include "merge/merge.h"
 
@@ -80,6 +81,9 @@ static void add_stretch(struct timeline *timeline, const struct weft_thread *thr
     }
     if (stretch.span.begin_ns < stretch.span.end_ns) {
         timeline->out_of_memory |= !VECTOR_PUSH(&line->stretches, stretch);
+        if (stretch.status == WEFT_THREAD_BLOCKED) {
+            line->last_block = line->stretches.count;
+        }
     }
 }
 
@@ -115,6 +119,9 @@ static void note_wait(void *context, const struct wait *wait)
 {
     struct timeline *timeline = context;
     if (!overlaps(timeline->windows, wait->begin_ns, wait->end_ns)) {
+        if (wait->status == WEFT_THREAD_BLOCKED && wait->thread->index < timeline->threads.count) {
+            timeline->threads.items[wait->thread->index].last_block = 0;
+        }
         return;
     }
     const int32_t cpu = awaited_cpu(wait);
@@ -135,6 +142,19 @@ static void note_wait(void *context, const struct wait *wait)
     add_stretch(timeline, wait->thread, stretch);
 }
 
+static void note_call(void *context, const struct call *call)
+{
+    struct timeline *timeline = context;
+    if (!weft_call_timed_out(timeline->facts, call)) {
+        return;
+    }
+    struct thread_line *line = line_of_thread(timeline, call->activity.thread->index);
+    if (line && line->last_block > 0) {
+        struct stretch *block = &line->stretches.items[line->last_block - 1];
+        block->has_timed_out |= block->span.begin_ns >= call->begin_ns;
+    }
+}
+
 static void note_send(struct timeline *timeline, const struct weft_event *event)
 {
     const struct cause cause = weft_state_cause(timeline->state, weft_event_cpu(event));
@@ -142,24 +162,6 @@ static void note_send(struct timeline *timeline, const struct weft_event *event)
         struct cpu_line *line = line_of_cpu(timeline, (size_t)cause.cpu);
         timeline->out_of_memory |= !line || !VECTOR_PUSH(&line->sends, cause);
     }
-}
-
-static enum weft_status note_disk(struct timeline *timeline, const struct weft_event *event,
-                                  struct weft_error **error)
-{
-    const struct weft_field *device_field = NULL;
-    const struct weft_field *name_field = NULL;
-    TRY(weft_class_find_field(weft_class_of(event), "dev", &device_field, error));
-    TRY(weft_class_find_field(weft_class_of(event), "diskname", &name_field, error));
-    uint64_t device = 0;
-    const char *name = NULL;
-    size_t length = 0;
-    if (weft_event_read_unsigned(event, device_field, &device) &&
-        weft_event_read_text(event, name_field, &name, &length)) {
-        char *copy = weft_arena_copy(&timeline->arena, name, length);
-        timeline->out_of_memory |= !copy || !weft_map_put(&timeline->disk_names, device, copy);
-    }
-    return WEFT_OK;
 }
 
 bool weft_class_is_packet_send(const struct weft_class *event_class)
@@ -172,11 +174,12 @@ bool weft_class_is_packet_send(const struct weft_class *event_class)
 enum class_use {
     USE_NONE,
     USE_SEND,
-    USE_DISK,
+    USE_DISK_NAME,
+    USE_REQUEST,
 };
 
-static void choose_classes(struct timeline *timeline, const struct weft_traces *traces,
-                           bool *wanted, uint8_t *uses)
+static enum weft_status choose_classes(struct timeline *timeline, const struct weft_traces *traces,
+                                       bool *wanted, uint8_t *uses, struct weft_error **error)
 {
     (void)weft_state_want_classes(timeline->state, wanted);
     const struct class_range classes = weft_host_classes(traces, timeline->host);
@@ -185,15 +188,30 @@ static void choose_classes(struct timeline *timeline, const struct weft_traces *
         if (event_class->trace->host != timeline->host) {
             continue;
         }
-        const char *role = weft_state_class_role(timeline->state, event_class);
-        timeline->has_waking |= role && strcmp(role, "sched_waking") == 0;
-        if (weft_class_is_packet_send(event_class)) {
+        bool is_request = false;
+        TRY(weft_requests_bind(&timeline->disks.requests, event_class, &is_request, error));
+        if (is_request) {
+            uses[i] = USE_REQUEST;
+        } else if (weft_class_is_packet_send(event_class)) {
             uses[i] = USE_SEND;
-        } else if (role && strcmp(role, "lttng_statedump_block_device") == 0) {
-            uses[i] = USE_DISK;
+        } else if (weft_state_class_is(timeline->state, event_class,
+                                       "lttng_statedump_block_device")) {
+            uses[i] = USE_DISK_NAME;
         }
         wanted[i] |= uses[i] != USE_NONE;
     }
+    return WEFT_OK;
+}
+
+static enum weft_status note_event(struct timeline *timeline, const struct weft_event *event,
+                                   enum class_use use, struct weft_error **error)
+{
+    if (use == USE_SEND) {
+        note_send(timeline, event);
+        return WEFT_OK;
+    }
+    return use == USE_REQUEST ? weft_disk_lines_note_request(&timeline->disks, event, error)
+                              : weft_disk_lines_note_name(&timeline->disks, event, error);
 }
 
 static enum weft_status follow_events(struct timeline *timeline, struct merge *merge,
@@ -205,10 +223,8 @@ static enum weft_status follow_events(struct timeline *timeline, struct merge *m
         for (size_t i = 0; i < run.count; i++) {
             const struct weft_event *event = run.events[i];
             weft_state_advance(timeline->state, event->time_ns);
-            if (uses[event->class_index] == USE_SEND) {
-                note_send(timeline, event);
-            } else if (uses[event->class_index] == USE_DISK) {
-                TRY(note_disk(timeline, event, error));
+            if (UNLIKELY(uses[event->class_index] != USE_NONE)) {
+                TRY(note_event(timeline, event, uses[event->class_index], error));
             }
             weft_state_apply(timeline->state, event);
         }
@@ -225,9 +241,10 @@ static enum weft_status read_events(struct timeline *timeline, const struct weft
     uint8_t *uses = calloc(traces->class_count + 1, sizeof *uses);
     struct pool *pool = weft_pool_create(traces->options.threads);
     struct merge *merge = NULL;
-    enum weft_status status = wanted && uses && pool ? WEFT_OK : weft_fail_memory(error);
+    enum weft_status status = wanted && uses && pool
+                                  ? choose_classes(timeline, traces, wanted, uses, error)
+                                  : weft_fail_memory(error);
     if (status == WEFT_OK) {
-        choose_classes(timeline, traces, wanted, uses);
         const struct merge_request request = {.host = timeline->host,
                                               .wanted_classes = wanted,
                                               .pool = traces->options.threads > 1 ? pool : NULL};
@@ -248,10 +265,14 @@ enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft
                                     struct weft_error **error)
 {
     *timeline = (struct timeline){.host = host, .windows = windows};
-    const struct state_observer observer = {timeline, .run = note_run, .wait = note_wait};
-    TRY(weft_state_create(traces, host, TOPIC_ALL, &timeline->state, error));
+    const struct state_observer observer = {timeline, .run = note_run, .wait = note_wait,
+                                            .syscall_exit = note_call};
+    TRY(weft_state_create(traces, host, TOPIC_WAKERS, &timeline->state, error));
+    timeline->facts = weft_state_facts(timeline->state);
+    timeline->disks = (struct disk_lines){.requests.state = timeline->state,
+                                          .begin_ns = windows.items[0].begin_ns};
     TRY(weft_state_observe(timeline->state, &observer, error));
-    if (weft_state_facts(timeline->state)->has_switches) {
+    if (timeline->facts->has_switches) {
         TRY(read_events(timeline, traces, error));
         TRY(weft_state_finish(timeline->state, error));
     }
@@ -271,8 +292,8 @@ void weft_timeline_release(struct timeline *timeline)
     VECTOR_RELEASE(&timeline->threads);
     VECTOR_RELEASE(&timeline->cpus);
     VECTOR_RELEASE(&timeline->wakes);
-    weft_map_release(&timeline->disk_names);
-    weft_arena_release(&timeline->arena);
+    VECTOR_RELEASE(&timeline->holders);
+    weft_disk_lines_release(&timeline->disks);
     weft_state_destroy(timeline->state);
 }
 
@@ -315,7 +336,7 @@ const struct cause *weft_timeline_send(const struct timeline *timeline, int32_t 
 struct weft_window weft_timeline_life(const struct timeline *timeline,
                                       const struct weft_thread *thread)
 {
-    const struct weft_window span = weft_state_facts(timeline->state)->span;
+    const struct weft_window span = timeline->facts->span;
     return (struct weft_window){
         MAXIMUM(thread->birth_ns, span.begin_ns),
         thread->status == WEFT_THREAD_DEAD ? thread->since_ns : span.end_ns,

@@ -2,8 +2,7 @@
 #ifndef WEFT_ANALYSIS_PATH_TIMELINE_H
 #define WEFT_ANALYSIS_PATH_TIMELINE_H
 
-#include "base/arena.h"
-#include "base/map.h"
+#include "analysis/path/disks.h"
 #include "base/vector.h"
 #include "state/state.h"
 
@@ -14,7 +13,8 @@ struct stretch {
     uint32_t wake; /* counts the timeline's `wakes` from 1; 0 if none ended it */
     int16_t cpu;   /* that it waits for; or -1 */
     uint8_t status;
-    bool is_uninterruptible;
+    bool is_uninterruptible : 1;
+    bool has_timed_out : 1; /* by the result of its call, whoever seemed to wake it */
 };
 
 struct tenure {
@@ -24,6 +24,7 @@ struct tenure {
 
 struct thread_line {
     VECTOR(struct stretch) stretches;
+    size_t last_block; /* counts `stretches` from 1; 0 if the thread's last was not kept */
     bool is_being_explained;
 };
 
@@ -43,12 +44,13 @@ struct timeline {
     const struct weft_host *host;
     struct windows windows;
     struct weft_state *state;
+    const struct state_facts *facts;
     VECTOR(struct thread_line) threads; /* by index */
     VECTOR(struct cpu_line) cpus;       /* by number */
     VECTOR(struct cause) wakes;
-    struct map disk_names; /* by device */
-    struct arena arena;
-    bool has_waking;
+    struct disk_lines disks;
+    int64_t held_tid;                           /* that a path last asked for */
+    VECTOR(const struct weft_thread *) holders; /* of that tid */
     bool out_of_memory;
 };
 

@@ -7,10 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <weft/filter.h>
 #include <weft/path.h>
 
+#include "analysis/path/calls.h"
 #include "analysis/path/ranking.h"
+#include "analysis/path/slow_calls.h"
 #include "analysis/path/timeline.h"
+#include "analysis/path/tracer.h"
 #include "base/error.h"
 #include "decode/field.h"
 
@@ -27,15 +31,22 @@ struct waiter {
     bool has_woken_another;
     bool has_sent_request;
     enum awaited awaited; /* in the wait since `left_ns` */
+    bool is_tracer;
+    const char *judged_name; /* that `is_tracer` goes by */
+    struct call_progress progress;
     struct series *series;
 };
 
 struct waits {
     struct weft_run *run;
+    const struct state_facts *facts;
     struct wait_ranking ranking;
     int64_t tid;         /* asked about; or -1 */
     const char *syscall; /* likewise; or NULL */
+    const char *name;    /* of the threads; likewise */
+    int64_t least_ns;
     bool takes_all;
+    struct slow_calls calls;       /* without a tally if they are not wanted */
     VECTOR(struct waiter) waiters; /* by thread index */
     struct waiter spare;           /* stands in when memory runs out */
     bool out_of_memory;
@@ -53,9 +64,14 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     if (tid && (rest == tid || *rest || waits->tid < 0)) {
         return weft_fail(error, WEFT_ERROR_USAGE, "'%s' is not a tid", tid);
     }
-    run->topics = TOPIC_ALL;
+    waits->name = weft_run_argument(run, "thread");
+    const char *least = weft_run_argument(run, "least");
+    TRY(least ? weft_duration_parse(least, &waits->least_ns, error) : WEFT_OK);
+    run->topics = TOPIC_WAKERS;
     run->needs_hindsight = true;
-    return weft_ranking_open(&waits->ranking, run, error);
+    TRY(weft_ranking_open(&waits->ranking, run, error));
+    return weft_run_argument(run, "calls") ? weft_slow_calls_open(&waits->calls, run, error)
+                                           : WEFT_OK;
 }
 
 static struct waiter *waiter_of(struct waits *waits, const struct weft_thread *thread)
@@ -68,6 +84,15 @@ static struct waiter *waiter_of(struct waits *waits, const struct weft_thread *t
         }
     }
     return &waits->waiters.items[thread->index];
+}
+
+static bool is_tracer(struct waiter *waiter, const struct weft_thread *thread)
+{
+    if (UNLIKELY(waiter->judged_name != thread->name)) {
+        waiter->judged_name = thread->name;
+        waiter->is_tracer = weft_thread_is_tracer(thread);
+    }
+    return waiter->is_tracer;
 }
 
 static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
@@ -84,8 +109,7 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
         return AWAITS_OTHER;
     }
     /* Another thread may pass on the reply, but an untraced timer looks just the same. */
-    const bool may_be_relayed =
-        waiter->has_sent_request && weft_state_facts(waits->run->state)->has_timers;
+    const bool may_be_relayed = waiter->has_sent_request && waits->facts->has_timers;
     return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
 }
 
@@ -93,17 +117,44 @@ static void note_wait(void *context, const struct wait *wait)
 {
     struct waits *waits = context;
     const struct cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->waker : NULL;
+    bool is_for_tracer = false;
     if (waker && waker->kind == CAUSE_THREAD) {
-        waiter_of(waits, waker->thread)->has_woken_another = true;
+        struct waiter *other = waiter_of(waits, waker->thread);
+        other->has_woken_another = true;
+        /* It may hold a lock of the kernel's like any other, and then delays a program. */
+        is_for_tracer = !wait->is_uninterruptible && is_tracer(other, waker->thread);
     }
     struct waiter *waiter = waiter_of(waits, wait->thread);
     waiter->submode = wait->submode;
     if (wait->is_cut_by_loss) {
         waiter->left_ns = WEFT_TIME_UNKNOWN;
     }
+    bool is_active = wait->status != WEFT_THREAD_BLOCKED;
     if (waker) {
-        waiter->awaited = awaited_in(waits, waiter, wait);
+        waiter->awaited = is_for_tracer ? AWAITS_OTHER : awaited_in(waits, waiter, wait);
+        /* Between two threads, a reply and the next request look just alike. */
+        is_active =
+            waiter->awaited == AWAITS_ANSWER &&
+            (waiter->has_sent_request || waker->kind != CAUSE_THREAD || wait->is_uninterruptible);
         waiter->has_woken_another = waiter->has_sent_request = false;
+    }
+    if (is_active) {
+        weft_call_progress_add(&waiter->progress, wait->thread, wait->begin_ns, wait->end_ns);
+    }
+}
+
+static void note_call(void *context, const struct call *call)
+{
+    struct waits *waits = context;
+    if (!call->activity.thread || call->begin_ns == WEFT_TIME_UNKNOWN) {
+        return;
+    }
+    struct waiter *waiter = waiter_of(waits, call->activity.thread);
+    if (weft_call_timed_out(waits->facts, call)) {
+        waiter->awaited = AWAITS_OTHER;
+    }
+    if (waits->calls.tally) {
+        waits->out_of_memory |= !weft_slow_calls_offer(&waits->calls, call, &waiter->progress);
     }
 }
 
@@ -198,13 +249,16 @@ static void note_run(void *context, int32_t cpu, const struct weft_thread *threa
     const struct activity activity = {cpu, thread,
                                       waiter->submode ? waiter->submode : thread->submode};
     if (is_wanted(waits, thread, waiter) && waiter->left_ns != WEFT_TIME_UNKNOWN &&
-        waiter->left_ns < begin_ns && weft_run_covers(waits->run, begin_ns) &&
+        waiter->left_ns < begin_ns &&
+        (uint64_t)begin_ns - (uint64_t)waiter->left_ns >= (uint64_t)waits->least_ns &&
+        weft_run_covers(waits->run, begin_ns) &&
         weft_run_filter_keeps_time(waits->run, &activity)) {
         const struct weft_window span = {waiter->left_ns, begin_ns};
         waits->out_of_memory |= waits->ranking.worst_count > 0
                                     ? !weft_ranking_add_wait(&waits->ranking, thread, span)
                                     : !add_to_series(waits, waiter, span);
     }
+    weft_call_progress_add(&waiter->progress, thread, begin_ns, end_ns);
     waiter->left_ns = is_trusted ? end_ns : WEFT_TIME_UNKNOWN;
     waiter->submode = NULL;
     waiter->awaited = AWAITS_OTHER;
@@ -212,7 +266,10 @@ static void note_run(void *context, int32_t cpu, const struct weft_thread *threa
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
-    const struct state_observer observer = {context, .run = note_run, .wait = note_wait};
+    struct waits *waits = context;
+    waits->facts = weft_state_facts(run->state);
+    const struct state_observer observer = {context, .run = note_run, .wait = note_wait,
+                                            .syscall_exit = note_call};
     return weft_state_observe(run->state, &observer, error);
 }
 
@@ -246,17 +303,20 @@ static enum weft_status bind(void *context, struct weft_run *run,
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
-    const struct waits *waits = context;
+    struct waits *waits = context;
     if (waits->out_of_memory) {
         return weft_fail_memory(error);
     }
     for (size_t i = 0; i < waits->waiters.count; i++) {
+        const struct weft_thread *thread = weft_state_thread_at(run->state, i);
+        if (waits->name && (!thread->name || strcmp(thread->name, waits->name) != 0)) {
+            continue;
+        }
         for (const struct series *each = waits->waiters.items[i].series; each; each = each->next) {
-            TRY(weft_ranking_add_series(&waits->ranking, weft_state_thread_at(run->state, i), each,
-                                        error));
+            TRY(weft_ranking_add_series(&waits->ranking, thread, each, error));
         }
     }
-    return WEFT_OK;
+    return waits->calls.tally ? weft_slow_calls_store(&waits->calls, error) : WEFT_OK;
 }
 
 static enum weft_status present(void *context, struct weft_run *run, struct weft_table **table,
@@ -264,7 +324,9 @@ static enum weft_status present(void *context, struct weft_run *run, struct weft
 {
     (void)run;
     const struct waits *waits = context;
-    return weft_ranking_tabulate(&waits->ranking, waits->takes_all, table, error);
+    return waits->calls.tally
+               ? weft_slow_calls_tabulate(&waits->calls, table, error)
+               : weft_ranking_tabulate(&waits->ranking, waits->takes_all, table, error);
 }
 
 static void release(void *context)
@@ -276,6 +338,7 @@ static void release(void *context)
         }
     }
     VECTOR_RELEASE(&waits->waiters);
+    weft_slow_calls_release(&waits->calls);
 }
 
 const struct weft_analysis *weft_path_wait_finder(void)
@@ -284,6 +347,9 @@ const struct weft_analysis *weft_path_wait_finder(void)
         {"all", NULL, "take every wait, sleeps included, and rank them by length"},
         {"tid", "TID", "take only the waits of this thread"},
         {"syscall", "NAME", "take only the waits in this system call"},
+        {"thread", "NAME", "take only the series of threads with this name"},
+        {"least", "DURATION", "take only waits that last so long"},
+        {"calls", NULL, "also collect the slowest system calls, and present those"},
         {"worst", "N", "list the N longest waits"},
         {0},
     };

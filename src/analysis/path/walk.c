@@ -13,6 +13,8 @@
 enum {
     DETAIL_BYTES = 256,
     MINOR_BITS = 20,
+    HANDOFF_NS = 50000,
+    HANDOFF_PARTS = 5,
 };
 
 /* With a timeline, it asks for the path of the segment's thread over the segment's time. Without
@@ -95,38 +97,89 @@ static bool is_doubtful(const struct timeline *timeline, const struct cause *cau
     return tenure && !tenure->thread && tenure->span.begin_ns <= cause->time_ns;
 }
 
-static void blame_disk(struct walk *walk, struct weft_path_segment wait,
-                       const struct timeline *timeline, const struct cause *cause)
+/* The kernel takes a moment to pass a packet up, or the next request down. That is part of the work
+ * of the network or the disk, as long as it is brief, and little of the whole wait. */
+static bool is_handoff(const struct stretch *blocked, int64_t begin_ns, int64_t end_ns)
 {
-    const char *name = NULL;
-    if (cause->source_ns != WEFT_TIME_UNKNOWN) {
-        wait.sector = cause->sector <= INT64_MAX ? (int64_t)cause->sector : -1;
-        name = weft_map_get(&timeline->disk_names, cause->device);
-        name = name ? name
-                    : describe(walk, "%" PRIu64 ":%" PRIu64, cause->device >> MINOR_BITS,
-                               cause->device & ((UINT64_C(1) << MINOR_BITS) - 1));
+    const uint64_t whole_ns = (uint64_t)blocked->span.end_ns - (uint64_t)blocked->span.begin_ns;
+    return end_ns <= begin_ns || (uint64_t)end_ns - (uint64_t)begin_ns <=
+                                     MINIMUM((uint64_t)HANDOFF_NS, whole_ns / HANDOFF_PARTS);
+}
+
+/* Gives a cause what `*wait` has from `begin_ns` on, and leaves it the time before. */
+static void settle_end(struct walk *walk, struct weft_path_segment *wait, int64_t begin_ns,
+                       enum weft_path_state state, const char *detail)
+{
+    struct weft_path_segment end = *wait;
+    end.begin_ns = wait->end_ns = MAXIMUM(wait->begin_ns, MINIMUM(begin_ns, wait->end_ns));
+    end.sector = state == WEFT_PATH_DISK ? end.sector : -1;
+    if (end.begin_ns < end.end_ns) {
+        settle(walk, end, state, detail);
     }
-    settle(walk, wait, WEFT_PATH_DISK, name);
+}
+
+/* The disk gets only the time in which it had requests. A thread that waits for I/O may need
+ * several in a row. Any other only happened to be woken by the last, as an idle worker is. */
+static void blame_disk(struct walk *walk, struct weft_path_segment wait,
+                       const struct timeline *timeline, const struct cause *cause,
+                       const struct stretch *blocked)
+{
+    if (cause->source_ns == WEFT_TIME_UNKNOWN) {
+        walk->path->has_unseen_request = true;
+        settle(walk, wait, WEFT_PATH_DISK, NULL);
+        return;
+    }
+    const struct disk_line *disk = weft_disk_line(&timeline->disks, cause->device);
+    const char *name = disk->name
+                           ? disk->name
+                           : describe(walk, "%" PRIu64 ":%" PRIu64, cause->device >> MINOR_BITS,
+                                      cause->device & ((UINT64_C(1) << MINOR_BITS) - 1));
+    wait.sector = cause->sector <= INT64_MAX ? (int64_t)cause->sector : -1;
+    if (!timeline->disks.requests.has_issues || !name) {
+        walk->path->has_unseen_request = true;
+        settle(walk, wait, WEFT_PATH_DISK, name);
+        return;
+    }
+    const char *idle = describe(walk,
+                                blocked->is_uninterruptible ? "disk %s had no request"
+                                                            : "before a request to disk %s",
+                                name);
+    /* Backwards, each turn taking a busy time and the pause before it. */
+    int64_t busy_ns = cause->source_ns;
+    size_t count = weft_disk_line_count_before(disk, busy_ns);
+    while (wait.begin_ns < wait.end_ns) {
+        settle_end(walk, &wait, busy_ns, WEFT_PATH_DISK, name);
+        const struct weft_window *earlier = count > 0 ? &disk->busy.items[--count] : NULL;
+        const int64_t pause_ns =
+            MAXIMUM(earlier ? earlier->end_ns : INT64_MIN, blocked->span.begin_ns);
+        if (!is_handoff(blocked, pause_ns, busy_ns)) {
+            settle_end(walk, &wait, blocked->is_uninterruptible ? pause_ns : INT64_MIN,
+                       WEFT_PATH_UNKNOWN, idle);
+        }
+        busy_ns = earlier ? earlier->begin_ns : INT64_MIN;
+    }
 }
 
 /* For any cause but a packet. */
 static void blame(struct walk *walk, struct weft_path_segment wait, struct timeline *timeline,
-                  const struct cause *cause)
+                  const struct cause *cause, const struct stretch *blocked)
 {
     const bool is_remote = timeline->host != wait.host;
     if (cause->kind == CAUSE_TIMER) {
         settle(walk, wait, WEFT_PATH_TIMER,
                is_remote ? describe(walk, "on %s", weft_host_name(timeline->host)) : NULL);
     } else if (cause->kind == CAUSE_DISK) {
-        blame_disk(walk, wait, timeline, cause);
+        blame_disk(walk, wait, timeline, cause, blocked);
     } else if (cause->kind == CAUSE_INTERRUPT && cause->interrupt) {
         settle(walk, wait, WEFT_PATH_INTERRUPT, cause->interrupt->name);
+    } else if (cause->kind == CAUSE_UNKNOWN && cause->thread) {
+        settle(walk, wait, WEFT_PATH_UNKNOWN,
+               "woken by an interrupt or a fault that was not traced");
     } else if (cause->kind == CAUSE_UNKNOWN || is_doubtful(timeline, cause)) {
         settle(walk, wait, WEFT_PATH_UNKNOWN, "woken by an unknown thread");
     } else if (cause->kind == CAUSE_INTERRUPT) {
         settle(walk, wait, WEFT_PATH_INTERRUPT,
-               weft_state_facts(timeline->state)->has_timers ? "not traced"
-                                                             : "not traced, perhaps a timer");
+               timeline->facts->has_timers ? "not traced" : "not traced, perhaps a timer");
     } else {
         hand_over(walk, wait, timeline, cause->thread);
     }
@@ -140,6 +193,23 @@ static const char *describe_route(struct walk *walk, const struct weft_path_segm
         return describe(walk, "from %s to %s", sender, weft_host_name(receiver));
     }
     return flight->sender == receiver ? "within the host" : describe(walk, "from %s", sender);
+}
+
+/* Once a packet is in, the time goes to whatever is taking it up the stack. */
+static void blame_reception(struct walk *walk, struct weft_path_segment *wait,
+                            const struct timeline *timeline, const struct cause *reception,
+                            const struct stretch *blocked)
+{
+    const char *name = reception->interrupt && reception->interrupt->name
+                           ? reception->interrupt->name
+                           : "a packet's reception";
+    if (reception->source_ns != WEFT_TIME_UNKNOWN &&
+        !is_handoff(blocked, reception->source_ns, reception->time_ns)) {
+        settle_end(walk, wait, reception->source_ns, WEFT_PATH_INTERRUPT,
+                   timeline->host == wait->host
+                       ? name
+                       : describe(walk, "%s on %s", name, weft_host_name(timeline->host)));
+    }
 }
 
 /* Gives the end of `*wait` to the packet that `*cause` received. If some of it is left, the
@@ -183,9 +253,10 @@ static enum weft_status cross_network(struct walk *walk, struct weft_path_segmen
 }
 
 static enum weft_status follow_wake(struct walk *walk, struct weft_path_segment wait,
-                                    struct timeline *timeline, const struct cause *cause,
+                                    struct timeline *timeline, const struct stretch *stretch,
                                     struct weft_error **error)
 {
+    const struct cause *cause = &timeline->wakes.items[stretch->wake - 1];
     /* A packet may be sent in answer to another. Time cannot show that such a chain ends, as wrong
      * clocks let it stand still, but one that is longer than the packets are many is a circle. */
     for (size_t hops = 0; cause && cause->kind == CAUSE_NETWORK; hops++) {
@@ -193,10 +264,14 @@ static enum weft_status follow_wake(struct walk *walk, struct weft_path_segment 
             settle(walk, wait, WEFT_PATH_UNKNOWN, "packets contradict each other");
             return WEFT_OK;
         }
+        blame_reception(walk, &wait, timeline, cause, stretch);
+        if (wait.begin_ns == wait.end_ns) {
+            return WEFT_OK;
+        }
         TRY(cross_network(walk, &wait, &timeline, &cause, error));
     }
     if (cause) {
-        blame(walk, wait, timeline, cause);
+        blame(walk, wait, timeline, cause, stretch);
     }
     return WEFT_OK;
 }
@@ -216,8 +291,9 @@ static int64_t blame_holder(struct walk *walk, struct weft_path_segment wait,
     if (wait.holder && wait.holder->is_idle) {
         detail = "CPU still idle";
     } else if (wait.holder) {
-        detail = describe(walk, "CPU held by %s (%" PRId64 ")",
-                          wait.holder->name ? wait.holder->name : "?", wait.holder->tid);
+        detail = describe(walk, "CPU held by %s (%s)", wait.holder->name ? wait.holder->name : "?",
+                          weft_quantity_format(wait.holder->tid, WEFT_UNIT_THREAD,
+                                               (char[WEFT_QUANTITY_BYTES]){0}));
     }
     settle(walk, wait,
            stretch->status == WEFT_THREAD_PREEMPTED ? WEFT_PATH_PREEMPTED : WEFT_PATH_WOKEN,
@@ -230,7 +306,7 @@ static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
                            struct timeline *timeline)
 {
     const struct weft_thread *thread = gap.thread;
-    const struct state_facts *facts = weft_state_facts(timeline->state);
+    const struct state_facts *facts = timeline->facts;
     const struct weft_window life = weft_timeline_life(timeline, thread);
     const char *detail = NULL;
     if (gap.begin_ns < life.begin_ns) {
@@ -281,9 +357,10 @@ static enum weft_status explain_start(struct walk *walk, struct errand errand, i
         settle(walk, part, WEFT_PATH_RUNNING, NULL);
     } else if (stretch->status == WEFT_THREAD_PREEMPTED || stretch->status == WEFT_THREAD_WOKEN) {
         *reached_ns = blame_holder(walk, part, errand.timeline, stretch);
+    } else if (stretch->has_timed_out) {
+        settle(walk, part, WEFT_PATH_TIMER, NULL);
     } else if (stretch->wake > 0) {
-        return follow_wake(walk, part, errand.timeline,
-                           &errand.timeline->wakes.items[stretch->wake - 1], error);
+        return follow_wake(walk, part, errand.timeline, stretch, error);
     } else {
         settle(walk, part, WEFT_PATH_UNKNOWN, "no wake-up was traced");
     }
