@@ -52,11 +52,19 @@ export function formatShare(share) {
 }
 
 /**
+ * One that is too great for Linux is an RTOS's id, and in hexadecimal.
+ * @param {number} tid
+ */
+export function formatTid(tid) {
+  return tid > 2 ** 22 ? `0x${tid.toString(16).padStart(8, "0")}` : `${tid}`;
+}
+
+/**
  * @param {string | null} name
  * @param {number} tid
  */
 export function threadTitle(name, tid) {
-  return `${name ?? "thread"} ${tid}`;
+  return `${name ?? "thread"} ${formatTid(tid)}`;
 }
 
 /** @param {number} cpu */

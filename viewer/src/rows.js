@@ -1,7 +1,7 @@
 // Which lanes there are, and the rows that show them.
 
 import { describeClock } from "./clocks.js";
-import { counted, cpuTitle, formatDuration, threadTitle } from "./format.js";
+import { counted, cpuTitle, formatDuration, formatTid, threadTitle } from "./format.js";
 
 const BAND_HEIGHTS = { runs: 17, modes: 17, events: 11, thread: 18 };
 const PADDING = 2;
@@ -52,7 +52,8 @@ export function findThreadLane({ hosts }, { host, tid, begin, end }) {
 function matches(host, { name, process, tid, pid }, query) {
   const texts = [host.name, name, process].map((text) => text?.toLowerCase());
   const isFound = (/** @type {string} */ word) =>
-    word === `${tid}` || word === `${pid}` || texts.some((text) => text?.includes(word));
+    [`${tid}`, formatTid(tid), `${pid}`].includes(word) ||
+    texts.some((text) => text?.includes(word));
   return query.toLowerCase().split(/\s+/).every(isFound);
 }
 
