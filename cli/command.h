@@ -155,7 +155,7 @@ enum weft_status weft_cli_close_traces(struct job *job, struct weft_error **erro
 /* Runs the command on the open traces, into the open output. */
 enum weft_status weft_cli_perform(struct job *job, struct weft_error **error);
 
-/* Refuses an output that is an input, holds one, or would replace or join a trace's files. */
+/* Refuses an output that is an input, holds one, would join its files or replace a recording. */
 enum weft_status weft_cli_check_output_path(const struct job *job, const char *path,
                                             struct weft_error **error);
 

@@ -99,5 +99,5 @@ enum weft_status weft_cli_check_output_path(const struct job *job, const char *p
     for (size_t i = 0; job->traces && i < weft_traces_trace_count(job->traces); i++) {
         TRY(check_against(path, folder, weft_trace_path(weft_traces_trace(job->traces, i)), error));
     }
-    return WEFT_OK;
+    return weft_traces_check_output(job->traces, path, error);
 }

@@ -130,7 +130,10 @@ static enum weft_status save_page(const struct job *job, const struct command *c
         return FAIL_MEMORY(error);
     }
     struct weft_output *output = NULL;
-    enum weft_status status = weft_output_open(path, &output, error);
+    enum weft_status status = weft_cli_check_output_path(job, path, error);
+    if (status == WEFT_OK) {
+        status = weft_output_open(path, &output, error);
+    }
     if (status == WEFT_OK) {
         status = weft_cli_write_text(job, command, write_page, output, error);
     }

@@ -33,8 +33,9 @@ struct weft_rtems_options {
 };
 
 /* Writes `metadata` and a `stream_N` for each CPU into a folder that exists, in place of an earlier
- * conversion. Input that goes wrong part way is an error, but the events before that place are
- * kept, and a warning says so. After any other error the folder is as it was. */
+ * conversion. A folder that holds any other trace is refused. Input that goes wrong part way is an
+ * error, but the events before that place are kept, and a warning says so. After any other error
+ * the folder is as it was. */
 WEFT_API enum weft_status weft_rtems_convert(const struct weft_rtems_options *options,
                                              const char *folder, struct weft_error **error);
 

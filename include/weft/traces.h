@@ -28,7 +28,8 @@ struct weft_traces_options {
     void *progress_context;
 };
 
-/* Each path is a file in a format that Weft knows, or a folder to search at any depth. */
+/* Each path is a folder to search at any depth, a file of a CTF trace, a file in another format
+ * that Weft knows, or an archive of these. */
 WEFT_API enum weft_status weft_traces_open(const char *const *paths, size_t path_count,
                                            const struct weft_traces_options *options,
                                            struct weft_traces **traces, struct weft_error **error);
@@ -41,6 +42,11 @@ WEFT_API size_t weft_traces_trace_count(const struct weft_traces *traces);
 WEFT_API const struct weft_trace *weft_traces_trace(const struct weft_traces *traces, size_t index);
 WEFT_API size_t weft_traces_class_count(const struct weft_traces *traces);
 WEFT_API const struct weft_class *weft_traces_class(const struct weft_traces *traces, size_t index);
+
+/* Fails with WEFT_ERROR_USAGE if writing to `path` would replace a file of `traces`, which may be
+ * NULL, or of any other recording. */
+WEFT_API enum weft_status weft_traces_check_output(const struct weft_traces *traces,
+                                                   const char *path, struct weft_error **error);
 
 /* Fails with the first damage that opening found. Reading reports it on reaching it. */
 WEFT_API enum weft_status weft_traces_check(const struct weft_traces *traces,

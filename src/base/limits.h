@@ -14,6 +14,9 @@ enum {
     LIMIT_EVENT_STEPS = 1 << 22,    /* of plans, to find the end of one event */
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
+    LIMIT_ARCHIVE_MEMBERS = 1 << 20,
+    LIMIT_UNPACKED_BYTES = 256 << 20, /* of one archive, beyond what the ratio allows */
+    LIMIT_UNPACKED_RATIO = 200,
     LIMIT_HOSTS = 1 << 14, /* held by counting trace folders, before any metadata is read */
     LIMIT_CPUS = 1 << 16,
     LIMIT_THREADS = 1024,

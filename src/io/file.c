@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,18 @@
 enum {
     LOAD_STEP_BYTES = 64 << 10
 };
+
+const char *weft_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static enum weft_status refuse_size(const char *path, size_t limit_bytes, struct weft_error **error)
+{
+    return weft_fail_in(error, WEFT_ERROR_LIMIT, path, "larger than the limit of %zu MiB",
+                        limit_bytes >> 20);
+}
 
 static enum weft_status load_from(int descriptor, const char *path, size_t limit_bytes,
                                   struct buffer *content, struct weft_error **error)
@@ -39,8 +52,7 @@ static enum weft_status load_from(int descriptor, const char *path, size_t limit
         content->length += (size_t)count;
         loaded += (size_t)count;
     }
-    return weft_fail_in(error, WEFT_ERROR_LIMIT, path, "larger than the limit of %zu MiB",
-                        limit_bytes >> 20);
+    return refuse_size(path, limit_bytes, error);
 }
 
 enum weft_status weft_file_load(const char *path, size_t limit_bytes, struct buffer *content,
@@ -53,6 +65,19 @@ enum weft_status weft_file_load(const char *path, size_t limit_bytes, struct buf
     const enum weft_status status = load_from(descriptor, path, limit_bytes, content, error);
     close(descriptor);
     return status;
+}
+
+size_t weft_file_peek(const char *path, void *bytes, size_t length)
+{
+    struct stat facts;
+    const bool is_regular = stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+    const int descriptor = is_regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return 0;
+    }
+    const ssize_t count = read(descriptor, bytes, length);
+    close(descriptor);
+    return count > 0 ? (size_t)count : 0;
 }
 
 /* A merge visits its files in turn, which defeats eviction by age. So the first files keep their
@@ -89,7 +114,8 @@ void weft_file_cache_destroy(struct file_cache *cache)
     free(cache);
 }
 
-static int descriptor_of(struct file_cache *cache, struct input_file *file, bool *kept)
+/* -1 if there is no room. */
+static int keep_open(struct file_cache *cache, struct input_file *file)
 {
     pthread_mutex_lock(&cache->lock);
     if (file->descriptor < 0 && cache->kept.count < cache->most_kept &&
@@ -101,6 +127,12 @@ static int descriptor_of(struct file_cache *cache, struct input_file *file, bool
     }
     const int descriptor = file->descriptor;
     pthread_mutex_unlock(&cache->lock);
+    return descriptor;
+}
+
+static int descriptor_of(struct file_cache *cache, struct input_file *file, bool *kept)
+{
+    const int descriptor = cache ? keep_open(cache, file) : file->descriptor;
     *kept = descriptor >= 0;
     return *kept ? descriptor : open(file->path, O_RDONLY | O_CLOEXEC);
 }
@@ -113,6 +145,11 @@ enum weft_status weft_file_read(struct file_cache *cache, struct input_file *fil
     const int descriptor = descriptor_of(cache, file, &kept);
     if (descriptor < 0) {
         return weft_fail_errno(error, errno, file->path, "open");
+    }
+    if (file->is_member) {
+        const uint64_t rest_bytes = file->size_bytes - MINIMUM(offset_bytes, file->size_bytes);
+        *length = (size_t)MINIMUM(*length, rest_bytes);
+        offset_bytes += file->start_bytes;
     }
     enum weft_status status = WEFT_OK;
     size_t done = 0;
@@ -132,6 +169,20 @@ enum weft_status weft_file_read(struct file_cache *cache, struct input_file *fil
         close(descriptor);
     }
     return status;
+}
+
+enum weft_status weft_file_read_whole(struct input_file *file, size_t limit_bytes,
+                                      struct buffer *content, struct weft_error **error)
+{
+    if (file->size_bytes > limit_bytes) {
+        return refuse_size(file->path, limit_bytes, error);
+    }
+    size_t length = (size_t)file->size_bytes;
+    char *room = weft_buffer_reserve(content, length);
+    TRY(room ? weft_file_read(NULL, file, 0, room, &length, error) : weft_fail_memory(error));
+    room[length] = '\0';
+    content->length += length;
+    return WEFT_OK;
 }
 
 int weft_write_all(int descriptor, const void *bytes, size_t length)

@@ -11,4 +11,11 @@
 enum weft_status weft_hidden_create(struct arena *arena, const char *final_path, const char *name,
                                     int *descriptor, const char **path, struct weft_error **error);
 
+/* Moves the files of a hidden folder into `folder`, whose other files stay. */
+enum weft_status weft_hidden_move_files(const char *hidden, const char *folder,
+                                        struct weft_error **error);
+
+/* Removes a hidden folder and all in it. Accepts NULL. */
+void weft_hidden_remove(const char *hidden);
+
 #endif

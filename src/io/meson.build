@@ -1,7 +1,16 @@
+libarchive = dependency('libarchive', version: '>=3.3.3', required: get_option('archive'))
+if libarchive.found()
+  library_dependencies += [
+    libarchive.partial_dependency(compile_args: true, includes: true),
+    compiler.find_library('dl', required: false),
+  ]
+endif
 library_sources += files(
+  libarchive.found() ? 'unpack.c' : 'unpack_absent.c',
   'file.c',
   'hidden.c',
   'output.c',
+  'packed.c',
   'scratch.c',
   'socket.c',
 )

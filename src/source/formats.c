@@ -1,27 +1,30 @@
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "source/rtems/format.h"
 
 static const struct file_format *const formats[] = {&weft_rtems_format};
 
-enum weft_status weft_formats_open(const char *path, bool salvage, struct found_trace *found,
-                                   struct weft_error **error)
+enum weft_status weft_formats_open(const struct input_file *file, size_t input_length,
+                                   found_list *list, bool *recognised, struct weft_error **error)
 {
-    /* A pipe can be read only once, and a device may never end. */
-    struct stat file;
-    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode)) {
-        return weft_fail_in(error, WEFT_ERROR_INVALID, path,
-                            "not a trace: a pipe or device must be saved to a file first");
+    struct found_trace *found = NULL;
+    TRY(weft_found_add(list, file->path, input_length, &found, error));
+    *recognised = false;
+    for (size_t index = 0; index < COUNT_OF(formats) && !*recognised; index++) {
+        TRY(formats[index]->open(file, found, recognised, error));
     }
-    for (size_t index = 0; index < COUNT_OF(formats); index++) {
-        bool recognised = false;
-        TRY(formats[index]->open(path, salvage, found, &recognised, error));
-        if (recognised) {
-            return WEFT_OK;
-        }
+    if (!*recognised) {
+        weft_found_release(found);
+        free(list->items[--list->count]);
     }
-    return weft_fail_in(error, WEFT_ERROR_INVALID, path,
-                        "not a trace, nor an RTEMS capture or a log that holds one; for CTF, give "
-                        "the folder that holds `metadata`");
+    return WEFT_OK;
+}
+
+enum weft_status weft_formats_recognise(const char *path, bool *recognised,
+                                        struct weft_error **error)
+{
+    *recognised = false;
+    for (size_t index = 0; index < COUNT_OF(formats) && !*recognised; index++) {
+        TRY(formats[index]->recognise(path, recognised, error));
+    }
+    return WEFT_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "source/rtems/metadata.h"
 
 const struct clock_schema *weft_schema_clock(const struct schema *schema)
 {
@@ -20,10 +21,9 @@ void weft_key_append(struct buffer *key, const char *text)
     weft_buffer_printf(key, "%s%s%c", text ? "+" : "-", text ? text : "", '\0');
 }
 
-/* rtems-record-lttng gives every trace this UUID, and one clock UUID too. */
 static bool has_borrowed_uid(const struct schema *schema)
 {
-    return schema->uid && strcmp(schema->uid, "6a7715d0-b502-4c65-8678-6777ac7f755a") == 0;
+    return schema->uid && strcmp(schema->uid, RTEMS_TRACE_UUID) == 0;
 }
 
 static bool can_join(const struct found_trace *found)

@@ -1,4 +1,5 @@
 library_sources += files(
+  'archive.c',
   'batch.c',
   'first_event.c',
   'formats.c',
@@ -9,6 +10,7 @@ library_sources += files(
   'mend.c',
   'open.c',
   'reader.c',
+  'recording.c',
   'search.c',
   'set.c',
   'span.c',

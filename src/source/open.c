@@ -251,8 +251,7 @@ enum weft_status weft_traces_open(const char *const *paths, size_t path_count,
     TRY(weft_options_copy(&known, sizeof known, options, error));
     TRY(weft_options_check_flags(known.flags, WEFT_TRACES_SALVAGE, error));
     found_list found = {0};
-    enum weft_status status =
-        weft_search(paths, path_count, known.flags & WEFT_TRACES_SALVAGE, &found, error);
+    enum weft_status status = weft_search(paths, path_count, &known, &found, error);
     if (status == WEFT_OK) {
         status = weft_traces_assemble(found.items, found.count, &known, traces, error);
     } else {

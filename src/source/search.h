@@ -2,13 +2,14 @@
 #ifndef WEFT_SOURCE_SEARCH_H
 #define WEFT_SOURCE_SEARCH_H
 
-#include "source/found.h"
+#include <weft/traces.h>
 
-typedef VECTOR(struct found_trace *) found_list;
+#include "source/found.h"
 
 /* Appends to `found`, whose items are the caller's even on failure. A path that holds no trace is
  * an error. A folder that is reached twice counts once. */
-enum weft_status weft_search(const char *const *paths, size_t path_count, bool salvage,
-                             found_list *found, struct weft_error **error);
+enum weft_status weft_search(const char *const *paths, size_t path_count,
+                             const struct weft_traces_options *options, found_list *found,
+                             struct weft_error **error);
 
 #endif

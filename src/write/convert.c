@@ -64,6 +64,7 @@ static enum weft_status write_file(const struct output_format *format,
                                    struct weft_error **error)
 {
     struct weft_output *output = NULL;
+    TRY(weft_traces_check_output(request->traces, request->options->path, error));
     TRY(weft_output_open(request->options->path, &output, error));
     enum weft_status status =
         format->write_file(request->traces, request->selection, output, error);

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -125,23 +124,9 @@ enum weft_status weft_folder_commit(struct output_folder *folder, struct weft_er
                : exchange_in_steps(folder, error);
 }
 
-static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *place)
-{
-    (void)entry;
-    (void)kind;
-    (void)place;
-    (void)remove(path);
-    return 0;
-}
-
 void weft_folder_close(struct output_folder *folder)
 {
-    enum {
-        MOST_OPEN_FOLDERS = 8
-    };
-    if (folder->working_path) {
-        nftw(folder->working_path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    }
+    weft_hidden_remove(folder->working_path);
     weft_arena_release(&folder->arena);
 }
 

@@ -49,7 +49,8 @@ static void a_packet_that_is_being_written_is_not_damage(void **state)
     const char *whole = fixture_read(fixture, STREAM, &length);
     fixture_truncate(fixture, STREAM, length - 20);
     found_list found = {0};
-    assert_ok(fixture, weft_search(&folder, 1, false, &found, &fixture->error));
+    assert_ok(fixture,
+              weft_search(&folder, 1, &(struct weft_traces_options){0}, &found, &fixture->error));
     fixture_write(fixture, STREAM, whole, length - 10);
 
     struct weft_traces *traces = NULL;

@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct weft_rtems_options options = {.input_path = fuzz_write("capture", data, size)};
     struct conversion conversion = {0};
     const enum weft_status status = weft_rtems_capture_convert(
-        &options, NULL, (struct packet_sink){drop_packet, NULL}, &conversion, NULL);
+        &options, NULL, NULL, (struct packet_sink){drop_packet, NULL}, &conversion, NULL);
     if (status == WEFT_OK && !conversion.damage) {
         read_back(options.input_path);
     }

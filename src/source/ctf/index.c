@@ -276,7 +276,7 @@ static enum weft_status list_packets(struct lister *lister)
 enum weft_status weft_index_file(struct file_index *index, struct weft_error **error)
 {
     const char *path = index->file->path;
-    const bool is_in_folder = index->file->descriptor < 0;
+    const bool is_in_folder = index->file->descriptor < 0 || index->file->is_member;
     index->cpu = -1;
     /* Only a magic number lets the contents overrule the name. */
     index->is_stray =

@@ -1,4 +1,5 @@
 library_sources += files(
+  'folder.c',
   'head.c',
   'index.c',
   'probe.c',

@@ -1,23 +1,16 @@
 #include "source/ctf/stray.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/compiler.h"
-
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
+#include "io/file.h"
 
 static bool matches(const char *path, const char *pattern)
 {
-    return fnmatch(pattern, name_of(path), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+    return fnmatch(pattern, weft_file_name(path), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
 bool weft_is_backup(const char *path)
@@ -58,16 +51,16 @@ bool weft_has_stream_name(const char *path)
     return matches(path, "*[_-]+([0-9])");
 }
 
+bool weft_is_packet_start(const uint8_t *bytes, size_t length)
+{
+    return length >= 4 &&
+           (memcmp(bytes, "\xc1\x1f\xfc\xc1", 4) == 0 || memcmp(bytes, "\xc1\xfc\x1f\xc1", 4) == 0);
+}
+
 bool weft_starts_with_magic(const char *path)
 {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        return false;
-    }
-    uint32_t magic = 0;
-    const bool is_read = read(descriptor, &magic, sizeof magic) == sizeof magic;
-    (void)close(descriptor);
-    return is_read && (magic == 0xC1FC1FC1 || magic == 0xC11FFCC1);
+    uint8_t start[4];
+    return weft_is_packet_start(start, weft_file_peek(path, start, sizeof start));
 }
 
 static bool is_text(const uint8_t *bytes, size_t length)

@@ -13,7 +13,8 @@ bool weft_has_stray_name(const char *path);
 /* Whether its name ends as tracers number their streams, as in channel0_1. */
 bool weft_has_stream_name(const char *path);
 
-/* Whether a regular file starts with CTF's magic number. */
+/* Whether bytes, or a regular file, start with CTF's magic number. */
+bool weft_is_packet_start(const uint8_t *bytes, size_t length);
 bool weft_starts_with_magic(const char *path);
 
 /* For a file that holds no packet: whether it was never a stream, rather than a ruined one. `bytes`

@@ -107,8 +107,9 @@ static bool present(const struct live_trace *trace, struct found_trace *found)
     weft_buffer_append(&found->metadata, trace->metadata.bytes, trace->described_length);
     for (size_t index = 0; index < trace->streams.count; index++) {
         const struct live_stream *stream = &trace->streams.items[index];
-        const struct input_file file = {stream->path, stream->described_bytes,
-                                        stream->backlog.descriptor};
+        const struct input_file file = {.path = stream->path,
+                                        .size_bytes = stream->described_bytes,
+                                        .descriptor = stream->backlog.descriptor};
         if (file.size_bytes > 0 && !VECTOR_PUSH(&found->files, file)) {
             return false;
         }

@@ -21,6 +21,7 @@ enum {
 
 struct capture {
     const struct weft_rtems_options *options;
+    const struct input_file *member;
     char peer[MESSAGE_BYTES];
     const char *name;
     int descriptor;
@@ -61,6 +62,13 @@ static enum weft_status open_input(struct capture *capture, struct weft_error **
                                    &capture->descriptor, error);
     }
     capture->name = options->input_path;
+    if (capture->member) {
+        capture->size_bytes = capture->member->size_bytes;
+        capture->descriptor = fcntl(capture->member->descriptor, F_DUPFD_CLOEXEC, 0);
+        return lseek(capture->descriptor, (off_t)capture->member->start_bytes, SEEK_SET) >= 0
+                   ? WEFT_OK
+                   : weft_fail_errno(error, errno, capture->name, "open");
+    }
     capture->descriptor = open(options->input_path, O_RDONLY | O_CLOEXEC);
     struct stat file;
     if (capture->descriptor < 0 || fstat(capture->descriptor, &file) != 0) {
@@ -82,7 +90,8 @@ static enum weft_status read_input(struct capture *capture, struct weft_error **
             capture->was_stopped = true;
             continue;
         }
-        const size_t wanted = (size_t)MINIMUM(READ_BYTES, end_bytes - capture->read_bytes);
+        const uint64_t last_bytes = capture->member ? capture->size_bytes : end_bytes;
+        const size_t wanted = (size_t)MINIMUM(READ_BYTES, last_bytes - capture->read_bytes);
         const ssize_t count = read(capture->descriptor, capture->bytes, wanted);
         if (count > 0) {
             capture->read_bytes += (uint64_t)count;
@@ -194,6 +203,7 @@ static enum weft_status convert(struct capture *capture, const struct renaming *
 }
 
 enum weft_status weft_rtems_capture_convert(const struct weft_rtems_options *options,
+                                            const struct input_file *member,
                                             const struct renaming *renaming,
                                             struct packet_sink sink, struct conversion *conversion,
                                             struct weft_error **error)
@@ -203,6 +213,7 @@ enum weft_status weft_rtems_capture_convert(const struct weft_rtems_options *opt
         return weft_fail_memory(error);
     }
     capture->options = options;
+    capture->member = member;
     capture->descriptor = -1;
     capture->records.emitter = (struct emitter){.options = options, .sink = sink};
     const enum weft_status status = convert(capture, renaming, conversion, error);

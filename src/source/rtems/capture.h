@@ -3,6 +3,7 @@
 #define WEFT_SOURCE_RTEMS_CAPTURE_H
 
 #include "base/buffer.h"
+#include "io/file.h"
 #include "source/rtems/config.h"
 #include "source/rtems/packets.h"
 
@@ -17,8 +18,10 @@ struct conversion {
     uint64_t skipped_bytes;
 };
 
-/* Fails if no event can be had. `renaming` may be NULL. Release `conversion` even on failure. */
+/* Fails if no event can be had. `member`, of an archive, is read in place of the input's path. It
+ * and `renaming` may be NULL. Release `conversion` even on failure. */
 enum weft_status weft_rtems_capture_convert(const struct weft_rtems_options *options,
+                                            const struct input_file *member,
                                             const struct renaming *renaming,
                                             struct packet_sink sink, struct conversion *conversion,
                                             struct weft_error **error);

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -10,7 +11,9 @@
 
 #include "base/options.h"
 #include "base/vector.h"
+#include "source/ctf/stray.h"
 #include "source/rtems/capture.h"
+#include "source/rtems/metadata.h"
 
 struct folder {
     const char *path;
@@ -21,6 +24,26 @@ struct folder {
     VECTOR(struct weft_output *) streams; /* by CPU; NULL until its first packet */
 };
 
+/* An empty file is what a killed rtems-record-lttng may leave. */
+static bool is_converted_stream(int folder, const char *name)
+{
+    const int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) {
+        return false;
+    }
+    uint8_t start[RTEMS_SIGNATURE_BYTES];
+    const ssize_t length = pread(file, start, sizeof start, 0);
+    close(file);
+    return length >= 0 && memcmp(start, weft_rtems_signature, (size_t)length) == 0;
+}
+
+static bool is_converted_metadata(const char *path)
+{
+    char start[4096];
+    const size_t length = weft_file_peek(path, start, sizeof start);
+    return length == 0 || memmem(start, length, RTEMS_TRACE_UUID, strlen(RTEMS_TRACE_UUID));
+}
+
 static bool is_same_file(const char *path, const char *other_path)
 {
     struct stat file;
@@ -29,16 +52,45 @@ static bool is_same_file(const char *path, const char *other_path)
            file.st_ino == other.st_ino;
 }
 
-static enum weft_status create_file(struct folder *folder, const char *path,
-                                    struct weft_output **output, struct weft_error **error)
+/* Only an earlier conversion may be replaced, and no other trace's streams may be joined. */
+static enum weft_status check_entry(struct folder *folder, const char *name,
+                                    struct weft_error **error)
 {
+    const char *path = weft_arena_printf(&folder->arena, "%s/%s", folder->path, name);
     if (!path) {
         return weft_fail_memory(error);
     }
-    if (folder->input_path && is_same_file(path, folder->input_path)) {
+    const bool is_metadata = strcmp(name, "metadata") == 0;
+    const bool is_replaced = is_metadata || fnmatch("stream_+([0-9])", name, FNM_EXTMATCH) == 0;
+    if (is_replaced && folder->input_path && is_same_file(path, folder->input_path)) {
         return weft_fail_in(error, WEFT_ERROR_USAGE, path, "the output would replace the input");
     }
-    return weft_output_open(path, output, error);
+    const bool is_foreign = is_metadata ? !is_converted_metadata(path)
+                                        : (is_replaced || weft_starts_with_magic(path)) &&
+                                              !is_converted_stream(AT_FDCWD, path);
+    return is_foreign ? weft_fail_in(error, WEFT_ERROR_USAGE, path,
+                                     "this is of another recording, not of an earlier conversion; "
+                                     "choose another folder")
+                      : WEFT_OK;
+}
+
+static enum weft_status check_folder(struct folder *folder, struct weft_error **error)
+{
+    folder->listing = opendir(folder->path);
+    if (!folder->listing) {
+        return weft_fail_errno(error, errno, folder->path, "list");
+    }
+    for (const struct dirent *entry = NULL; (entry = readdir(folder->listing));) {
+        TRY(check_entry(folder, entry->d_name, error));
+    }
+    rewinddir(folder->listing);
+    return WEFT_OK;
+}
+
+static enum weft_status create_file(const char *path, struct weft_output **output,
+                                    struct weft_error **error)
+{
+    return path ? weft_output_open(path, output, error) : weft_fail_memory(error);
 }
 
 static enum weft_status write_packet(void *context, uint32_t cpu, const void *bytes, size_t length,
@@ -52,8 +104,7 @@ static enum weft_status write_packet(void *context, uint32_t cpu, const void *by
     }
     struct weft_output **stream = &folder->streams.items[cpu];
     if (!*stream) {
-        TRY(create_file(folder,
-                        weft_arena_printf(&folder->arena, "%s/stream_%u", folder->path, cpu),
+        TRY(create_file(weft_arena_printf(&folder->arena, "%s/stream_%u", folder->path, cpu),
                         stream, error));
     }
     return weft_output_write(*stream, bytes, length, error);
@@ -69,19 +120,6 @@ static bool is_stale_name(const char *name, uint32_t cpu_count)
     return strncmp(name, "event_", strlen("event_")) == 0 ||
            (strncmp(name, "stream_", strlen("stream_")) == 0 &&
             strtoul(digits, NULL, 10) >= cpu_count);
-}
-
-/* An empty file is what a killed rtems-record-lttng may leave. */
-static bool is_converted_stream(int folder, const char *name)
-{
-    const int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) {
-        return false;
-    }
-    uint8_t start[RTEMS_SIGNATURE_BYTES];
-    const ssize_t length = pread(file, start, sizeof start, 0);
-    close(file);
-    return length >= 0 && memcmp(start, weft_rtems_signature, (size_t)length) == 0;
 }
 
 /* Streams of an earlier conversion would pass for part of this one. Other files are left. */
@@ -135,14 +173,11 @@ static enum weft_status convert(const struct weft_rtems_options *options, struct
         TRY(weft_rtems_config_load(options->config_path, renaming, error));
     }
     /* First, so that a folder that cannot be written costs no capture. */
-    TRY(create_file(folder, weft_arena_printf(&folder->arena, "%s/metadata", folder->path),
+    TRY(create_file(weft_arena_printf(&folder->arena, "%s/metadata", folder->path),
                     &folder->metadata, error));
-    folder->listing = opendir(folder->path);
-    if (!folder->listing) {
-        return weft_fail_errno(error, errno, folder->path, "list");
-    }
-    TRY(weft_rtems_capture_convert(options, renaming, (struct packet_sink){write_packet, folder},
-                                   conversion, error));
+    TRY(check_folder(folder, error));
+    TRY(weft_rtems_capture_convert(options, NULL, renaming,
+                                   (struct packet_sink){write_packet, folder}, conversion, error));
     TRY(commit(folder, conversion, error));
     if (options->warn) {
         warn_of_gaps(options, conversion);

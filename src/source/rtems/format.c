@@ -1,9 +1,11 @@
 #include "source/rtems/format.h"
 
-#include <unistd.h>
-
 #include "io/scratch.h"
 #include "source/rtems/capture.h"
+
+enum {
+    RECOGNISED_BYTES = 4 << 20 /* a console log can be long before its dump */
+};
 
 struct opening {
     struct found_trace *found;
@@ -13,12 +15,9 @@ struct opening {
 static enum weft_status add_stream(struct found_trace *found, struct weft_error **error)
 {
     int descriptor = -1;
-    TRY(weft_scratch_create(&descriptor, error));
-    if (!VECTOR_PUSH(&found->descriptors, descriptor)) {
-        close(descriptor);
-        return weft_fail_memory(error);
-    }
-    return VECTOR_PUSH(&found->files, (struct input_file){found->path, 0, descriptor})
+    TRY(weft_found_add_scratch(found, &descriptor, error));
+    return VECTOR_PUSH(&found->files,
+                       (struct input_file){.path = found->path, .descriptor = descriptor})
                ? WEFT_OK
                : weft_fail_memory(error);
 }
@@ -41,17 +40,17 @@ static void keep_warning(void *context, const char *warning)
     opening->lost_warning |= !kept || !VECTOR_PUSH(&opening->found->warnings, kept);
 }
 
-static enum weft_status open_capture(const char *path, bool salvage, struct found_trace *found,
+static enum weft_status open_capture(const struct input_file *file, struct found_trace *found,
                                      bool *recognised, struct weft_error **error)
 {
-    (void)salvage; /* damage is handed on either way */
     struct opening opening = {.found = found};
     const struct weft_rtems_options options = {
-        .input_path = path, .context = &opening, .warn = keep_warning};
+        .input_path = file->path, .context = &opening, .warn = keep_warning};
     struct conversion conversion = {0};
     struct weft_error *failure = NULL;
     enum weft_status status = weft_rtems_capture_convert(
-        &options, NULL, (struct packet_sink){write_packet, found}, &conversion, &failure);
+        &options, file->is_member ? file : NULL, NULL, (struct packet_sink){write_packet, found},
+        &conversion, &failure);
     *recognised = conversion.is_recognised;
     if (status == WEFT_OK) {
         found->format = "RTEMS";
@@ -69,4 +68,27 @@ static enum weft_status open_capture(const char *path, bool salvage, struct foun
     return status;
 }
 
-const struct file_format weft_rtems_format = {open_capture};
+static enum weft_status drop_packet(void *context, uint32_t cpu, const void *bytes, size_t length,
+                                    struct weft_error **error)
+{
+    (void)context;
+    (void)cpu;
+    (void)bytes;
+    (void)length;
+    (void)error;
+    return WEFT_OK;
+}
+
+static enum weft_status recognise_capture(const char *path, bool *recognised,
+                                          struct weft_error **error)
+{
+    const struct weft_rtems_options options = {.input_path = path, .limit_bytes = RECOGNISED_BYTES};
+    struct conversion conversion = {0};
+    const enum weft_status status = weft_rtems_capture_convert(
+        &options, NULL, NULL, (struct packet_sink){drop_packet, NULL}, &conversion, NULL);
+    weft_rtems_conversion_release(&conversion);
+    *recognised = status == WEFT_OK;
+    return status == WEFT_ERROR_MEMORY ? weft_fail_memory(error) : WEFT_OK;
+}
+
+const struct file_format weft_rtems_format = {open_capture, recognise_capture};

@@ -20,7 +20,7 @@ static const char preamble[] =
     "trace {\n"
     "\tmajor = 1;\n"
     "\tminor = 8;\n"
-    "\tuuid = \"6a7715d0-b502-4c65-8678-6777ac7f755a\";\n"
+    "\tuuid = \"" RTEMS_TRACE_UUID "\";\n"
     "\tbyte_order = le;\n"
     "\tpacket.header := struct {\n"
     "\t\tuint32_t magic;\n"

@@ -1,11 +1,15 @@
 /* The folder of graphs: an SVG for each link, and a gnuplot script with its data, under LTTV's
  * names. Hosts are numbered there in the order of their names. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "io/file.h"
+#include "io/hidden.h"
 #include "sync/report/plot.h"
 
 #define SCRIPT "graphs.gnu"
@@ -35,6 +39,8 @@ static const struct data_file {
 struct grapher {
     const struct weft_sync *sync;
     const char *folder;
+    const char *hidden; /* where the files are until all are written */
+    struct arena arena;
     const struct link *link;
     struct plot plot;
     struct buffer text;   /* of the file in hand */
@@ -53,29 +59,19 @@ static const char *name_data(struct grapher *grapher, const char *prefix, const 
 
 static enum weft_status save(struct grapher *grapher, const char *name, struct weft_error **error)
 {
-    struct buffer path = {0};
-    weft_buffer_printf(&path, "%s/%s", grapher->folder, name);
-    struct weft_output *output = NULL;
-    enum weft_status status = path.failed || grapher->text.failed
-                                  ? weft_fail_memory(error)
-                                  : weft_output_open(path.bytes, &output, error);
-    if (status == WEFT_OK) {
-        status = weft_output_write(output, grapher->text.bytes, grapher->text.length, error);
+    const char *path = weft_arena_printf(&grapher->arena, "%s/%s", grapher->hidden, name);
+    if (!path || grapher->text.failed) {
+        return weft_fail_memory(error);
     }
-    if (status == WEFT_OK) {
-        status = weft_output_commit(output, error);
+    const mode_t mode = strcmp(name, SCRIPT) == 0 ? 0777 : 0666;
+    const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    int failure =
+        file < 0 ? errno : weft_write_all(file, grapher->text.bytes, grapher->text.length);
+    if (file >= 0 && close(file) != 0 && failure == 0) {
+        failure = errno;
     }
-    struct stat made;
-    /* Whoever may read the script may run it. */
-    if (status == WEFT_OK && strcmp(name, SCRIPT) == 0 &&
-        (stat(path.bytes, &made) != 0 ||
-         chmod(path.bytes, (made.st_mode & 0777) | (made.st_mode & 0444) >> 2) != 0)) {
-        status = weft_fail_errno(error, errno, path.bytes, "make it executable");
-    }
-    weft_output_close(output);
-    weft_buffer_release(&path);
     grapher->text.length = 0;
-    return status;
+    return failure == 0 ? WEFT_OK : weft_fail_errno(error, failure, grapher->folder, "write");
 }
 
 /* gnuplot runs commands that it finds in some strings, so a name keeps only harmless bytes. */
@@ -210,27 +206,55 @@ static enum weft_status save_script(struct grapher *grapher, struct weft_error *
     return save(grapher, SCRIPT, error);
 }
 
+/* Inside a folder that exists, as what is beside it may be closed or on another file system. */
+static enum weft_status make_hidden_folder(struct grapher *grapher, struct weft_error **error)
+{
+    size_t length = strlen(grapher->folder);
+    while (length > 1 && grapher->folder[length - 1] == '/') {
+        length--;
+    }
+    const char *place = weft_arena_printf(&grapher->arena, "%.*s%s", (int)length, grapher->folder,
+                                          access(grapher->folder, F_OK) == 0 ? "/" : "");
+    return place ? weft_hidden_create(&grapher->arena, place, grapher->folder, NULL,
+                                      &grapher->hidden, error)
+                 : weft_fail_memory(error);
+}
+
+static enum weft_status write_graphs(struct grapher *grapher, struct weft_error **error)
+{
+    const struct weft_sync *sync = grapher->sync;
+    TRY(make_hidden_folder(grapher, error));
+    for (size_t i = 0; i < sync->links.count; i++) {
+        grapher->link = &sync->links.items[i];
+        if (weft_link_is_held(sync, grapher->link)) {
+            const enum weft_status status = graph_link(grapher, i, error);
+            weft_plot_release(&grapher->plot);
+            TRY(status);
+        }
+    }
+    TRY(save_script(grapher, error));
+    /* No rank shows its files until every rank has written its own. */
+    uint64_t ready = 1;
+    TRY(weft_team_sum(sync->team, &ready, 1, error));
+    if (access(grapher->folder, F_OK) != 0 && !sync->team) {
+        return rename(grapher->hidden, grapher->folder) == 0
+                   ? WEFT_OK
+                   : weft_fail_errno(error, errno, grapher->folder, "create");
+    }
+    (void)mkdir(grapher->folder, 0777);
+    return weft_hidden_move_files(grapher->hidden, grapher->folder, error);
+}
+
 enum weft_status weft_sync_write_graphs(const struct weft_sync *sync, const char *folder,
                                         struct weft_error **error)
 {
     if (sync->clock_file) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED, "a clock file has no messages to draw");
     }
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
-        return weft_fail_errno(error, errno, folder, "make the folder");
-    }
     struct grapher grapher = {.sync = sync, .folder = folder};
-    enum weft_status status = WEFT_OK;
-    for (size_t i = 0; status == WEFT_OK && i < sync->links.count; i++) {
-        grapher.link = &sync->links.items[i];
-        if (weft_link_is_held(sync, grapher.link)) {
-            status = graph_link(&grapher, i, error);
-            weft_plot_release(&grapher.plot);
-        }
-    }
-    if (status == WEFT_OK) {
-        status = save_script(&grapher, error);
-    }
+    const enum weft_status status = write_graphs(&grapher, error);
+    weft_hidden_remove(grapher.hidden);
+    weft_arena_release(&grapher.arena);
     weft_buffer_release(&grapher.text);
     weft_buffer_release(&grapher.script);
     return status;
