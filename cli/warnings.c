@@ -32,7 +32,7 @@ static enum gravity gravity_of(const char *warning)
         {": lost ", GRAVITY_LOSS},
         {" missing", GRAVITY_LOSS},
         {" overflow", GRAVITY_LOSS},
-        {" may be ", GRAVITY_DOUBT},
+
         {"; record ", GRAVITY_ADVICE},
         {" are unknown", GRAVITY_ADVICE},
         {": only some system calls", GRAVITY_ADVICE},

@@ -5,7 +5,8 @@
 #include "report/findings.h"
 
 enum {
-    MOST_LINES = 5
+    MOST_LINES = 5,
+    SOURCE_EXIT = 5,
 };
 
 static enum weft_status tell_fatal_error(struct job *job, const struct weft_table *errors,
@@ -16,6 +17,7 @@ static enum weft_status tell_fatal_error(struct job *job, const struct weft_tabl
     const struct weft_cell cpu = weft_cli_cell(errors, row, "cpu");
     const char *source_name = weft_cli_cell(errors, row, "source_name").text;
     const char *thread = THREAD_CELL(errors, row).text;
+    const bool is_clean = source.integer == SOURCE_EXIT && code.kind && code.integer == 0;
     char source_text[PHRASE_BYTES] = "unknown";
     char code_text[PHRASE_BYTES] = "unknown";
     if (source.kind != WEFT_CELL_NULL) {
@@ -29,10 +31,10 @@ static enum weft_status tell_fatal_error(struct job *job, const struct weft_tabl
     TRY(weft_cli_tell_line(job, error, "On %s: source %s, code %s,",
                            weft_cli_text(errors, row, "host"), source_text, code_text));
     return weft_cli_tell_line(
-        job, error, "at %s%s%s%s%s.",
+        job, error, "at %s%s%s%s%s.%s",
         QUANTITY(weft_cli_cell(errors, row, "time_ns").integer, WEFT_UNIT_INSTANT),
         cpu.kind ? " on CPU " : "", cpu.kind ? NUMBER(cpu.integer) : "", thread ? ", in " : "",
-        thread ? thread : "");
+        thread ? thread : "", is_clean ? " That is a normal end, by exit(0)." : "");
 }
 
 static enum weft_status tell_queue(struct job *job, const struct weft_table *queues, size_t row,

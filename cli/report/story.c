@@ -247,9 +247,10 @@ enum weft_status weft_cli_story_open_wait(struct job *job, const struct weft_tab
         .syscall = weft_cli_text(waits, 0, "syscall"),
         .median_ns = weft_cli_cell(waits, 0, "p50_ns").integer,
     };
+    /* To find them takes a pass, which one alone is not worth. */
     const bool has_slow =
         scope != STORY_ALONE && weft_cli_cell(waits, 0, "count").integer >= LEAST_FOR_A_MEDIAN &&
-        weft_cli_cell(waits, 0, "duration_ns").integer / SLOW_FACTOR >= series.median_ns;
+        weft_cli_cell(waits, 0, "runner_up_ns").integer / SLOW_FACTOR >= series.median_ns;
     enum weft_status status = has_slow ? find_slow_waits(job, scope, &series, error) : WEFT_OK;
     if (status == WEFT_OK) {
         status = open_among(job, &series, window_of(waits, 0), story, error);

@@ -32,10 +32,12 @@ struct tracer_share weft_cli_tracer_share(const struct weft_table *top)
     return share;
 }
 
-/* The CPU time of the next row that is not the tracer's; 0 past the last. */
+/* The CPU time of the next row that has a name, and not the tracer's; 0 past the last. */
 static int64_t next_cpu_ns(const struct weft_table *top, size_t *row)
 {
-    while (*row < weft_table_row_count(top) && weft_cli_is_of_tracer(top, *row)) {
+    while (*row < weft_table_row_count(top) &&
+           (weft_cli_is_of_tracer(top, *row) || !(weft_cli_cell(top, *row, "command").text ||
+                                                  weft_cli_cell(top, *row, "thread").text))) {
         ++*row;
     }
     return *row < weft_table_row_count(top) ? weft_cli_cell(top, (*row)++, "cpu_ns").integer : 0;
@@ -264,8 +266,10 @@ static enum weft_status list_queues(const struct findings *findings, const struc
             busy_ppm,
             weft_cell_signed(busy_ppm.integer >= SATURATED_PPM),
         };
-        /* CPUs that are mostly unknown support no verdict. */
-        if (wait_ns > time.busy_ns / QUEUE_PARTS_OF_BUSY &&
+        /* There is no verdict on CPUs that are mostly unknown. Nor is there a queue for them unless
+         * one could have been half busy. */
+        if (time.cpus > 0 && time.busy_ns >= known_ns / time.cpus / 2 &&
+            wait_ns > time.busy_ns / QUEUE_PARTS_OF_BUSY &&
             wait_ns > known_ns / QUEUE_PARTS_OF_WHOLE && known_ns > time.unknown_ns) {
             TRY(weft_table_add_row(table, cells, error));
         }

@@ -81,6 +81,7 @@ struct weft_state {
     struct submode *plain[MODE_COUNT]; /* each mode without a submode */
     bool observes_every_slice;
     bool observes_syscall_exits;
+    bool observes_every_call;
     bool out_of_memory;
 
     const struct weft_traces *traces;

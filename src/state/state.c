@@ -75,6 +75,7 @@ enum weft_status weft_state_observe(struct weft_state *state, const struct state
 {
     state->observes_every_slice |= observer->slice && !observer->uses_run_times;
     state->observes_syscall_exits |= observer->syscall_exit != NULL;
+    state->observes_every_call |= observer->syscall_exit && !observer->needs_only_calls_that_waited;
     return VECTOR_PUSH(&state->observers, *observer) ? WEFT_OK : weft_fail_memory(error);
 }
 

@@ -68,6 +68,8 @@ struct state_observer {
     void (*end)(void *context, int64_t end_ns);
     /* It may be spared the slices that weft_state_run_times adds up. */
     bool uses_run_times;
+    /* It may be spared the exits of calls that never left their CPU. */
+    bool needs_only_calls_that_waited;
 };
 
 /* What a host's traces record, and where they do not add up. */

@@ -117,7 +117,8 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
         thread->call_begin_ns = WEFT_TIME_UNKNOWN;
         change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
     }
-    if (state->observes_syscall_exits) {
+    if (state->observes_every_call ||
+        (state->observes_syscall_exits && thread && thread->since_ns > begin_ns)) {
         const struct activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
         tell_exit(state, binding, event, (struct call){activity, .begin_ns = begin_ns});
     }

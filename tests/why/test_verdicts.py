@@ -103,6 +103,21 @@ def test_busy_host_without_a_queue_is_not_short_of_cpus(weft, scene):
     assert weft.json("report", scene.finish())["cpu_queues"]["rows"] == []
 
 
+def test_idle_host_is_not_short_of_cpus(weft, scene):
+    scene.run(0, 10, 0, 1)
+    scene.wake(20, 0, 1)
+    scene.run(9000, 9010, 0, 1)
+    assert weft.json("report", scene.finish())["cpu_queues"]["rows"] == []
+
+
+def test_idle_worker_that_a_disk_wakes_does_not_stand_out(weft, scene):
+    ask(scene, 1, 100, [1000])
+    scene.run(100, 200, 2, 2)
+    scene.wake_by_disk(90000, 2, 2)
+    scene.run(91000, 92000, 2, 2)
+    assert weft.json("report", scene.finish())["why"]["tid"] == 1
+
+
 def test_all_slow_waits_count(weft, scene):
     waits_ns = [3000] * 1010 + [2500] * 1300 + [100] * 2400
     now_ns = 100

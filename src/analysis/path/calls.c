@@ -85,7 +85,8 @@ static const struct known_call *find_call(const char *name)
         suffix && (strcmp(suffix, "_time32") == 0 || strcmp(suffix, "_time64") == 0);
     const size_t length = has_width ? (size_t)(suffix - name) : strlen(name);
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        if (strncmp(calls[i].name, name, length) == 0 && calls[i].name[length] == '\0') {
+        if (calls[i].name[0] == name[0] && strncmp(calls[i].name, name, length) == 0 &&
+            calls[i].name[length] == '\0') {
             return &calls[i];
         }
     }
@@ -102,13 +103,7 @@ bool weft_syscall_may_idle(const char *name)
     return weft_call_kind(name) != CALL_WORKS;
 }
 
-bool weft_call_timed_out(const struct state_facts *facts, const struct call *call)
+bool weft_call_result_is_timeout(const char *name, int64_t result)
 {
-    const struct weft_thread *thread = call->activity.thread;
-    /* Zero is the commonest result, and where timers are traced there is no need of it. */
-    if (LIKELY(call->result > 0 || (call->result == 0 && facts->has_timers)) || !thread ||
-        call->begin_ns == WEFT_TIME_UNKNOWN || thread->since_ns <= call->begin_ns) {
-        return false;
-    }
-    return find_call(call->activity.submode->name)->timeout_result == call->result;
+    return result != NEVER && find_call(name)->timeout_result == result;
 }

@@ -12,9 +12,17 @@ enum call_kind {
 };
 
 enum call_kind weft_call_kind(const char *name);
+bool weft_call_result_is_timeout(const char *name, int64_t result);
 
 /* Whether a call that has just ended left its CPU, and came back because its time was up. That
  * tells of a timer where the trace shows none. */
-bool weft_call_timed_out(const struct state_facts *facts, const struct call *call);
+static inline bool weft_call_timed_out(const struct state_facts *facts, const struct call *call)
+{
+    const struct weft_thread *thread = call->activity.thread;
+    /* Zero is the commonest result, and where timers are traced there is no need of it. */
+    return (call->result < 0 || (call->result == 0 && !facts->has_timers)) && thread &&
+           call->begin_ns != WEFT_TIME_UNKNOWN && thread->since_ns > call->begin_ns &&
+           weft_call_result_is_timeout(call->activity.submode->name, call->result);
+}
 
 #endif

@@ -11,6 +11,7 @@ enum {
     WORST_LIMIT = 1000000,
     /* A thread that waits this often in one call is surely at work. */
     STEADY_COUNT = 100,
+    PER_MILLE = 1000,
 };
 
 enum series_column {
@@ -146,6 +147,18 @@ static uint64_t weight_of(const struct weft_histogram *durations)
                : weight;
 }
 
+/* No less than the second longest. */
+static struct weft_cell runner_up_of(const struct weft_histogram *durations)
+{
+    const uint64_t count = weft_histogram_count(durations);
+    if (count < 2 || count > PER_MILLE) {
+        return weft_histogram_greatest(durations);
+    }
+    const uint32_t per_mille = (uint32_t)((count - 1) * PER_MILLE / count);
+    const uint64_t near_ns = (uint64_t)weft_histogram_percentile(durations, per_mille).integer;
+    return weft_cell_unsigned(near_ns + near_ns / 100);
+}
+
 static enum weft_status list_series(void *table, const struct weft_tally_row *row,
                                     struct weft_error **error)
 {
@@ -165,6 +178,7 @@ static enum weft_status list_series(void *table, const struct weft_tally_row *ro
         weft_histogram_percentile(durations, 500),
         row->cells[SERIES_INTEREST],
         weft_cell_unsigned(weight_of(durations)),
+        runner_up_of(durations),
     };
     return weft_table_add_row(table, cells, error);
 }
@@ -197,6 +211,7 @@ static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
         {"p50_ns", WEFT_UNIT_DURATION, 0},
         {"interest", WEFT_UNIT_COUNT, WEFT_COLUMN_FOR_PEOPLE},
         {"weight", WEFT_UNIT_COUNT, WEFT_COLUMN_FOR_PEOPLE},
+        {"runner_up_ns", WEFT_UNIT_DURATION, WEFT_COLUMN_FOR_PEOPLE},
     };
     if (ranking->worst_count > 0) {
         TRY(weft_table_create(singles, COUNT_OF(singles), table, error));

@@ -266,7 +266,8 @@ enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft
 {
     *timeline = (struct timeline){.host = host, .windows = windows};
     const struct state_observer observer = {timeline, .run = note_run, .wait = note_wait,
-                                            .syscall_exit = note_call};
+                                            .syscall_exit = note_call,
+                                            .needs_only_calls_that_waited = true};
     TRY(weft_state_create(traces, host, TOPIC_WAKERS, &timeline->state, error));
     timeline->facts = weft_state_facts(timeline->state);
     timeline->disks = (struct disk_lines){.requests.state = timeline->state,

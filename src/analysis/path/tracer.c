@@ -29,13 +29,14 @@ bool weft_name_is_tracer(const char *name)
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(name, names[i]) == 0) {
+        if (name[0] == names[i][0] && strcmp(name, names[i]) == 0) {
             return true;
         }
     }
     /* liblttng-ust names its listeners after the program that they are in. */
     const char *dash = strrchr(name, '-');
-    return strncmp(name, "lttng", strlen("lttng")) == 0 || (dash && strcmp(dash, "-ust") == 0);
+    return strncmp(name, "lttng", strlen("lttng")) == 0 ||
+           strncmp(name, "ltt-", strlen("ltt-")) == 0 || (dash && strcmp(dash, "-ust") == 0);
 }
 
 bool weft_thread_is_tracer(const struct weft_thread *thread)

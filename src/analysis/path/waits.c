@@ -99,8 +99,12 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
                                const struct wait *wait)
 {
     const enum cause_kind waker = wait->waker->kind;
-    if (waker == CAUSE_DISK || wait->is_uninterruptible) {
+    if (wait->is_uninterruptible) {
         return AWAITS_ANSWER;
+    }
+    /* A completion also wakes the idle worker that is to finish it. */
+    if (waker == CAUSE_DISK) {
+        return wait->submode->mode == WEFT_MODE_SYSCALL ? AWAITS_ANSWER : AWAITS_WORK;
     }
     if (waker == CAUSE_NETWORK) {
         return waiter->has_sent_request ? AWAITS_ANSWER : AWAITS_WORK;
@@ -269,7 +273,8 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     struct waits *waits = context;
     waits->facts = weft_state_facts(run->state);
     const struct state_observer observer = {context, .run = note_run, .wait = note_wait,
-                                            .syscall_exit = note_call};
+                                            .syscall_exit = note_call,
+                                            .needs_only_calls_that_waited = !waits->calls.tally};
     return weft_state_observe(run->state, &observer, error);
 }
 
