@@ -26,6 +26,17 @@ static enum weft_status tell_section(const struct teller *teller, struct section
     return weft_cli_tell_section(teller->job, &section, error);
 }
 
+/* Of the time that is known, unless that is no fair sample: very little of it, or a part without
+ * any idling, as in a recording of one process. */
+static struct weft_cell busy_share(struct cpu_time time)
+{
+    const int64_t known_ns = time.whole_ns - time.unknown_ns;
+    const int64_t tenth_ns = time.whole_ns / 10;
+    const bool is_unfair =
+        known_ns < tenth_ns || (time.unknown_ns > tenth_ns && time.busy_ns == known_ns);
+    return is_unfair ? (struct weft_cell){0} : weft_cli_share(time.busy_ns, known_ns);
+}
+
 static enum weft_status list_hosts(const void *source, struct weft_table *table,
                                    struct weft_error **error)
 {
@@ -45,7 +56,7 @@ static enum weft_status list_hosts(const void *source, struct weft_table *table,
             begin_ns,
             begin_ns.kind ? weft_cell_unsigned(end_ns - (uint64_t)begin_ns.integer) : none,
             time.cpus > 0 ? weft_cell_signed(time.cpus) : none,
-            weft_cli_share(time.busy_ns, time.whole_ns - time.unknown_ns),
+            busy_share(time),
             weft_cli_cell(hosts, row, "kernel"),
         };
         TRY(weft_table_add_row(table, cells, error));

@@ -11,7 +11,6 @@
 struct candidate {
     struct weft_host host;
     const struct weft_trace *first_trace;
-    const struct weft_trace *kernel_trace; /* the latest given to it */
     struct candidate *next;
 };
 
@@ -52,14 +51,25 @@ static bool overlap(const struct weft_trace *a, const struct weft_trace *b)
     return first.begin_ns < second.end_ns && second.begin_ns < first.end_ns;
 }
 
+static bool overlaps_any(const struct weft_traces *set, const struct weft_host *host,
+                         const struct weft_trace *trace)
+{
+    for (size_t i = 0; i < set->traces.count; i++) {
+        const struct weft_trace *other = set->traces.items[i];
+        if (other->host == host && is_kernel_trace(other) && overlap(other, trace)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum weft_status place_trace(struct weft_traces *set, struct interned *identity,
                                     struct weft_trace *trace, struct weft_error **error)
 {
     const bool is_kernel = is_kernel_trace(trace);
     struct candidate *candidate = identity->value;
     struct candidate *last = NULL;
-    for (; candidate && is_kernel && candidate->kernel_trace &&
-           overlap(candidate->kernel_trace, trace);
+    for (; candidate && is_kernel && overlaps_any(set, &candidate->host, trace);
          candidate = candidate->next) {
         last = candidate;
     }
@@ -75,7 +85,6 @@ static enum weft_status place_trace(struct weft_traces *set, struct interned *id
             identity->value = candidate;
         }
     }
-    candidate->kernel_trace = is_kernel ? trace : candidate->kernel_trace;
     trace->host = &candidate->host;
     return WEFT_OK;
 }

@@ -56,7 +56,17 @@ static const struct role *role_of(const struct weft_state *state,
 {
     const struct mapped_event *mapped = weft_event_map_find(state->event_map, event_class->name);
     *rest = NULL;
-    return mapped ? mapped->role : weft_role_of(event_class->name, rest);
+    if (mapped) {
+        return mapped->role;
+    }
+    const struct weft_trace *trace = event_class->trace;
+    if (is_rtems(trace) && strcmp(event_class->name, "THREAD_DELETE") == 0) {
+        return weft_role_named("sched_process_exit");
+    }
+    /* Zephyr has events that look like the calls of old LTTng. */
+    const bool is_lookalike = state->event_map && !env_is(trace, "domain", "kernel") &&
+                              strncmp(event_class->name, "sys_", 4) == 0;
+    return is_lookalike ? NULL : weft_role_of(event_class->name, rest);
 }
 
 static bool is_kernel_trace(const struct weft_state *state, const struct weft_trace *trace)
@@ -165,6 +175,7 @@ static enum weft_status bind_numbered_call(struct binding *binding,
     unsigned word_bits = 0;
     TRY(find_word_bits(event_class->trace, &word_bits, error));
     binding->is_compat = strncmp(event_class->name, "compat_", 7) == 0;
+    binding->lacks_signal_exits = strstr(event_class->name, "syscall_entry_") != NULL;
     binding->syscall_abis = weft_syscall_abis(event_class->trace, word_bits, binding->is_compat);
     return WEFT_OK;
 }
@@ -193,6 +204,7 @@ static void note_facts(struct weft_state *state, const struct binding *binding)
     facts->has_wait_reasons |= binding->has_wait_reasons;
     state->has_late_wakes |= strcmp(binding->role->name, "sched_wakeup") == 0;
     facts->has_wakes |= handle == weft_on_waking || state->has_late_wakes;
+    facts->has_syscall_exits |= handle == weft_on_syscall_exit;
     facts->has_syscalls |= handle == weft_on_syscall_entry || handle == weft_on_syscall_exit;
     facts->has_irqs |= handle == weft_on_handler_entry || handle == weft_on_vector_entry;
     facts->has_softirqs |= handle == weft_on_softirq_entry;
@@ -213,6 +225,8 @@ static void bind_switch(struct weft_state *state, struct binding *binding,
     state->facts.has_faulty_wait_reasons |=
         is_perf && has_faulty_wait_bits(binding->kernel_version);
     state->facts.is_rtos |= is_rtems(trace);
+    const char *build = weft_trace_env_text(trace, "kernel_version");
+    state->may_preempt_softirqs |= !build || strstr(build, "RT");
 }
 
 static enum weft_status bind_role(struct weft_state *state, struct binding *binding,
@@ -222,6 +236,15 @@ static enum weft_status bind_role(struct weft_state *state, struct binding *bind
     const struct role *role = role_of(state, event_class, &rest);
     if (!role) {
         return WEFT_OK;
+    }
+    /* The first LTTng recorded the kernel's own pair of events, whose names look like calls. */
+    const struct weft_field *result = NULL;
+    if (strcmp(event_class->name, "sys_exit") == 0) {
+        TRY(weft_state_find_field(state, event_class, "ret", &result, error));
+    }
+    if (result || strcmp(event_class->name, "sys_enter") == 0) {
+        role = weft_role_named(result ? "syscall_exit" : "syscall_entry");
+        rest = NULL;
     }
     binding->role = role;
     for (size_t i = 0; i < ROLE_FIELD_LIMIT && role->fields[i]; i++) {
@@ -235,6 +258,9 @@ static enum weft_status bind_role(struct weft_state *state, struct binding *bind
             return WEFT_OK;
         }
         bind_switch(state, binding, event_class);
+    } else if (role->handle == weft_on_deletion && !binding->fields[DELETION_TID]) {
+        TRY(weft_state_find_field(state, event_class, "data", &binding->fields[DELETION_TID],
+                                  error));
     } else if (role->handle == weft_on_fork) {
         TRY(bind_vtids(state, binding, event_class, error));
     } else if (role->topics == TOPIC_SYSCALLS && binding->fields[SYSCALL_ID] &&
@@ -265,7 +291,8 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
 {
     const bool is_kernel = is_kernel_trace(state, trace);
     /* perf may record each call twice: by number and by name. */
-    const bool has_raw_syscalls = declares(trace, "raw_syscalls:sys_enter");
+    const bool has_raw_syscalls =
+        declares(trace, "raw_syscalls:sys_enter") || declares(trace, "sys_enter");
     size_t entry_count = 0;
     for (size_t i = 0; i < trace->class_count; i++) {
         const struct weft_class *event_class = &trace->classes[i];
@@ -280,6 +307,7 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
         if (is_kernel && !(has_raw_syscalls && strncmp(event_class->name, "syscalls:", 9) == 0)) {
             TRY(bind_role(state, binding, event_class, error));
         }
+        binding->is_plain = is_kernel && !binding->is_trap;
         entry_count += binding->role && binding->role->handle == weft_on_syscall_entry;
         state->has_cut |= is_kernel && weft_is_cut_class(event_class);
     }

@@ -104,8 +104,33 @@ static void lose_thread(struct weft_state *state, struct cpu *cpu)
         weft_thread_forget_mode(state, cpu->thread);
     }
     cpu->thread = NULL;
+    weft_cpu_abandon_frames(state, cpu, 0);
     weft_cpu_clear_stack(cpu);
     weft_cpu_refresh(state, cpu);
+}
+
+void weft_cpu_lose_run(struct weft_state *state, struct cpu *cpu)
+{
+    weft_cpu_end_run(state, cpu, false);
+    lose_thread(state, cpu);
+}
+
+bool weft_cpu_goes_by(struct weft_state *state, struct cpu *cpu, int64_t tid)
+{
+    struct weft_thread *thread = cpu->thread;
+    if (thread->tid == tid) {
+        return true;
+    }
+    /* The kernel swaps the two tids once the leader has exited, long before the exec is traced. */
+    if (thread->status == WEFT_THREAD_DEAD) {
+        const struct weft_thread *heir = weft_state_find_thread(state, thread->tid);
+        return heir && heir->first_tid == tid;
+    }
+    if (thread->pid != tid || !thread->leader || thread->leader->status != WEFT_THREAD_DEAD) {
+        return false;
+    }
+    weft_thread_take_tid(state, thread, tid);
+    return true;
 }
 
 void weft_cpu_begin_run(struct weft_state *state, struct cpu *cpu, struct weft_thread *thread)
@@ -160,18 +185,25 @@ static void contradict(struct weft_state *state, struct cpu *cpu)
     if (state->facts.contradicted_switches++ == 0) {
         state->facts.first_contradiction_ns = state->now_ns;
     }
-    weft_cpu_end_run(state, cpu, false);
-    lose_thread(state, cpu);
+    weft_cpu_lose_run(state, cpu);
+}
+
+/* With PREEMPT_RT, a softirq can be switched out. Any other open interrupt has lost its exit. */
+static NEVER_INLINE void switch_in_interrupt(struct weft_state *state, struct cpu *cpu,
+                                             struct weft_thread *thread)
+{
+    const bool is_suspended = state->may_preempt_softirqs && thread && !thread->is_idle &&
+                              cpu->frames[1].kind == FRAME_SOFTIRQ;
+    if (is_suspended) {
+        thread->suspended_softirq = cpu->frames[1].submode;
+        thread->suspended_softirq_begin_ns = cpu->frames[1].begin_ns;
+    }
+    weft_cpu_abandon_frames(state, cpu, is_suspended);
 }
 
 static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thread *thread,
                       const struct binding *binding, const struct weft_event *event)
 {
-    /* With PREEMPT_RT, a softirq can be switched out. */
-    if (UNLIKELY(cpu->depth > 0 && cpu->frames[1].kind == FRAME_SOFTIRQ && !thread->is_idle)) {
-        thread->suspended_softirq = cpu->frames[1].submode;
-        thread->suspended_softirq_begin_ns = cpu->frames[1].begin_ns;
-    }
     if (UNLIKELY(thread != cpu->thread)) {
         weft_thread_forget_mode(state, thread);
     } else if (UNLIKELY(thread->status == WEFT_THREAD_RUNNING && !runs_on(thread, cpu))) {
@@ -181,8 +213,11 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
         weft_thread_set_pid(state, thread, weft_event_integer(event, binding->context_pid, -1));
     }
     thread->cpu = cpu->activity.cpu;
+    thread->is_followed = true;
     if (thread->is_idle) {
         thread->status = WEFT_THREAD_UNKNOWN;
+    } else if (UNLIKELY(thread->is_ending)) {
+        weft_thread_set_status(state, thread, WEFT_THREAD_DEAD);
     } else {
         weft_wait_begin(state, thread,
                         weft_event_integer(event, binding->fields[SWITCH_PREV_STATE], -1), binding);
@@ -202,13 +237,24 @@ void weft_on_switch(struct weft_state *state, const struct binding *binding,
     struct weft_thread *leaving = cpu->thread;
     if (LIKELY(fields[SWITCH_PREV_TID])) {
         const int64_t tid = weft_event_integer(event, fields[SWITCH_PREV_TID], -1);
-        leaving = switched_thread(state, cpu, event, tid, fields[SWITCH_PREV_COMM]);
+        /* One that has lost its tid to another thread is still the one to leave. */
+        const bool is_unusual =
+            leaving && (leaving->tid != tid || leaving->status == WEFT_THREAD_DEAD);
+        if (UNLIKELY(is_unusual) && weft_cpu_goes_by(state, cpu, tid) &&
+            leaving->status == WEFT_THREAD_DEAD) {
+            leaving->is_ending = true;
+        } else {
+            leaving = switched_thread(state, cpu, event, tid, fields[SWITCH_PREV_COMM]);
+        }
     }
     if (UNLIKELY(cpu->thread && !is_same_tid(cpu->thread, leaving))) {
         contradict(state, cpu);
     }
     if (UNLIKELY(!fields[SWITCH_NEXT_TID])) {
         return;
+    }
+    if (UNLIKELY(cpu->depth > 0)) {
+        switch_in_interrupt(state, cpu, leaving);
     }
     weft_cpu_end_run(state, cpu, true);
     if (LIKELY(leaving)) {
@@ -219,6 +265,8 @@ void weft_on_switch(struct weft_state *state, const struct binding *binding,
     struct weft_thread *entering =
         switched_thread(state, cpu, event, tid, fields[SWITCH_NEXT_COMM]);
     if (entering && !entering->is_idle) {
+        /* One whose events are not recorded may have run since it began to wait. */
+        entering->is_away |= state->facts.is_partial && !entering->is_followed;
         weft_wait_end_on_cpu(state, entering, cpu->activity.cpu);
     }
     weft_cpu_begin_run(state, cpu, entering);
@@ -233,6 +281,7 @@ static void apply_mark(struct weft_state *state, const struct mark *mark, struct
         if (cpu->thread) {
             weft_thread_forget_mode(state, cpu->thread);
         }
+        weft_cpu_abandon_frames(state, cpu, 0);
         weft_cpu_clear_stack(cpu);
         weft_cpu_refresh(state, cpu);
         break;
@@ -244,6 +293,9 @@ static void apply_mark(struct weft_state *state, const struct mark *mark, struct
     case MARK_COVER_END:
     case MARK_COVER_END_VOID:
         cpu->is_past_cover |= mark->kind != MARK_VOID;
+        if (!state->has_cut) {
+            weft_cpu_abandon_frames(state, cpu, 0);
+        }
         weft_cpu_end_run(state, cpu, is_whole_end);
         /* At the end of the trace the thread stays as it is, for whoever asks. */
         if (!is_whole_end || state->now_ns < state->facts.span.end_ns) {

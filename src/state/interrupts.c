@@ -56,17 +56,28 @@ struct frame *weft_cpu_push_frame(struct cpu *cpu, enum frame_kind kind,
     return frame;
 }
 
+void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t depth)
+{
+    for (; cpu->depth > depth; cpu->depth--) {
+        const struct frame *frame = &cpu->frames[cpu->depth];
+        const struct activity activity = {cpu->activity.cpu, cpu->thread, frame->submode};
+        NOTIFY(state, unfinished, &activity, frame->begin_ns)
+        weft_cpu_doubt_slice(state, cpu);
+    }
+}
+
 static struct frame *enter(struct weft_state *state, struct cpu *cpu, enum frame_kind kind,
                            const struct submode *submode)
 {
     /* An open one that this cannot nest in has lost its exit. */
     for (uint32_t level = 1; level <= cpu->depth; level++) {
         const struct frame *open = &cpu->frames[level];
-        const bool may_nest = state->facts.is_rtos && kind != FRAME_SOFTIRQ
-                                  ? open->submode != submode || submode->number == -1
-                                  : open->kind != kind && kind != FRAME_SOFTIRQ;
+        const bool may_nest =
+            state->facts.is_rtos && kind != FRAME_SOFTIRQ
+                ? open->submode != submode || submode->number == -1
+                : open->kind != kind && open->kind != FRAME_HANDLER && kind != FRAME_SOFTIRQ;
         if (!may_nest) {
-            cpu->depth = level - 1;
+            weft_cpu_abandon_frames(state, cpu, level - 1);
         }
     }
     struct frame *frame = weft_cpu_push_frame(cpu, kind, submode, state->now_ns);
@@ -97,6 +108,9 @@ static void leave(struct weft_state *state, const struct weft_event *event, enum
             call.activity.submode = frame->submode;
             call.begin_ns = frame->begin_ns;
             call.raised_ns = frame->raised_ns;
+            if (UNLIKELY(cpu->depth > level)) {
+                weft_cpu_abandon_frames(state, cpu, level);
+            }
             cpu->depth = level - 1;
             weft_cpu_refresh(state, cpu);
             break;

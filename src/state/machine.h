@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "decode/field.h"
 #include "merge/merge.h"
+#include "source/set.h"
 #include "state/roles.h"
 #include "state/state.h"
 
@@ -92,6 +93,7 @@ struct weft_state {
     size_t class_count;
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
+    bool may_preempt_softirqs;
 
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */
@@ -125,6 +127,13 @@ static inline const struct binding *weft_state_binding(const struct weft_state *
                                                        size_t class_index)
 {
     return &state->bindings[class_index - state->first_class];
+}
+
+static inline bool weft_state_is_kernel_trace(const struct weft_state *state,
+                                              const struct weft_trace *trace)
+{
+    return trace->host == state->host && trace->class_count > 0 &&
+           weft_state_binding(state, trace->classes->index)->is_kernel;
 }
 
 /* Below, NULL also comes of running out of memory, which sets `out_of_memory`. */
@@ -192,6 +201,18 @@ void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted
 void weft_cpu_begin_run(struct weft_state *state, struct cpu *cpu, struct weft_thread *thread);
 void weft_cpu_clear_stack(struct cpu *cpu);
 
+/* The CPU's thread has left it unseen, so the run at hand is unknown. */
+void weft_cpu_lose_run(struct weft_state *state, struct cpu *cpu);
+
+/* Whether `tid` means the thread that the CPU has, whose tid an exec may have changed unseen. */
+bool weft_cpu_goes_by(struct weft_state *state, struct cpu *cpu, int64_t tid);
+
+/* The mode of the slice at hand has ended unseen. The caller refreshes the CPU. */
+static inline void weft_cpu_doubt_slice(const struct weft_state *state, struct cpu *cpu)
+{
+    cpu->activity.submode = state->plain[WEFT_MODE_UNKNOWN];
+}
+
 /* The thread that a switch means by `tid`. */
 struct weft_thread *weft_cpu_thread(struct weft_state *state, struct cpu *cpu, int64_t tid);
 
@@ -205,7 +226,18 @@ int64_t weft_mark_due_ns(const struct mark *mark);
 struct frame *weft_cpu_push_frame(struct cpu *cpu, enum frame_kind kind,
                                   const struct submode *submode, int64_t begin_ns);
 
+/* Drops the frames above `depth`, whose exits are missing. The caller refreshes the CPU. */
+void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t depth);
+
+/* syscalls.c */
+
+/* Gives up the thread's open call, if it has one, as one whose exit is missing. */
+void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thread);
+
 /* threads.c */
+
+/* A thread that executes takes over the tid of its leader, which is gone. */
+void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid);
 
 struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid);
 
@@ -304,9 +336,13 @@ weft_state_plain_activity(const struct weft_state *state, const struct weft_even
 {
     const struct binding *binding = weft_state_binding(state, event->class_index);
     const struct cpu *cpu = weft_state_known_cpu(state, event->view->cpu);
-    return LIKELY(binding->is_kernel && !binding->is_trap && cpu && cpu->thread) ? &cpu->activity
-                                                                                 : NULL;
+    return LIKELY(binding->is_plain && cpu && cpu->thread) ? &cpu->activity : NULL;
 }
+
+/* partial.c */
+
+/* Sets `is_partial`, and if so has every event with a context put its thread on its CPU. */
+enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_error **error);
 
 /* survey.c */
 
@@ -323,8 +359,6 @@ enum weft_status weft_state_walk(const struct weft_state *state,
 enum weft_status weft_state_survey(struct weft_state *state, struct weft_error **error);
 
 /* resume.c: reads what cut.c wrote. */
-
-struct stream;
 
 enum weft_status weft_state_resume(struct weft_state *state, const struct stream *stream,
                                    struct weft_error **error);

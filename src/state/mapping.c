@@ -16,13 +16,16 @@ enum {
     MAPPING_BYTES_LIMIT = 1 << 20,
 };
 
-/* Zephyr has renamed the event for a thread that becomes ready, so both names are here. */
+/* Zephyr has renamed the events for a thread that becomes ready or is aborted, so both are here. */
 static const char zephyr_mapping[] =
     "{'version': 1, 'idle': ['idle', 'idle [0-9]*'], 'events': {"
     "'thread_switched_out': {'as': 'sched_switch', 'prev_tid': 'thread_id', 'prev_comm': 'name'},"
     "'thread_switched_in': {'as': 'sched_switch', 'next_tid': 'thread_id', 'next_comm': 'name'},"
     "'thread_ready': {'as': 'sched_waking', 'tid': 'thread_id', 'comm': 'name'},"
     "'thread_sched_ready': {'as': 'sched_waking', 'tid': 'thread_id', 'comm': 'name'},"
+    "'thread_create': {'as': 'sched_process_fork', 'child_tid': 'thread_id', 'child_comm': 'name'},"
+    "'thread_abort': {'as': 'sched_process_exit', 'tid': 'thread_id'},"
+    "'thread_sched_abort': {'as': 'sched_process_exit', 'tid': 'thread_id'},"
     "'isr_enter': {'as': 'irq_handler_entry'},"
     "'isr_exit': {'as': 'irq_handler_exit'},"
     "'isr_exit_to_scheduler': {'as': 'irq_handler_exit'}}}";

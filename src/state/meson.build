@@ -5,6 +5,7 @@ library_sources += files(
   'interrupts.c',
   'intervals.c',
   'mapping.c',
+  'partial.c',
   'requests.c',
   'resume.c',
   'roles.c',

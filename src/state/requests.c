@@ -10,6 +10,7 @@ enum {
     RWBS_WRITE = 1 << 0,
     RWBS_DISCARD = 1 << 1,
     RWBS_READ = 1 << 2,
+    RWBS_BARRIER = 1 << 4, /* a flush, in early LTTng */
     RWBS_FLUSH = 1 << 8,
     RWBS_PREFLUSH = 1 << 10,
 };
@@ -110,10 +111,11 @@ static bool read_request(const struct request_fields *fields, const struct weft_
         }
         return true;
     }
-    /* One without a place is issued at sector 0, and may complete at any. */
+    /* One without a place is issued at sector 0, and may complete at the last of all. */
+    const bool has_place = request->sector != 0 && request->sector != NO_SECTOR;
     request->sector = NO_SECTOR;
     request->sectors = 0;
-    if (flags & (RWBS_FLUSH | RWBS_PREFLUSH)) {
+    if (flags & (RWBS_BARRIER | RWBS_FLUSH | RWBS_PREFLUSH) && !(has_place && flags & RWBS_WRITE)) {
         request->kind = REQUEST_FLUSH;
         return true;
     }
@@ -219,8 +221,11 @@ enum weft_status weft_requests_apply(struct requests *requests, const struct wef
     const struct request seen = step->request;
     const bool is_requeue = fields->change == REQUEST_REQUEUED;
     step->moved_sectors = is_requeue || seen.has_failed ? 0 : seen.sectors;
-    /* Where requeues do not show, an older issue may be that of this very request. */
-    struct held *held = take(requests, &seen, is_requeue || !requests->has_requeues);
+    /* Where requeues do not show, an older issue may be that of this very request. And in kernels
+     * whose flushes are writes, many a flush has no completion. */
+    const bool may_have_stale = !requests->has_requeues || (seen.kind == REQUEST_FLUSH &&
+                                                            flags_of(fields, event) & RWBS_WRITE);
+    struct held *held = take(requests, &seen, is_requeue || may_have_stale);
     if (!held) {
         step->change = is_requeue ? REQUEST_UNCHANGED : REQUEST_COMPLETED;
         return WEFT_OK;

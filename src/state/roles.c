@@ -15,6 +15,7 @@ static const struct role roles[] = {
     {"sched_process_fork", NULL, weft_on_fork, 0,
      {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid"}},
     {"sched_process_exec", NULL, weft_on_exec, 0, {"tid", "old_tid", "filename"}},
+    {"sched_process_exit", NULL, weft_on_deletion, 0, {"tid"}},
     {"lttng_statedump_process_state", NULL, weft_on_process_dump, 0,
      {"tid", "vtid", "name", "pid", "ppid", "type", "status", "cpu"}},
     {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid"}},
@@ -71,6 +72,13 @@ const struct role *weft_role_named(const char *name)
     return NULL;
 }
 
+/* LTTng's calls have more to their names, and Zephyr has a `syscall_exit` of its own. */
+static const struct role *role_of_whole_name(const char *name)
+{
+    const struct role *role = weft_role_named(name);
+    return role && role->topics != TOPIC_SYSCALLS ? role : NULL;
+}
+
 static const struct role *role_of_any_age(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
@@ -78,7 +86,8 @@ static const struct role *role_of_any_age(const char *name)
             return &roles[i];
         }
     }
-    return weft_role_named(name);
+    /* Linux's thread goes on after its exit event, until a switch says that it is dead. */
+    return strcmp(name, "sched_process_exit") == 0 ? NULL : role_of_whole_name(name);
 }
 
 static const struct role *syscall_role(const char *name, const char **rest)

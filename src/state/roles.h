@@ -40,6 +40,9 @@ enum {
     EXEC_FILENAME,
 };
 enum {
+    DELETION_TID,
+};
+enum {
     DUMP_TID,
     DUMP_VTID,
     DUMP_NAME,
@@ -79,6 +82,8 @@ struct binding {
     const struct submode *submode; /* where the class's name gives it */
     bool is_kernel;
     bool is_trap;
+    bool is_plain;           /* its activity is simply that of its CPU */
+    bool names_thread;       /* its context overrules the switches */
     bool reaches_other_cpus; /* its handler may change their activity */
     bool has_wait_reasons;
     bool has_raw_wait_bits;
@@ -86,6 +91,7 @@ struct binding {
     const struct weft_field *fields[ROLE_FIELD_LIMIT];
 
     const struct role *role;
+    role_handler *then_handle; /* with `names_thread`: what `handle` goes on to; or NULL */
     const struct weft_field *context_tid; /* in user space, within its namespace */
     const struct weft_field *context_pid;
     const struct weft_field *context_name;
@@ -93,6 +99,7 @@ struct binding {
     const struct weft_field *const *vtids; /* of a fork's child, outermost first */
     unsigned syscall_abis;                 /* see weft_syscall_abis */
     bool is_compat;
+    bool lacks_signal_exits; /* LTTng drops the exit of a signal's return, which has no number */
 };
 
 #define KERNEL_VERSION(major, minor, patch) ((uint32_t)((major) << 22 | (minor) << 12 | (patch)))
@@ -108,7 +115,8 @@ const struct role *weft_role_named(const char *name);
 const char *weft_role_perf_field(const char *name);
 
 role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
-role_handler weft_on_fork, weft_on_exec, weft_on_process_dump, weft_on_namespace_dump;
+role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
+    weft_on_namespace_dump;
 role_handler weft_on_syscall_entry, weft_on_syscall_exit;
 role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
 role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;

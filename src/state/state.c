@@ -9,6 +9,7 @@ static enum weft_status start(struct weft_state *state, struct weft_error **erro
     }
     TRY(weft_state_check(state, error));
     TRY(weft_state_bind(state, error));
+    TRY(weft_state_judge_partial(state, error));
     TRY(weft_state_survey(state, error));
     return weft_state_check(state, error);
 }
@@ -101,10 +102,14 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
     weft_state_advance(state, INT64_MAX);
     for (size_t i = 0; i < state->cpu_numbers.count; i++) {
         struct cpu *cpu = weft_state_known_cpu(state, state->cpu_numbers.items[i]);
-        weft_cpu_end_run(state, cpu, !cpu->is_past_cover);
+        weft_cpu_end_run(state, cpu, !cpu->is_past_cover && !state->facts.is_partial);
+        weft_cpu_abandon_frames(state, cpu, 0);
     }
-    for (size_t i = 0; i < state->threads.count && !state->has_cut; i++) {
-        weft_wait_end_with_trace(state, state->threads.items[i]);
+    for (size_t i = 0; i < state->threads.count; i++) {
+        weft_thread_abandon_call(state, state->threads.items[i]);
+        if (!state->has_cut && !state->facts.is_partial) {
+            weft_wait_end_with_trace(state, state->threads.items[i]);
+        }
     }
     NOTIFY(state, end, state->now_ns)
     return weft_state_check(state, error);
@@ -178,6 +183,13 @@ struct activity weft_state_activity(struct weft_state *state, const struct weft_
         return (struct activity){number, thread, thread ? state->plain[WEFT_MODE_USER] : unknown};
     }
     struct activity activity = weft_state_cpu_activity(state, number);
+    if (binding->names_thread) {
+        const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
+        struct cpu *cpu = weft_state_known_cpu(state, number);
+        if (tid > 0 && activity.thread && !weft_cpu_goes_by(state, cpu, tid)) {
+            activity = (struct activity){number, NULL, unknown};
+        }
+    }
     if (!activity.thread) {
         activity.thread = weft_state_context_thread(state, binding, event);
         if (activity.thread && activity.submode == unknown) {

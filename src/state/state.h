@@ -62,6 +62,8 @@ struct state_observer {
     void (*syscall_exit)(void *context, const struct call *call);
     void (*interrupt_entry)(void *context, const struct activity *activity);
     void (*interrupt_exit)(void *context, const struct call *call);
+    /* A call or interrupt whose entry was seen, but whose exit will not be. */
+    void (*unfinished)(void *context, const struct activity *activity, int64_t begin_ns);
     void (*fork)(void *context, const struct weft_thread *child);
     void (*exec)(void *context, const struct weft_thread *thread);
     /* After the last of all the others. */
@@ -81,6 +83,7 @@ struct state_facts {
     bool has_waking;       /* sched_waking, the only one that is always in the waker's context */
     bool has_wait_reasons; /* a switch says whether the thread could still run */
     bool has_syscalls;
+    bool has_syscall_exits;
     bool has_few_syscalls; /* only some were traced */
     bool has_irqs;
     bool has_softirqs;
@@ -90,6 +93,7 @@ struct state_facts {
     bool has_thread_contexts; /* kernel events name their thread */
     bool is_rtos;
     bool is_perf;
+    bool is_partial;       /* only the events of some threads were recorded */
     bool may_need_mapping; /* neither LTTng nor perf recorded it */
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;

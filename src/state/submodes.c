@@ -63,7 +63,7 @@ const struct submode *weft_state_submode_of(struct weft_state *state, enum weft_
 
 void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *thread)
 {
-    thread->call_begin_ns = WEFT_TIME_UNKNOWN;
+    weft_thread_abandon_call(state, thread);
     thread->suspended_softirq = NULL;
     if (thread->is_idle || (thread->submode && thread->submode->mode == WEFT_MODE_KERNEL)) {
         return;

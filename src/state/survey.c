@@ -14,8 +14,16 @@ struct cover {
     int64_t first_tid;
 };
 
+/* One of a host's kernel traces, with all its chunks. */
+struct session {
+    const struct weft_trace *trace;
+    struct weft_window span; /* of its events; the end is inclusive */
+};
+
 struct survey {
     struct weft_state *state;
+    VECTOR(struct session) sessions; /* in the order of their beginnings */
+    const struct session *session;   /* at hand */
     VECTOR(struct cover) covers;
     struct map covered_cpus; /* of the stream at hand */
     struct progress progress;
@@ -35,55 +43,80 @@ static struct stream_roles roles_in(const struct weft_state *state, const struct
         const struct role *role = weft_state_binding(state, event_class->index)->role;
         roles.has_switches |= role && role->handle == weft_on_switch;
         roles.has_state |= role && role->handle && role->topics != TOPIC_CAUSES;
+        /* Disk requests need holes too, but their channel is not to spoil the scheduler's. */
+        roles.has_state |=
+            !state->facts.has_switches && weft_state_class_is(state, event_class, "block_rq_issue");
         roles.has_cut |= state->has_cut && weft_is_cut_class(event_class);
     }
     return roles;
 }
 
-static bool is_kernel_trace(const struct weft_state *state, const struct weft_trace *trace)
+static int compare_sessions(const void *left, const void *right)
 {
-    return trace->host == state->host && trace->class_count > 0 &&
-           weft_state_binding(state, trace->classes->index)->is_kernel;
+    const struct session *a = left;
+    const struct session *b = right;
+    return a->span.begin_ns != b->span.begin_ns ? COMPARE(a->span.begin_ns, b->span.begin_ns)
+                                                : COMPARE(a->trace->index, b->trace->index);
 }
 
-static enum weft_status find_span(struct weft_state *state, struct weft_error **error)
+static enum weft_status find_sessions(struct survey *survey, struct weft_error **error)
 {
-    struct weft_window span = {INT64_MAX, INT64_MIN};
+    struct weft_state *state = survey->state;
+    struct weft_window all = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < state->traces->traces.count; i++) {
         const struct weft_trace *trace = state->traces->traces.items[i];
-        struct weft_window own = {WEFT_TIME_UNKNOWN, WEFT_TIME_UNKNOWN};
-        if (is_kernel_trace(state, trace)) {
-            TRY(weft_trace_event_span(trace, &own, error));
+        if (!weft_state_is_kernel_trace(state, trace)) {
+            continue;
         }
-        if (own.begin_ns != WEFT_TIME_UNKNOWN) {
-            span.begin_ns = MINIMUM(span.begin_ns, own.begin_ns);
-            span.end_ns = MAXIMUM(span.end_ns, MAXIMUM(own.begin_ns, own.end_ns - 1));
+        struct weft_window span;
+        TRY(weft_trace_event_span(trace, &span, error));
+        if (span.begin_ns != WEFT_TIME_UNKNOWN) {
+            span.end_ns = MAXIMUM(span.begin_ns, span.end_ns - 1);
+            all.begin_ns = MINIMUM(all.begin_ns, span.begin_ns);
+            all.end_ns = MAXIMUM(all.end_ns, span.end_ns);
+        }
+        if (!VECTOR_PUSH(&survey->sessions, (struct session){trace, span})) {
+            return weft_fail_memory(error);
         }
     }
-    if (span.begin_ns > span.end_ns) {
-        return WEFT_OK;
+    if (all.begin_ns > all.end_ns) {
+        all = (struct weft_window){0, 0};
     }
     int64_t length_ns = 0;
-    if (__builtin_sub_overflow(span.end_ns, span.begin_ns, &length_ns)) {
+    if (__builtin_sub_overflow(all.end_ns, all.begin_ns, &length_ns)) {
         return weft_fail(error, WEFT_ERROR_LIMIT, "the events of %s span more than 292 years",
                          state->host->name);
     }
-    state->facts.span = span;
+    state->facts.span = all;
+    for (size_t i = 0; i < survey->sessions.count; i++) {
+        struct session *session = &survey->sessions.items[i];
+        if (session->span.begin_ns == WEFT_TIME_UNKNOWN) {
+            session->span = (struct weft_window){all.end_ns, all.end_ns};
+        }
+    }
+    VECTOR_SORT(&survey->sessions, compare_sessions);
     return WEFT_OK;
+}
+
+/* That of its packets, which may last from long before its session starts until after it stops. */
+static struct weft_window stream_span(const struct session *session, const struct stream *stream)
+{
+    const struct weft_window packets = weft_stream_packet_span(stream);
+    if (packets.begin_ns == WEFT_TIME_UNKNOWN || packets.end_ns == WEFT_TIME_UNKNOWN) {
+        return session->span;
+    }
+    return (struct weft_window){MAXIMUM(session->span.begin_ns, packets.begin_ns),
+                                MINIMUM(session->span.end_ns, packets.end_ns)};
 }
 
 static bool add_cover(struct survey *survey, const struct stream *stream, int32_t cpu,
                       int64_t switch_ns, int64_t tid)
 {
-    const struct weft_window all = survey->state->facts.span;
-    const struct weft_window packets = weft_stream_packet_span(stream);
-    const bool has_times =
-        packets.begin_ns != WEFT_TIME_UNKNOWN && packets.end_ns != WEFT_TIME_UNKNOWN;
-    struct cover cover = {cpu, stream, all, switch_ns, tid};
-    if (has_times) {
-        cover.span.begin_ns = MAXIMUM(all.begin_ns, MINIMUM(packets.begin_ns, switch_ns));
-        cover.span.end_ns = MAXIMUM(cover.span.begin_ns, MINIMUM(all.end_ns, packets.end_ns));
-    }
+    struct cover cover = {cpu, stream, stream_span(survey->session, stream), switch_ns,
+                          survey->state->facts.is_partial ? -1 : tid};
+    cover.span.begin_ns =
+        MAXIMUM(survey->session->span.begin_ns, MINIMUM(cover.span.begin_ns, switch_ns));
+    cover.span.end_ns = MAXIMUM(cover.span.begin_ns, cover.span.end_ns);
     return VECTOR_PUSH(&survey->covers, cover) &&
            weft_map_put(&survey->covered_cpus, (uint64_t)cpu, survey);
 }
@@ -129,10 +162,17 @@ static enum weft_status probe_event(void *context, const struct weft_event *even
     probe->only_tid = !probe->has_events || probe->only_tid == tid ? tid : -1;
     probe->has_events = true;
     const bool is_switch = cpu && binding->role && binding->role->handle == weft_on_switch;
-    if (is_switch && !weft_map_get(&survey->covered_cpus, (uint64_t)cpu->activity.cpu) &&
-        !add_cover(survey, probe->stream, cpu->activity.cpu, event->time_ns,
-                   weft_event_integer(event, binding->fields[SWITCH_PREV_TID], -1))) {
-        return weft_fail_memory(error);
+    if (is_switch && !weft_map_get(&survey->covered_cpus, (uint64_t)cpu->activity.cpu)) {
+        const int64_t first_tid = weft_event_integer(event, binding->fields[SWITCH_PREV_TID], -1);
+        /* An RTOS's idle thread may be known only by its name. */
+        struct weft_thread *first =
+            survey->state->event_map ? weft_state_get_thread(survey->state, first_tid) : NULL;
+        if (first) {
+            weft_thread_read_name(survey->state, first, event, binding->fields[SWITCH_PREV_COMM]);
+        }
+        if (!add_cover(survey, probe->stream, cpu->activity.cpu, event->time_ns, first_tid)) {
+            return weft_fail_memory(error);
+        }
     }
     const bool has_one_cpu =
         probe->stream->cpu >= 0 || (weft_cpu_of(event) < 0 && !binding->mapped_cpu);
@@ -322,8 +362,9 @@ static bool mark_cover(struct survey *survey, size_t *next)
     const struct mark begin = {whole.span.begin_ns, MARK_COVER_BEGIN, whole.cpu, whole.first_tid};
     return VECTOR_PUSH(&state->marks, begin) &&
            add_mark(state, whole.span.end_ns,
-                    loses_data_after(state, last, whole.span.end_ns) ? MARK_COVER_END_VOID
-                                                                     : MARK_COVER_END,
+                    state->facts.is_partial || loses_data_after(state, last, whole.span.end_ns)
+                        ? MARK_COVER_END_VOID
+                        : MARK_COVER_END,
                     whole.cpu);
 }
 
@@ -361,12 +402,18 @@ static void join_holes(struct weft_state *state)
 
 static enum weft_status survey_streams(struct survey *survey, struct weft_error **error)
 {
-    const struct weft_state *state = survey->state;
-    for (size_t i = 0; i < state->traces->traces.count; i++) {
-        const struct weft_trace *trace = state->traces->traces.items[i];
-        for (size_t k = 0; is_kernel_trace(state, trace) && k < trace->streams.count; k++) {
-            survey->progress.total_bytes += trace->streams.items[k].content_bytes;
-            TRY(survey_stream(survey, &trace->streams.items[k], error));
+    struct weft_state *state = survey->state;
+    int64_t reached_ns = state->facts.span.begin_ns;
+    for (size_t i = 0; i < survey->sessions.count; i++) {
+        const struct session *session = survey->session = &survey->sessions.items[i];
+        if (session->span.begin_ns > reached_ns && !state->has_cut &&
+            !add_hole(state, reached_ns, session->span.begin_ns)) {
+            return weft_fail_memory(error);
+        }
+        reached_ns = MAXIMUM(reached_ns, session->span.end_ns);
+        for (size_t k = 0; k < session->trace->streams.count; k++) {
+            survey->progress.total_bytes += session->trace->streams.items[k].content_bytes;
+            TRY(survey_stream(survey, &session->trace->streams.items[k], error));
         }
     }
     TRY(weft_state_check(state, error));
@@ -381,11 +428,12 @@ static enum weft_status survey_streams(struct survey *survey, struct weft_error 
 
 enum weft_status weft_state_survey(struct weft_state *state, struct weft_error **error)
 {
-    TRY(find_span(state, error));
+    struct survey survey = {.state = state};
+    enum weft_status status = find_sessions(&survey, error);
     state->now_ns = state->facts.span.begin_ns;
     state->first_cover_end_ns = state->facts.span.end_ns;
-    struct survey survey = {.state = state};
-    const enum weft_status status = survey_streams(&survey, error);
+    status = status == WEFT_OK ? survey_streams(&survey, error) : status;
+    VECTOR_RELEASE(&survey.sessions);
     VECTOR_RELEASE(&survey.covers);
     weft_map_release(&survey.covered_cpus);
     VECTOR_SORT(&state->marks, compare_marks);

@@ -48,10 +48,31 @@ static ALWAYS_INLINE void change_mode(struct weft_state *state, struct cpu *cpu,
     thread->submode = submode;
     if (LIKELY(cpu && cpu->thread == thread)) {
         /* No interrupt makes a call, so one that seems open has lost its exit. */
-        cpu->depth = 0;
+        if (UNLIKELY(cpu->depth > 0)) {
+            weft_cpu_abandon_frames(state, cpu, 0);
+        }
         cpu->frames[0].in_timer = cpu->frames[0].in_reception = false;
         weft_cpu_end_slice(state, cpu);
         cpu->activity.submode = submode;
+    }
+}
+
+void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thread)
+{
+    if (thread->call_begin_ns != WEFT_TIME_UNKNOWN) {
+        const struct activity activity = {thread->cpu, thread, thread->submode};
+        NOTIFY(state, unfinished, &activity, thread->call_begin_ns)
+        thread->call_begin_ns = WEFT_TIME_UNKNOWN;
+    }
+}
+
+/* The thread is seen in another call than its open one. */
+static NEVER_INLINE void miss_exit(struct weft_state *state, struct cpu *cpu,
+                                   struct weft_thread *thread)
+{
+    weft_thread_abandon_call(state, thread);
+    if (cpu && cpu->thread == thread) {
+        weft_cpu_doubt_slice(state, cpu);
     }
 }
 
@@ -64,11 +85,20 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
         return;
     }
     const struct submode *call = binding->submode;
+    bool has_exit = true;
     if (UNLIKELY(!call)) {
         call = numbered_call(state, binding, event);
+        has_exit = !(binding->lacks_signal_exits && call && strstr(call->name, "sigreturn"));
         call = call ? call : state->plain[WEFT_MODE_SYSCALL];
     }
     weft_thread_prove_mode(thread, state->plain[WEFT_MODE_USER]);
+    if (UNLIKELY(thread->call_begin_ns != WEFT_TIME_UNKNOWN)) {
+        miss_exit(state, cpu, thread);
+    }
+    if (UNLIKELY(!has_exit)) {
+        change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
+        return;
+    }
     thread->call_begin_ns = state->now_ns;
     change_mode(state, cpu, thread, call);
     const struct activity activity = {cpu ? cpu->activity.cpu : -1, thread, call};
@@ -114,6 +144,9 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
         matches && !spans_hole(state, cpu, thread) ? thread->call_begin_ns : WEFT_TIME_UNKNOWN;
     if (LIKELY(thread)) {
         weft_thread_prove_mode(thread, ended);
+        if (UNLIKELY(thread->call_begin_ns != begin_ns)) {
+            miss_exit(state, cpu, thread);
+        }
         thread->call_begin_ns = WEFT_TIME_UNKNOWN;
         change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
     }

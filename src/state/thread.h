@@ -61,6 +61,8 @@ struct weft_thread {
     int32_t target_cpu;             /* where it was woken to; or -1 */
     bool is_idle;
     bool stands_for_idle; /* an RTOS thread in whose place its CPU's idle thread is run */
+    bool is_followed;     /* in a partial recording: its events are there */
+    bool is_ending;       /* an RTOS has deleted it, and it has yet to leave its CPU */
     bool saw_wait_begin;
     bool has_status_from_dump;
     bool is_uninterruptible;

@@ -27,7 +27,7 @@ struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid)
     thread->since_ns = state->facts.span.begin_ns;
     thread->cpu = thread->target_cpu = -1;
     thread->pid = thread->parent_pid = -1;
-    thread->first_scheduled_ns = thread->birth_ns = WEFT_TIME_UNKNOWN;
+    thread->first_scheduled_ns = thread->birth_ns = thread->call_begin_ns = WEFT_TIME_UNKNOWN;
     weft_thread_forget_mode(state, thread);
     return thread;
 }
@@ -168,6 +168,7 @@ static void inherit(struct weft_state *state, struct weft_thread *child,
                     const struct weft_thread *parent)
 {
     child->parent = parent;
+    child->is_followed = parent->is_followed;
     child->parent_pid = child->pid == parent->pid ? parent->parent_pid : parent->pid;
     if (parent->name && !child->name) {
         weft_thread_set_name(state, child, parent->name, parent->name_length);
@@ -204,8 +205,19 @@ void weft_on_fork(struct weft_state *state, const struct binding *binding,
     NOTIFY(state, fork, child)
 }
 
-/* A thread that executes takes over the tid of its leader, which is gone. */
-static void take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid)
+void weft_on_deletion(struct weft_state *state, const struct binding *binding,
+                      const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[DELETION_TID], -1);
+    struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    if (thread && thread->status == WEFT_THREAD_RUNNING) {
+        thread->is_ending = true;
+    } else if (thread && thread->status != WEFT_THREAD_DEAD) {
+        weft_thread_set_status(state, thread, WEFT_THREAD_DEAD);
+    }
+}
+
+void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid)
 {
     struct weft_thread *leader = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
     if (leader && leader->status != WEFT_THREAD_DEAD) {
@@ -224,8 +236,9 @@ void weft_on_exec(struct weft_state *state, const struct binding *binding,
     const int64_t tid = weft_event_integer(event, binding->fields[EXEC_TID], -1);
     const int64_t old_tid = weft_event_integer(event, binding->fields[EXEC_OLD_TID], tid);
     struct weft_thread *caller = weft_map_get(&state->thread_by_tid, (uint64_t)old_tid);
-    if (tid > 0 && caller && old_tid != tid) {
-        take_tid(state, caller, tid);
+    const struct weft_thread *holder = weft_state_find_thread(state, tid);
+    if (tid > 0 && caller && old_tid != tid && !(holder && holder->first_tid == old_tid)) {
+        weft_thread_take_tid(state, caller, tid);
     }
     struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
     if (!thread) {

@@ -230,6 +230,15 @@ def test_flush_is_a_request_and_the_write_that_asked_for_it_counts_once(weft, sc
         {"write": (1, 10, 10, 0, 4096), "flush": (1, 300, 300, 0, 0)}, "")
 
 
+def test_flush_of_an_old_kernel_is_not_paired_with_the_end_of_a_write(weft, script):
+    script.declare("block_rq_requeue")
+    for time_ns, step, sector in [(100, "issue", 2**64 - 1), (200, "complete", 640),
+                                  (900, "issue", 2**64 - 1), (910, "complete", 0)]:
+        request(script, time_ns, step, sector, 0, WRITE | 16)
+    rows, said = by_direction(weft, script)
+    assert rows == {"flush": (1, 10, 10, 0, 0)} and "their completion: 1" in said
+
+
 def test_read_does_not_complete_a_write(weft, script):
     request(script, 100, "issue", 640, 16, WRITE)
     request(script, 900, "complete", 640, 16, READ)

@@ -88,6 +88,60 @@ def test_zephyr_threads_and_interrupts(weft, zephyr):
     assert pick(rows("sched"), "thread", "wait", "total_ns") == [("sensor", "woken", 6)]
 
 
+@pytest.fixture
+def smp(tmp_path):
+    script = Script(tmp_path, environment={})
+    for name in "switched_out", "switched_in", "create", "abort":
+        script.declare(f"thread_{name}", "thread_id:u32 name:string")
+    return script
+
+
+def hand_over(script, cpu, time_ns, *threads):
+    for side, (number, name) in zip(("out", "in"), threads):
+        script.emit(cpu, time_ns, f"thread_switched_{side}", thread_id=number, name=name)
+
+
+def test_first_switch_may_leave_an_idle_thread_known_by_its_name(weft, smp):
+    hand_over(smp, 0, 100, (1, "idle"), (5, "alpha"))
+    hand_over(smp, 1, 130, (2, "idle 01"), (6, "beta"))
+    answer = weft.json("cpus", "--map", "zephyr", smp.finish())
+    assert pick(answer["rows"], "busy_ns", "idle_ns", "unknown_ns") == [(30, 0, 0), (0, 30, 0)]
+    assert answer["warnings"] == []
+
+
+@pytest.mark.parametrize("event, time_ns", [("abort", 105), ("abort", 120), ("create", 120)])
+def test_reused_id_is_another_thread(weft, smp, event, time_ns):
+    steps = [(100, (1, "idle"), (5, "old")), (110, (5, "old"), (1, "idle")),
+             (130, (1, "idle"), (5, "new")), (150, (5, "new"), (1, "idle")), (time_ns,)]
+    for step_ns, *threads in sorted(steps):
+        hand_over(smp, 0, step_ns, *threads)
+        if not threads:
+            smp.emit(0, step_ns, f"thread_{event}", thread_id=5)
+    rows = weft.rows("top", "--map", "zephyr", smp.finish())
+    assert pick(rows, "tid", "thread", "cpu_ns") == [(5, "new", 20), (5, "old", 10)]
+
+
+def test_id_of_a_deleted_rtems_thread_passes_to_another(weft, tmp_path):
+    script = Script(tmp_path, "RTEMS")
+    script.declare("THREAD_DELETE", "data:u64")
+    script.switch(0, 100, 0, 5)
+    script.switch(0, 110, 5, 0)
+    script.emit(0, 120, "THREAD_DELETE", data=5)
+    script.switch(0, 130, 0, 5)
+    script.switch(0, 150, 5, 0)
+    assert pick(weft.rows("top", script.finish()), "tid", "cpu_ns") == [(5, 20), (5, 10)]
+
+
+@pytest.mark.parametrize("name", ["syscall_exit", "sys_init_enter"])
+def test_event_of_zephyr_is_no_call_of_linux(weft, smp, name):
+    smp.declare(name, "id:u32")
+    hand_over(smp, 0, 100, (1, "idle"), (5, "main"))
+    smp.emit(0, 110, name)
+    trace = smp.finish()
+    assert "--map zephyr" in warnings(weft.json("top", trace))
+    assert pick(weft.rows("top", "--map", "zephyr", trace), "cpu_ns", "system_ns") == [(10, None)]
+
+
 def test_trace_of_an_unknown_tracer_suggests_a_mapping(weft, zephyr):
     assert "--map zephyr or --map FILE" in warnings(weft.json("top", zephyr))
 

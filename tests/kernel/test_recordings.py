@@ -137,15 +137,15 @@ def test_basic_kernel_analysis(weft, recording):
 
     answer = weft.json("syscalls", recording(BASIC))
     calls = answer["rows"]
-    assert (len(calls), total(calls, "count"), total(calls, "errors")) == (89, 27_136, 4_200)
+    assert (len(calls), total(calls, "count"), total(calls, "errors")) == (93, 27_136, 4_200)
     assert keyed(calls, "syscall", "count", "total_ns")["read"] == (1_842, 499_629_752)
     assert "their entry: 86" in warnings(answer)
 
     io = rows("io")
     assert (total(io, "read_bytes"), total(io, "written_bytes")) == (13_433_844, 6_266_827)
     assert pick(io[:1], "thread", "read_bytes", "written_bytes") == [("dd", 2_100_979, 2_097_242)]
-    assert pick(rows("io", "--by", "disk"), "disk", "count", "written_bytes", "total_ns") == [
-        ("vda", 93, 1_984 * 512, 45_397_324)]
+    assert pick(rows("io", "--by", "disk,direction"), "disk", "count", "written_bytes",
+                "total_ns") == [("vda", 93, 1_984 * 512, 45_397_324), ("vda", 2, 0, 6_512_436)]
     assert keyed(rows("sched", "--by", "wait"), "wait", "count", "max_ns") == {
         "woken": (906, 4_584_191), "preempted": (352, 12_018_372)}
     assert keyed(rows("irq", "--by", "mode"), "mode", "count", "total_ns") == {

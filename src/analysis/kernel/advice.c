@@ -56,6 +56,12 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct st
     if (!facts->has_switches) {
         return weft_advise_events(run, "who ran on each CPU is", "sched_switch", error);
     }
+    if (facts->is_partial) {
+        return weft_run_warn(run, error,
+                             "%s: only some threads were recorded, so a run counts from its first "
+                             "event, and most waits and other time are unknown; record %s",
+                             host, facts->is_perf ? "with `perf record -a`" : "all processes");
+    }
     if (facts->contradicted_switches == 0) {
         return WEFT_OK;
     }
@@ -92,7 +98,7 @@ static enum weft_status advise_on_waits(struct weft_run *run, const struct state
 static enum weft_status advise_on_modes(struct weft_run *run, const struct state_facts *facts,
                                         struct weft_error **error)
 {
-    if (!facts->has_syscalls && !facts->is_rtos) {
+    if (!weft_shows_modes(facts) && !facts->is_rtos) {
         return weft_advise_events(run, "user and system time are", "--syscall --all", error);
     }
     return facts->has_few_syscalls

@@ -21,6 +21,12 @@ enum weft_status weft_advise(struct weft_run *run, unsigned needs, struct weft_e
 enum weft_status weft_advise_events(struct weft_run *run, const char *subject, const char *events,
                                     struct weft_error **error);
 
+/* Not where every call is entered and none left. A choice of calls has a warning of its own. */
+static inline bool weft_shows_modes(const struct state_facts *facts)
+{
+    return facts->has_syscall_exits || facts->has_few_syscalls;
+}
+
 static inline bool weft_shows_waits(const struct state_facts *facts)
 {
     return facts->has_wakes && facts->has_wait_reasons;

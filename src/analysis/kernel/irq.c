@@ -17,6 +17,7 @@ static const struct key keys[] = {
 struct irq {
     struct sheet sheet;
     bool measures_raises;
+    uint64_t unpaired_entries;
     uint64_t unpaired_exits;
     struct map kept_entries; /* the interrupts whose last entry on a CPU the filter kept */
 };
@@ -57,6 +58,15 @@ static void on_interrupt_exit(void *context, const struct call *call)
     }
 }
 
+static void on_unfinished(void *context, const struct activity *activity, int64_t begin_ns)
+{
+    struct irq *irq = context;
+    const struct weft_run *run = irq->sheet.run;
+    irq->unpaired_entries += activity->submode->mode != WEFT_MODE_SYSCALL &&
+                             begin_ns != WEFT_TIME_UNKNOWN && weft_run_covers(run, begin_ns) &&
+                             weft_run_filter_keeps_time(run, activity);
+}
+
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     static const struct sheet_shape shape = {
@@ -79,6 +89,7 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
         .context = context,
         .interrupt_entry = run->filter ? on_interrupt_entry : NULL,
         .interrupt_exit = on_interrupt_exit,
+        .unfinished = on_unfinished,
     };
     return weft_state_observe(run->state, &observer, error);
 }
@@ -94,6 +105,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     TRY(weft_run_count_oddity(
         run, "exits of interrupts left out, as the trace does not show their entry",
         irq->unpaired_exits, error));
+    TRY(weft_run_count_oddity(run, "interrupts left out, as the trace does not show their exit",
+                              irq->unpaired_entries, error));
     return weft_sheet_finish(context, run, error);
 }
 

@@ -27,6 +27,7 @@ static const struct key keys[] = {
 struct syscalls {
     struct sheet sheet;
     struct call_selection selection;
+    uint64_t unpaired_entries;
     uint64_t unpaired_exits;
 };
 
@@ -67,6 +68,18 @@ static void on_exit_of(void *context, const struct call *call)
         has_failed;
 }
 
+static void on_unfinished(void *context, const struct activity *activity, int64_t begin_ns)
+{
+    struct syscalls *syscalls = context;
+    const struct weft_run *run = syscalls->sheet.run;
+    const char *name = activity->submode->native->name;
+    const bool never_returns =
+        name && (strcmp(name, "exit") == 0 || strcmp(name, "exit_group") == 0);
+    syscalls->unpaired_entries += activity->submode->mode == WEFT_MODE_SYSCALL && !never_returns &&
+                                  weft_run_covers(run, begin_ns) &&
+                                  weft_run_filter_keeps_time(run, activity);
+}
+
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     static const struct sheet_shape shape = {
@@ -89,6 +102,7 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
         .context = context,
         .syscall_entry = run->filter ? on_entry : NULL,
         .syscall_exit = on_exit_of,
+        .unfinished = on_unfinished,
     };
     return weft_state_observe(run->state, &observer, error);
 }
@@ -101,6 +115,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
                               "exits of system calls left out, as the trace does not show their "
                               "entry",
                               syscalls->unpaired_exits, error));
+    TRY(weft_run_count_oddity(run, "system calls left out, as the trace does not show their exit",
+                              syscalls->unpaired_entries, error));
     return weft_sheet_finish(context, run, error);
 }
 

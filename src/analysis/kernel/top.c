@@ -88,7 +88,7 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     struct top *top = context;
     const struct state_facts *facts = weft_state_facts(run->state);
     top->sheet.unknown_figures =
-        (facts->has_syscalls ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
+        (weft_shows_modes(facts) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
         (weft_shows_waits(facts) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
     return weft_ledger_start(&top->ledger, error);
 }
