@@ -147,16 +147,13 @@ static uint64_t weight_of(const struct weft_histogram *durations)
                : weight;
 }
 
-/* No less than the second longest. */
+/* The second longest, as exact as the median. Of very many, percentiles give only the longest. */
 static struct weft_cell runner_up_of(const struct weft_histogram *durations)
 {
     const uint64_t count = weft_histogram_count(durations);
-    if (count < 2 || count > PER_MILLE) {
-        return weft_histogram_greatest(durations);
-    }
-    const uint32_t per_mille = (uint32_t)((count - 1) * PER_MILLE / count);
-    const uint64_t near_ns = (uint64_t)weft_histogram_percentile(durations, per_mille).integer;
-    return weft_cell_unsigned(near_ns + near_ns / 100);
+    const uint64_t per_mille =
+        count > 1 && count <= PER_MILLE ? (count - 1) * PER_MILLE / count : PER_MILLE;
+    return weft_histogram_percentile(durations, (uint32_t)per_mille);
 }
 
 static enum weft_status list_series(void *table, const struct weft_tally_row *row,
