@@ -16,7 +16,7 @@ FIRST_COMMON_NUMBER = 424
 NAMES_PER_RUN = 100  # C promises strings of only 4,095 bytes
 NO_CALLS = {"syscalls", "arch_specific_syscall"}
 # The folder of each table's headers, its word size, and what its compiler would define.
-ABIS = {
+ABIS: dict[str, tuple[str, int, list[str]]] = {
     "x86_64": ("x86_64-linux-gnu", 8, ["__x86_64__", "__LP64__"]),
     "i386": ("i686-linux-gnu", 4, ["__i386__"]),
     "arm64": ("aarch64-linux-gnu", 8, ["__LP64__"]),
@@ -56,7 +56,9 @@ def main() -> None:
     usr = Path(sys.argv[1])
     tables = {abi: read_names(usr / folder / "include", word_bytes, macros)
               for abi, (folder, word_bytes, macros) in ABIS.items()}
-    newest = read_names(Path(sys.argv[2]), *ABIS["x86_64"][1:]) if sys.argv[2:] else tables["x86_64"]
+    newest = tables["x86_64"]
+    if sys.argv[2:]:
+        newest = read_names(Path(sys.argv[2]), *ABIS["x86_64"][1:])
     print("/* Written by scripts/syscall_tables.py, for syscall_names.c. */")
     for abi, names in tables.items():
         print_table(abi, {key: name for key, name in names.items() if key < FIRST_COMMON_NUMBER})

@@ -212,7 +212,8 @@ def test_requeued_request_is_timed_from_its_last_issue(weft, script):
 
 def by_direction(weft, script):
     answer = weft.json("io", "--by", "direction", script.finish())
-    return keyed(answer["rows"], "direction", "count", "total_ns", "max_ns", *BYTES), warnings(answer)
+    rows = keyed(answer["rows"], "direction", "count", "total_ns", "max_ns", *BYTES)
+    return rows, warnings(answer)
 
 
 @pytest.mark.parametrize("kind, write, flush", [

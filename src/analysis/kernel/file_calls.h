@@ -31,12 +31,12 @@ enum {
 struct file_call {
     const char *name;
     enum file_action action;
+    /* Which arguments the next three fields are, from 1, for a tracer that only lists them. */
+    unsigned char places[3];
     const char *first; /* fields of the entry; or NULL */
     const char *second;
     const char *flags;
     const char *label; /* the field with the path, or what to call a thing without one */
-    /* Which arguments those three fields are, from 1, for a tracer that only lists them. */
-    unsigned char places[3];
 };
 
 /* Never NULL. `name` is without `compat_`, and may be NULL. Any unknown call may hide bytes. */
