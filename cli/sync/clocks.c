@@ -162,6 +162,24 @@ enum weft_status weft_cli_find_messages(struct job *job, struct weft_sync **mess
     return run_with_lists(job, options, messages, error);
 }
 
+static enum weft_status read_tolerance(const struct job *job, struct weft_sync_options *options,
+                                       struct weft_error **error)
+{
+    const char *text = weft_cli_value(job, SPELL(job, "rate-tolerance"));
+    if (!text) {
+        return WEFT_OK;
+    }
+    char *end = NULL;
+    const double ppm = strtod(text, &end);
+    if (end == text || *end || !(ppm >= 0 && ppm <= WEFT_SYNC_GREATEST_DRIFT_PPM)) {
+        return FAIL(error, WEFT_ERROR_USAGE, "--%s takes a number of ppm from 0 to %d, not '%s'",
+                    SPELL(job, "rate-tolerance"), WEFT_SYNC_GREATEST_DRIFT_PPM, text);
+    }
+    options->rate_tolerance_ppm = ppm;
+    options->flags |= ppm > 0 ? 0 : WEFT_SYNC_STEADY_CLOCKS;
+    return WEFT_OK;
+}
+
 enum weft_status weft_cli_run_chain(struct job *job, uint32_t flags, const struct weft_sync *clocks,
                                     struct weft_sync **sync, struct weft_error **error)
 {
@@ -180,6 +198,7 @@ enum weft_status weft_cli_run_chain(struct job *job, uint32_t flags, const struc
         .team = job->sync_team,
         .clocks = clocks,
     };
+    TRY(read_tolerance(job, &options, error));
     if (weft_cli_has(job, SPELL(job, "null"))) {
         options.flags |= WEFT_SYNC_READ_ONLY | WEFT_SYNC_STATISTICS;
     }

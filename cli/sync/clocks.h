@@ -60,6 +60,9 @@ const char *weft_cli_list_reduction(const struct job *job, size_t index, const c
         {.name = prefix "max-drift",                                                               \
          .argument = "PPM",                                                                        \
          .help = "how much two clocks may differ in rate (default: 1000)"},                        \
+        {.name = prefix "rate-tolerance",                                                          \
+         .argument = "PPM",                                                                        \
+         .help = "how far a clock's rate may stray from its map (default: 50; 0: steady clocks)"}, \
         {.name = prefix "stats",                                                                   \
          .help = "tell what each stage of the synchronisation did",                                \
          .flags = OPTION_PER_PART},                                                                \

@@ -73,9 +73,9 @@ const struct command weft_sync_command = {
     .description =
         "Finds the messages that hosts exchanged and, since none can arrive before it leaves, maps "
         "each host's clock onto one reference, with bounds on the error.\n"
-        "An input is a folder of traces, a pcap or pcapng file named after its host, a CSV with "
-        "the "
-        "columns sender, receiver, send_ns and receive_ns, or a text test case of LTTV. In kernel "
+        "An input is a folder of traces, a pcap or pcapng file named after its host, a folder of "
+        "those, a CSV with the columns sender, receiver, send_ns and receive_ns, or a text test "
+        "case of LTTV. In kernel "
         "traces it needs the events net_dev_queue and net_if_receive_skb.",
     .examples = "weft sync alpha/ beta/\n"
                 "weft sync -o clocks.json alpha/ beta/ alpha.pcap beta.pcap\n"

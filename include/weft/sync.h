@@ -53,13 +53,14 @@ struct weft_sync_team {
 };
 
 enum weft_sync_flag {
-    WEFT_SYNC_READ_ONLY = 1 << 0,  /* counts packets, and stops there */
-    WEFT_SYNC_MATCH_ONLY = 1 << 1, /* finds the messages, and changes no clock */
-    WEFT_SYNC_LOOPBACK = 1 << 2,   /* also keeps the messages that a host sent to itself */
-    WEFT_SYNC_STATISTICS = 1 << 3, /* a team also sums its events, for the statistics */
+    WEFT_SYNC_READ_ONLY = 1 << 0,     /* counts packets, and stops there */
+    WEFT_SYNC_MATCH_ONLY = 1 << 1,    /* finds the messages, and changes no clock */
+    WEFT_SYNC_LOOPBACK = 1 << 2,      /* also keeps the messages that a host sent to itself */
+    WEFT_SYNC_STATISTICS = 1 << 3,    /* a team also sums its events, for the statistics */
+    WEFT_SYNC_STEADY_CLOCKS = 1 << 4, /* declares that no rate strays: a tolerance of 0 */
 };
 
-#define WEFT_SYNC_GREATEST_DRIFT_PPM 900000 /* that `max_drift_ppm` may be */
+#define WEFT_SYNC_GREATEST_DRIFT_PPM 900000 /* that either limit on rates may be */
 
 struct weft_sync_options {
     size_t size;
@@ -76,9 +77,13 @@ struct weft_sync_options {
     const struct weft_sync_module *const *modules; /* ends with a NULL */
     const struct weft_sync_team *team;
     const struct weft_sync *clocks; /* for "eval": judges these, in place of the hosts' own */
+    /* How far a clock's rate may stray from its map's; 50, or 5 between raw clocks. It is raised
+     * where the messages demand it. */
+    double rate_tolerance_ppm;
 };
 
-/* Whether `path` is a file for `evidence` rather than for weft_traces_open. */
+/* Whether `path` is for `evidence` rather than for weft_traces_open: a capture, a list, or a folder
+ * with captures and no trace. */
 WEFT_API bool weft_sync_is_evidence(const char *path);
 
 /* `traces` may be NULL, and need not outlive the result. Times are taken as its events give them,
@@ -93,14 +98,14 @@ WEFT_API enum weft_status weft_sync_load(const char *path, struct weft_sync **sy
 
 WEFT_API void weft_sync_destroy(struct weft_sync *sync);
 
-/* Maps the clock of each host of `traces`, by name. Fails if the result lacks one of them. */
+/* Maps the clock of each host of `traces`, known by its identity, and gives the traces of one clock
+ * one offset. Fails if the result lacks a host, is ambiguous, or is of another recording. */
 WEFT_API enum weft_status weft_sync_apply(const struct weft_sync *sync, struct weft_traces *traces,
                                           struct weft_error **error);
 
 /* Loads a clock file and applies it to a set whose clocks are not yet mapped. The file's warnings
- * become the set's. If a trace lies wholly outside the time that the file covers, the set warns of
- * that too, and `*sync` is NULL, since its bounds are not about these traces. Otherwise the caller
- * destroys `*sync`. `sync` may be NULL. */
+ * become the set's. In `*sync`, which the caller destroys, hosts have the names that they have in
+ * the set. `sync` may be NULL. */
 WEFT_API enum weft_status weft_sync_apply_file(const char *path, struct weft_traces *traces,
                                                struct weft_sync **sync, struct weft_error **error);
 

@@ -18,11 +18,8 @@ bool weft_clock_to_ns(const struct clock_schema *clock, uint64_t cycles, int64_t
     return weft_wide_to_signed(time, time_ns) && *time_ns != INT64_MIN && *time_ns != INT64_MAX;
 }
 
-int64_t weft_clock_map_apply(struct clock_map map, int64_t local_ns)
+static size_t find_piece(struct clock_map map, int64_t local_ns)
 {
-    if (map.count == 0 || local_ns == WEFT_TIME_UNKNOWN) {
-        return local_ns;
-    }
     size_t first = 0;
     for (size_t last = map.count - 2; first < last;) {
         const size_t middle = last - (last - first) / 2;
@@ -32,8 +29,19 @@ int64_t weft_clock_map_apply(struct clock_map map, int64_t local_ns)
             last = middle - 1;
         }
     }
-    const struct weft_clock_point from = map.points[first];
-    const struct weft_clock_point to = map.points[first + 1];
+    return first;
+}
+
+int64_t weft_clock_map_follow(struct clock_map map, int64_t local_ns, size_t *piece)
+{
+    if (map.count == 0 || local_ns == WEFT_TIME_UNKNOWN) {
+        return local_ns;
+    }
+    if (local_ns < map.points[*piece].local_ns || local_ns >= map.points[*piece + 1].local_ns) {
+        *piece = find_piece(map, local_ns);
+    }
+    const struct weft_clock_point from = map.points[*piece];
+    const struct weft_clock_point to = map.points[*piece + 1];
     const uint64_t run = (uint64_t)to.local_ns - (uint64_t)from.local_ns;
     const int64_t rise = (int64_t)((uint64_t)to.synced_ns - (uint64_t)from.synced_ns);
 

@@ -17,6 +17,16 @@ struct clock_schema {
     bool from_unix_epoch;
 };
 
+/* What tells a host's clock from others. */
+struct clock_identity {
+    const char *uid;      /* or NULL */
+    const char *hostname; /* or NULL */
+    uint64_t fingerprint; /* of the host's traces, for when those two do not */
+    int64_t origin_ns;    /* the offset that its traces are aligned to; or WEFT_TIME_UNKNOWN */
+    bool is_of_one_boot;  /* whatever has this `uid` reads this clock */
+    bool is_raw;          /* nothing slews it */
+};
+
 /* The offset and the value are each rounded down, as other readers do. False if the time does not
  * lie strictly between INT64_MIN and INT64_MAX. */
 bool weft_clock_to_ns(const struct clock_schema *clock, uint64_t cycles, int64_t *time_ns);
@@ -33,7 +43,13 @@ struct clock_map {
     size_t count;
 };
 
-/* Rounds to the nearest nanosecond, halves up, and saturates. WEFT_TIME_UNKNOWN stays. */
-int64_t weft_clock_map_apply(struct clock_map map, int64_t local_ns);
+/* Rounds to the nearest nanosecond, halves up, and saturates. WEFT_TIME_UNKNOWN stays. `*piece`
+ * starts at 0, and saves the search for a time near the last. */
+int64_t weft_clock_map_follow(struct clock_map map, int64_t local_ns, size_t *piece);
+
+static inline int64_t weft_clock_map_apply(struct clock_map map, int64_t local_ns)
+{
+    return weft_clock_map_follow(map, local_ns, &(size_t){0});
+}
 
 #endif

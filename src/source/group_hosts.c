@@ -37,7 +37,7 @@ static void append_identity(struct buffer *key, const struct weft_trace *trace)
     }
 }
 
-static bool is_kernel_trace(const struct weft_trace *trace)
+bool weft_trace_is_kernel(const struct weft_trace *trace)
 {
     const char *domain = weft_trace_env_text(trace, "domain");
     return domain && strcmp(domain, "kernel") == 0;
@@ -56,7 +56,7 @@ static bool overlaps_any(const struct weft_traces *set, const struct weft_host *
 {
     for (size_t i = 0; i < set->traces.count; i++) {
         const struct weft_trace *other = set->traces.items[i];
-        if (other->host == host && is_kernel_trace(other) && overlap(other, trace)) {
+        if (other->host == host && weft_trace_is_kernel(other) && overlap(other, trace)) {
             return true;
         }
     }
@@ -66,7 +66,7 @@ static bool overlaps_any(const struct weft_traces *set, const struct weft_host *
 static enum weft_status place_trace(struct weft_traces *set, struct interned *identity,
                                     struct weft_trace *trace, struct weft_error **error)
 {
-    const bool is_kernel = is_kernel_trace(trace);
+    const bool is_kernel = weft_trace_is_kernel(trace);
     struct candidate *candidate = identity->value;
     struct candidate *last = NULL;
     for (; candidate && is_kernel && overlaps_any(set, &candidate->host, trace);
@@ -138,6 +138,7 @@ static bool make_names_unique(struct weft_traces *set, struct intern_set *names)
             return false;
         }
         hosts[i]->name = name;
+        hosts[i]->has_namesake = hosts[first]->has_namesake = true;
     }
     return true;
 }
@@ -151,6 +152,7 @@ static enum weft_status name_hosts(struct weft_traces *set, struct weft_error **
         candidate->host.name = hostname && *hostname
                                    ? hostname
                                    : folder_name(&set->arena, candidate->first_trace->path);
+        candidate->host.plain_name = candidate->host.name;
         if (!candidate->host.name) {
             return weft_fail_memory(error);
         }
@@ -181,5 +183,7 @@ enum weft_status weft_group_hosts(struct weft_traces *set, struct weft_error **e
     }
     weft_buffer_release(&key);
     weft_intern_release(&identities);
-    return status == WEFT_OK ? name_hosts(set, error) : status;
+    TRY(status);
+    TRY(name_hosts(set, error));
+    return weft_group_clocks(set, error);
 }

@@ -4,6 +4,7 @@ library_sources += files(
   'first_event.c',
   'formats.c',
   'found.c',
+  'group_clocks.c',
   'group_hosts.c',
   'group_traces.c',
   'late.c',

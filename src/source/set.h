@@ -12,6 +12,11 @@ struct event_map;
 struct weft_host {
     size_t index;
     const char *name;
+    const char *plain_name; /* without the number that tells namesakes apart */
+    bool has_namesake;
+    bool has_kernel;
+    struct clock_identity clock;
+    const struct weft_host *clock_owner; /* the same for all hosts that read one clock */
     struct clock_map map;
 };
 
@@ -32,6 +37,9 @@ struct weft_trace {
     uint32_t first_class_index;
     VECTOR(const char *) warnings; /* of opening */
     struct arena arena;
+    int64_t skew_ns;  /* what would give it the offset of the other traces of its clock */
+    int64_t shift_ns; /* what is added to that end, once it is aligned */
+    bool is_aligned;
     struct weft_window kept; /* narrowed by weft_traces_intersect_streams */
 };
 

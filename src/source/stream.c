@@ -11,6 +11,7 @@ int64_t weft_stream_local_ns(const struct stream *stream, uint64_t cycles)
     int64_t time_ns = 0;
     if (!clock || !weft_clock_to_ns(clock, cycles, &time_ns) ||
         __builtin_add_overflow(time_ns, stream->trace->set->shift_ns, &time_ns) ||
+        __builtin_add_overflow(time_ns, stream->trace->shift_ns, &time_ns) ||
         time_ns == INT64_MAX) {
         return WEFT_TIME_UNKNOWN;
     }

@@ -47,8 +47,9 @@ void weft_batch_set_times(struct batch *batch, const struct stream *stream)
         convert_each(batch, stream);
     }
     const struct clock_map map = stream->trace->host->map;
+    size_t piece = 0;
     for (size_t i = 0; map.count > 0 && i < batch->event_count; i++) {
-        batch->events[i].time_ns = weft_clock_map_apply(map, batch->events[i].time_ns);
+        batch->events[i].time_ns = weft_clock_map_follow(map, batch->events[i].time_ns, &piece);
     }
 }
 

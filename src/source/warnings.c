@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "source/set.h"
+#include "source/group.h"
 
 enum {
     MOST_LOSSES_TOLD = 100 /* of one trace; damage is always told */
@@ -132,6 +132,10 @@ static void tell_trace(struct teller *teller, const struct weft_trace *trace)
     }
     for (size_t i = 0; i < trace->warnings.count; i++) {
         teller->visit(teller->context, trace->warnings.items[i]);
+    }
+    weft_trace_describe_skew(trace, &teller->text);
+    if (teller->text.length > 0) {
+        tell(teller);
     }
     tell_losses(teller, trace);
     for (size_t i = 0; i < trace->streams.count; i++) {

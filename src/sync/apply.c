@@ -1,68 +1,149 @@
 /* Puts a trace set on the clocks of a result. */
+#include <string.h>
+
 #include "source/set.h"
 #include "sync/sync.h"
+
+/* `*entries` is by the set's host, and the caller frees it even on failure. */
+static enum weft_status apply(const struct weft_sync *sync, struct weft_traces *traces,
+                              const struct sync_host ***entries, struct weft_error **error)
+{
+    *entries = calloc(traces->hosts.count + 1, sizeof(struct sync_host *));
+    TRY(*entries ? weft_sync_identify(sync, traces, *entries, error) : weft_fail_memory(error));
+    for (size_t i = 0; i < traces->hosts.count; i++) {
+        const struct sync_host *entry = (*entries)[i];
+        TRY(weft_traces_map_clock(traces, i, entry->points.items, entry->points.count, error));
+    }
+    for (size_t i = 0; (sync->reduction || sync->path) && i < traces->traces.count; i++) {
+        struct weft_trace *trace = traces->traces.items[i];
+        const struct sync_host *entry = (*entries)[trace->host->index];
+        trace->shift_ns = weft_sync_skew_ns(entry, trace);
+        trace->is_aligned = entry->has_identity;
+    }
+    return WEFT_OK;
+}
 
 enum weft_status weft_sync_apply(const struct weft_sync *sync, struct weft_traces *traces,
                                  struct weft_error **error)
 {
-    const struct sync_host *host = NULL;
-    for (size_t i = 0; i < traces->hosts.count; i++) {
-        TRY(weft_sync_find_clock(sync, traces->hosts.items[i]->name, &host, error));
-    }
-    for (size_t i = 0; i < traces->hosts.count; i++) {
-        TRY(weft_sync_find_clock(sync, traces->hosts.items[i]->name, &host, error));
-        TRY(weft_traces_map_clock(traces, i, host->points.items, host->points.count, error));
-    }
-    return WEFT_OK;
+    const struct sync_host **entries = NULL;
+    const enum weft_status status = apply(sync, traces, &entries, error);
+    free(entries);
+    return status;
 }
 
-/* Finds a trace that shares no instant with its host's points, if there is one. */
-static enum weft_status find_stray(const struct weft_sync *sync, const struct weft_traces *traces,
-                                   const struct weft_trace **stray, struct weft_error **error)
+/* `owner` holds each host's old index, through the sorting. */
+static bool renumber(struct weft_sync *sync)
 {
-    for (size_t i = 0; !*stray && i < traces->traces.count; i++) {
-        const struct weft_trace *trace = traces->traces.items[i];
-        struct weft_window span = weft_trace_packet_span(trace);
-        if (span.begin_ns == WEFT_TIME_UNKNOWN || span.end_ns == WEFT_TIME_UNKNOWN) {
-            TRY(weft_trace_event_span(trace, &span, error));
-        }
-        size_t host = 0;
-        if (span.begin_ns != WEFT_TIME_UNKNOWN &&
-            weft_sync_find_host(sync, trace->host->name, &host)) {
-            const struct weft_window known = weft_sync_host_span(sync, host);
-            *stray = span.end_ns <= known.begin_ns || span.begin_ns >= known.end_ns ? trace : NULL;
+    uint32_t *indexes = calloc(sync->hosts.count, sizeof *indexes);
+    if (!indexes) {
+        return false;
+    }
+    for (uint32_t i = 0; i < sync->hosts.count; i++) {
+        sync->hosts.items[i].owner = i;
+    }
+    weft_sync_order_hosts(sync);
+    for (uint32_t i = 0; i < sync->hosts.count; i++) {
+        indexes[sync->hosts.items[i].owner] = i;
+        sync->hosts.items[i].owner = NO_HOST;
+    }
+    for (size_t i = 0; i < sync->islands.count; i++) {
+        sync->islands.items[i].reference = indexes[sync->islands.items[i].reference];
+    }
+    for (size_t i = 0; i < sync->links.count; i++) {
+        struct link *link = &sync->links.items[i];
+        const struct link old = *link;
+        const bool is_swapped = indexes[old.hosts[0]] > indexes[old.hosts[1]];
+        for (size_t side = 0; side < 2; side++) {
+            link->hosts[side ^ is_swapped] = indexes[old.hosts[side]];
+            link->counts[side ^ is_swapped] = old.counts[side];
         }
     }
-    return WEFT_OK;
+    VECTOR_SORT(&sync->links, weft_host_pair_order);
+    free(indexes);
+    return true;
 }
 
-static enum weft_status apply_and_warn(const struct weft_sync *sync, const char *path,
-                                       struct weft_traces *traces, const struct weft_trace **stray,
-                                       struct weft_error **error)
+/* There is room for the new host. */
+static bool add_twin(struct weft_sync *sync, const struct sync_host *entry, const char *name)
 {
-    TRY(find_stray(sync, traces, stray, error));
-    TRY(weft_sync_apply(sync, traces, error));
-    for (size_t i = 0; i < sync->warnings.count; i++) {
-        TRY(weft_traces_warn(traces, error, "%s", sync->warnings.items[i]));
+    struct sync_host *twin = &sync->hosts.items[sync->hosts.count++];
+    *twin = (struct sync_host){.name = name,
+                               .island = entry->island,
+                               .has_identity = entry->has_identity,
+                               .identity = entry->identity};
+    return weft_host_copy_points(twin, entry);
+}
+
+static int compare_name(const void *name, const void *host)
+{
+    return strcmp(name, (*(struct weft_host *const *)host)->name);
+}
+
+static bool rename_hosts(struct weft_sync *sync, const struct weft_traces *traces,
+                         const struct sync_host *const *entries, bool *is_taken)
+{
+    const size_t count = sync->hosts.count;
+    for (size_t i = 0; i < traces->hosts.count; i++) {
+        const size_t index = (size_t)(entries[i] - sync->hosts.items);
+        const char *name = weft_arena_text(&sync->arena, traces->hosts.items[i]->name);
+        if (!name || (is_taken[index] && !add_twin(sync, entries[i], name))) {
+            return false;
+        }
+        sync->hosts.items[index].name = is_taken[index] ? entries[i]->name : name;
+        is_taken[index] = true;
     }
-    if (!*stray) {
+    for (size_t i = 0; i < count; i++) {
+        struct sync_host *other = &sync->hosts.items[i];
+        while (!is_taken[i] && bsearch(other->name, traces->hosts.items, traces->hosts.count,
+                                       sizeof(struct weft_host *), compare_name)) {
+            if (!(other->name = weft_arena_printf(&sync->arena, "%s-other", other->name))) {
+                return false;
+            }
+        }
+    }
+    sync->clock_file = NULL;
+    return renumber(sync);
+}
+
+/* Callers find a host's bounds by the name that it has in their set. */
+static enum weft_status take_names(struct weft_sync *sync, const struct weft_traces *traces,
+                                   const struct sync_host *const *entries,
+                                   struct weft_error **error)
+{
+    size_t same = 0;
+    while (same < traces->hosts.count &&
+           strcmp(entries[same]->name, traces->hosts.items[same]->name) == 0) {
+        same++;
+    }
+    if (same == traces->hosts.count) {
         return WEFT_OK;
     }
-    return weft_traces_warn(
-        traces, error,
-        "%s: a trace of %s lies outside the time that this file covers, so the clocks are "
-        "extrapolated and have no bounds; is it of another recording?",
-        path, (*stray)->host->name);
+    bool *is_taken = calloc(sync->hosts.count, sizeof *is_taken);
+    const bool is_done = is_taken && rename_hosts(sync, traces, entries, is_taken);
+    free(is_taken);
+    return is_done ? WEFT_OK : weft_fail_memory(error);
 }
 
 enum weft_status weft_sync_apply_file(const char *path, struct weft_traces *traces,
                                       struct weft_sync **sync, struct weft_error **error)
 {
     struct weft_sync *loaded = NULL;
-    const struct weft_trace *stray = NULL;
+    const struct sync_host **entries = NULL;
     TRY(weft_sync_load(path, &loaded, error));
-    const enum weft_status status = apply_and_warn(loaded, path, traces, &stray, error);
-    if (status != WEFT_OK || stray || !sync) {
+    /* Twins must not move the hosts that `entries` point to. */
+    enum weft_status status =
+        VECTOR_RESERVE(&loaded->hosts, loaded->hosts.count + traces->hosts.count)
+            ? apply(loaded, traces, &entries, error)
+            : weft_fail_memory(error);
+    if (status == WEFT_OK) {
+        status = take_names(loaded, traces, entries, error);
+    }
+    for (size_t i = 0; status == WEFT_OK && i < loaded->warnings.count; i++) {
+        status = weft_traces_warn(traces, error, "%s", loaded->warnings.items[i]);
+    }
+    free(entries);
+    if (status != WEFT_OK || !sync) {
         weft_sync_destroy(loaded);
         loaded = NULL;
     }

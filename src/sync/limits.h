@@ -6,10 +6,13 @@
 
 enum {
     LIMIT_CLOCK_FILE_BYTES = 256 << 20,
-    LIMIT_LINE_BYTES = 1 << 16,     /* of a message list */
-    LIMIT_CASE_HOSTS = 100000,      /* of an LTTV test case */
-    LIMIT_CASE_SPARE_HOSTS = 100,   /* of those, beyond two for each message */
-    LIMIT_FACTOR_ENTRIES = 4 << 20, /* of the global solver's matrix, for one island */
+    LIMIT_LINE_BYTES = 1 << 16,        /* of a message list */
+    LIMIT_CASE_HOSTS = 100000,         /* of an LTTV test case */
+    LIMIT_CASE_SPARE_HOSTS = 100,      /* of those, beyond two for each message */
+    LIMIT_FACTOR_ENTRIES = 4 << 20,    /* of the global solver's matrix, for one island */
+    LIMIT_BOUNDING_MESSAGES = 1 << 16, /* of one island, that bound straying rates */
+    LIMIT_LINK_BREAKS =
+        1024, /* steps and false matches in one link, among which steps are sought */
     LIMIT_KEY_FIELDS = 8,
     LIMIT_DRIFT_PPM = WEFT_SYNC_GREATEST_DRIFT_PPM,
     /* Past these a flow is left unmatched, as ambiguous. */

@@ -64,6 +64,27 @@ static int64_t interpolate(int64_t from_ns, int64_t to_ns, double share, double 
     return weft_time_plus(from_ns, weft_round_ns(outward(share * rise_ns)));
 }
 
+struct clock_bounds weft_bounds_between(const struct clock_bounds ends[2], double share)
+{
+    return (struct clock_bounds){interpolate(ends[0].min_ns, ends[1].min_ns, share, floor),
+                                 interpolate(ends[0].max_ns, ends[1].max_ns, share, ceil)};
+}
+
+/* The first piece of a map that ends at or after a time; else the last. */
+static size_t find_piece(const struct sync_host *host, int64_t synced_ns)
+{
+    size_t first = 0;
+    for (size_t last = host->points.count - 2; first < last;) {
+        const size_t middle = first + (last - first) / 2;
+        if (host->points.items[middle + 1].synced_ns < synced_ns) {
+            first = middle + 1;
+        } else {
+            last = middle;
+        }
+    }
+    return first;
+}
+
 void weft_sync_host_bounds(const struct weft_sync *sync, size_t host, int64_t synced_ns,
                            int64_t *min_ns, int64_t *max_ns)
 {
@@ -79,15 +100,43 @@ void weft_sync_host_bounds(const struct weft_sync *sync, size_t host, int64_t sy
     if (synced_ns < points[0].synced_ns || synced_ns > points[own->points.count - 1].synced_ns) {
         return;
     }
-    size_t i = 0;
-    while (points[i + 1].synced_ns < synced_ns) {
-        i++;
-    }
+    const size_t i = find_piece(own, synced_ns);
     const double run_ns = (double)weft_time_minus(points[i + 1].synced_ns, points[i].synced_ns);
     const double share = (double)weft_time_minus(synced_ns, points[i].synced_ns) / fmax(run_ns, 1);
-    const struct clock_bounds *bounds = &own->bounds.items[i];
-    *min_ns = interpolate(bounds[0].min_ns, bounds[1].min_ns, share, floor);
-    *max_ns = interpolate(bounds[0].max_ns, bounds[1].max_ns, share, ceil);
+    const struct clock_bounds bounds = weft_bounds_between(&own->bounds.items[i], share);
+    *min_ns = bounds.min_ns;
+    *max_ns = bounds.max_ns;
+}
+
+static void stretch(int64_t *error_ns, int64_t bound_ns, int64_t synced_ns, int outward)
+{
+    int64_t distance_ns = 0;
+    if (bound_ns == WEFT_TIME_UNKNOWN ||
+        __builtin_sub_overflow(bound_ns, synced_ns, &distance_ns)) {
+        *error_ns = WEFT_TIME_UNKNOWN;
+    } else if (*error_ns != WEFT_TIME_UNKNOWN && COMPARE(distance_ns, *error_ns) == outward) {
+        *error_ns = distance_ns;
+    }
+}
+
+struct clock_bounds weft_sync_host_errors(const struct weft_sync *sync, size_t host,
+                                          struct weft_window window)
+{
+    struct clock_bounds errors = {0, 0};
+    for (size_t end = 0; end < 2; end++) {
+        const int64_t synced_ns = end ? window.end_ns : window.begin_ns;
+        struct clock_bounds bounds;
+        weft_sync_host_bounds(sync, host, synced_ns, &bounds.min_ns, &bounds.max_ns);
+        stretch(&errors.min_ns, bounds.min_ns, synced_ns, -1);
+        stretch(&errors.max_ns, bounds.max_ns, synced_ns, 1);
+    }
+    const struct sync_host *own = &sync->hosts.items[host];
+    for (size_t i = find_piece(own, window.begin_ns) + 1;
+         i < own->points.count && own->points.items[i].synced_ns < window.end_ns; i++) {
+        stretch(&errors.min_ns, own->bounds.items[i].min_ns, own->points.items[i].synced_ns, -1);
+        stretch(&errors.max_ns, own->bounds.items[i].max_ns, own->points.items[i].synced_ns, 1);
+    }
+    return errors;
 }
 
 enum weft_status weft_sync_visit_messages(const struct weft_sync *sync, weft_message_visitor *visit,

@@ -109,6 +109,11 @@ static enum weft_status choose_chain(const struct weft_sync_options *options, st
         return weft_fail(error, WEFT_ERROR_USAGE, "the limit on drift is at most %d ppm",
                          LIMIT_DRIFT_PPM);
     }
+    const int most_ppm = options->flags & WEFT_SYNC_STEADY_CLOCKS ? 0 : LIMIT_DRIFT_PPM;
+    if (!(options->rate_tolerance_ppm >= 0 && options->rate_tolerance_ppm <= most_ppm)) {
+        return weft_fail(error, WEFT_ERROR_USAGE, "the rate tolerance must be from 0 to %d ppm",
+                         most_ppm);
+    }
     return WEFT_OK;
 }
 
@@ -117,6 +122,7 @@ static enum weft_status configure(struct weft_sync *sync, const struct weft_sync
 {
     sync->flags = options->flags;
     sync->max_drift_ppm = options->max_drift_ppm ? options->max_drift_ppm : USUAL_DRIFT_PPM;
+    sync->rate_tolerance_ppm = options->rate_tolerance_ppm;
     sync->reduction = chain->reduction ? chain->reduction->name : NULL;
     if (chain->analysis) {
         sync->analysis = weft_arena_text(&sync->arena,
@@ -163,11 +169,14 @@ static enum weft_status run_chain(struct weft_sync *sync, const struct weft_trac
     struct chain chain = {0};
     TRY(choose_chain(options, &chain, error));
     TRY(configure(sync, options, &chain, error));
-    TRY(find_messages(sync, traces, options, &chain, error));
+    struct weft_sync_options listed = *options;
+    TRY(weft_list_evidence_files(sync, &listed.evidence, error));
+    TRY(find_messages(sync, traces, &listed, &chain, error));
     if (options->round_trips_path) {
         TRY(weft_read_round_trips(sync, options->round_trips_path, error));
     }
     TRY(weft_analyse_pairs(sync, chain.analysis, chain.added, error));
+    weft_sync_share_clocks(sync, traces);
     TRY(weft_reduce(sync, chain.reduction, error));
     return chain.analysis ? weft_sync_add_warnings(sync, error) : WEFT_OK;
 }
@@ -192,7 +201,7 @@ enum weft_status weft_sync_run(const struct weft_traces *traces,
     *sync = NULL;
     struct weft_sync_options known;
     TRY(weft_options_copy(&known, sizeof known, options, error));
-    TRY(weft_options_check_flags(known.flags, WEFT_SYNC_STATISTICS, error));
+    TRY(weft_options_check_flags(known.flags, WEFT_SYNC_STEADY_CLOCKS, error));
     struct weft_sync *made = weft_sync_create();
     if (!made) {
         return weft_fail_memory(error);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    LISTED_HOSTS = 12
+    LISTED_HOSTS = 12,
 };
 
 const char *const weft_pair_result_names[PAIR_RESULTS] = {
@@ -69,6 +69,7 @@ enum weft_status weft_sync_add_host(struct weft_sync *sync, const char *name,
                                    .last_ns = INT64_MIN,
                                    .first_message_ns = INT64_MAX,
                                    .last_message_ns = INT64_MIN,
+                                   .owner = NO_HOST,
                                    .predecessor = NO_HOST};
     return host.name && VECTOR_PUSH(&sync->hosts, host) ? WEFT_OK : weft_fail_memory(error);
 }
@@ -109,6 +110,16 @@ bool weft_host_add_point(struct sync_host *host, struct weft_clock_point point,
     return VECTOR_PUSH(&host->bounds, bounds) && VECTOR_PUSH(&host->points, point);
 }
 
+bool weft_host_copy_points(struct sync_host *host, const struct sync_host *from)
+{
+    for (size_t i = 0; i < from->points.count; i++) {
+        if (!weft_host_add_point(host, from->points.items[i], from->bounds.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 enum weft_status weft_sync_require_host(const struct weft_sync *sync, const char *name,
                                         uint32_t *host, struct weft_error **error)
 {
@@ -129,34 +140,6 @@ enum weft_status weft_sync_require_host(const struct weft_sync *sync, const char
     return status;
 }
 
-enum weft_status weft_sync_find_clock(const struct weft_sync *sync, const char *name,
-                                      const struct sync_host **host, struct weft_error **error)
-{
-    size_t index = 0;
-    if (!weft_sync_find_host(sync, name, &index)) {
-        return weft_fail(error, WEFT_ERROR_INVALID,
-                         "there is no clock for host \"%s\": the clocks are of other traces", name);
-    }
-    *host = &sync->hosts.items[index];
-    return WEFT_OK;
-}
-
-enum weft_status weft_sync_choose_hosts(struct weft_sync *sync,
-                                        const struct weft_sync_options *options,
-                                        struct weft_error **error)
-{
-    for (const char *const *name = options->references; name && *name; name++) {
-        uint32_t host = 0;
-        TRY(weft_sync_require_host(sync, *name, &host, error));
-        sync->hosts.items[host].is_wanted_reference = true;
-    }
-    for (size_t i = 0; options->clocks && i < sync->hosts.count; i++) {
-        struct sync_host *host = &sync->hosts.items[i];
-        TRY(weft_sync_find_clock(options->clocks, host->name, &host->prior, error));
-    }
-    return WEFT_OK;
-}
-
 enum weft_status weft_sync_add_message(struct weft_sync *sync, struct spool *spool,
                                        struct weft_message message, struct weft_error **error)
 {
@@ -173,4 +156,26 @@ int weft_host_pair_order(const void *first, const void *second)
     const uint32_t *a = first;
     const uint32_t *b = second;
     return a[0] != b[0] ? COMPARE(a[0], b[0]) : COMPARE(a[1], b[1]);
+}
+
+int weft_step_order(const void *first, const void *second)
+{
+    const struct clock_step *a = first;
+    const struct clock_step *b = second;
+    return a->host != b->host ? COMPARE(a->host, b->host) : COMPARE(a->after_ns, b->after_ns);
+}
+
+int weft_double_order(const void *first, const void *second)
+{
+    return COMPARE(*(const double *)first, *(const double *)second);
+}
+
+double weft_rate_tolerance_ppm(const struct weft_sync *sync, uint32_t host, uint32_t reference)
+{
+    if (sync->rate_tolerance_ppm > 0 || (sync->flags & WEFT_SYNC_STEADY_CLOCKS)) {
+        return sync->rate_tolerance_ppm;
+    }
+    return sync->hosts.items[host].identity.is_raw && sync->hosts.items[reference].identity.is_raw
+               ? RAW_TOLERANCE_PPM
+               : USUAL_TOLERANCE_PPM;
 }

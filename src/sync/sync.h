@@ -12,8 +12,11 @@
 #define NO_HOST UINT32_MAX
 
 enum {
-    CLOCK_FILE_VERSION = 1,
-    LATENCY_BUCKETS = 40, /* bucket i holds latencies below 2^i ns; the last, all the rest */
+    CLOCK_FILE_VERSION = 2,
+    USUAL_TOLERANCE_PPM = 50, /* NTP's everyday slews are a tenth of it */
+    RAW_TOLERANCE_PPM = 5,    /* crystals that warm and cool */
+    FASTEST_SLEW_PPM = 1000,  /* twice what Linux's adjtime gives */
+    LATENCY_BUCKETS = 40,     /* bucket i holds latencies below 2^i ns; the last, all the rest */
 };
 
 enum host_counter {
@@ -49,10 +52,13 @@ struct clock_bounds {
 struct sync_host {
     const char *name;
     int64_t tick_ns;
+    bool has_identity; /* else it is known only by name */
+    struct clock_identity identity;
     int64_t first_ns; /* of everything that it recorded; `first_ns > last_ns` if nothing */
     int64_t last_ns;
     uint64_t counters[HOST_COUNTERS];
     uint64_t message_count;
+    uint64_t clock_message_count; /* with those of the hosts that read its clock */
     int64_t first_message_ns;
     int64_t last_message_ns;
 
@@ -60,8 +66,10 @@ struct sync_host {
     const struct sync_host *prior; /* the map to judge its messages under, while they are found */
 
     bool is_wanted_reference;
+    uint32_t owner; /* the host whose clock it reads, if that is another; else NO_HOST */
     uint32_t island;
-    uint32_t predecessor; /* on the way to the reference, where the reduction uses a tree */
+    double rate_tolerance_ppm; /* that its bounds allow for */
+    uint32_t predecessor;      /* on the way to the reference, where the reduction uses a tree */
     VECTOR(struct weft_clock_point) points;
     VECTOR(struct clock_bounds) bounds; /* one for each point */
 };
@@ -142,6 +150,7 @@ struct island {
     double max_drift_ppm;
     double max_wander_ppm_per_s;
     uint32_t segments;
+    double rate_tolerance_ppm; /* the greatest of its hosts' */
 };
 
 struct clock_step {
@@ -157,6 +166,7 @@ struct trace_count {
     const char *path;
     uint32_t host;
     uint64_t events;
+    int64_t skew_ns; /* added to its times, to count them from its clock's one origin */
 };
 
 /* IPv4 as IPv6 maps it. */
@@ -177,6 +187,7 @@ struct weft_sync {
     const char *reduction;
     uint32_t flags;
     double max_drift_ppm;
+    double rate_tolerance_ppm; /* as the user gave it; else 0 */
     struct weft_sync_team team_copy;
     const struct weft_sync_team *team; /* NULL for one process */
 
@@ -199,7 +210,9 @@ struct weft_sync {
     uint64_t inversions_before;
     uint64_t inversions_after;
 
-    const char *clock_file; /* the text that it was read from; or NULL */
+    const char *path;       /* of the clock file that it was read from; or NULL */
+    const char *clock_file; /* that file's text, while the hosts keep their names; or NULL */
+    bool is_hand_written;   /* it has only maps, and so is of no one recording */
     VECTOR(const char *) warnings;
     int64_t real_ns;
     int64_t user_ns;
@@ -225,14 +238,25 @@ void weft_sync_order_hosts(struct weft_sync *sync);
 enum weft_status weft_sync_require_host(const struct weft_sync *sync, const char *name,
                                         uint32_t *host, struct weft_error **error);
 
-/* For a host of the traces that the result is applied to. */
-enum weft_status weft_sync_find_clock(const struct weft_sync *sync, const char *name,
-                                      const struct sync_host **host, struct weft_error **error);
+/* Sets `entries`, by the set's host, to the result's own. Refuses clocks of other traces. */
+enum weft_status weft_sync_identify(const struct weft_sync *sync, const struct weft_traces *traces,
+                                    const struct sync_host **entries, struct weft_error **error);
 
-/* Marks the references that the options name, and finds each host among the options' clocks. */
-enum weft_status weft_sync_choose_hosts(struct weft_sync *sync,
+/* What puts a trace's times on the `local_ns` of its entry's points. */
+int64_t weft_sync_skew_ns(const struct sync_host *entry, const struct weft_trace *trace);
+
+/* Takes the identities of the hosts of `traces`, which may be NULL, marks the references that the
+ * options name, and finds each host among the options' clocks. */
+enum weft_status weft_sync_choose_hosts(struct weft_sync *sync, const struct weft_traces *traces,
                                         const struct weft_sync_options *options,
                                         struct weft_error **error);
+
+/* Copies the texts. False when memory runs out. */
+bool weft_host_set_identity(struct weft_sync *sync, struct sync_host *host,
+                            struct clock_identity identity);
+
+/* Once the links are known, gives the hosts that read one clock one owner. */
+void weft_sync_share_clocks(struct weft_sync *sync, const struct weft_traces *traces);
 
 /* `spool` is its messages or its broadcasts. */
 enum weft_status weft_sync_add_message(struct weft_sync *sync, struct spool *spool,
@@ -241,11 +265,34 @@ enum weft_status weft_sync_add_message(struct weft_sync *sync, struct spool *spo
 /* For structs that start with two hosts. */
 int weft_host_pair_order(const void *first, const void *second);
 
+/* By host, then time. */
+int weft_step_order(const void *first, const void *second);
+int weft_double_order(const void *first, const void *second);
+
+static inline uint32_t weft_clock_owner(const struct weft_sync *sync, uint32_t host)
+{
+    return sync->hosts.items[host].owner != NO_HOST ? sync->hosts.items[host].owner : host;
+}
+
+/* How far the host's rate against the reference may stray, unless the messages demand more. */
+double weft_rate_tolerance_ppm(const struct weft_sync *sync, uint32_t host, uint32_t reference);
+
+/* The least and greatest that the bounds differ from the map, within a window of the common clock
+ * that includes its end. Either may be WEFT_TIME_UNKNOWN. */
+struct clock_bounds weft_sync_host_errors(const struct weft_sync *sync, size_t host,
+                                          struct weft_window window);
+
 static inline void weft_host_cover(struct sync_host *host, int64_t time_ns)
 {
     host->first_ns = MINIMUM(host->first_ns, time_ns);
     host->last_ns = MAXIMUM(host->last_ns, time_ns);
 }
+
+/* `host` has none yet. False when memory runs out. */
+bool weft_host_copy_points(struct sync_host *host, const struct sync_host *from);
+
+/* At `share` of the way from the first of two to the second, rounded outward. */
+struct clock_bounds weft_bounds_between(const struct clock_bounds ends[2], double share);
 
 /* Ignores a point that is not after the last. False when memory runs out. */
 bool weft_host_add_point(struct sync_host *host, struct weft_clock_point point,

@@ -150,18 +150,19 @@ def test_a_clock_file_moves_the_times(package, folder, tmp_path):
     assert traces.warnings == []
 
 
-def test_a_clock_file_of_another_recording_is_warned_of(package, weft, folder, tmp_path):
-    points = [{"local_ns": ns, "synced_ns": ns + 5} for ns in (-2000, -1000)]
-    path = tmp_path / "clocks.json"
-    path.write_text(json.dumps({"version": 1, "hosts": [{"name": "alpha", "points": points}],
-                                "warnings": ["the clock of alpha made a step"]}))
-    traces = package.Traces(folder, clocks=path)
-    stored, stray = traces.warnings
-    assert stored == "the clock of alpha made a step"
-    assert stray.startswith(f"{path}: a trace of alpha lies outside the time that this file covers")
-    assert traces.columns("time_ns", end=99)["time_ns"].tolist() == [15, 25, 35]
-    assert set(weft("count", folder, "--clocks", path).stderr.splitlines()) \
-        == {f"weft: warning: {warning}" for warning in traces.warnings}
+def test_a_clock_file_brings_its_warnings_unless_it_is_of_another_recording(package, folder,
+                                                                            tmp_path):
+    def write(*times_ns):
+        points = [{"local_ns": ns, "synced_ns": ns + 5} for ns in times_ns]
+        path = tmp_path / "clocks.json"
+        path.write_text(json.dumps({"version": 1, "hosts": [{"name": "alpha", "points": points}],
+                                    "warnings": ["the clock of alpha made a step"]}))
+        return path
+
+    assert package.Traces(folder, clocks=write(0, 100)).warnings \
+        == ["the clock of alpha made a step"]
+    with pytest.raises(package.Error, match="another recording: a trace of alpha lies outside"):
+        package.Traces(folder, clocks=write(-2000, -1000))
 
 
 def test_the_example_in_the_manual_runs(build, tmp_path):

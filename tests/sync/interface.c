@@ -78,10 +78,20 @@ static void check_result(const struct weft_sync *sync)
     assert_true(min_ns == WEFT_TIME_UNKNOWN && max_ns == WEFT_TIME_UNKNOWN);
 }
 
+static void bounds_widen_by_the_tolerance_between_messages(void **state)
+{
+    int64_t min_ns = 0;
+    int64_t max_ns = 0;
+    weft_sync_host_bounds(run(*state, 0), 1, 400000000, &min_ns, &max_ns);
+    /* 0.4 s at 50 ppm, and the delay. */
+    assert_in_range(400000000 - min_ns, 20100, 20110);
+    assert_in_range(max_ns - 400000000, 20100, 20110);
+}
+
 static void clock_file_keeps_the_bounds_but_not_the_messages(void **state)
 {
     struct fixture *fixture = *state;
-    struct weft_sync *sync = run(fixture, 0);
+    struct weft_sync *sync = run(fixture, WEFT_SYNC_STEADY_CLOCKS);
     check_result(sync);
     char *text = NULL;
     assert_ok(fixture, weft_sync_draw_link(sync, 0, &text, &fixture->error));
@@ -146,6 +156,7 @@ int main(void)
         FIXTURE_TEST(messages_are_on_the_common_clock),
         FIXTURE_TEST(matching_alone_keeps_the_clocks_and_may_keep_loopback),
         FIXTURE_TEST(clock_file_keeps_the_bounds_but_not_the_messages),
+        FIXTURE_TEST(bounds_widen_by_the_tolerance_between_messages),
         cmocka_unit_test(every_stage_lists_its_modules),
         FIXTURE_TEST(wrong_options_are_refused),
     };

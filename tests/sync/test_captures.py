@@ -112,3 +112,13 @@ def test_rotated_capture_is_named_after_its_host(network, weft, name, host):
     first, second = network.converse(Packet()).captures()
     clocks = weft.json("sync", first, second.rename(second.with_name(name)))
     assert [entry["name"] for entry in clocks["hosts"]] == ["a", host]
+
+
+def test_folder_of_captures_stands_for_them(network, weft, tmp_path):
+    expected = weft.json("sync", *network.converse(Packet()).captures())
+    (tmp_path / "README").write_text("two hosts\n")
+    assert expected["messages"] == 100 and weft.json("sync", tmp_path) == expected
+    assert "only serves to synchronise" in weft("count", tmp_path, status=1).stderr
+    assert "would replace" in weft("sync", tmp_path, "-o", tmp_path / "a.pcap", status=2).stderr
+    network.traces()
+    assert weft.json("count", tmp_path)["events"] == 200

@@ -27,7 +27,7 @@ def clock_file(weft, cluster, tmp_path_factory):
 
 def test_clock_file_covers_each_trace(weft, cluster, clock_file):
     clocks = json.loads(clock_file.read_text())
-    assert (clocks["version"], clocks["messages"], clocks["inversions_after"]) == (1, 1800, 0)
+    assert (clocks["version"], clocks["messages"], clocks["inversions_after"]) == (2, 1800, 0)
     for row in weft.rows("info", cluster):
         points = by_name(clocks)[row["host"]]["points"]
         assert points[0]["local_ns"] <= row["begin_ns"]
@@ -112,6 +112,8 @@ def test_help_lists_the_modules(weft):
 @pytest.mark.parametrize("arguments, cause", [
     ("sync --analysis hull", 'no analysis "hull"; choose from chull, linreg, eval'),
     ("sync --reduction tree", 'no reduction "tree"; choose from global, accuracy'),
+    ("sync --rate-tolerance -1", "takes a number of ppm from 0"),
+    ("count --sync-rate-tolerance 5ppm", "--sync-rate-tolerance takes a number"),
     ("sync --reference node9", 'no host "node9"; there are node1, node2, node3'),
     ("count --sync-reference node1 --sync-reference node2", "are in one island"),
     ("count --sync --clocks {clocks}", "cannot go with --clocks"),
@@ -130,18 +132,15 @@ def test_evidence_is_refused_beside_a_clock_file(weft, cluster, clock_file, tmp_
 
 
 @pytest.mark.parametrize("shift_ns", [-10**12, 10**12])
-def test_clock_file_of_another_time_gives_no_bounds(weft, cluster, clock_file, tmp_path, shift_ns):
+def test_clock_file_of_another_time_is_refused(weft, cluster, clock_file, tmp_path, shift_ns):
     clocks = json.loads(clock_file.read_text())
     for point in by_name(clocks)["node2"]["points"]:
         point.update({key: time_ns + shift_ns for key, time_ns in point.items()})
     other = tmp_path / "other.json"
     other.write_text(json.dumps(clocks))
-    for form in "table", "json":
-        own, stray = (weft("report", cluster, "--format", form, "--clocks", path)
-                      for path in (clock_file, other))
-        assert "max_error" in own.stdout and "lies outside" not in own.stdout + own.stderr
-        assert "max_error" not in stray.stdout
-        assert "a trace of node2 lies outside" in stray.stdout + stray.stderr
+    for command in "report", "count", "sync":
+        assert "of another recording: a trace of node2 lies outside" \
+            in weft(command, cluster, "--clocks", other, status=1).stderr
 
 
 def test_output_may_not_replace_a_list(weft, cluster, tmp_path):
@@ -160,7 +159,7 @@ def test_clock_file_written_by_hand_needs_only_points(weft, cluster, tmp_path):
 @pytest.mark.parametrize("content, cause", [
     ("{", "not a clock file, which is JSON"),
     ([], "not a clock file"),
-    ({"version": 2}, "has version 2"),
+    ({"version": 3}, "has version 3"),
     ([{"points": POINTS}], "host 1 has no name"),
     ([{"name": "a", "points": POINTS[:1]}], "fewer than two points"),
     ([{"name": "a", "points": POINTS[::-1]}], "point 2 is not later"),

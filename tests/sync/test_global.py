@@ -61,7 +61,8 @@ def exact_width_ns(world, clocks, name, local_ns):
                                                     (100, True, 0.05)])
 def test_bounds_are_as_narrow_as_the_messages_allow(solve, hosts, one_way, excess):
     world = World(hosts)
-    clocks = solve(world.talk(world.ring() if one_way else world.mesh(), 12, one_way=one_way))
+    clocks = solve(world.talk(world.ring() if one_way else world.mesh(), 12, one_way=one_way),
+                   "--rate-tolerance=0")
     assert world.errors_ns(clocks) and not inverted(clocks, world.messages)
     host = next(host for host in clocks["hosts"] if not host["reference"])
     for point in host["points"][2::6]:
@@ -79,7 +80,7 @@ def test_bounds_are_narrow_between_short_conversations(solve, shape, hosts, part
             world.send(world.names[sender], world.names[receiver],
                        start_ns + world.dice.randrange(world.span_ns // parts),
                        world.dice.randrange(20_000, 100_000))
-    clocks = solve(world)
+    clocks = solve(world, "--rate-tolerance=0")
     assert world.errors_ns(clocks)
     for host in clocks["hosts"][::hosts // 3]:
         point = host["points"][len(host["points"]) // 2]

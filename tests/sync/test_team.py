@@ -27,6 +27,14 @@ def test_step_and_outliers_in_a_list(weft, on_ranks, tmp_path):
     assert '"stepped"' in alone and on_ranks(*arguments).stdout == alone
 
 
+def test_slews_and_a_one_way_step(weft, on_ranks, tmp_path):
+    world = World(4, span_ns=200 * SECOND).discipline()
+    world.clocks["h1"].steps.append((90 * SECOND, SECOND // 100))
+    world.talk(world.ring(), 1000, one_way=True)
+    arguments = "sync", world.write(tmp_path / "m.csv"), "--format=json"
+    assert on_ranks(*arguments).stdout == weft(*arguments).stdout
+
+
 def test_evaluation_and_graphs_of_captures(weft, on_ranks, network, tmp_path):
     network.converse(Packet()).converse(Packet("10.0.0.1", "10.0.0.3"), ends="ac")
     broadcast = Packet(destination="10.0.0.255", protocol=UDP)

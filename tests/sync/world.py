@@ -24,10 +24,13 @@ class Clock:
     period_ns: float = 600 * SECOND
     phase: float = 0
     steps: list[tuple[int, int]] = field(default_factory=list)  # when, and by how much
+    slews: list[tuple[int, int, float]] = field(default_factory=list)  # from, for how long, ppm
 
     def __call__(self, true_ns: int) -> int:
         pace = 2 * math.pi / self.period_ns
         swing = self.wander_ppm / pace * math.sin(pace * true_ns + self.phase)
+        swing += sum(ppm * min(true_ns - when, length)
+                     for when, length, ppm in self.slews if true_ns > when)
         return (self.offset_ns + true_ns + round((self.drift_ppm * true_ns + swing) / 1e6)
                 + sum(size for when, size in self.steps if true_ns >= when))
 
@@ -60,6 +63,14 @@ class World:
                               round(least + self.dice.expovariate(1 / 50_000)))
         return self
 
+    def discipline(self, ppm: float = 10) -> "World":
+        """As NTP does: every 64 s, each clock slews away what it has just measured."""
+        for clock in self.clocks.values():
+            for poll_ns in range(self.dice.randrange(64 * SECOND), self.span_ns, 64 * SECOND):
+                clock.slews.append((poll_ns, self.dice.randrange(5 * SECOND, 60 * SECOND),
+                                    self.dice.uniform(-ppm, ppm)))
+        return self
+
     def chain(self) -> list[tuple[int, int]]:
         return list(itertools.pairwise(range(len(self.names))))
 
@@ -78,12 +89,12 @@ class World:
     def write(self, path: Path) -> Path:
         return write_list(path, self.messages)
 
-    def errors_ns(self, clocks: Any, *, bounded: bool = True) -> list[int]:
+    def errors_ns(self, clocks: Any, *, bounded: bool = True, instants: int = 100) -> list[int]:
         """Each host's error at many instants. The truth must lie inside every bound."""
         references = {host["island"]: host for host in clocks["hosts"] if host["reference"]}
         errors = []
-        for host, step in itertools.product(clocks["hosts"], range(101)):
-            true_ns, reference = self.span_ns * step // 100, references[host["island"]]
+        for host, step in itertools.product(clocks["hosts"], range(instants + 1)):
+            true_ns, reference = self.span_ns * step // instants, references[host["island"]]
             local_ns = self.clocks[host["name"]](true_ns)
             if host is reference or not covers(host, local_ns):
                 continue

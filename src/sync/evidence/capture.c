@@ -139,6 +139,7 @@ static enum weft_status read_capture(struct gathering *gathering, const char *pa
     struct capture capture = {.gathering = gathering, .tick_ns = NS_PER_MICROSECOND};
     TRY(find_host(gathering, path, &capture.host, error));
     struct sync_host *host = &sync->hosts.items[capture.host];
+    host->identity.is_raw = false; /* the wall clock stamps a capture */
     host->is_side_unknown = weft_sides_is_undecided(gathering->sides, capture.host);
     if (weft_team_owns(sync->team, capture.host)) {
         TRY(weft_visit_frames(path, read_frame, &capture, &capture.is_cut, error));

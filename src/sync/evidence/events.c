@@ -58,9 +58,11 @@ static bool harvest_event(const struct event_reader *reader, const struct weft_e
                           uint32_t host, struct harvest *harvest)
 {
     const struct gathering *gathering = reader->gathering;
+    const int64_t skew_ns =
+        gathering->sync->traces.items[event->view->stream->trace->index].skew_ns;
     for (const struct event_binding *binding = reader->bindings[event->class_index]; binding;
          binding = binding->next) {
-        struct sighting sighting = {.time_ns = event->time_ns,
+        struct sighting sighting = {.time_ns = weft_time_plus(event->time_ns, skew_ns),
                                     .host = host,
                                     .cpu = weft_cpu_of(event),
                                     .flags = binding->is_send ? SIGHTING_SENT : 0};
@@ -88,8 +90,9 @@ static enum weft_status store(struct event_reader *reader, const struct batch *b
     struct sync_host *host = &gathering->sync->hosts.items[count->host];
     count->events += batch->event_count;
     if (batch->events->time_ns != WEFT_TIME_UNKNOWN) {
-        weft_host_cover(host, batch->events->time_ns);
-        weft_host_cover(host, batch->events[batch->event_count - 1].time_ns);
+        weft_host_cover(host, weft_time_plus(batch->events->time_ns, count->skew_ns));
+        weft_host_cover(
+            host, weft_time_plus(batch->events[batch->event_count - 1].time_ns, count->skew_ns));
     }
     for (size_t i = 0; i < HOST_COUNTERS; i++) {
         host->counters[i] += harvest->counters[i];
@@ -150,7 +153,11 @@ static enum weft_status add_trace(struct event_reader *reader, const struct weft
     struct weft_sync *sync = reader->gathering->sync;
     /* The set's hosts were the first to be named. */
     const uint32_t index = reader->gathering->indexes.items[trace->host->index];
-    const struct trace_count count = {weft_arena_text(&sync->arena, trace->path), index, 0};
+    const struct sync_host *entry = sync->hosts.items[index].prior;
+    entry = !entry && sync->reduction ? &sync->hosts.items[index] : entry;
+    const struct trace_count count = {
+        weft_arena_text(&sync->arena, trace->path), index, 0,
+        entry ? weft_time_minus(weft_sync_skew_ns(entry, trace), trace->shift_ns) : 0};
     if (!count.path || !VECTOR_PUSH(&sync->traces, count)) {
         return weft_fail_memory(error);
     }

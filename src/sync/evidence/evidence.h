@@ -92,4 +92,16 @@ extern const struct evidence_module weft_capture_evidence;
 extern const struct evidence_module weft_list_evidence;
 extern const struct evidence_module weft_lttv_evidence;
 
+typedef VECTOR(const char *) path_vector;
+
+bool weft_is_capture(const char *path);
+
+/* Appends the captures in and below `folder`; none if it is no folder, or also holds a trace. */
+enum weft_status weft_list_captures(const char *folder, struct arena *arena, path_vector *paths,
+                                    struct weft_error **error);
+
+/* Replaces the options' list of evidence with one in which folders have given way to files. */
+enum weft_status weft_list_evidence_files(struct weft_sync *sync, const char *const **paths,
+                                          struct weft_error **error);
+
 #endif

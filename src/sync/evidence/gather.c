@@ -46,10 +46,44 @@ static enum weft_status recognise(const char *path, const struct evidence_module
                         "neither a packet capture nor a list of messages");
 }
 
+bool weft_is_capture(const char *path)
+{
+    const struct evidence_module *module = NULL;
+    return recognise(path, &module, NULL) == WEFT_OK && module == &weft_capture_evidence;
+}
+
 bool weft_sync_is_evidence(const char *path)
 {
     const struct evidence_module *module = NULL;
-    return recognise(path, &module, NULL) == WEFT_OK;
+    struct arena arena = {0};
+    path_vector captures = {0};
+    const bool is_evidence =
+        recognise(path, &module, NULL) == WEFT_OK ||
+        (weft_list_captures(path, &arena, &captures, NULL) == WEFT_OK && captures.count > 0);
+    VECTOR_RELEASE(&captures);
+    weft_arena_release(&arena);
+    return is_evidence;
+}
+
+enum weft_status weft_list_evidence_files(struct weft_sync *sync, const char *const **paths,
+                                          struct weft_error **error)
+{
+    path_vector files = {0};
+    enum weft_status status = WEFT_OK;
+    for (const char *const *path = *paths; status == WEFT_OK && path && *path; path++) {
+        const size_t count = files.count;
+        status = weft_list_captures(*path, &sync->arena, &files, error);
+        if (status == WEFT_OK && files.count == count && !VECTOR_PUSH(&files, *path)) {
+            status = weft_fail_memory(error);
+        }
+    }
+    if (status == WEFT_OK && !(VECTOR_PUSH(&files, NULL) &&
+                               (*paths = weft_arena_copy(&sync->arena, files.items,
+                                                         files.count * sizeof *files.items)))) {
+        status = weft_fail_memory(error);
+    }
+    VECTOR_RELEASE(&files);
+    return status;
 }
 
 enum step {
@@ -214,7 +248,7 @@ enum weft_status weft_gather(struct gathering *gathering, struct weft_error **er
     gathering->listed = weft_spool_make(sizeof(struct weft_message), NULL);
     TRY(weft_check_keys(gathering, error));
     TRY(list_hosts(gathering, error));
-    TRY(weft_sync_choose_hosts(sync, gathering->options, error));
+    TRY(weft_sync_choose_hosts(sync, gathering->traces, gathering->options, error));
     TRY(take_listed(gathering, error));
     weft_spool_empty(&gathering->listed);
     TRY(gathering->traces ? weft_gather_events(gathering, error) : WEFT_OK);

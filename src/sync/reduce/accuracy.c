@@ -56,7 +56,7 @@ static bool grow(const struct graph *paths, struct branch *branches, struct clus
         const uint32_t nearer = weft_edge_other(edge, host);
         struct branch *branch = &branches[host];
         branch->line = compose(branches[nearer].line,
-                               link->hosts[0] == host ? link->chosen : invert(link->chosen));
+                               edge->from == host ? link->chosen : invert(link->chosen));
         branch->is_bounded = branches[nearer].is_bounded && link->result != PAIR_APPROXIMATE;
         sync->hosts.items[host].predecessor = nearer;
         if (branch->is_bounded) {

@@ -2,8 +2,9 @@
  * and after the earliest start that the next could have had. */
 #include "sync/reduce/breaks.h"
 
+#include "sync/limits.h"
+
 enum {
-    MAX_RUNS = 64,
     LEAST_RUN = 12,
 };
 
@@ -111,6 +112,24 @@ static void measure_zone(struct search *search, struct range zone, struct link_b
     }
 }
 
+/* How far the second line is above the first, at an end of the zone. */
+static double parting_ns(const struct line lines[2], const int64_t at_ns[2])
+{
+    return weft_line_residual_ns(&lines[0], at_ns[0], at_ns[1]) -
+           weft_line_residual_ns(&lines[1], at_ns[0], at_ns[1]);
+}
+
+/* Where a slew starts or ends, the lines meet. A short one leaves messages between them. */
+static bool may_be_slew(const struct line lines[2], const struct link_break *found, bool has_ramp)
+{
+    const double first_ns = parting_ns(lines, found->after_ns);
+    const double last_ns = parting_ns(lines, found->before_ns);
+    const double zone_ns = (double)weft_time_minus(found->before_ns[0], found->after_ns[0]);
+    return first_ns * last_ns <= 0 ||
+           fmin(fabs(first_ns), fabs(last_ns)) < fabs(first_ns - last_ns) ||
+           (has_ramp && fabs(first_ns) < FASTEST_SLEW_PPM / 1e6 * zone_ns);
+}
+
 static bool find_break(struct search *search, struct range earlier, struct range later,
                        struct link_break *found)
 {
@@ -125,6 +144,7 @@ static bool find_break(struct search *search, struct range earlier, struct range
     if (later.first < earlier.end && last - first > LEAST_RUN + shorter / 4) {
         return false;
     }
+    const bool has_ramp = later.first > earlier.end;
     earlier.end = first;
     later.first = last;
     struct line lines[2];
@@ -138,15 +158,14 @@ static bool find_break(struct search *search, struct range earlier, struct range
     if (hulls_are_apart(search)) {
         return false;
     }
-    *found = (struct link_break){{search->link->hosts[0], search->link->hosts[1]},
+    *found = (struct link_break){{weft_clock_owner(search->sync, search->link->hosts[0]),
+                                  weft_clock_owner(search->sync, search->link->hosts[1])},
                                  {INT64_MAX, INT64_MAX},
                                  {INT64_MIN, INT64_MIN},
                                  0};
     measure_zone(search, (struct range){first - 1, last + 1}, found);
-    found->size_ns =
-        weft_round_ns(weft_line_residual_ns(&lines[0], found->after_ns[0], found->after_ns[1]) -
-                      weft_line_residual_ns(&lines[1], found->after_ns[0], found->after_ns[1]));
-    return true;
+    found->size_ns = weft_round_ns(parting_ns(lines, found->after_ns));
+    return (search->sync->flags & WEFT_SYNC_STEADY_CLOCKS) || !may_be_slew(lines, found, has_ramp);
 }
 
 enum weft_status weft_find_breaks(const struct weft_sync *sync, const struct link *link,
@@ -156,8 +175,8 @@ enum weft_status weft_find_breaks(const struct weft_sync *sync, const struct lin
     const uint64_t count = weft_link_count(link);
     struct range earlier = {0, 0};
     uint64_t skip = 1;
-    for (uint64_t next = 0, runs = 0; search.status == WEFT_OK && next < count && runs < MAX_RUNS;
-         runs++) {
+    for (uint64_t next = 0, runs = 0;
+         search.status == WEFT_OK && next < count && runs < LIMIT_LINK_BREAKS; runs++) {
         const struct range run = longest_run(&search, next, count);
         if (run.end - run.first < LEAST_RUN) {
             /* Where a clock set back repeats its times, two lines are interleaved. */

@@ -70,16 +70,24 @@ static enum weft_status avoid_negative_times(struct weft_sync *sync, struct weft
 
 static bool lies_in_step(const struct weft_sync *sync, const struct weft_message *message)
 {
+    const uint32_t sender = weft_clock_owner(sync, message->sender);
+    const uint32_t receiver = weft_clock_owner(sync, message->receiver);
     for (size_t i = 0; i < sync->steps.count; i++) {
         const struct clock_step *step = &sync->steps.items[i];
-        const int64_t time_ns =
-            step->host == message->sender ? message->send_ns : message->receive_ns;
-        if ((step->host == message->sender || step->host == message->receiver) &&
-            step->after_ns < time_ns && time_ns < step->before_ns) {
+        const int64_t time_ns = step->host == sender ? message->send_ns : message->receive_ns;
+        if ((step->host == sender || step->host == receiver) && step->after_ns < time_ns &&
+            time_ns < step->before_ns) {
             return true;
         }
     }
     return false;
+}
+
+static int64_t follow(const struct sync_host *host, int64_t local_ns, size_t *piece)
+{
+    *piece = *piece + 1 < host->points.count ? *piece : 0;
+    return weft_clock_map_follow((struct clock_map){host->points.items, host->points.count},
+                                 local_ns, piece);
 }
 
 /* No map can order the messages of the moment in which a clock was set: they become outliers. */
@@ -87,6 +95,7 @@ static enum weft_status count_inversions(struct weft_sync *sync, message_vector 
                                          struct weft_error **error)
 {
     uint64_t counts[2] = {0, 0};
+    size_t pieces[DIRECTIONS] = {0, 0};
     struct spool_reader reader;
     weft_spool_read(&sync->messages, 0, sync->messages.count, &reader);
     for (const struct weft_message *message; (message = weft_spool_next(&reader));) {
@@ -94,7 +103,9 @@ static enum weft_status count_inversions(struct weft_sync *sync, message_vector 
             continue;
         }
         counts[0] += message->receive_ns < message->send_ns;
-        if (weft_synced_delay_ns(sync, message) >= 0 ||
+        const enum direction way = weft_message_direction(message);
+        if (follow(&sync->hosts.items[message->receiver], message->receive_ns, &pieces[1 - way]) >=
+                follow(&sync->hosts.items[message->sender], message->send_ns, &pieces[way]) ||
             weft_messages_contain(&sync->outliers, message)) {
             continue;
         }
@@ -116,7 +127,11 @@ static enum weft_status count_inversions(struct weft_sync *sync, message_vector 
 enum weft_status weft_reduce_finish(struct weft_sync *sync, struct weft_error **error)
 {
     for (size_t i = 0; i < sync->hosts.count; i++) {
-        if (sync->hosts.items[i].points.count < 2 && !keep_own_time(&sync->hosts.items[i])) {
+        struct sync_host *owner = &sync->hosts.items[weft_clock_owner(sync, (uint32_t)i)];
+        struct sync_host *host = &sync->hosts.items[i];
+        host->island = owner->island;
+        if ((owner->points.count < 2 && !keep_own_time(owner)) ||
+            (host != owner && !weft_host_copy_points(host, owner))) {
             return weft_fail_memory(error);
         }
     }

@@ -73,6 +73,7 @@ struct clock_place weft_fit_place(const struct fit *fit, uint32_t clock, int64_t
 struct clock_place weft_fit_locate(const struct fit *fit, uint32_t host, int64_t local_ns)
 {
     const struct fit_clock *clocks = fit->clocks.items;
+    host = weft_clock_owner(fit->cluster->sync, host);
     size_t first = 0;
     for (size_t last = fit->clocks.count - 1; first < last;) {
         const size_t middle = first + (last - first) / 2;
@@ -121,6 +122,30 @@ struct row weft_fit_row(const struct fit *fit, const struct constraint *constrai
     weft_fit_add_terms(fit, constraint->to, 1, &row);
     weft_fit_add_terms(fit, constraint->from, -1, &row);
     return row;
+}
+
+static double correction_us(const struct fit *fit, struct clock_place place)
+{
+    const uint32_t column = fit->clocks.items[place.clock].column;
+    if (column == NO_COLUMN) {
+        return 0;
+    }
+    const double *knots_us = &fit->corrections_us[column + place.segment];
+    return (1 - place.share) * knots_us[0] + place.share * knots_us[1];
+}
+
+double weft_fit_slack_us(const struct fit *fit, const struct constraint *constraint)
+{
+    return constraint->slack_us + correction_us(fit, constraint->to) -
+           correction_us(fit, constraint->from);
+}
+
+int64_t weft_fit_synced_ns(const struct fit *fit, uint32_t clock, int64_t local_ns)
+{
+    const double correction_ns =
+        NS_PER_US * correction_us(fit, weft_fit_place(fit, clock, local_ns));
+    return weft_time_plus(weft_time_plus(local_ns, fit->clocks.items[clock].shift_ns),
+                          weft_round_ns(correction_ns));
 }
 
 static double segment_seconds(const struct fit *fit, uint32_t clock)

@@ -78,6 +78,15 @@ void weft_fit_add_terms(const struct fit *fit, struct clock_place place, double 
                         struct row *row);
 struct row weft_fit_row(const struct fit *fit, const struct constraint *constraint);
 
+/* Under the corrections. */
+double weft_fit_slack_us(const struct fit *fit, const struct constraint *constraint);
+int64_t weft_fit_synced_ns(const struct fit *fit, uint32_t clock, int64_t local_ns);
+
+static inline bool weft_fit_allows_slews(const struct fit *fit)
+{
+    return !(fit->cluster->sync->flags & WEFT_SYNC_STEADY_CLOCKS);
+}
+
 /* The most that a clock may rise over a segment, and that one rise may differ from the last. */
 double weft_fit_max_rise_us(const struct fit *fit, uint32_t clock);
 double weft_fit_max_bend_us(const struct fit *fit, uint32_t clock);
@@ -127,8 +136,28 @@ struct wander_signs {
 enum weft_status weft_find_wander(const struct fit *fit, struct wander_signs *signs,
                                   struct weft_error **error);
 
-/* Where hosts seem to have been set. Blames `reference` last. */
-enum weft_status weft_find_steps(const struct cluster *cluster, uint32_t reference,
-                                 step_vector *steps, struct weft_error **error);
+/* Whether some link contradicts itself faster than a slew of `ppm` could make it. */
+enum weft_status weft_find_sudden_change(const struct fit *fit, double ppm, bool *is_found,
+                                         struct weft_error **error);
+
+/* The most that the rate of a clock's map departs from its mean. */
+double weft_fit_swing_ppm(const struct fit *fit, uint32_t clock);
+
+/* Whether a dropped message misses by so little that a slew is the likelier cause. */
+bool weft_fit_drops_near_misses(const struct fit *fit);
+
+/* A clock that is set back shows some times twice. */
+static inline struct clock_step weft_step_with_repeats(struct clock_step step)
+{
+    if (step.size_ns < 0) {
+        step.after_ns = weft_time_plus(step.after_ns, step.size_ns);
+        step.before_ns = weft_time_minus(step.before_ns, step.size_ns);
+    }
+    return step;
+}
+
+/* Where hosts seem to have been set. Blames the fit's reference last. */
+enum weft_status weft_find_steps(const struct fit *fit, step_vector *steps,
+                                 struct weft_error **error);
 
 #endif

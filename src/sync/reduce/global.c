@@ -10,7 +10,8 @@
 #define CHORD_US 4.0 /* how far a clock should stray from the chord of a segment */
 
 enum {
-    KNOT_BUDGET = 2048, /* for a whole cluster */
+    KNOT_BUDGET = 2048,             /* for a whole cluster */
+    GREATEST_KNOT_BUDGET = 1 << 15, /* for slews that the usual one cannot follow */
     LEAST_SEGMENTS = 4,
     HOPEFUL_RAISES = 2, /* of the limit on wander, before the greatest is tried */
     FEW_OUTLIERS = 2,
@@ -23,7 +24,10 @@ struct search {
     struct clock_assumptions line;
     step_vector steps;
     step_vector great_steps;
+    step_vector sure_steps;
     struct wander_signs signs;
+    double knot_budget;
+    bool keeps_near_misses; /* a fit that drops one does not hold */
 };
 
 double weft_global_weigh(const struct link *link)
@@ -36,8 +40,12 @@ static enum weft_status attempt(struct search *search, struct clock_assumptions 
                                 bool may_drop, struct weft_error **error)
 {
     TRY(weft_fit_reset(&search->fit, search->cluster, assumed, error));
-    return may_drop ? weft_fit_drop_outliers(&search->fit, error)
-                    : weft_fit_try(&search->fit, false, error);
+    TRY(may_drop ? weft_fit_drop_outliers(&search->fit, error)
+                 : weft_fit_try(&search->fit, false, error));
+    if (search->keeps_near_misses && weft_fit_drops_near_misses(&search->fit)) {
+        search->fit.violation_us = INFINITY;
+    }
+    return WEFT_OK;
 }
 
 /* A wrong frequency in a trace's metadata, or an oscillator without a crystal. */
@@ -88,18 +96,21 @@ static enum weft_status try_steps(struct search *search, bool may_drop, struct w
 }
 
 /* More segments than a host has messages would cost time, and follow nothing. */
-static uint32_t choose_segments(const struct cluster *cluster, double wander_ppm_per_s)
+static uint32_t choose_segments(const struct search *search, double wander_ppm_per_s)
 {
+    const struct cluster *cluster = search->cluster;
     double seconds = 0;
     double messages = 0;
     for (size_t i = 0; i < cluster->hosts.count; i++) {
         const struct sync_host *host = &cluster->sync->hosts.items[cluster->hosts.items[i]];
         const int64_t span_ns = weft_time_minus(host->last_message_ns, host->first_message_ns);
         seconds = fmax(seconds, (double)span_ns / NS_PER_SECOND);
-        messages += (double)host->message_count;
+        messages += (double)host->clock_message_count;
     }
+    const step_vector *steps = weft_fit_allows_slews(&search->fit) ? search->line.steps : NULL;
+    const size_t clocks = cluster->hosts.count + (steps ? steps->count : 0);
     const double wanted = fmax(16, ceil(seconds / sqrt(8 * CHORD_US / wander_ppm_per_s)));
-    const double most = fmin(KNOT_BUDGET, messages) / (double)cluster->hosts.count;
+    const double most = fmin(search->knot_budget, messages) / (double)clocks;
     return (uint32_t)fmax(LEAST_SEGMENTS, fmin(wanted, most));
 }
 
@@ -107,7 +118,7 @@ static enum weft_status attempt_knots(struct search *search, double limit_ppm_pe
                                       struct weft_error **error)
 {
     struct clock_assumptions assumed = search->line;
-    assumed.segments = choose_segments(search->cluster, limit_ppm_per_s);
+    assumed.segments = choose_segments(search, limit_ppm_per_s);
     assumed.max_wander_ppm_per_s = may_drop ? limit_ppm_per_s : limit_ppm_per_s / WANDER_MARGIN;
     TRY(attempt(search, assumed, may_drop, error));
     search->fit.assumed.max_wander_ppm_per_s = limit_ppm_per_s;
@@ -156,17 +167,31 @@ static enum weft_status try_outliers(struct search *search, struct weft_error **
     return WEFT_OK;
 }
 
-/* A step exaggerates the signs of wander, so they are believed only up to a mild limit. */
-static enum weft_status try_mild_knots(struct search *search, const step_vector *steps,
-                                       struct weft_error **error)
+/* Knots between `steps`, which may be NULL. A step exaggerates the signs of wander, so they are
+ * believed only up to a mild limit. */
+static enum weft_status try_knots_between(struct search *search, const step_vector *steps,
+                                          double most_ppm_per_s, bool may_drop,
+                                          struct weft_error **error)
 {
-    struct search mild = {.cluster = search->cluster, .fit = search->fit, .line = search->line};
+    struct search mild = *search;
     mild.signs.least_ppm_per_s = fmin(search->signs.least_ppm_per_s, MILD_WANDER_PPM_PER_S);
     mild.line.steps = steps;
     mild.line.reference = steps ? steady_reference(search->cluster, steps) : mild.line.reference;
-    const enum weft_status status = try_knots(&mild, MILD_WANDER_PPM_PER_S, false, error);
+    const enum weft_status status = try_knots(&mild, most_ppm_per_s, may_drop, error);
     search->fit = mild.fit;
     return status;
+}
+
+static enum weft_status try_mild_knots(struct search *search, const step_vector *steps,
+                                       struct weft_error **error)
+{
+    return try_knots_between(search, steps, MILD_WANDER_PPM_PER_S, false, error);
+}
+
+static enum weft_status try_slews(struct search *search, const step_vector *steps, bool may_drop,
+                                  struct weft_error **error)
+{
+    return try_knots_between(search, steps, GREATEST_WANDER_PPM_PER_S, may_drop, error);
 }
 
 /* Wander breaks links too, though by little. */
@@ -188,9 +213,10 @@ static bool keep_great_steps(const step_vector *steps, step_vector *great)
 static enum weft_status explain_by_steps(struct search *search, struct weft_error **error)
 {
     struct fit *fit = &search->fit;
-    TRY(weft_find_steps(search->cluster, search->line.reference, &search->steps, error));
+    search->steps.count = search->great_steps.count = 0;
+    TRY(weft_find_steps(fit, &search->steps, error));
     /* A bend with few messages on it looks like several steps. */
-    if (search->steps.count > 1) {
+    if (search->steps.count > 1 && !weft_fit_allows_slews(fit)) {
         TRY(try_mild_knots(search, NULL, error));
     }
     if (!weft_fit_holds(fit)) {
@@ -232,6 +258,99 @@ static enum weft_status explain_contradiction(struct search *search, struct weft
     return WEFT_OK;
 }
 
+static bool swings_within(const struct fit *fit, double ppm)
+{
+    for (uint32_t clock = 0; clock < fit->clocks.count; clock++) {
+        if (weft_fit_swing_ppm(fit, clock) > ppm) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A long trace can need more knots than is usual. The solver's matrix limits them. */
+static enum weft_status try_finer_slews(struct search *search, struct weft_error **error)
+{
+    const double most = fmin(GREATEST_KNOT_BUDGET,
+                             LIMIT_FACTOR_ENTRIES / (8 * (double)search->cluster->hosts.count));
+    while (!weft_fit_holds(&search->fit) && 4 * search->knot_budget <= most) {
+        search->knot_budget *= 4;
+        TRY(try_slews(search, NULL, false, error));
+    }
+    search->knot_budget = KNOT_BUDGET;
+    return WEFT_OK;
+}
+
+/* Those too quick for a slew, and any others of their size. A bend can make the rest. */
+static bool keep_sure_steps(const step_vector *steps, step_vector *sure)
+{
+    double least_ns = INFINITY;
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct clock_step *step = &steps->items[i];
+        const double size_ns = fabs((double)step->size_ns);
+        const double zone_ns = (double)weft_time_minus(step->before_ns, step->after_ns);
+        least_ns = size_ns > FASTEST_SLEW_PPM / 1e6 * zone_ns ? fmin(least_ns, size_ns) : least_ns;
+    }
+    for (size_t i = 0; i < steps->count; i++) {
+        if (2 * fabs((double)steps->items[i].size_ns) >= least_ns &&
+            !VECTOR_PUSH(sure, steps->items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* NTP slews every server, so a slew within the tolerance goes before any other cause, and a faster
+ * one before messages that it would explain are dropped. */
+static enum weft_status explain_with_slews(struct search *search, struct weft_error **error)
+{
+    const struct fit *fit = &search->fit;
+    const struct wander_signs first_signs = search->signs;
+    const double ppm = fmax(search->cluster->sync->rate_tolerance_ppm, USUAL_TOLERANCE_PPM);
+    bool is_sudden = false;
+    TRY(weft_find_sudden_change(fit, ppm, &is_sudden, error));
+    if (!is_sudden) {
+        TRY(try_slews(search, NULL, false, error));
+        if (weft_fit_holds(fit) && swings_within(fit, ppm)) {
+            return WEFT_OK;
+        }
+        TRY(weft_fit_reset(&search->fit, search->cluster, search->line, error));
+    }
+    search->keeps_near_misses = true;
+    TRY(explain_by_steps(search, error));
+    TRY(keep_sure_steps(&search->steps, &search->sure_steps) ? WEFT_OK : weft_fail_memory(error));
+    const step_vector *steps = search->sure_steps.count > 0 ? &search->sure_steps : NULL;
+    if (!weft_fit_holds(fit) && steps) {
+        bool is_too_sudden = false;
+        TRY(weft_find_sudden_change(fit, FASTEST_SLEW_PPM, &is_too_sudden, error));
+        TRY(is_too_sudden ? WEFT_OK : try_slews(search, NULL, false, error));
+        TRY(weft_fit_holds(fit) ? WEFT_OK : try_slews(search, steps, false, error));
+    }
+    if (!weft_fit_holds(fit)) {
+        TRY(try_outliers(search, error));
+    }
+    if (!weft_fit_holds(fit)) {
+        TRY(try_slews(search, NULL, false, error));
+        TRY(is_sudden ? WEFT_OK : try_finer_slews(search, error));
+    }
+    if (!weft_fit_holds(fit) && search->steps.count > search->sure_steps.count) {
+        TRY(try_slews(search, &search->steps, false, error));
+    }
+    if (!weft_fit_holds(fit)) {
+        TRY(try_steps(search, true, error));
+    }
+    if (!weft_fit_holds(fit)) {
+        TRY(try_slews(search, steps, true, error));
+    }
+    if (weft_fit_holds(fit)) {
+        return WEFT_OK;
+    }
+    search->keeps_near_misses = false;
+    search->signs = first_signs;
+    TRY(weft_fit_reset(&search->fit, search->cluster, search->line, error));
+    return explain_contradiction(search, error);
+}
+
 static enum weft_status find_model(struct search *search, struct weft_error **error)
 {
     TRY(attempt(search, search->line, false, error));
@@ -240,7 +359,8 @@ static enum weft_status find_model(struct search *search, struct weft_error **er
         TRY(try_wider_drift(search, error));
     }
     if (!weft_fit_holds(&search->fit)) {
-        return explain_contradiction(search, error);
+        return weft_fit_allows_slews(&search->fit) ? explain_with_slews(search, error)
+                                                   : explain_contradiction(search, error);
     }
     return search->signs.wanders ? try_knots(search, GREATEST_WANDER_PPM_PER_S, false, error)
                                  : WEFT_OK;
@@ -251,9 +371,9 @@ static enum weft_status adopt(struct search *search, struct weft_error **error)
     struct fit *fit = &search->fit;
     struct weft_sync *sync = search->cluster->sync;
     struct island *island = search->cluster->island;
-    *island =
-        (struct island){fit->assumed.reference, MODEL_CONTRADICTED, fit->assumed.max_drift_ppm,
-                        fit->assumed.max_wander_ppm_per_s, fit->assumed.segments};
+    *island = (struct island){fit->assumed.reference,     MODEL_CONTRADICTED,
+                              fit->assumed.max_drift_ppm, fit->assumed.max_wander_ppm_per_s,
+                              fit->assumed.segments,      0};
     if (weft_fit_holds(fit)) {
         island->model = fit->assumed.steps ? MODEL_STEPPED : MODEL_LINEAR;
         island->model = island->segments > 1 ? MODEL_PIECEWISE : island->model;
@@ -281,6 +401,7 @@ enum weft_status weft_global_reduce(const struct cluster *cluster, const struct 
 {
     (void)paths;
     struct search search = {.cluster = cluster,
+                            .knot_budget = KNOT_BUDGET,
                             .line = {.reference = cluster->island->reference,
                                      .segments = 1,
                                      .max_drift_ppm = cluster->sync->max_drift_ppm}};
@@ -291,5 +412,6 @@ enum weft_status weft_global_reduce(const struct cluster *cluster, const struct 
     weft_fit_release(&search.fit);
     VECTOR_RELEASE(&search.steps);
     VECTOR_RELEASE(&search.great_steps);
+    VECTOR_RELEASE(&search.sure_steps);
     return status;
 }

@@ -139,8 +139,10 @@ static bool build_graph(const struct weft_sync *sync, const struct reduction *re
 {
     for (size_t i = 0; reduction && i < sync->links.count; i++) {
         const struct link *link = &sync->links.items[i];
-        const struct edge edge = {link->hosts[0], link->hosts[1], reduction->weigh(link), i};
-        if (isfinite(edge.weight) && !VECTOR_PUSH(&graph->edges, edge)) {
+        const struct edge edge = {weft_clock_owner(sync, link->hosts[0]),
+                                  weft_clock_owner(sync, link->hosts[1]), reduction->weigh(link),
+                                  i};
+        if (edge.from != edge.to && isfinite(edge.weight) && !VECTOR_PUSH(&graph->edges, edge)) {
             return false;
         }
     }
@@ -157,7 +159,8 @@ enum weft_status weft_reduce(struct weft_sync *sync, const struct reduction *red
         sync->hosts.items[host].island = UINT32_MAX;
     }
     for (uint32_t host = 0; status == WEFT_OK && host < sync->hosts.count; host++) {
-        if (sync->hosts.items[host].island == UINT32_MAX) {
+        if (sync->hosts.items[host].island == UINT32_MAX &&
+            sync->hosts.items[host].owner == NO_HOST) {
             status = reduce_island(sync, reduction, &graph, host, error);
         }
     }

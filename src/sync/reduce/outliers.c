@@ -8,7 +8,8 @@ enum {
 
 static uint64_t allowance(const struct weft_sync *sync, uint32_t host)
 {
-    return MAXIMUM(1, sync->hosts.items[host].message_count / MESSAGES_PER_OUTLIER);
+    return MAXIMUM(1, sync->hosts.items[weft_clock_owner(sync, host)].clock_message_count /
+                          MESSAGES_PER_OUTLIER);
 }
 
 static enum weft_status find_violators(const struct fit *fit, const struct link *link,
@@ -25,8 +26,7 @@ static enum weft_status find_violators(const struct fit *fit, const struct link 
         if (!weft_fit_constraint(fit, message, &constraint)) {
             continue;
         }
-        const struct row row = weft_fit_row(fit, &constraint);
-        if (row.constant + weft_row_product(&row, fit->corrections_us) <= -fit->violation_us / 2 &&
+        if (weft_fit_slack_us(fit, &constraint) <= -fit->violation_us / 2 &&
             !weft_messages_contain(&fit->dropped, message) && !VECTOR_PUSH(found, *message)) {
             return weft_fail_memory(error);
         }

@@ -22,17 +22,12 @@ struct link_signs {
     struct wander_signs signs;
 };
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static void judge(const struct weft_sync *sync, const struct link *link, double whole_ns,
                   double *round_trips_ns, size_t count, struct link_signs *found)
 {
     const double ticks_ns = (double)sync->hosts.items[link->hosts[0]].tick_ns +
                             (double)sync->hosts.items[link->hosts[1]].tick_ns;
-    qsort(round_trips_ns, count, sizeof *round_trips_ns, compare_doubles);
+    qsort(round_trips_ns, count, sizeof *round_trips_ns, weft_double_order);
     found->signs.has_local_inversions = count > 0 && round_trips_ns[0] < -ticks_ns;
     found->is_tested = count >= STRETCHES - 1;
     if (found->is_tested) {

@@ -32,7 +32,7 @@ static const struct data_file {
     [SERIES_STEEPEST] = {"analysis_chull_max", "_and_", false,
                          "lines dt 4 lc '#007a59' title 'steepest line'"},
     [SERIES_BAND_TOP] = {"analysis_chull_accuracy", "_and_", false,
-                         "filledcurves fc '#d6efe8' title 'accuracy band'"},
+                         "filledcurves fc '#d6efe8' title 'band of steady clocks'"},
     [SERIES_OUTLIERS] = {"outliers", "_and_", false, "points pt 5 lc '#c0007a' title 'outliers'"},
 };
 
@@ -168,13 +168,14 @@ static enum weft_status graph_link(struct grapher *grapher, size_t index, struct
     const struct weft_sync *sync = grapher->sync;
     const struct link *link = grapher->link;
     TRY(weft_plot_link(sync, link, &grapher->plot, error));
+    for (enum series series = 0; series < SERIES_COUNT; series++) {
+        TRY(save_series(grapher, series, error));
+    }
+    weft_plot_widen_band(sync, link, &grapher->plot);
     weft_plot_write_svg(&grapher->text, sync, link, &grapher->plot);
     (void)snprintf(grapher->name, sizeof grapher->name, "%03u-%03u.svg", link->hosts[0],
                    link->hosts[1]);
     TRY(save(grapher, grapher->name, error));
-    for (enum series series = 0; series < SERIES_COUNT; series++) {
-        TRY(save_series(grapher, series, error));
-    }
     define_name(&grapher->script, 'a', sync->hosts.items[link->hosts[0]].name);
     define_name(&grapher->script, 'b', sync->hosts.items[link->hosts[1]].name);
     plot_clocks(grapher, "TraceTrace", SERIES_FORWARD, SERIES_BAND_TOP);

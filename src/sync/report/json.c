@@ -1,6 +1,7 @@
 /* The clock file. json-c sees one element at a time, which also gives each a line of its own. */
 #include "result/json.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "sync/report/report.h"
@@ -42,12 +43,28 @@ static int64_t rounded(double value_ns)
 typedef void element_writer(struct buffer *out, struct json_object *element,
                             const struct weft_sync *sync, size_t index);
 
+static void describe_identity(struct buffer *out, struct json_object *clock,
+                              const struct clock_identity *identity)
+{
+    char fingerprint[WEFT_QUANTITY_BYTES];
+    (void)snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, identity->fingerprint);
+    add_text(out, clock, "uid", identity->uid);
+    weft_json_add(out, clock, "is_boot_id", json_object_new_boolean(identity->is_of_one_boot));
+    add_text(out, clock, "hostname", identity->hostname);
+    add_text(out, clock, "fingerprint", fingerprint);
+    add_integer(out, clock, "origin_ns", identity->origin_ns);
+}
+
 static void describe_host(struct buffer *out, struct json_object *element,
                           const struct weft_sync *sync, size_t index)
 {
     const struct sync_host *host = &sync->hosts.items[index];
     const int64_t error_ns = weft_host_error_ns(host);
     add_text(out, element, "name", host->name);
+    if (host->has_identity) {
+        describe_identity(out, weft_json_add(out, element, "clock", json_object_new_object()),
+                          &host->identity);
+    }
     add_integer(out, element, "island", host->island);
     weft_json_add(out, element, "reference",
                   json_object_new_boolean(weft_sync_host_is_reference(sync, index)));
@@ -94,6 +111,10 @@ static void describe_island(struct buffer *out, struct json_object *element,
              island->model != MODEL_NONE ? island->max_drift_ppm : NAN);
     add_real(out, element, "max_wander_ppm_per_s",
              island->segments > 1 ? island->max_wander_ppm_per_s : NAN);
+    add_real(out, element, "rate_tolerance_ppm",
+             island->model != MODEL_NONE && island->model != MODEL_CONTRADICTED
+                 ? island->rate_tolerance_ppm
+                 : NAN);
 }
 
 static void describe_step(struct buffer *out, struct json_object *element,

@@ -9,6 +9,12 @@ static void state_model(struct buffer *out, const struct island *island)
 {
     if (island->model == MODEL_CONTRADICTED) {
         weft_say(out, "No clock model fits the messages, so there are no bounds.");
+    } else if (island->rate_tolerance_ppm > 0) {
+        weft_say(
+            out,
+            "The bounds hold if each clock's rate stays within %g ppm of its map's%s (model: %s).",
+            island->rate_tolerance_ppm, island->model == MODEL_STEPPED ? ", between its steps" : "",
+            weft_clock_model_names[island->model]);
     } else if (island->model == MODEL_PIECEWISE) {
         weft_say(out,
                  "The bounds hold if each clock's rate is within %.0f ppm of the reference's, and "

@@ -86,6 +86,20 @@ static enum weft_status load_points(const struct loader *loader, const struct js
                : refuse(loader, "host \"%s\" has fewer than two points", host->name);
 }
 
+static bool load_identity(struct weft_sync *sync, const struct json_object *clock,
+                          struct sync_host *host)
+{
+    const char *fingerprint = text_of(clock, "fingerprint");
+    return weft_host_set_identity(
+        sync, host,
+        (struct clock_identity){.uid = text_of(clock, "uid"),
+                                .hostname = text_of(clock, "hostname"),
+                                .fingerprint = fingerprint ? strtoull(fingerprint, NULL, 16) : 0,
+                                .origin_ns = integer_of(clock, "origin_ns", WEFT_TIME_UNKNOWN),
+                                .is_of_one_boot = json_object_get_boolean(
+                                    member(clock, "is_boot_id", json_type_boolean))});
+}
+
 static enum weft_status load_host(const struct loader *loader, const struct json_object *given,
                                   size_t host_count)
 {
@@ -99,6 +113,10 @@ static enum weft_status load_host(const struct loader *loader, const struct json
     const int64_t island = integer_of(given, "island", 0);
     if (island < 0 || (uint64_t)island >= MAXIMUM(host_count, LIMIT_CASE_HOSTS)) {
         return refuse(loader, "host \"%s\": the number of its island is out of range", name);
+    }
+    const struct json_object *clock = member(given, "clock", json_type_object);
+    if (clock && !load_identity(sync, clock, host)) {
+        return weft_fail_memory(loader->error);
     }
     host->island = (uint32_t)island;
     host->is_wanted_reference =
@@ -123,7 +141,8 @@ static enum weft_status load_islands(const struct loader *loader, const struct j
                 index_of(text_of(given, "model"), weft_clock_model_names, CLOCK_MODELS, MODEL_NONE);
             fits = VECTOR_PUSH(&sync->islands,
                                (struct island){i, model, real_of(given, "max_drift_ppm"),
-                                               real_of(given, "max_wander_ppm_per_s"), 1});
+                                               real_of(given, "max_wander_ppm_per_s"), 1,
+                                               real_of(given, "rate_tolerance_ppm")});
             numbers[host->island] = (uint32_t)sync->islands.count;
         }
         host->island = numbers[host->island] - 1;
@@ -147,6 +166,7 @@ static bool load_link(struct weft_sync *sync, const struct json_object *given)
     struct link link = {.hosts = {(uint32_t)hosts[is_swapped], (uint32_t)hosts[!is_swapped]},
                         .result = index_of(text_of(given, "result"), weft_pair_result_names,
                                            PAIR_RESULTS, PAIR_ABSENT),
+                        .chosen = {.drift = NAN},
                         .round_trip_ns = real_of(given, "round_trip_ns")};
     link.counts[is_swapped] = (uint64_t)integer_of(given, "a_to_b", 0);
     link.counts[!is_swapped] = (uint64_t)integer_of(given, "b_to_a", 0);
@@ -185,11 +205,11 @@ static enum weft_status load_root(const struct loader *loader, const struct json
     const struct json_object *hosts = member(root, "hosts", json_type_array);
     if (version > CLOCK_FILE_VERSION) {
         return weft_fail_in(loader->error, WEFT_ERROR_UNSUPPORTED, loader->path,
-                            "the clock file has version %lld, and this Weft reads version %d",
+                            "the clock file has version %lld, and this Weft reads up to version %d",
                             (long long)version, CLOCK_FILE_VERSION);
     }
-    if (version != CLOCK_FILE_VERSION || length_of(hosts) == 0) {
-        return refuse(loader, "not a clock file: it needs \"version\": 1 and a list of \"hosts\"");
+    if (version < 1 || length_of(hosts) == 0) {
+        return refuse(loader, "not a clock file: it needs a \"version\" and a list of \"hosts\"");
     }
     for (size_t i = 0; i < length_of(hosts); i++) {
         TRY(load_host(loader, json_object_array_get_idx(hosts, i), length_of(hosts)));
@@ -200,6 +220,13 @@ static enum weft_status load_root(const struct loader *loader, const struct json
             return refuse(loader, "host \"%s\" is there twice", sync->hosts.items[i].name);
         }
     }
+    /* A constant correction, say, holds for any time. */
+    sync->is_hand_written = json_object_object_length(root) == 2;
+    for (size_t i = 0; i < sync->hosts.count; i++) {
+        const struct sync_host *host = &sync->hosts.items[i];
+        sync->is_hand_written &= host->bounds.items->min_ns == WEFT_TIME_UNKNOWN &&
+                                 host->bounds.items->max_ns == WEFT_TIME_UNKNOWN;
+    }
     TRY(load_islands(loader, root));
     return load_findings(loader, root);
 }
@@ -207,7 +234,9 @@ static enum weft_status load_root(const struct loader *loader, const struct json
 static enum weft_status parse(const struct loader *loader, const char *text)
 {
     loader->sync->clock_file = weft_arena_text(&loader->sync->arena, text);
-    struct json_tokener *tokener = loader->sync->clock_file ? json_tokener_new() : NULL;
+    loader->sync->path = weft_arena_text(&loader->sync->arena, loader->path);
+    struct json_tokener *tokener =
+        loader->sync->clock_file && loader->sync->path ? json_tokener_new() : NULL;
     if (!tokener) {
         return weft_fail_memory(loader->error);
     }

@@ -80,6 +80,28 @@ static int64_t band_edge_ns(const struct plotter *plotter, const struct link *li
     return edge_ns;
 }
 
+void weft_plot_widen_band(const struct weft_sync *sync, const struct link *link, struct plot *plot)
+{
+    double ppm = 0;
+    for (size_t side = 0; side < 2; side++) {
+        ppm += sync->hosts.items[weft_clock_owner(sync, link->hosts[side])].rate_tolerance_ppm;
+    }
+    for (size_t way = 0; ppm > 0 && way < DIRECTIONS; way++) {
+        const double sign = way == FORWARD ? 1 : -1;
+        const point_vector *messages = &plot->series[SERIES_FORWARD + way];
+        const point_vector *band = &plot->series[SERIES_BAND_TOP + way];
+        for (size_t i = 0; messages->count > 0 && i < band->count; i++) {
+            struct plot_point *edge = &band->items[i];
+            double reach_us = INFINITY;
+            for (const struct plot_point *at = messages->items;
+                 at < messages->items + messages->count; at++) {
+                reach_us = fmin(reach_us, sign * at->y + ppm * fabs(at->x - edge->x));
+            }
+            edge->y = sign * fmax(sign * edge->y, reach_us);
+        }
+    }
+}
+
 /* The link's own lines will not do: they may be another analysis's, or bent by outliers. */
 static bool plot_lines(const struct plotter *plotter)
 {
@@ -102,11 +124,6 @@ static bool plot_lines(const struct plotter *plotter)
     return fits;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /* Room for the quicker messages. The slow ones bind nothing, and would flatten the rest. */
 static double choose_reach(const struct plot *plot)
 {
@@ -118,7 +135,7 @@ static double choose_reach(const struct plot *plot)
         for (size_t i = 0; i < count; i++) {
             heights[i] = fabs(points->items[i].y);
         }
-        qsort(heights, count, sizeof *heights, compare_doubles);
+        qsort(heights, count, sizeof *heights, weft_double_order);
         reach = count > 0 ? fmax(reach, 1.5 * heights[count * 2 / 3]) : reach;
     }
     return reach;

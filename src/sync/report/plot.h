@@ -35,6 +35,9 @@ struct plot {
 /* This process must hold the link. Release it even on failure. */
 enum weft_status weft_plot_link(const struct weft_sync *sync, const struct link *link,
                                 struct plot *plot, struct weft_error **error);
+
+/* From the band of steady clocks to that of rates which stray between messages. */
+void weft_plot_widen_band(const struct weft_sync *sync, const struct link *link, struct plot *plot);
 void weft_plot_release(struct plot *plot);
 
 void weft_plot_write_svg(struct buffer *out, const struct weft_sync *sync, const struct link *link,

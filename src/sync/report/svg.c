@@ -194,6 +194,7 @@ enum weft_status weft_sync_draw_link(const struct weft_sync *sync, size_t link, 
     struct buffer out = {0};
     enum weft_status status = weft_plot_link(sync, &sync->links.items[link], &plot, error);
     if (status == WEFT_OK) {
+        weft_plot_widen_band(sync, &sync->links.items[link], &plot);
         weft_plot_write_svg(&out, sync, &sync->links.items[link], &plot);
         status = out.failed ? weft_fail_memory(error) : WEFT_OK;
     }

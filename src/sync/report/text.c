@@ -56,7 +56,7 @@ void weft_sync_write_summary(struct buffer *out, const struct weft_sync *sync)
 {
     const size_t hosts = sync->hosts.count;
     const uint64_t messages = sync->message_count;
-    if (!sync->reduction && !sync->clock_file) {
+    if (!sync->reduction && !sync->path) {
         weft_say(out, "No clock was changed. Messages: %s, of which %s arrive before they leave.",
                  QUANTITY(messages, COUNT), QUANTITY(sync->inversions_before, COUNT));
         return;

@@ -28,10 +28,14 @@ static enum weft_status warn_of_hosts(struct weft_sync *sync, host_test *test, c
     return status;
 }
 
+static bool is_alone(const struct weft_sync *sync, const struct sync_host *host)
+{
+    return sync->islands.count > 1 && host->owner == NO_HOST && host->clock_message_count == 0;
+}
+
 static bool has_no_packets(const struct weft_sync *sync, const struct sync_host *host)
 {
-    return sync->hosts.count > 1 && host->message_count == 0 &&
-           host->counters[HOST_IP] + host->counters[HOST_KEYED] == 0;
+    return is_alone(sync, host) && host->counters[HOST_IP] + host->counters[HOST_KEYED] == 0;
 }
 
 static bool has_unknown_side(const struct weft_sync *sync, const struct sync_host *host)
@@ -41,14 +45,20 @@ static bool has_unknown_side(const struct weft_sync *sync, const struct sync_hos
 
 static bool is_unmatched(const struct weft_sync *sync, const struct sync_host *host)
 {
-    return sync->hosts.count > 1 && host->message_count == 0 && !has_no_packets(sync, host) &&
-           !host->is_side_unknown;
+    return is_alone(sync, host) && !has_no_packets(sync, host) && !host->is_side_unknown;
 }
 
 static bool is_linked_reference(const struct weft_sync *sync, const struct sync_host *host)
 {
-    return host->message_count > 0 &&
+    return host->clock_message_count > 0 &&
            &sync->hosts.items[sync->islands.items[host->island].reference] == host;
+}
+
+static bool has_raised_tolerance(const struct weft_sync *sync, const struct sync_host *host)
+{
+    return host->rate_tolerance_ppm >
+           weft_rate_tolerance_ppm(sync, (uint32_t)(host - sync->hosts.items),
+                                   sync->islands.items[host->island].reference);
 }
 
 static enum weft_status warn_of_islands(struct weft_sync *sync, struct weft_error **error)
@@ -135,6 +145,9 @@ enum weft_status weft_sync_add_warnings(struct weft_sync *sync, struct weft_erro
     for (size_t i = 0; i < sync->islands.count; i++) {
         TRY(warn_of_model(sync, &sync->islands.items[i], error));
     }
+    TRY(warn_of_hosts(sync, has_raised_tolerance,
+                      "the messages demand a greater rate tolerance for ",
+                      ", so the bounds are wider; was a clock being slewed fast?", error));
     for (size_t i = 0; i < sync->steps.count; i++) {
         const struct clock_step *step = &sync->steps.items[i];
         TRY(weft_sync_warn(sync, error,

@@ -84,7 +84,7 @@ static bool needs_nanoseconds(const struct trace_copy *copy)
 {
     const struct weft_trace *trace = copy->trace;
     const struct weft_window *window = copy->selection->window;
-    return trace->host->map.count > 0 || trace->set->shift_ns != 0 ||
+    return trace->host->map.count > 0 || trace->set->shift_ns != 0 || trace->shift_ns != 0 ||
            trace->kept.begin_ns != INT64_MIN || (window && !weft_window_is_whole(*window));
 }
 

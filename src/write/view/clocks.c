@@ -1,5 +1,6 @@
 /* How well the hosts' clocks are known. */
 #include "base/error.h"
+#include "sync/sync.h"
 #include "write/view/timeline.h"
 #include "write/view/values.h"
 
@@ -7,14 +8,6 @@ enum {
     BOUND_STEPS = 128,
     MOST_GRAPHS = 64,
 };
-
-static int64_t distance(int64_t bound_ns, int64_t time_ns)
-{
-    int64_t distance_ns = 0;
-    return bound_ns == WEFT_TIME_UNKNOWN || __builtin_sub_overflow(bound_ns, time_ns, &distance_ns)
-               ? WEFT_TIME_UNKNOWN
-               : distance_ns;
-}
 
 void weft_timeline_describe_clock(const struct weft_timeline *timeline,
                                   const struct shown_host *host, struct buffer *out,
@@ -36,13 +29,15 @@ void weft_timeline_describe_clock(const struct weft_timeline *timeline,
     struct json_object *early = add_array(out, clock, "early");
     struct json_object *late = add_array(out, clock, "late");
     for (int64_t step = 0; step <= BOUND_STEPS; step++) {
-        const int64_t time_ns =
-            timeline->window.begin_ns + first_ns + length_ns * step / BOUND_STEPS;
-        int64_t min_ns = 0;
-        int64_t max_ns = 0;
-        weft_sync_host_bounds(clocks, index, time_ns, &min_ns, &max_ns);
-        add_number(out, early, NULL, distance(min_ns, time_ns));
-        add_number(out, late, NULL, distance(max_ns, time_ns));
+        /* The worst up to both neighbours, since the page joins these by straight lines. */
+        const int64_t begin_ns = timeline->window.begin_ns + first_ns;
+        const struct clock_bounds errors = weft_sync_host_errors(
+            clocks, index,
+            (struct weft_window){begin_ns + length_ns * MAXIMUM(step - 1, 0) / BOUND_STEPS,
+                                 begin_ns +
+                                     length_ns * MINIMUM(step + 1, BOUND_STEPS) / BOUND_STEPS});
+        add_number(out, early, NULL, errors.min_ns);
+        add_number(out, late, NULL, errors.max_ns);
     }
 }
 

@@ -1,0 +1,403 @@
+/* Call the truth less the map a clock's error. A message limits the sender's error to the
+ * receiver's plus its slack; the tolerance limits how fast an error changes from one message to the
+ * next; and the reference has none. So the greatest error is a shortest path to the reference.
+ *
+ * Any share of the messages gives true bounds. Only the quickest of each short while is kept, so
+ * that memory does not follow the length of the traces.
+ */
+#include "sync/reduce/tolerance.h"
+
+#include "sync/limits.h"
+#include "sync/reduce/jumps.h"
+
+#define SWING_MARGIN 2   /* the tolerance, over the swing in rate that the messages showed */
+#define WHILE_LOSS 0.125 /* of a message's slack, that the tolerance may add within its while */
+
+enum {
+    LEAST_WAY_MESSAGES = 16,
+    MOST_WAY_MESSAGES = 1 << 14,
+    LEAST_VERTICES = 16, /* of a clock */
+    MOST_VERTICES = 4096,
+    VERTEX_BUDGET = 1 << 14, /* for a whole cluster */
+};
+
+/* A kept message. Index 0 is its send, and 1 its receive. */
+struct tie {
+    int64_t local_ns[2];
+    uint32_t clocks[2];
+    double slack_ns;
+};
+
+typedef VECTOR(struct tie) tie_vector;
+
+/* One end of a tie. */
+struct node {
+    int64_t local_ns;
+    uint32_t clock;
+    uint32_t end; /* twice the index of the tie, and 1 for its receive */
+};
+
+struct web {
+    const struct fit *fit;
+    struct outline *outlines;
+    tie_vector ties;
+    size_t count;
+    struct node *nodes; /* by clock, then time */
+    uint32_t *places;   /* of each end among the nodes */
+    float *leaps_ns;    /* the step that may lie between each node and the next */
+    double *reaches_ns[SIDES];
+};
+
+/* The reference's map is the common clock, even after a step. */
+static bool is_exact(const struct fit *fit, uint32_t clock)
+{
+    return fit->clocks.items[clock].host == fit->assumed.reference;
+}
+
+static void choose_tolerances(const struct fit *fit, struct outline *outlines)
+{
+    struct weft_sync *sync = fit->cluster->sync;
+    for (uint32_t clock = 0; clock < fit->clocks.count; clock++) {
+        const struct fit_clock *own = &fit->clocks.items[clock];
+        struct sync_host *host = &sync->hosts.items[own->host];
+        if (!is_exact(fit, clock)) {
+            const double ppm =
+                fmax(weft_rate_tolerance_ppm(sync, own->host, fit->assumed.reference),
+                     floor(SWING_MARGIN * weft_fit_swing_ppm(fit, clock)));
+            host->rate_tolerance_ppm = fmax(host->rate_tolerance_ppm, ppm);
+        }
+    }
+    for (uint32_t clock = 0; clock < fit->clocks.count; clock++) {
+        const struct fit_clock *own = &fit->clocks.items[clock];
+        const double ppm = sync->hosts.items[own->host].rate_tolerance_ppm;
+        outlines[clock].tolerance = ppm / 1e6;
+        fit->cluster->island->rate_tolerance_ppm =
+            fmax(fit->cluster->island->rate_tolerance_ppm, ppm);
+    }
+}
+
+/* The ties of one direction of a link. */
+struct way {
+    tie_vector ties;
+    int64_t while_begin_ns; /* of the last tie, on the sender's clock */
+    double least_while_ns;
+};
+
+static bool keep_tie(const struct web *web, struct way *way, const struct tie *tie)
+{
+    const double tolerance =
+        web->outlines[tie->clocks[0]].tolerance + web->outlines[tie->clocks[1]].tolerance;
+    bool is_same_while = false;
+    for (; way->ties.count > 0; way->ties.count--) {
+        const struct tie *last = &way->ties.items[way->ties.count - 1];
+        if (last->clocks[0] != tie->clocks[0] || last->clocks[1] != tie->clocks[1]) {
+            break;
+        }
+        const double age_ns = fabs((double)weft_time_minus(tie->local_ns[0], way->while_begin_ns));
+        const bool is_near =
+            !is_same_while &&
+            (age_ns < way->least_while_ns ||
+             age_ns * tolerance < WHILE_LOSS * MINIMUM(last->slack_ns, tie->slack_ns));
+        /* Of two that differ by more than the tolerance can undo, the slower adds nothing. */
+        const double undone_ns =
+            is_near
+                ? 0
+                : tolerance * fabs((double)weft_time_minus(tie->local_ns[0], last->local_ns[0]));
+        if (tie->slack_ns >= last->slack_ns + undone_ns) {
+            return true;
+        }
+        if (last->slack_ns < tie->slack_ns + undone_ns) {
+            break;
+        }
+        is_same_while |= is_near;
+    }
+    way->while_begin_ns = is_same_while ? way->while_begin_ns : tie->local_ns[0];
+    return VECTOR_PUSH(&way->ties, *tie);
+}
+
+static enum weft_status tie_link(struct web *web, const struct link *link,
+                                 struct weft_error **error)
+{
+    const struct fit *fit = web->fit;
+    const size_t share = LIMIT_BOUNDING_MESSAGES / (DIRECTIONS * fit->cluster->links.count);
+    struct way ways[DIRECTIONS] = {0};
+    for (size_t way = 0; way < DIRECTIONS; way++) {
+        const size_t most = MAXIMUM(LEAST_WAY_MESSAGES, MINIMUM(share, MOST_WAY_MESSAGES));
+        const int64_t span_ns = weft_time_minus(link->last_ns[way], link->first_ns[way]);
+        ways[way].least_while_ns = link->counts[way] > most ? (double)span_ns / (double)most : 0;
+    }
+    bool fits = true;
+    struct spool_reader reader;
+    weft_link_read(fit->cluster->sync, link, &reader);
+    for (const struct weft_message *message; fits && (message = weft_spool_next(&reader));) {
+        struct constraint own;
+        if (weft_fit_constraint(fit, message, &own) &&
+            !weft_messages_contain(&fit->dropped, message)) {
+            const double slack_ns = weft_fit_slack_us(fit, &own) * NS_PER_US;
+            const struct tie tie = {{message->send_ns, message->receive_ns},
+                                    {own.from.clock, own.to.clock},
+                                    MAXIMUM(slack_ns, 0)};
+            fits = keep_tie(web, &ways[weft_message_direction(message)], &tie);
+        }
+    }
+    for (size_t way = 0; way < DIRECTIONS; way++) {
+        for (size_t i = 0; fits && i < ways[way].ties.count; i++) {
+            fits = VECTOR_PUSH(&web->ties, ways[way].ties.items[i]);
+        }
+        VECTOR_RELEASE(&ways[way].ties);
+    }
+    return fits ? weft_spool_finish(&reader, error) : weft_fail_memory(error);
+}
+
+static int compare_nodes(const void *first, const void *second)
+{
+    const struct node *a = first;
+    const struct node *b = second;
+    return a->clock != b->clock ? COMPARE(a->clock, b->clock) : COMPARE(a->local_ns, b->local_ns);
+}
+
+static bool make_nodes(struct web *web)
+{
+    const size_t room = 2 * web->ties.count + 1;
+    web->nodes = calloc(room, sizeof *web->nodes);
+    web->places = calloc(room, sizeof *web->places);
+    web->leaps_ns = calloc(room, sizeof *web->leaps_ns);
+    web->reaches_ns[BELOW] = calloc(room, sizeof(double));
+    web->reaches_ns[ABOVE] = calloc(room, sizeof(double));
+    if (!web->nodes || !web->places || !web->leaps_ns || !web->reaches_ns[BELOW] ||
+        !web->reaches_ns[ABOVE]) {
+        return false;
+    }
+    /* The reference needs none. */
+    for (uint32_t end = 0; end + 1 < room; end++) {
+        const struct tie *tie = &web->ties.items[end / 2];
+        web->places[end] = UINT32_MAX;
+        if (!is_exact(web->fit, tie->clocks[end % 2])) {
+            web->nodes[web->count++] =
+                (struct node){tie->local_ns[end % 2], tie->clocks[end % 2], end};
+        }
+    }
+    qsort(web->nodes, web->count, sizeof *web->nodes, compare_nodes);
+    for (uint32_t i = 0; i < web->count; i++) {
+        web->places[web->nodes[i].end] = i;
+    }
+    return true;
+}
+
+/* From a node to the next; negative if that is on another clock. */
+static double gap_ns(const struct web *web, size_t index)
+{
+    const struct node *node = &web->nodes[index];
+    return index + 1 < web->count && node[1].clock == node->clock
+               ? (double)weft_time_minus(node[1].local_ns, node->local_ns)
+               : -1;
+}
+
+/* Lets a clock step by `size_ns` anywhere in a window of the common clock. */
+static void allow_leap(struct web *web, uint32_t clock, struct weft_window window, float size_ns)
+{
+    const struct node *nodes = web->nodes;
+    size_t at = 0;
+    for (size_t end = web->count; at < end;) {
+        const size_t middle = at + (end - at) / 2;
+        if (nodes[middle].clock < clock ||
+            (nodes[middle].clock == clock &&
+             weft_fit_synced_ns(web->fit, clock, nodes[middle].local_ns) <= window.begin_ns)) {
+            at = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    for (at -= at > 0 && nodes[at - 1].clock == clock;
+         at < web->count && nodes[at].clock == clock &&
+         weft_fit_synced_ns(web->fit, clock, nodes[at].local_ns) < window.end_ns;
+         at++) {
+        web->leaps_ns[at] = gap_ns(web, at) > 0 ? fmaxf(web->leaps_ns[at], size_ns) : 0;
+    }
+}
+
+static bool meets_a_step(const struct fit *fit, struct weft_window window)
+{
+    for (uint32_t clock = 0; clock < fit->clocks.count; clock++) {
+        const struct fit_clock *own = &fit->clocks.items[clock];
+        if (own->to_ns != INT64_MAX &&
+            weft_fit_synced_ns(fit, clock, own->to_ns) <= window.end_ns &&
+            weft_fit_synced_ns(fit, clock + 1, own[1].from_ns) >= window.begin_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* No rate covers a step, so those that the fit lacks get room of their own. */
+static enum weft_status allow_jumps(struct web *web, struct weft_error **error)
+{
+    const struct fit *fit = web->fit;
+    step_vector jumps = {0};
+    const enum weft_status status = weft_find_jumps(fit, JUMPS_POSSIBLE, &jumps, error);
+    for (size_t i = 0; status == WEFT_OK && i < jumps.count; i++) {
+        const struct clock_step *jump = &jumps.items[i];
+        const uint32_t clock = weft_fit_locate(fit, jump->host, jump->after_ns).clock;
+        if (clock == NO_CLOCK || clock != weft_fit_locate(fit, jump->host, jump->before_ns).clock) {
+            continue;
+        }
+        const struct weft_window window = {weft_fit_synced_ns(fit, clock, jump->after_ns),
+                                           weft_fit_synced_ns(fit, clock, jump->before_ns)};
+        if (fit->assumed.steps && meets_a_step(fit, window)) {
+            continue;
+        }
+        /* When the reference steps, all the others do against it. */
+        const bool is_of_all = is_exact(fit, clock);
+        const size_t end = is_of_all ? fit->clocks.count : clock + 1;
+        for (uint32_t other = is_of_all ? 0 : clock; other < end; other++) {
+            allow_leap(web, other, window, fabsf((float)jump->size_ns));
+        }
+    }
+    VECTOR_RELEASE(&jumps);
+    return status;
+}
+
+static double stride_ns(const struct web *web, size_t index)
+{
+    const double length_ns = gap_ns(web, index);
+    return length_ns < 0 ? INFINITY
+                         : length_ns * web->outlines[web->nodes[index].clock].tolerance +
+                               (double)web->leaps_ns[index];
+}
+
+static bool offer(double *reaches_ns, struct heap *queue, size_t index, double reach_ns)
+{
+    if (reach_ns >= reaches_ns[index]) {
+        return true;
+    }
+    reaches_ns[index] = reach_ns;
+    return weft_heap_push(queue, reach_ns, (uint32_t)index);
+}
+
+static bool find_reaches(const struct web *web, enum side side)
+{
+    double *reaches_ns = web->reaches_ns[side];
+    /* A receive limits its send from above, and a send its receive from below. */
+    const uint32_t limited = side == ABOVE ? 0 : 1;
+    struct heap queue = {0};
+    bool fits = true;
+    for (size_t i = 0; i < web->count; i++) {
+        const uint32_t end = web->nodes[i].end;
+        reaches_ns[i] = INFINITY;
+        if (end % 2 == limited && web->places[end ^ 1] == UINT32_MAX) {
+            fits = fits && offer(reaches_ns, &queue, i, web->ties.items[end / 2].slack_ns);
+        }
+    }
+    for (struct heap_entry next; fits && weft_heap_pop(&queue, &next);) {
+        const size_t at = next.item;
+        const uint32_t end = web->nodes[at].end;
+        if (next.key > reaches_ns[at]) {
+            continue;
+        }
+        fits = (at == 0 || offer(reaches_ns, &queue, at - 1, next.key + stride_ns(web, at - 1))) &&
+               offer(reaches_ns, &queue, at + 1, next.key + stride_ns(web, at)) &&
+               (end % 2 == limited || web->places[end ^ 1] == UINT32_MAX ||
+                offer(reaches_ns, &queue, web->places[end ^ 1],
+                      next.key + web->ties.items[end / 2].slack_ns));
+    }
+    VECTOR_RELEASE(&queue.entries);
+    return fits;
+}
+
+/* At `after_ns` past a node, and before the next. */
+static bool add_vertex(const struct web *web, size_t index, double after_ns, double leap_ns,
+                       struct outline *exact)
+{
+    struct vertex vertex = {weft_time_plus(web->nodes[index].local_ns, (int64_t)after_ns), {0, 0}};
+    for (size_t side = 0; side < SIDES; side++) {
+        const double *reaches_ns = &web->reaches_ns[side][index];
+        const double reach_ns =
+            after_ns > 0 ? fmin(reaches_ns[0] + exact->tolerance * after_ns,
+                                reaches_ns[1] + exact->tolerance * (gap_ns(web, index) - after_ns))
+                         : reaches_ns[0];
+        vertex.reach_ns[side] = exact->is_open[side] ? 0 : reach_ns + leap_ns;
+    }
+    const size_t count = exact->vertices.count;
+    return (count > 0 && exact->vertices.items[count - 1].local_ns >= vertex.local_ns) ||
+           VECTOR_PUSH(&exact->vertices, vertex);
+}
+
+/* Between two nodes each side rises from both, and peaks where the slopes meet. */
+static bool add_peaks(const struct web *web, size_t index, struct outline *exact)
+{
+    const double length_ns = gap_ns(web, index);
+    double peaks_ns[SIDES] = {0, 0};
+    for (size_t side = 0; side < SIDES && length_ns > 0; side++) {
+        const double *reaches_ns = &web->reaches_ns[side][index];
+        const double peak_ns =
+            round((length_ns + (reaches_ns[1] - reaches_ns[0]) / exact->tolerance) / 2);
+        peaks_ns[side] = peak_ns > 0 && peak_ns < length_ns ? peak_ns : 0;
+    }
+    const double leap_ns = web->leaps_ns[index];
+    return add_vertex(web, index, fmin(peaks_ns[0], peaks_ns[1]), leap_ns, exact) &&
+           add_vertex(web, index, fmax(peaks_ns[0], peaks_ns[1]), leap_ns, exact);
+}
+
+static bool draw_outlines(const struct web *web)
+{
+    const size_t share = VERTEX_BUDGET / web->fit->clocks.count;
+    size_t first = 0;
+    struct outline exact = {0};
+    bool fits = true;
+    float leap_before_ns = 0;
+    for (size_t i = 0; fits && i < web->count; i++) {
+        if (gap_ns(web, i) == 0) {
+            continue;
+        }
+        struct outline *outline = &web->outlines[web->nodes[i].clock];
+        exact.tolerance = outline->tolerance;
+        exact.is_open[BELOW] = isinf(web->reaches_ns[BELOW][i]);
+        exact.is_open[ABOVE] = isinf(web->reaches_ns[ABOVE][i]);
+        fits = add_vertex(web, i, 0, fmaxf(leap_before_ns, web->leaps_ns[i]), &exact) &&
+               add_peaks(web, i, &exact);
+        leap_before_ns = web->leaps_ns[i];
+        if (fits && gap_ns(web, i) < 0) {
+            /* With the map's own points, not many more than there are messages. */
+            const size_t spare = i - first - MINIMUM(i - first, web->fit->assumed.segments);
+            const size_t most = MINIMUM(MINIMUM(share, MOST_VERTICES), spare * 3 / 2);
+            fits = weft_outline_simplify(&exact, MAXIMUM(most, LEAST_VERTICES), outline);
+            first = i + 1;
+            exact.vertices.count = 0;
+        }
+    }
+    VECTOR_RELEASE(&exact.vertices);
+    return fits;
+}
+
+static enum weft_status weave(struct web *web, struct weft_error **error)
+{
+    const struct cluster *cluster = web->fit->cluster;
+    for (size_t i = 0; i < cluster->links.count; i++) {
+        if (weft_link_is_held(cluster->sync, cluster->links.items[i])) {
+            TRY(tie_link(web, cluster->links.items[i], error));
+        }
+    }
+    enum weft_status status = WEFT_OK;
+    TEAM_GATHER(cluster->sync->team, &web->ties, &status, error);
+    TRY(status);
+    TRY(make_nodes(web) ? WEFT_OK : weft_fail_memory(error));
+    TRY(allow_jumps(web, error));
+    return find_reaches(web, BELOW) && find_reaches(web, ABOVE) && draw_outlines(web)
+               ? WEFT_OK
+               : weft_fail_memory(error);
+}
+
+enum weft_status weft_fit_outline(const struct fit *fit, struct outline *outlines,
+                                  struct weft_error **error)
+{
+    struct web web = {.fit = fit, .outlines = outlines};
+    choose_tolerances(fit, outlines);
+    const enum weft_status status = weave(&web, error);
+    VECTOR_RELEASE(&web.ties);
+    free(web.nodes);
+    free(web.places);
+    free(web.leaps_ns);
+    free(web.reaches_ns[BELOW]);
+    free(web.reaches_ns[ABOVE]);
+    return status;
+}
