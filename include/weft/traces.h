@@ -118,11 +118,12 @@ enum weft_loss_kind {
 struct weft_loss {
     uint32_t kind;
     int32_t cpu;      /* -1 if the stream belongs to none */
-    uint64_t count;   /* of events, packets or bytes */
+    uint64_t count;   /* of events, packets or bytes; 0 for packets from before the trace began */
     int64_t begin_ns; /* the loss lies between these two; either may be WEFT_TIME_UNKNOWN */
     int64_t end_ns;
-    const char *path;  /* the stream file */
-    const char *cause; /* of damage, with its place; else NULL */
+    const char *path; /* the stream file */
+    const char
+        *cause; /* of damage, with its place; of packets that the tracer did not lose; else NULL */
 };
 
 /* Losses are ordered by stream, then by time. */

@@ -18,6 +18,7 @@ struct found_trace {
     VECTOR(int) descriptors;           /* closed with the set */
     VECTOR(const char *) warnings;     /* sentences */
     bool stands_alone;  /* never joined with another trace, nor in one host with it */
+    bool is_left_out;   /* since another holds its events */
     struct arena arena; /* for the texts above */
     struct schema *schema;
     /* What ended a conversion early. It counts as damage after the first stream's last packet. */

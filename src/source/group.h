@@ -9,6 +9,9 @@
 /* Makes the set's traces from its found folders, in the order that breaks ties in time. */
 enum weft_status weft_group_traces(struct weft_traces *set, struct weft_error **error);
 
+/* Whether its metadata identifies a trace, which may have other folders too. */
+bool weft_can_join(const struct found_trace *found);
+
 /* Makes the set's hosts, once its traces have their streams. */
 enum weft_status weft_group_hosts(struct weft_traces *set, struct weft_error **error);
 

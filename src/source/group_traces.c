@@ -26,10 +26,11 @@ static bool has_borrowed_uid(const struct schema *schema)
     return schema->uid && strcmp(schema->uid, RTEMS_TRACE_UUID) == 0;
 }
 
-static bool can_join(const struct found_trace *found)
+bool weft_can_join(const struct found_trace *found)
 {
     const struct schema *schema = found->schema;
-    return !found->stands_alone && schema->uid && (schema->ctf_version == 1 || schema->name);
+    return !found->stands_alone && schema->uid && !has_borrowed_uid(schema) &&
+           (schema->ctf_version == 1 || schema->name);
 }
 
 /* Where to keep the trace that `found` belongs to; NULL when memory runs out. */
@@ -58,7 +59,7 @@ static bool add_folder(struct weft_traces *set, struct intern_set *identities,
 {
     void *own_place = NULL;
     found->stands_alone |= has_borrowed_uid(found->schema);
-    void **place = can_join(found) ? place_of(identities, found) : &own_place;
+    void **place = weft_can_join(found) ? place_of(identities, found) : &own_place;
     if (!place) {
         return false;
     }
@@ -138,7 +139,8 @@ enum weft_status weft_group_traces(struct weft_traces *set, struct weft_error **
     struct intern_set identities = {0};
     bool done = true;
     for (size_t i = 0; i < set->found.count && done; i++) {
-        done = add_folder(set, &identities, set->found.items[i]);
+        done =
+            set->found.items[i]->is_left_out || add_folder(set, &identities, set->found.items[i]);
     }
     weft_intern_release(&identities);
     for (size_t i = 0; i < set->traces.count && done; i++) {

@@ -248,3 +248,61 @@ enum weft_status weft_mend_first_begin(struct stream *stream, struct weft_error 
     weft_batch_destroy(batch);
     return status;
 }
+
+/* The greatest from `low` to `high` whose time is before `end_ns`. */
+static uint64_t last_cycles_before(const struct stream *stream, uint64_t low, uint64_t high,
+                                   int64_t end_ns)
+{
+    while (low < high) {
+        const uint64_t middle = high - (high - low) / 2;
+        if (weft_stream_time_ns(stream, middle) < end_ns) {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return low;
+}
+
+static void cut_losses_short(struct stream *stream, uint64_t last_cycles)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stream->losses.count; i++) {
+        struct stream_loss loss = stream->losses.items[i];
+        loss.end_cycles = MINIMUM(loss.end_cycles, last_cycles);
+        if (!loss.has_begin || loss.begin_cycles <= last_cycles || loss.kind == WEFT_LOSS_DAMAGE) {
+            stream->losses.items[kept++] = loss;
+        }
+    }
+    stream->losses.count = kept;
+}
+
+enum weft_status weft_mend_cut_short(struct stream *stream, int64_t end_ns,
+                                     struct weft_error **error)
+{
+    const struct packet *packets = stream->packets.items;
+    while (stream->packets.count > 0 &&
+           weft_stream_time_ns(stream, packets[stream->packets.count - 1].begin_cycles) >= end_ns) {
+        stream->packets.count--;
+    }
+    if (stream->packets.count == 0) {
+        return WEFT_OK;
+    }
+    struct packet *last = &stream->packets.items[stream->packets.count - 1];
+    struct batch *batch = weft_batch_create(READ_BYTES);
+    if (!batch) {
+        return weft_fail_memory(error);
+    }
+    /* Damage must not pass for the end. */
+    (void)scan_to_end(stream, stream->packets.count - 1, batch);
+    enum weft_status status =
+        batch->status == WEFT_END ? WEFT_OK : weft_fail_like(error, batch->error);
+    if (status == WEFT_OK) {
+        last->end_cycles = last_cycles_before(stream, last->begin_cycles, last->end_cycles, end_ns);
+        last->content_bits = survey_damaged(stream, stream->packets.count - 1, batch).sound_bits;
+        cut_losses_short(stream, last->end_cycles);
+        status = weft_batch_check_machine(batch, error);
+    }
+    weft_batch_destroy(batch);
+    return status;
+}

@@ -16,6 +16,10 @@ enum weft_status weft_check_some_metadata(const struct weft_traces *set, struct 
  * no damage, and every hole is known in advance. */
 enum weft_status weft_mend_damage(struct stream *stream, struct weft_error **error);
 
+/* Drops what a stream holds from `end_ns` on, with its losses. Its packets state their times. */
+enum weft_status weft_mend_cut_short(struct stream *stream, int64_t end_ns,
+                                     struct weft_error **error);
+
 /* perf gives the time 0 to its records of what was there before it started. This makes the first
  * packet begin at its first true time. */
 enum weft_status weft_mend_first_begin(struct stream *stream, struct weft_error **error);

@@ -3,9 +3,11 @@
 #include "base/options.h"
 #include "base/pool.h"
 #include "source/ctf/metadata/metadata.h"
+#include "source/ctf/missing.h"
 #include "source/ctf/streams.h"
 #include "source/group.h"
 #include "source/mend.h"
+#include "source/repeats.h"
 #include "source/search.h"
 
 static bool salvages(const struct weft_traces *set)
@@ -99,10 +101,7 @@ static enum weft_status adopt_damage(struct weft_trace *trace, struct found_trac
     }
     struct stream *stream = trace->streams.items;
     if (!salvages(trace->set)) {
-        if (!stream->damage) {
-            stream->damage = folder->damage;
-            folder->damage = NULL;
-        }
+        (void)weft_fail_like(&stream->damage, folder->damage);
         return WEFT_OK;
     }
     const struct stream_loss loss = {.kind = WEFT_LOSS_DAMAGE,
@@ -116,6 +115,7 @@ static enum weft_status make_streams(struct weft_trace *trace, struct file_index
                                      struct weft_error **error)
 {
     TRY(weft_join_streams(trace, files, file_count_of(trace), error));
+    TRY(weft_note_missing(trace, files, file_count_of(trace), error));
     for (size_t i = 0; i < trace->folders.count; i++) {
         if (trace->folders.items[i]->damage) {
             TRY(adopt_damage(trace, trace->folders.items[i], error));
@@ -187,6 +187,40 @@ static enum weft_status list_losses(struct weft_traces *set, struct weft_error *
     return WEFT_OK;
 }
 
+static void release_trace(struct weft_trace *trace)
+{
+    for (size_t i = 0; i < trace->streams.count; i++) {
+        weft_stream_release(&trace->streams.items[i]);
+    }
+    VECTOR_RELEASE(&trace->streams);
+    VECTOR_RELEASE(&trace->folders);
+    VECTOR_RELEASE(&trace->losses);
+    VECTOR_RELEASE(&trace->warnings);
+    weft_decoder_release(&trace->decoder);
+    weft_arena_release(&trace->arena);
+}
+
+static void release_traces(struct weft_traces *set)
+{
+    for (size_t i = 0; i < set->traces.count; i++) {
+        release_trace(set->traces.items[i]);
+    }
+    set->traces.count = set->streams.count = set->class_count = 0;
+}
+
+static enum weft_status make_traces(struct weft_traces *set, struct weft_error **error)
+{
+    for (bool has_left_out = true; has_left_out;) {
+        release_traces(set);
+        TRY(weft_group_traces(set, error));
+        TRY(compile_traces(set, error));
+        TRY(index_traces(set, error));
+        TRY(weft_parallel_for(set->options.threads, set->streams.count, finish_stream, set, error));
+        TRY(weft_settle_copies(set, &has_left_out, error));
+    }
+    return WEFT_OK;
+}
+
 static enum weft_status build(struct weft_traces *set, const struct weft_traces_options *options,
                               struct weft_error **error)
 {
@@ -204,10 +238,8 @@ static enum weft_status build(struct weft_traces *set, const struct weft_traces_
     }
     TRY(weft_parallel_for(set->options.threads, set->found.count, parse_metadata, set, error));
     TRY(weft_check_some_metadata(set, error));
-    TRY(weft_group_traces(set, error));
-    TRY(compile_traces(set, error));
-    TRY(index_traces(set, error));
-    TRY(weft_parallel_for(set->options.threads, set->streams.count, finish_stream, set, error));
+    TRY(weft_leave_out_duplicates(set, error));
+    TRY(make_traces(set, error));
     TRY(list_losses(set, error));
     return weft_group_hosts(set, error);
 }
@@ -261,27 +293,12 @@ enum weft_status weft_traces_open(const char *const *paths, size_t path_count,
     return status;
 }
 
-static void release_trace(struct weft_trace *trace)
-{
-    for (size_t i = 0; i < trace->streams.count; i++) {
-        weft_stream_release(&trace->streams.items[i]);
-    }
-    VECTOR_RELEASE(&trace->streams);
-    VECTOR_RELEASE(&trace->folders);
-    VECTOR_RELEASE(&trace->losses);
-    VECTOR_RELEASE(&trace->warnings);
-    weft_decoder_release(&trace->decoder);
-    weft_arena_release(&trace->arena);
-}
-
 void weft_traces_close(struct weft_traces *traces)
 {
     if (!traces) {
         return;
     }
-    for (size_t i = 0; i < traces->traces.count; i++) {
-        release_trace(traces->traces.items[i]);
-    }
+    release_traces(traces);
     destroy_found(traces->found.items, traces->found.count);
     VECTOR_RELEASE(&traces->found);
     VECTOR_RELEASE(&traces->traces);

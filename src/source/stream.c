@@ -118,8 +118,55 @@ static bool note_skipped(struct stream *stream, const struct packet *packet,
     return VECTOR_PUSH(&stream->losses, loss);
 }
 
+/* A ring has overwritten them, or they are in another chunk. They are not counted, since the trace
+ * never claimed to hold them. A live session drops its own past on purpose. */
+static bool note_earlier_packets(struct stream *stream)
+{
+    const struct packet *first = stream->packets.items;
+    if (stream->packets.count == 0 || first->number == 0 || !(first->roles & ROLE_CLOCK) ||
+        !stream->trace->folders.items[0]->metadata_path) {
+        return true;
+    }
+    for (size_t i = 0; i < stream->losses.count; i++) {
+        const struct stream_loss *known = &stream->losses.items[i];
+        if (known->has_end && known->end_cycles <= first->begin_cycles &&
+            (!known->has_begin || known->count >= first->number)) {
+            return true;
+        }
+    }
+    const struct stream_loss loss = {.kind = WEFT_LOSS_PACKETS,
+                                     .has_end = true,
+                                     .end_cycles = first->begin_cycles,
+                                     .path = first->file->path,
+                                     .cause = "earlier packets were overwritten or are elsewhere"};
+    return VECTOR_PUSH(&stream->losses, loss);
+}
+
+static bool belongs_after(const struct stream_loss *loss, const struct stream_loss *other)
+{
+    return loss->kind == WEFT_LOSS_PACKETS && loss->cause && loss->has_begin &&
+           loss->begin_cycles > (other->has_begin ? other->begin_cycles : 0);
+}
+
+/* Only those that were known before the packets were walked can be out of place. */
+static void order_losses(struct stream *stream)
+{
+    struct stream_loss *losses = stream->losses.items;
+    for (size_t i = 1; i < stream->losses.count; i++) {
+        const struct stream_loss loss = losses[i];
+        size_t place = i;
+        for (; place > 0 && belongs_after(&losses[place - 1], &loss); place--) {
+            losses[place] = losses[place - 1];
+        }
+        losses[place] = loss;
+    }
+}
+
 enum weft_status weft_stream_summarise(struct stream *stream, struct weft_error **error)
 {
+    if (!note_earlier_packets(stream)) {
+        return weft_fail_memory(error);
+    }
     stream->is_seekable = stream->stream_class && stream->stream_class->schema->clock;
     for (size_t i = 0; i < stream->packets.count; i++) {
         const struct packet *packet = &stream->packets.items[i];
@@ -133,6 +180,7 @@ enum weft_status weft_stream_summarise(struct stream *stream, struct weft_error 
             return weft_fail_memory(error);
         }
     }
+    order_losses(stream);
     for (size_t i = 0; i < stream->losses.count; i++) {
         stream->losses.items[i].stream = stream;
     }

@@ -7,7 +7,7 @@
 #include "source/group.h"
 
 enum {
-    MOST_LOSSES_TOLD = 100 /* of one trace; damage is always told */
+    MOST_LOSSES_TOLD = 100 /* of one trace; what the tracer did not lose is always told */
 };
 
 struct teller {
@@ -40,7 +40,9 @@ static void tell_loss(struct teller *teller, struct weft_loss loss)
         weft_buffer_printf(text, "%s: the tracer discarded %" PRIu64 " event%s", loss.path,
                            loss.count, plural);
     } else if (loss.kind == WEFT_LOSS_PACKETS) {
-        weft_buffer_printf(text, "%s: lost %" PRIu64 " packet%s", loss.path, loss.count, plural);
+        weft_buffer_printf(text, "%s: %s%slost %" PRIu64 " packet%s", loss.path,
+                           loss.cause ? loss.cause : "", loss.cause ? "; " : "", loss.count,
+                           plural);
     } else if (loss.count > 0) {
         weft_buffer_printf(text, "%s; skipped %" PRIu64 " byte%s", loss.cause, loss.count, plural);
     } else {
@@ -60,14 +62,41 @@ static void tell_loss(struct teller *teller, struct weft_loss loss)
     tell(teller);
 }
 
+static bool is_before_beginning(struct weft_loss loss)
+{
+    return loss.kind == WEFT_LOSS_PACKETS && loss.count == 0;
+}
+
+/* Once for a trace, as every stream of a snapshot or a chunk has such a loss. */
+static void tell_beginning(struct teller *teller, const struct weft_trace *trace)
+{
+    struct weft_loss latest = {.end_ns = WEFT_TIME_UNKNOWN};
+    size_t count = 0;
+    for (size_t i = 0; i < trace->losses.count; i++) {
+        const struct weft_loss loss = weft_trace_loss(trace, i);
+        count += is_before_beginning(loss);
+        latest = is_before_beginning(loss) && loss.end_ns >= latest.end_ns ? loss : latest;
+    }
+    if (count > 0) {
+        weft_buffer_printf(&teller->text, "%s: the start of %zu stream%s is missing: %s",
+                           trace->path, count, count == 1 ? "" : "s", latest.cause);
+        append_time(&teller->text, "; all have begun by ", latest.end_ns);
+        tell(teller);
+    }
+}
+
 static void tell_losses(struct teller *teller, const struct weft_trace *trace)
 {
     uint64_t untold[] = {[WEFT_LOSS_EVENTS] = 0, [WEFT_LOSS_PACKETS] = 0};
     size_t untold_gaps = 0;
+    size_t told = 0;
     const size_t count = weft_trace_loss_count(trace);
     for (size_t i = 0; i < count; i++) {
         const struct weft_loss loss = weft_trace_loss(trace, i);
-        if (i < MOST_LOSSES_TOLD || loss.kind == WEFT_LOSS_DAMAGE) {
+        if (is_before_beginning(loss)) {
+            continue;
+        }
+        if (told++ < MOST_LOSSES_TOLD || loss.cause) {
             tell_loss(teller, loss);
         } else {
             untold[loss.kind] += loss.count;
@@ -138,6 +167,7 @@ static void tell_trace(struct teller *teller, const struct weft_trace *trace)
         tell(teller);
     }
     tell_losses(teller, trace);
+    tell_beginning(teller, trace);
     for (size_t i = 0; i < trace->streams.count; i++) {
         tell_oddity(teller, &trace->streams.items[i], ODDITY_STEP_BACK);
         tell_oddity(teller, &trace->streams.items[i], ODDITY_FALSE_WRAP);
@@ -161,6 +191,12 @@ enum weft_status weft_traces_visit_warnings(const struct weft_traces *traces,
     struct teller teller = {visit, context, {0}};
     for (size_t i = 0; i < traces->warnings.count; i++) {
         visit(context, traces->warnings.items[i]);
+    }
+    for (size_t i = 0; i < traces->found.count; i++) {
+        const struct found_trace *found = traces->found.items[i];
+        for (size_t k = 0; found->is_left_out && k < found->warnings.count; k++) {
+            visit(context, found->warnings.items[k]);
+        }
     }
     for (size_t i = 0; i < traces->traces.count; i++) {
         tell_trace(&teller, traces->traces.items[i]);

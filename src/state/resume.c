@@ -166,12 +166,39 @@ static enum cut_class_index cut_class_of(const struct weft_class *event_class)
     return (enum cut_class_index)index;
 }
 
+/* Nothing is known from the end of one cut to the beginning of the next. */
+static bool end_cut(struct weft_state *state, int64_t end_ns)
+{
+    struct weft_window hole = {end_ns, INT64_MAX};
+    for (size_t i = 0; i < state->traces->traces.count; i++) {
+        const struct weft_trace *trace = state->traces->traces.items[i];
+        const int64_t begin_ns = weft_trace_packet_span(trace).begin_ns;
+        if (trace->host == state->host && begin_ns >= end_ns) {
+            hole.end_ns = MINIMUM(hole.end_ns, begin_ns);
+        }
+    }
+    if (end_ns >= state->facts.span.end_ns || hole.end_ns - 1 <= end_ns) {
+        return true;
+    }
+    for (size_t i = 0; i < state->cpu_numbers.count; i++) {
+        const struct mark mark = {end_ns, MARK_COVER_END, state->cpu_numbers.items[i], -1};
+        if (!VECTOR_PUSH(&state->marks, mark)) {
+            return false;
+        }
+    }
+    return VECTOR_PUSH(&state->holes, hole);
+}
+
 static enum weft_status resume_event(void *context, const struct weft_event *event,
                                      struct weft_error **error)
 {
     struct weft_state *state = context;
     const enum cut_class_index index = cut_class_of(weft_class_of(event));
-    if (index >= CUT_END) {
+    if (index == CUT_END) {
+        return end_cut(state, event->time_ns) ? WEFT_OK : weft_fail_memory(error);
+    }
+    /* Of several cuts, only the first can set up the state. */
+    if (index > CUT_END || (index < CUT_HOLE && event->time_ns > state->facts.span.begin_ns)) {
         return WEFT_OK;
     }
     struct record record = {0};

@@ -1,5 +1,5 @@
-/* Lists the packets of a stream file, from the packets themselves. LTTng's index files are not
- * read: each entry would have to be checked against its packet, which is all that this costs. */
+/* Lists the packets of a stream file, from the packets themselves. LTTng's index would save
+ * nothing, as each entry would have to be checked against its packet. */
 #ifndef WEFT_SOURCE_CTF_INDEX_H
 #define WEFT_SOURCE_CTF_INDEX_H
 

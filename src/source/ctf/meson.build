@@ -2,6 +2,7 @@ library_sources += files(
   'folder.c',
   'head.c',
   'index.c',
+  'missing.c',
   'probe.c',
   'resume.c',
   'stray.c',

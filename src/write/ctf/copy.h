@@ -7,14 +7,11 @@
 #define WEFT_WRITE_CTF_COPY_H
 
 #include "base/map.h"
-#include "source/set.h"
+#include "source/origin.h"
 #include "state/cut.h"
 #include "write/ctf/redact.h"
 
 #define STREAM_FILE_PREFIX "weft_stream_"
-
-/* In the metadata of every copy. Its value is the version of the frame. */
-#define COPY_ENV_ENTRY "weft_copy"
 
 enum {
     EXTENDED_HEADER_ID = UINT16_MAX /* says that a wide id and a whole time follow */
@@ -76,6 +73,9 @@ void weft_copy_release(struct trace_copy *copy);
 enum weft_status weft_copy_scope(struct trace_copy *copy, struct stream_class_copy *stream_class,
                                  enum weft_scope scope, const struct weft_type *original,
                                  struct copied_type **copied, struct weft_error **error);
+
+/* Adds to the environment what the copy is of, and what its packets cannot show to be missing. */
+enum weft_status weft_copy_state_origin(struct trace_copy *copy, struct weft_error **error);
 
 /* Once every scope that may add a carried field is copied. False when memory runs out. */
 bool weft_copy_frame_trace(struct trace_copy *copy);

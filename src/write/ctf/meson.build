@@ -3,6 +3,7 @@ library_sources += files(
   'encode.c',
   'frame.c',
   'json.c',
+  'origin.c',
   'packets.c',
   'plan.c',
   'redact.c',

@@ -9,8 +9,7 @@
 
 static bool is_own_entry(const char *name)
 {
-    return strcmp(name, COPY_ENV_ENTRY) == 0 || strcmp(name, "weft_host") == 0 ||
-           strcmp(name, "weft_tie_rank") == 0;
+    return strncmp(name, OWN_ENV_PREFIX, strlen(OWN_ENV_PREFIX)) == 0;
 }
 
 static bool copy_entry(struct trace_copy *copy, struct env_entry entry)
@@ -65,7 +64,8 @@ static bool copy_env(struct trace_copy *copy)
     }
     const struct env_entry rank = {"weft_tie_rank", NULL, (int64_t)trace->index};
     return state_host(copy) &&
-           VECTOR_PUSH(&copy->schema->env, (struct env_entry){COPY_ENV_ENTRY, NULL, 1}) &&
+           VECTOR_PUSH(&copy->schema->env,
+                       (struct env_entry){COPY_ENV_ENTRY, NULL, COPY_VERSION}) &&
            (trace->set->traces.count == 1 || VECTOR_PUSH(&copy->schema->env, rank));
 }
 
@@ -236,6 +236,7 @@ enum weft_status weft_copy_plan(struct trace_copy *copy, struct weft_error **err
     for (size_t i = 0; i < decoder->stream_class_count; i++) {
         TRY(copy_stream_class(copy, &copy->stream_classes[i], &decoder->stream_classes[i], error));
     }
+    TRY(weft_copy_state_origin(copy, error));
     TRY(copy->cut.events.count > 0 ? add_state_class(copy, error) : WEFT_OK);
     return weft_copy_frame_trace(copy) ? WEFT_OK : weft_fail_memory(error);
 }

@@ -51,6 +51,11 @@ static void count_losses(struct stream_copier *copier, const struct packet *pack
 {
     const bool is_first = packet <= copier->reader.stream->packets.items;
     const struct packet *before = is_first ? NULL : packet - 1;
+    if (is_first && (!(packet->roles & ROLE_CLOCK) ||
+                     weft_stream_time_ns(copier->reader.stream, packet->begin_cycles) >
+                         copier->reader.window.begin_ns)) {
+        copier->writer.number = packet->number;
+    }
     if (is_first ? is_after_window(copier, packet->roles & ROLE_CLOCK, packet->begin_cycles)
                  : is_after_window(copier, before->roles & ROLE_PACKET_END, before->end_cycles)) {
         return;
