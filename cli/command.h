@@ -159,6 +159,11 @@ enum weft_status weft_cli_perform(struct job *job, struct weft_error **error);
 enum weft_status weft_cli_check_output_path(const struct job *job, const char *path,
                                             struct weft_error **error);
 
+/* Warns, and sets `*is_repeat`, if the file has the bytes of one of the `count` earlier ones. */
+enum weft_status weft_cli_check_repeat(struct job *job, const char *path,
+                                       const char *const *earlier, size_t count, bool *is_repeat,
+                                       struct weft_error **error);
+
 /* Warnings go to standard error when the command ends, each once, and into JSON. */
 enum weft_status weft_cli_warn(struct job *job, struct weft_error **error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

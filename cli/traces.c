@@ -1,6 +1,7 @@
 /* Opening a job's traces, and selecting from them as the options ask. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <weft/filter.h>
 #include <weft/state.h>
@@ -151,6 +152,55 @@ enum weft_status weft_cli_select(struct job *job, struct weft_error **error)
     if (weft_cli_has(job, "filter")) {
         TRY(weft_filter_create(job->traces, weft_cli_value(job, "filter"), &job->filter, error));
         job->selection.filter = job->filter;
+    }
+    return WEFT_OK;
+}
+
+static bool have_same_bytes(FILE *a, FILE *b)
+{
+    char first[BUFSIZ];
+    char second[BUFSIZ];
+    size_t length = 0;
+    do {
+        length = fread(first, 1, sizeof first, a);
+        if (fread(second, 1, sizeof second, b) != length || memcmp(first, second, length) != 0) {
+            return false;
+        }
+    } while (length == sizeof first);
+    return feof(a) && feof(b);
+}
+
+static bool are_copies(const char *path, const char *other_path)
+{
+    struct stat facts;
+    struct stat other_facts;
+    if (stat(path, &facts) != 0 || stat(other_path, &other_facts) != 0 || !S_ISREG(facts.st_mode) ||
+        facts.st_size != other_facts.st_size) {
+        return false;
+    }
+    FILE *file = fopen(path, "rbe");
+    FILE *other = file ? fopen(other_path, "rbe") : NULL;
+    const bool are_same = other && have_same_bytes(file, other);
+    if (other) {
+        (void)fclose(other);
+    }
+    if (file) {
+        (void)fclose(file);
+    }
+    return are_same;
+}
+
+enum weft_status weft_cli_check_repeat(struct job *job, const char *path,
+                                       const char *const *earlier, size_t count, bool *is_repeat,
+                                       struct weft_error **error)
+{
+    *is_repeat = false;
+    for (size_t i = 0; i < count; i++) {
+        if (are_copies(path, earlier[i])) {
+            *is_repeat = true;
+            return weft_cli_warn(job, error, "%s: left out, as it is a copy of %s", path,
+                                 earlier[i]);
+        }
     }
     return WEFT_OK;
 }

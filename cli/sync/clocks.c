@@ -61,7 +61,11 @@ enum weft_status weft_cli_take_evidence(struct job *job, struct weft_error **err
             !(job->evidence = calloc(job->input_count + 1, sizeof *job->evidence))) {
             return FAIL_MEMORY(error);
         }
-        job->evidence[taken++] = job->inputs[i];
+        bool is_repeat = false;
+        TRY(weft_cli_check_repeat(job, job->inputs[i], job->evidence, taken, &is_repeat, error));
+        if (!is_repeat) {
+            job->evidence[taken++] = job->inputs[i];
+        }
     }
     job->input_count = kept;
     if (kept == 0 && taken > 0 && (job->command->uses & USES_TRACES)) {

@@ -75,6 +75,9 @@ static bool load_library(struct unpacker *unpacker)
 
 static enum weft_status fail_reading(const struct unpacker *unpacker)
 {
+    if (errno == ENOMEM) {
+        return weft_fail_memory(unpacker->error);
+    }
     const char *cause = unpacker->archive_error_string(unpacker->archive);
     return weft_fail_in(unpacker->error, WEFT_ERROR_DAMAGED, unpacker->path, "cannot unpack: %s",
                         cause ? cause : "it is cut or damaged");
@@ -181,6 +184,9 @@ static enum weft_status take_entry(struct unpacker *unpacker, struct archive_ent
     }
     const char *name = unpacker->archive_entry_pathname(entry);
     name = name ? name : unpacker->archive_entry_pathname_utf8(entry);
+    if (errno == ENOMEM) {
+        return weft_fail_memory(unpacker->error);
+    }
     if (!name) {
         return weft_fail_in(unpacker->error, WEFT_ERROR_UNSUPPORTED, unpacker->path,
                             "a name in it cannot be written in this locale; try LC_ALL=C.UTF-8");
@@ -253,13 +259,17 @@ static enum weft_status finish_gzip(struct unpacker *unpacker)
 static enum weft_status open_archive(struct unpacker *unpacker)
 {
     struct archive *archive = unpacker->archive;
-    (void)unpacker->archive_read_support_filter_bzip2(archive);
-    (void)unpacker->archive_read_support_filter_lz4(archive);
-    (void)unpacker->archive_read_support_filter_xz(archive);
-    (void)unpacker->archive_read_support_filter_zstd(archive);
-    (void)unpacker->archive_read_support_format_raw(archive);
-    (void)unpacker->archive_read_support_format_tar(archive);
-    (void)unpacker->archive_read_support_format_zip(archive);
+    int (*const supports[])(struct archive *) = {
+        unpacker->archive_read_support_filter_bzip2, unpacker->archive_read_support_filter_lz4,
+        unpacker->archive_read_support_filter_xz,    unpacker->archive_read_support_filter_zstd,
+        unpacker->archive_read_support_format_raw,   unpacker->archive_read_support_format_tar,
+        unpacker->archive_read_support_format_zip,
+    };
+    for (size_t i = 0; i < COUNT_OF(supports); i++) {
+        if (supports[i](archive) == ARCHIVE_FATAL) {
+            return weft_fail_memory(unpacker->error);
+        }
+    }
     char start[2] = "";
     const bool is_gzip =
         pread(unpacker->descriptor, start, 2, 0) == 2 && memcmp(start, "\x1f\x8b", 2) == 0;
@@ -295,8 +305,9 @@ static enum weft_status unpack(struct unpacker *unpacker)
     if (unpacker->descriptor < 0 || fstat(unpacker->descriptor, &facts) != 0) {
         return weft_fail_errno(unpacker->error, errno, unpacker->path, "open");
     }
+    errno = 0;
     if (!load_library(unpacker)) {
-        return weft_fail_in(unpacker->error, WEFT_ERROR_UNSUPPORTED, unpacker->path,
+        return errno == ENOMEM ? weft_fail_memory(unpacker->error) : weft_fail_in(unpacker->error, WEFT_ERROR_UNSUPPORTED, unpacker->path,
                             "unpack it first, or install libarchive: cannot load " LIBRARY);
     }
     unpacker->packed_bytes = (uint64_t)facts.st_size;

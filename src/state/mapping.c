@@ -45,7 +45,13 @@ static enum weft_status copy_text(const struct reader *reader, struct json_objec
     if (!json_object_is_type(value, json_type_string)) {
         return REFUSE(reader, "\"%s\" must be text", key);
     }
-    *text = weft_arena_text(&reader->traces->arena, json_object_get_string(value));
+    const char *start = json_object_get_string(value);
+    start += strspn(start, " \t");
+    size_t length = strlen(start);
+    while (length > 0 && strchr(" \t", start[length - 1])) {
+        length--;
+    }
+    *text = weft_arena_copy(&reader->traces->arena, start, length);
     return *text ? WEFT_OK : weft_fail_memory(reader->error);
 }
 
@@ -270,7 +276,7 @@ bool weft_event_map_is_idle(const struct event_map *map, int64_t tid, const char
         }
     }
     for (size_t i = 0; name && i < map->idle_name_count; i++) {
-        if (fnmatch(map->idle_names[i], name, 0) == 0) {
+        if (fnmatch(map->idle_names[i], name, FNM_CASEFOLD) == 0) {
             return true;
         }
     }

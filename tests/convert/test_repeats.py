@@ -112,3 +112,12 @@ def test_the_state_runs_through_cuts_and_not_between_them(weft, tmp_path, second
              "-o", tmp_path / name, trace)
     rows = weft.rows("cpus", tmp_path / "a", tmp_path / "b")
     assert keyed(rows, "cpu", "busy_ns", "unknown_ns") == {0: (busy_ns, unknown_ns)}
+
+
+def test_a_file_of_messages_counts_once(weft, tmp_path):
+    for name in "a.csv", "b.csv":
+        (tmp_path / name).write_text("sender,receiver,send_ns,receive_ns\n" + "".join(
+            f"a,b,{time},{time + 510}\nb,a,{time + 600},{time + 112}\n" for time in (1000, 2000)))
+    process = weft("sync", "a.csv", "b.csv", "a.csv", cwd=tmp_path)
+    assert process.stdout == weft("sync", "a.csv", cwd=tmp_path).stdout
+    assert "b.csv: left out" in process.stderr

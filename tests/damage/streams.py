@@ -78,3 +78,13 @@ def append(path, addition):
 
 def u64(value):
     return struct.pack("<Q", value)
+
+
+def write_index(stream, words=9):
+    """As lttng-tools does; version 1.0 has seven words in an entry."""
+    (stream.parent / "index").mkdir(exist_ok=True)
+    entries = [struct.pack(">9Q", packet.offset, 8 * packet.size, 8 * packet.content, packet.begin,
+                           packet.end, 0, 0, packet.cpu, number)[:8 * words]
+               for number, packet in enumerate(packets_of(stream.read_bytes(), 16))]
+    (stream.parent / "index" / f"{stream.name}.idx").write_bytes(
+        struct.pack(">4I", 0xC1F1DCC1, 1, words == 9, 8 * words) + b"".join(entries))

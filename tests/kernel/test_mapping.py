@@ -190,3 +190,10 @@ def test_id_of_an_rtos_thread_is_hexadecimal_for_people(weft, script):
         "0x0a010001", "4194304"]
     rows = weft.rows("top", "--filter", "state.tid == 0x0a010001", trace)
     assert pick(rows, "tid") == [0x0A010001]
+
+
+def test_name_of_the_idle_thread_may_be_typed_loosely(weft, zephyr, tmp_path):
+    (tmp_path / "map.json").write_text(json.dumps({"version": 1, "idle": [" IDLE "], "events": {
+        "thread_switched_in": {"as": "sched_switch", "next_tid": "thread_id",
+                               "next_comm": "name"}}}))
+    assert weft.rows("cpus", "--map", tmp_path / "map.json", zephyr)[0]["idle_ns"] == 110 - 32

@@ -1,5 +1,8 @@
+import shutil
+
 import pytest
 
+from damage.streams import write_index
 from robustness.jobs import JOBS
 from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
@@ -63,7 +66,21 @@ def job_arguments(weft, build, tmp_path):
         weft(*arguments, "-o", folder / name)
         return folder / name
 
+    def archive():
+        write_index(kernel() / "channel0_1")
+        (folder / "kernel/channel0_1").unlink()
+        return shutil.make_archive(folder / "packed", "tar", folder / "kernel")
+
+    def repeats():
+        for name, end in ("a", "1500ns"), ("b", "1700ns"):
+            made_by(name, "convert", "--to", "ctf", "--end", end, kernel())
+        made_by("c", "convert", "--to", "ctf", "--begin", "1300ns", folder / "kernel")
+        shutil.rmtree(folder / "kernel")
+        shutil.copytree(folder / "c", folder / "d")
+        return folder
+
     inputs = {
+        "{archive}": archive, "{repeats}": repeats,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),
         "{plugin}": lambda: build / "tests/plugins/wakeups.so",

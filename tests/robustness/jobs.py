@@ -11,6 +11,8 @@ TABLES = {
     "salvage": "print --salvage {damaged}",
     "sync": "sync --format json {messages}",
     "sync-traces": "sync {cluster}",
+    "archive": "count {archive}",
+    "repeats": "print {repeats}",
     "capture": "print {capture}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
     "top": "top --clocks {clocks} {hosts}",

@@ -71,6 +71,7 @@ def test_the_defaults_are_a_configuration_that_changes_nothing(weft, convert, sa
     "; comment\n# another\n[EventNames]\n0x200=sample ; inline\n",
     "\ufeff[eventnames]\r\n\r\n  1023 = other\r\n  01000 = sample",
     "[EventNames] # ours\n512 = sample  # the sensor's " + "x" * 300 + "\n513 = C#\n",
+    "[EventNames]\n512\xa0=\xa0sample\xa0# pasted\n",
     "[EventNames]\r1023 = other\r512 = sample\r",
 ])
 def test_a_configuration_renames_events(convert, saved, records, text):

@@ -56,7 +56,9 @@ def test_a_run_that_ends_just_before_a_loss_counts_and_the_next_does_not(weft, s
 
 
 def test_two_boards_are_two_hosts(weft, saved, records):
-    rows = weft.rows("info", saved(records), saved(records))
+    other = Capture(cpus=2)
+    schedule(other, 2000)
+    rows = weft.rows("info", saved(records), saved(other))
     assert len({row["host"] for row in rows}) == 2
 
 

@@ -70,7 +70,10 @@ def test_bad_capture_is_named_with_its_cause(network, weft, tmp_path):
                            (whole[:20] + b"\x69\0\0\0" + whole[24:], "link type 105")]:
         path.write_bytes(content)
         assert f"{path}: {cause}" in weft("sync", good, path, status=1).stderr
-    assert "name each capture after its host" in weft("sync", good, good, status=2).stderr
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / good.name).write_bytes(whole)
+    assert "name each capture after its host" in weft(
+        "sync", good, tmp_path / "other" / good.name, status=2).stderr
 
 
 @pytest.mark.parametrize("form, lost_bytes", [("nano", 5), ("nano", 60), ("pcapng", 5)])

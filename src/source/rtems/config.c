@@ -88,12 +88,25 @@ static int take_entry(void *context, const char *section, const char *key, const
     return reader->status == WEFT_OK;
 }
 
-static enum weft_status parse(const char *path, const struct buffer *text,
-                              struct renaming *renaming, struct weft_error **error)
+/* Text that was pasted from a page has no-break spaces. */
+static void make_spaces_plain(char *text)
+{
+    char *kept = text;
+    for (; *text; text++) {
+        const bool is_no_break = text[0] == '\xc2' && text[1] == '\xa0';
+        *kept++ = (char)(is_no_break ? ' ' : *text);
+        text += is_no_break;
+    }
+    *kept = '\0';
+}
+
+static enum weft_status parse(const char *path, struct buffer *text, struct renaming *renaming,
+                              struct weft_error **error)
 {
     if (strlen(text->bytes) < text->length) {
         return weft_fail_in(error, WEFT_ERROR_INVALID, path, "not UTF-8 text: it holds a NUL");
     }
+    make_spaces_plain(text->bytes);
     struct config_reader reader = {path, text->bytes, 0, renaming, WEFT_OK, error};
     const int bad_line = ini_parse_stream(next_line, &reader, take_entry, &reader);
     if (reader.status == WEFT_OK && bad_line != 0) {
