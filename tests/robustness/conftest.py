@@ -66,10 +66,10 @@ def job_arguments(weft, build, tmp_path):
         weft(*arguments, "-o", folder / name)
         return folder / name
 
-    def archive():
+    def missing():
         write_index(kernel() / "channel0_1")
         (folder / "kernel/channel0_1").unlink()
-        return shutil.make_archive(folder / "packed", "tar", folder / "kernel")
+        return folder / "kernel"
 
     def repeats():
         for name, end in ("a", "1500ns"), ("b", "1700ns"):
@@ -80,7 +80,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{archive}": archive, "{repeats}": repeats,
+        "{missing}": missing, "{repeats}": repeats,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),
         "{plugin}": lambda: build / "tests/plugins/wakeups.so",

@@ -11,7 +11,7 @@ TABLES = {
     "salvage": "print --salvage {damaged}",
     "sync": "sync --format json {messages}",
     "sync-traces": "sync {cluster}",
-    "archive": "count {archive}",
+    "missing": "count {missing}",
     "repeats": "print {repeats}",
     "capture": "print {capture}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
