@@ -307,8 +307,10 @@ static enum weft_status unpack(struct unpacker *unpacker)
     }
     errno = 0;
     if (!load_library(unpacker)) {
-        return errno == ENOMEM ? weft_fail_memory(unpacker->error) : weft_fail_in(unpacker->error, WEFT_ERROR_UNSUPPORTED, unpacker->path,
-                            "unpack it first, or install libarchive: cannot load " LIBRARY);
+        return errno == ENOMEM
+                   ? weft_fail_memory(unpacker->error)
+                   : weft_fail_in(unpacker->error, WEFT_ERROR_UNSUPPORTED, unpacker->path,
+                                  "unpack it first, or install libarchive: cannot load " LIBRARY);
     }
     unpacker->packed_bytes = (uint64_t)facts.st_size;
     unpacker->room_bytes = LIMIT_UNPACKED_BYTES + LIMIT_UNPACKED_RATIO * unpacker->packed_bytes;
