@@ -1,4 +1,4 @@
-"""Prints src/state/syscall_tables.inc, from the kernel's headers for user space.
+"""Prints src/kernel/syscall_tables.inc, from the kernel's headers for user space.
 
 Usage: syscall_tables.py USR [INCLUDE]
 

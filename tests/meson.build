@@ -9,7 +9,7 @@ test_environment = {
 
 test_programs = []
 foreach area : [
-  'base', 'result', 'plugins',
+  'base', 'table', 'plugins',
   'reading', 'metadata', 'sync', 'kernel', 'filter', 'examples', 'python', 'rtems',
   'live', 'convert', 'export', 'view', 'why', 'robustness', 'damage', 'cli',
 ]

@@ -56,7 +56,7 @@ static bool make_room(struct groups *groups)
     return true;
 }
 
-struct group *weft_groups_add(struct groups *groups, struct subject subject)
+struct group *weft_groups_add(struct groups *groups, struct weft_subject subject)
 {
     struct group *group = make_room(groups) ? ARENA_NEW(&groups->arena, struct group) : NULL;
     if (!group || !VECTOR_PUSH(&groups->all, group)) {

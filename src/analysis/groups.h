@@ -11,7 +11,7 @@ enum {
 
 struct group {
     struct group *same_hash;
-    struct subject subject; /* without what is summed over */
+    struct weft_subject subject; /* without what is summed over */
     int64_t period_begin_ns;
     int64_t numbers[GROUP_NUMBERS];
     struct weft_histogram *durations; /* or NULL */
@@ -33,10 +33,10 @@ struct groups {
 bool weft_groups_start(struct groups *groups, const struct weft_run *run, unsigned kinds);
 void weft_groups_release(struct groups *groups);
 
-struct group *weft_groups_add(struct groups *groups, struct subject subject);
+struct group *weft_groups_add(struct groups *groups, struct weft_subject subject);
 
 static ALWAYS_INLINE size_t weft_groups_bucket(const struct groups *groups,
-                                               const struct subject *subject,
+                                               const struct weft_subject *subject,
                                                int64_t period_begin_ns)
 {
     const uint64_t who = (uintptr_t)subject->activity.thread + (uint64_t)subject->activity.cpu;
@@ -48,33 +48,33 @@ static ALWAYS_INLINE size_t weft_groups_bucket(const struct groups *groups,
                     groups->bucket_shift);
 }
 
-static ALWAYS_INLINE struct subject weft_groups_narrow(const struct groups *groups,
-                                                       const struct subject *subject)
+static ALWAYS_INLINE struct weft_subject weft_groups_narrow(const struct groups *groups,
+                                                            const struct weft_subject *subject)
 {
     const unsigned kinds = groups->kinds;
-    const unsigned of_value = 1 << KEY_VALUE | 1 << KEY_INTEGER;
-    return (struct subject){
-        {kinds & 1 << KEY_CPU ? subject->activity.cpu : -1,
+    const unsigned of_value = 1 << WEFT_KEY_VALUE | 1 << WEFT_KEY_INTEGER;
+    return (struct weft_subject){
+        {kinds & 1 << WEFT_KEY_CPU ? subject->activity.cpu : -1,
          kinds & KINDS_OF_THREAD ? subject->activity.thread : NULL,
          kinds & KINDS_OF_SUBMODE ? subject->activity.submode : NULL},
-        kinds & 1 << KEY_TEXT ? subject->text : NULL,
-        kinds & (1 << KEY_DETAIL | of_value) ? subject->detail : NULL,
-        kinds & (1 << KEY_NUMBER | of_value) ? subject->number : 0,
+        kinds & 1 << WEFT_KEY_TEXT ? subject->text : NULL,
+        kinds & (1 << WEFT_KEY_DETAIL | of_value) ? subject->detail : NULL,
+        kinds & (1 << WEFT_KEY_NUMBER | of_value) ? subject->number : 0,
     };
 }
 
 /* Never NULL. A group lasts until the release. */
-static ALWAYS_INLINE struct group *weft_groups_find(struct groups *groups,
-                                                    const struct subject *subject, int64_t time_ns)
+static ALWAYS_INLINE struct group *
+weft_groups_find(struct groups *groups, const struct weft_subject *subject, int64_t time_ns)
 {
     if (UNLIKELY(time_ns < groups->period.begin_ns || time_ns >= groups->period.end_ns)) {
         groups->period = weft_run_period(groups->run, time_ns);
     }
-    const struct subject sought = weft_groups_narrow(groups, subject);
+    const struct weft_subject sought = weft_groups_narrow(groups, subject);
     const int64_t period_begin_ns = groups->period.begin_ns;
     struct group *group = groups->buckets[weft_groups_bucket(groups, &sought, period_begin_ns)];
     for (; LIKELY(group); group = group->same_hash) {
-        const struct subject *held = &group->subject;
+        const struct weft_subject *held = &group->subject;
         if (LIKELY(held->activity.thread == sought.activity.thread &&
                    held->activity.submode == sought.activity.submode &&
                    held->activity.cpu == sought.activity.cpu && held->text == sought.text &&

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-void weft_keys_append(struct keys *keys, const struct key *key)
+void weft_keys_append(struct keys *keys, const struct weft_key *key)
 {
     if (!weft_keys_have(keys, key->kind)) {
         keys->chosen[keys->count++] = key;
@@ -14,7 +14,7 @@ void weft_keys_append(struct keys *keys, const struct key *key)
     }
 }
 
-void weft_keys_prepend(struct keys *keys, const struct key *key)
+void weft_keys_prepend(struct keys *keys, const struct weft_key *key)
 {
     const struct keys former = *keys;
     if (!weft_keys_have(keys, key->kind)) {
@@ -26,11 +26,11 @@ void weft_keys_prepend(struct keys *keys, const struct key *key)
     }
 }
 
-static enum weft_status refuse(const struct key *offered, const char *name, size_t length,
+static enum weft_status refuse(const struct weft_key *offered, const char *name, size_t length,
                                struct weft_error **error)
 {
     struct buffer names = {0};
-    for (const struct key *key = offered; key->name; key++) {
+    for (const struct weft_key *key = offered; key->name; key++) {
         if (key == offered || strcmp(key->name, key[-1].name) != 0) {
             weft_buffer_printf(&names, "%s%s", key == offered ? "" : ", ", key->name);
         }
@@ -43,12 +43,12 @@ static enum weft_status refuse(const struct key *offered, const char *name, size
     return status;
 }
 
-enum weft_status weft_keys_choose(struct keys *keys, const struct key *offered, const char *list,
-                                  struct weft_error **error)
+enum weft_status weft_keys_choose(struct keys *keys, const struct weft_key *offered,
+                                  const char *list, struct weft_error **error)
 {
     static const char separators[] = ", ";
     if (!list) {
-        for (const struct key *key = offered; key->name; key++) {
+        for (const struct weft_key *key = offered; key->name; key++) {
             weft_keys_append(keys, key);
         }
         return WEFT_OK;
@@ -56,7 +56,7 @@ enum weft_status weft_keys_choose(struct keys *keys, const struct key *offered, 
     for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
         const size_t length = strcspn(list, separators);
         bool is_offered = false;
-        for (const struct key *key = offered; key->name; key++) {
+        for (const struct weft_key *key = offered; key->name; key++) {
             if (strlen(key->name) == length && strncasecmp(key->name, list, length) == 0) {
                 weft_keys_append(keys, key);
                 is_offered = true;
@@ -71,9 +71,9 @@ enum weft_status weft_keys_choose(struct keys *keys, const struct key *offered, 
 }
 
 /* With the key process, the pid is there already. */
-static bool is_redundant(const struct keys *keys, const struct key *key)
+static bool is_redundant(const struct keys *keys, const struct weft_key *key)
 {
-    return key->kind == KEY_PID && weft_keys_have(keys, KEY_PROCESS);
+    return key->kind == WEFT_KEY_PID && weft_keys_have(keys, WEFT_KEY_PROCESS);
 }
 
 size_t weft_keys_columns(const struct keys *keys, struct weft_tally_column *columns)
@@ -81,12 +81,12 @@ size_t weft_keys_columns(const struct keys *keys, struct weft_tally_column *colu
     const char *names[KEY_COLUMN_LIMIT];
     size_t count = 0;
     for (size_t i = 0; i < keys->count; i++) {
-        const struct key *key = keys->chosen[i];
-        if (key->kind == KEY_PROCESS) {
+        const struct weft_key *key = keys->chosen[i];
+        if (key->kind == WEFT_KEY_PROCESS) {
             names[count++] = "pid";
             names[count++] = "process";
             names[count++] = ".process_birth";
-        } else if (key->kind == KEY_THREAD) {
+        } else if (key->kind == WEFT_KEY_THREAD) {
             names[count++] = "tid";
             names[count++] = "thread";
             names[count++] = ".birth";
@@ -108,7 +108,7 @@ static struct weft_cell id_cell(int64_t id)
 
 static struct weft_cell number_cell(int64_t number)
 {
-    return number == NO_NUMBER ? (struct weft_cell){0} : weft_cell_signed(number);
+    return number == WEFT_NO_NUMBER ? (struct weft_cell){0} : weft_cell_signed(number);
 }
 
 static struct weft_cell *put_process(struct weft_cell *cell, const struct weft_thread *thread)
@@ -129,40 +129,40 @@ static struct weft_cell *put_thread(struct weft_cell *cell, const struct weft_th
     return cell;
 }
 
-static struct weft_cell submode_cell(enum key_kind kind, const struct submode *submode)
+static struct weft_cell submode_cell(enum weft_key_kind kind, const struct weft_submode *submode)
 {
     if (!submode) {
-        return weft_cell_text(kind == KEY_MODE ? weft_mode_name(WEFT_MODE_UNKNOWN) : NULL);
+        return weft_cell_text(kind == WEFT_KEY_MODE ? weft_mode_name(WEFT_MODE_UNKNOWN) : NULL);
     }
     submode = weft_submode_settled(submode);
-    if (kind == KEY_SUBMODE_NUMBER) {
+    if (kind == WEFT_KEY_SUBMODE_NUMBER) {
         return id_cell(submode->number);
     }
-    return weft_cell_text(kind == KEY_MODE ? weft_mode_name(submode->mode) : submode->name);
+    return weft_cell_text(kind == WEFT_KEY_MODE ? weft_mode_name(submode->mode) : submode->name);
 }
 
-static struct weft_cell single_cell(enum key_kind kind, const struct weft_host *host,
-                                    const struct subject *subject)
+static struct weft_cell single_cell(enum weft_key_kind kind, const struct weft_host *host,
+                                    const struct weft_subject *subject)
 {
     switch (kind) {
-    case KEY_HOST:
+    case WEFT_KEY_HOST:
         return weft_cell_text(weft_host_name(host));
-    case KEY_CPU:
+    case WEFT_KEY_CPU:
         return id_cell(subject->activity.cpu);
-    case KEY_COMMAND:
+    case WEFT_KEY_COMMAND:
         return weft_cell_text(
             subject->activity.thread ? weft_thread_process_name(subject->activity.thread) : NULL);
-    case KEY_PID:
+    case WEFT_KEY_PID:
         return id_cell(subject->activity.thread ? subject->activity.thread->pid : -1);
-    case KEY_TEXT:
+    case WEFT_KEY_TEXT:
         return weft_cell_text(subject->text);
-    case KEY_DETAIL:
+    case WEFT_KEY_DETAIL:
         return weft_cell_text(subject->detail);
-    case KEY_NUMBER:
+    case WEFT_KEY_NUMBER:
         return number_cell(subject->number);
-    case KEY_VALUE:
+    case WEFT_KEY_VALUE:
         return subject->detail ? weft_cell_text(subject->detail) : number_cell(subject->number);
-    case KEY_INTEGER:
+    case WEFT_KEY_INTEGER:
         return subject->detail ? weft_cell_unsigned((uint64_t)subject->number)
                                : weft_cell_signed(subject->number);
     default:
@@ -171,14 +171,14 @@ static struct weft_cell single_cell(enum key_kind kind, const struct weft_host *
 }
 
 size_t weft_keys_cells(const struct keys *keys, const struct weft_host *host,
-                       const struct subject *subject, struct weft_cell *cells)
+                       const struct weft_subject *subject, struct weft_cell *cells)
 {
     struct weft_cell *cell = cells;
     for (size_t i = 0; i < keys->count; i++) {
-        const struct key *key = keys->chosen[i];
-        if (key->kind == KEY_PROCESS) {
+        const struct weft_key *key = keys->chosen[i];
+        if (key->kind == WEFT_KEY_PROCESS) {
             cell = put_process(cell, subject->activity.thread);
-        } else if (key->kind == KEY_THREAD) {
+        } else if (key->kind == WEFT_KEY_THREAD) {
             cell = put_thread(cell, subject->activity.thread);
         } else if (!is_redundant(keys, key)) {
             *cell++ = single_cell(key->kind, host, subject);

@@ -1,4 +1,4 @@
-library_sources += files('groups.c', 'keys.c', 'registry.c', 'sheet.c', 'sheet_table.c')
+library_sources += files('groups.c', 'keys.c', 'registry.c', 'grouping.c', 'grouping_table.c')
 subdir('kernel')
 subdir('spans')
 subdir('path')

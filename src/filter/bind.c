@@ -86,7 +86,7 @@ static void fold(struct test *test)
         *test = decided(false);
     } else if (test->left.kind == TERM_CONSTANT &&
                (!has_right || test->right.kind == TERM_CONSTANT)) {
-        *test = decided(weft_test_holds(test, &(struct subject){0}));
+        *test = decided(weft_test_holds(test, &(struct weft_subject){0}));
     }
 }
 

@@ -3,9 +3,10 @@
 #include "filter/names.h"
 #include "filter/program.h"
 
-static bool read_computed(const struct term *term, const struct subject *subject, uint64_t *bits);
+static bool read_computed(const struct term *term, const struct weft_subject *subject,
+                          uint64_t *bits);
 
-static ALWAYS_INLINE bool read_integer(const struct term *term, const struct subject *subject,
+static ALWAYS_INLINE bool read_integer(const struct term *term, const struct weft_subject *subject,
                                        uint64_t *bits)
 {
     if (term->kind != TERM_FIELD) {
@@ -18,7 +19,7 @@ static ALWAYS_INLINE bool read_integer(const struct term *term, const struct sub
     return weft_event_read_unsigned(subject->event, term->field, bits);
 }
 
-static bool read_integer_property(enum property property, const struct subject *subject,
+static bool read_integer_property(enum property property, const struct weft_subject *subject,
                                   uint64_t *bits)
 {
     int64_t number = 0;
@@ -75,7 +76,8 @@ static uint64_t operate(enum token_kind operation, uint64_t a, uint64_t b)
     }
 }
 
-static bool read_computed(const struct term *term, const struct subject *subject, uint64_t *bits)
+static bool read_computed(const struct term *term, const struct weft_subject *subject,
+                          uint64_t *bits)
 {
     if (term->kind == TERM_CONSTANT) {
         *bits = term->constant.integer.low;
@@ -95,7 +97,7 @@ static bool read_computed(const struct term *term, const struct subject *subject
 }
 
 /* Text that has to be converted is put in `scratch`. */
-static struct value read_value(const struct term *term, const struct subject *subject,
+static struct value read_value(const struct term *term, const struct weft_subject *subject,
                                struct buffer *scratch)
 {
     if (term->kind == TERM_CONSTANT) {
@@ -117,7 +119,7 @@ static struct value read_value(const struct term *term, const struct subject *su
     return is_there ? value : (struct value){0};
 }
 
-static bool holds_ranges(const struct test *test, const struct subject *subject)
+static bool holds_ranges(const struct test *test, const struct weft_subject *subject)
 {
     uint64_t bits = 0;
     if (!read_integer(&test->left, subject, &bits)) {
@@ -132,7 +134,7 @@ static bool holds_ranges(const struct test *test, const struct subject *subject)
     return is_inside == (test->outcomes == OUTCOME_EQUAL);
 }
 
-static bool holds_patterns(const struct test *test, const struct subject *subject)
+static bool holds_patterns(const struct test *test, const struct weft_subject *subject)
 {
     struct buffer scratch = {0};
     const struct value value = read_value(&test->left, subject, &scratch);
@@ -147,7 +149,7 @@ static bool holds_patterns(const struct test *test, const struct subject *subjec
     return (literal != NULL) == (test->outcomes == OUTCOME_EQUAL);
 }
 
-static bool holds_comparison(const struct test *test, const struct subject *subject)
+static bool holds_comparison(const struct test *test, const struct weft_subject *subject)
 {
     struct buffer scratch[2] = {0};
     const struct value left = read_value(&test->left, subject, &scratch[0]);
@@ -158,13 +160,13 @@ static bool holds_comparison(const struct test *test, const struct subject *subj
     return holds;
 }
 
-static bool is_present(const struct term *term, const struct subject *subject)
+static bool is_present(const struct term *term, const struct weft_subject *subject)
 {
     return term->kind == TERM_FIELD ? weft_event_has(subject->event, term->field)
                                     : read_value(term, subject, NULL).kind != VALUE_ABSENT;
 }
 
-static bool holds_junction(const struct test *test, const struct subject *subject)
+static bool holds_junction(const struct test *test, const struct weft_subject *subject)
 {
     bool holds = false;
     for (const struct test *child = test->first; child; child = child->next) {
@@ -180,7 +182,7 @@ static bool holds_junction(const struct test *test, const struct subject *subjec
     return holds;
 }
 
-bool weft_test_holds(const struct test *test, const struct subject *subject)
+bool weft_test_holds(const struct test *test, const struct weft_subject *subject)
 {
     switch (test->kind) {
     case TEST_RANGES:
@@ -202,7 +204,7 @@ bool weft_test_holds(const struct test *test, const struct subject *subject)
     }
 }
 
-enum test_kind weft_test_judge(const struct test *test, const struct subject *subject)
+enum test_kind weft_test_judge(const struct test *test, const struct weft_subject *subject)
 {
     if (test->kind == TEST_UNDECIDED) {
         return TEST_UNDECIDED;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "filter/program.h"
-#include "state/thread.h"
+#include "kernel/thread.h"
 
 struct weft_filter {
     const struct test **by_class;
@@ -95,9 +95,9 @@ void weft_filter_destroy(struct weft_filter *filter)
     }
 }
 
-struct filter_state weft_filter_state_of(const struct activity *activity)
+struct filter_state weft_filter_state_of(const struct weft_activity *activity)
 {
-    const struct submode *submode = weft_submode_settled(activity->submode);
+    const struct weft_submode *submode = weft_submode_settled(activity->submode);
     const struct weft_thread *thread = activity->thread;
     struct filter_state state = {-1, -1, -1, .mode = weft_mode_name(submode->mode),
                                  .submode = submode->name};
@@ -137,14 +137,14 @@ bool weft_filter_tests_events(const struct weft_filter *filter)
 bool weft_filter_test(const struct weft_filter *filter, const struct weft_event *event,
                       const struct filter_state *state)
 {
-    const struct subject subject = {event, -1, state};
+    const struct weft_subject subject = {event, -1, state};
     return !filter || weft_test_holds(filter->by_class[event->class_index], &subject);
 }
 
 bool weft_filter_test_interval(const struct weft_filter *filter, const struct weft_host *host,
                                int32_t cpu, const struct filter_state *state)
 {
-    const struct subject subject = {NULL, cpu, state};
+    const struct weft_subject subject = {NULL, cpu, state};
     return !filter ||
            weft_test_judge(filter->by_host[weft_host_index(host)], &subject) != TEST_FALSE;
 }

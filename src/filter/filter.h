@@ -23,8 +23,8 @@ struct filter_state {
     const char *submode;
 };
 
-struct activity;
-struct filter_state weft_filter_state_of(const struct activity *activity);
+struct weft_activity;
+struct filter_state weft_filter_state_of(const struct weft_activity *activity);
 
 /* What the class alone decides: its name, its host and the fields that it lacks. */
 enum filter_verdict weft_filter_verdict(const struct weft_filter *filter, size_t class_index);

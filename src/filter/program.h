@@ -56,7 +56,7 @@ struct test {
 };
 
 /* What a test is about. `event` is NULL for time. */
-struct subject {
+struct weft_subject {
     const struct weft_event *event;
     int32_t cpu; /* where there is no event */
     const struct filter_state *state;
@@ -84,9 +84,9 @@ enum weft_status weft_ranges_bind(const struct compilation *compilation,
                                   const struct weft_type *labelled, bool is_signed,
                                   struct range_set *ranges);
 
-bool weft_test_holds(const struct test *test, const struct subject *subject);
+bool weft_test_holds(const struct test *test, const struct weft_subject *subject);
 
 /* TEST_FALSE, TEST_TRUE or TEST_UNDECIDED. */
-enum test_kind weft_test_judge(const struct test *test, const struct subject *subject);
+enum test_kind weft_test_judge(const struct test *test, const struct weft_subject *subject);
 
 #endif

@@ -1,8 +1,8 @@
 /* Reads any mapping file, and follows a small trace by it. */
 #include <stdlib.h>
 
+#include "kernel/state.h"
 #include "source/set.h"
-#include "state/state.h"
 #include "support/fuzz.h"
 
 static const char metadata[] =

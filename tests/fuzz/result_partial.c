@@ -1,8 +1,8 @@
 /* A partial result that is accepted can be shown, and stored in a form that is accepted again. */
 #include <stdlib.h>
 
-#include "result/result.h"
 #include "support/fuzz.h"
+#include "table/result.h"
 
 static enum weft_status read_figures(void *context, const struct weft_tally_row *row,
                                      struct weft_error **error)

@@ -1,4 +1,4 @@
-// The source of a page that holds its own data: see src/write/view/html.c.
+// The source of a page that holds its own data: see src/view/html.c.
 
 import { byId } from "./dom.js";
 import { splitLanes, unpackLane } from "./spans.js";

@@ -1,4 +1,4 @@
-// The source of a page that `weft view` serves: see src/write/view/answer.c.
+// The source of a page that `weft view` serves: see src/view/answer.c.
 
 import { splitLanes, unpackLane } from "./spans.js";
 

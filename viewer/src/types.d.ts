@@ -1,4 +1,4 @@
-// Times are nanoseconds since the timeline's origin. src/write/view writes the answers.
+// Times are nanoseconds since the timeline's origin. src/view writes the answers.
 
 /** Half-open. */
 interface Stretch {

@@ -31,11 +31,11 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
                                     struct weft_error **error)
 {
     const char *host = weft_host_name(run->host);
-    if (weft_state_facts(run->state)->is_rtos) {
+    if (weft_state_recording(run->state)->is_rtos) {
         return weft_run_warn(run, error, "%s: %s unknown: the trace has no such events", host,
                              subject);
     }
-    if (weft_state_facts(run->state)->is_perf) {
+    if (weft_state_recording(run->state)->is_perf) {
         return weft_run_warn(run, error, "%s: %s unknown; record with `perf record -a -e %s`", host,
                              subject, perf_events(events));
     }
@@ -43,26 +43,26 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
                          host, subject, events);
 }
 
-static enum weft_status advise_on_switches(struct weft_run *run, const struct state_facts *facts,
+static enum weft_status advise_on_switches(struct weft_run *run, const struct recording *recording,
                                            struct weft_error **error)
 {
     const char *host = weft_host_name(run->host);
-    if (!facts->has_switches && facts->may_need_mapping) {
+    if (!recording->has_switches && recording->may_need_mapping) {
         return weft_run_warn(run, error,
                              "%s: who ran is unknown, as there are no sched_switch events; for an "
                              "RTOS, --map zephyr or --map FILE says which are its switches",
                              host);
     }
-    if (!facts->has_switches) {
+    if (!recording->has_switches) {
         return weft_advise_events(run, "who ran on each CPU is", "sched_switch", error);
     }
-    if (facts->is_partial) {
+    if (recording->is_partial) {
         return weft_run_warn(run, error,
                              "%s: only some threads were recorded, so a run counts from its first "
                              "event, and most waits and other time are unknown; record %s",
-                             host, facts->is_perf ? "with `perf record -a`" : "all processes");
+                             host, recording->is_perf ? "with `perf record -a`" : "all processes");
     }
-    if (facts->contradicted_switches == 0) {
+    if (recording->contradicted_switches == 0) {
         return WEFT_OK;
     }
     char first[WEFT_QUANTITY_BYTES];
@@ -70,38 +70,38 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct st
         run, error,
         "%s: switches that contradict the one before: %" PRIu64 ", the first at "
         "%s; events are missing there, and the time before each is unknown",
-        host, facts->contradicted_switches,
-        weft_quantity_format(facts->first_contradiction_ns, WEFT_UNIT_INSTANT, first));
+        host, recording->contradicted_switches,
+        weft_quantity_format(recording->first_contradiction_ns, WEFT_UNIT_INSTANT, first));
 }
 
-static enum weft_status advise_on_waits(struct weft_run *run, const struct state_facts *facts,
+static enum weft_status advise_on_waits(struct weft_run *run, const struct recording *recording,
                                         struct weft_error **error)
 {
     const char *host = weft_host_name(run->host);
-    if (!facts->has_wait_reasons) {
+    if (!recording->has_wait_reasons) {
         return weft_run_warn(run, error,
                              "%s: the switches do not say why a thread left, so time preempted and "
                              "time blocked are unknown",
                              host);
     }
-    if (facts->has_faulty_wait_reasons) {
+    if (recording->has_faulty_wait_reasons) {
         TRY(weft_run_warn(run, error,
                           "%s: this kernel reports a wrong prev_state (mended in 4.14.102 and "
                           "4.19.9), so waits may be of the wrong kind",
                           host));
     }
-    return facts->has_wakes
+    return recording->has_wakes
                ? WEFT_OK
                : weft_advise_events(run, "waits that end in a wake-up are", "'sched_wak*'", error);
 }
 
-static enum weft_status advise_on_modes(struct weft_run *run, const struct state_facts *facts,
+static enum weft_status advise_on_modes(struct weft_run *run, const struct recording *recording,
                                         struct weft_error **error)
 {
-    if (!weft_shows_modes(facts) && !facts->is_rtos) {
+    if (!weft_shows_modes(recording) && !recording->is_rtos) {
         return weft_advise_events(run, "user and system time are", "--syscall --all", error);
     }
-    return facts->has_few_syscalls
+    return recording->has_few_syscalls
                ? weft_run_warn(run, error,
                                "%s: only some system calls were traced, so user time includes the "
                                "others",
@@ -109,26 +109,27 @@ static enum weft_status advise_on_modes(struct weft_run *run, const struct state
                : WEFT_OK;
 }
 
-enum weft_status weft_advise(struct weft_run *run, unsigned needs, struct weft_error **error)
+enum weft_status weft_run_advise(struct weft_run *run, unsigned needs, struct weft_error **error)
 {
-    const struct state_facts *facts = weft_state_facts(run->state);
-    if (needs & NEED_SWITCHES ||
-        (needs & NEED_THREADS && (facts->has_switches || !facts->has_thread_contexts))) {
-        TRY(advise_on_switches(run, facts, error));
+    const struct recording *recording = weft_state_recording(run->state);
+    if (needs & WEFT_NEED_SWITCHES ||
+        (needs & WEFT_NEED_THREADS &&
+         (recording->has_switches || !recording->has_thread_contexts))) {
+        TRY(advise_on_switches(run, recording, error));
     }
-    if (needs & NEED_WAITS && facts->has_switches) {
-        TRY(advise_on_waits(run, facts, error));
+    if (needs & WEFT_NEED_WAITS && recording->has_switches) {
+        TRY(advise_on_waits(run, recording, error));
     }
-    if (needs & NEED_MODES && facts->has_switches) {
-        TRY(advise_on_modes(run, facts, error));
+    if (needs & WEFT_NEED_MODES && recording->has_switches) {
+        TRY(advise_on_modes(run, recording, error));
     }
-    if (needs & NEED_SYSCALLS && !facts->has_syscalls) {
+    if (needs & WEFT_NEED_SYSCALLS && !recording->has_syscalls) {
         TRY(weft_advise_events(run, "system calls are", "--syscall --all", error));
     }
-    if (needs & NEED_IRQS && !facts->has_irqs) {
+    if (needs & WEFT_NEED_IRQS && !recording->has_irqs) {
         TRY(weft_advise_events(run, "hardware interrupts are", "'irq_handler_*'", error));
     }
-    if (needs & NEED_SOFTIRQS && !facts->has_softirqs && !facts->is_rtos) {
+    if (needs & WEFT_NEED_SOFTIRQS && !recording->has_softirqs && !recording->is_rtos) {
         TRY(weft_advise_events(run, "softirqs are", "'irq_softirq_*'", error));
     }
     return WEFT_OK;

@@ -32,7 +32,7 @@ static ALWAYS_INLINE struct book *book_for(struct books *books, const struct sig
                                            unsigned kinds)
 {
     const struct weft_thread *thread = kinds & KINDS_OF_THREAD ? sighting->thread : NULL;
-    const int32_t cpu = kinds & 1 << KEY_CPU ? sighting->cpu : -1;
+    const int32_t cpu = kinds & 1 << WEFT_KEY_CPU ? sighting->cpu : -1;
     struct book **recent = &books->recent[(uint32_t)sighting->cpu % RECENT_BOOKS];
     if (UNLIKELY(!*recent || (*recent)->thread != thread || (*recent)->cpu != cpu)) {
         *recent = weft_books_find(books, thread, cpu);

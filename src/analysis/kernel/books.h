@@ -8,7 +8,7 @@
 
 #include "analysis/kernel/counts.h"
 #include "base/map.h"
-#include "run/analysis/sightings.h"
+#include "engine/analysis/sightings.h"
 
 enum {
     RECENT_BOOKS = 256,

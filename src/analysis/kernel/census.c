@@ -28,7 +28,7 @@ struct census {
     atomic_size_t filled_count;
     atomic_size_t counted_count;
     struct sighting_log log;
-    struct sheet *sheet;
+    struct weft_grouping *grouping;
 };
 
 static void count_pages(struct task *task)
@@ -54,7 +54,7 @@ static void open_page(struct census *census)
 /* Returns once no more than `most_waiting` pages are left to count. */
 static void close_page(struct census *census, size_t most_waiting)
 {
-    struct pool *pool = census->sheet->run->pool;
+    struct pool *pool = census->grouping->run->pool;
     struct page *page = &census->pages[census->filled_count % PAGE_COUNT];
     page->count = (size_t)(census->log.next - page->sightings);
     census->filled_count++;
@@ -76,7 +76,7 @@ static void turn_page(struct sighting_log *log)
     open_page(census);
 }
 
-enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
+enum weft_status weft_census_start(struct weft_grouping *grouping, struct census **census,
                                    struct weft_error **error)
 {
     struct census *made = calloc(1, sizeof *made);
@@ -84,12 +84,12 @@ enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
         return weft_fail_memory(error);
     }
     made->task.run = count_pages;
-    made->books.kinds = sheet->keys.kinds;
-    made->books.classes = weft_host_classes(sheet->run->traces, sheet->run->host);
-    made->sheet = sheet;
+    made->books.kinds = grouping->keys.kinds;
+    made->books.classes = weft_host_classes(grouping->run->traces, grouping->run->host);
+    made->grouping = grouping;
     made->log.turn_page = turn_page;
     open_page(made);
-    if (weft_run_log_sightings(sheet->run, &made->log)) {
+    if (weft_run_log_sightings(grouping->run, &made->log)) {
         *census = made;
     } else {
         free(made);
@@ -100,16 +100,17 @@ enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
 void weft_census_destroy(struct census *census)
 {
     if (census) {
-        weft_pool_wait(census->sheet->run->pool, &census->task);
+        weft_pool_wait(census->grouping->run->pool, &census->task);
         weft_books_release(&census->books);
         free(census);
     }
 }
 
-static struct subject subject_of(const struct census *census, const struct book *book, uint64_t key)
+static struct weft_subject subject_of(const struct census *census, const struct book *book,
+                                      uint64_t key)
 {
-    const struct weft_run *run = census->sheet->run;
-    struct subject subject = {
+    const struct weft_run *run = census->grouping->run;
+    struct weft_subject subject = {
         .activity = {.cpu = book->cpu, .thread = book->thread},
         .text = run->traces->classes[census->books.classes.first + (uint32_t)key].name};
     if (key >> 32 != BOOK_NO_SUBMODE) {
@@ -122,11 +123,11 @@ static struct subject subject_of(const struct census *census, const struct book 
 enum weft_status weft_census_finish(struct census *census, size_t count_index,
                                     struct weft_error **error)
 {
-    struct sheet *sheet = census->sheet;
+    struct weft_grouping *grouping = census->grouping;
     close_page(census, 0);
-    weft_pool_wait(sheet->run->pool, &census->task);
-    const uint64_t least_count = sheet->row_limit > 0 && !census->out_of_memory
-                                     ? weft_join_lookalikes(&census->books, sheet)
+    weft_pool_wait(grouping->run->pool, &census->task);
+    const uint64_t least_count = grouping->row_limit > 0 && !census->out_of_memory
+                                     ? weft_join_lookalikes(&census->books, grouping)
                                      : 1;
     if (census->out_of_memory || least_count == 0) {
         return weft_fail_memory(error);
@@ -143,10 +144,10 @@ enum weft_status weft_census_finish(struct census *census, size_t count_index,
             }
             struct group group = {.subject = subject_of(census, book, slot->key)};
             group.numbers[count_index] = (int64_t)slot->count;
-            TRY(weft_sheet_store(sheet, &group, error));
+            TRY(weft_grouping_store(grouping, &group, error));
         }
         free(book->counts.slots);
         book->counts = (struct counts){0};
     }
-    return weft_sheet_leave_out(sheet, left_out_count, error);
+    return weft_grouping_leave_out(grouping, left_out_count, error);
 }

@@ -1,16 +1,16 @@
-/* Counts events by activity and name, for a sheet with the key event.
+/* Counts events by activity and name, for a grouping with the key event.
  *
  * The pass only notes them down, and they are counted a page at a time, on another thread if any.
  */
 #ifndef WEFT_ANALYSIS_KERNEL_CENSUS_H
 #define WEFT_ANALYSIS_KERNEL_CENSUS_H
 
-#include "analysis/sheet.h"
+#include "analysis/grouping.h"
 
 struct census;
 
 /* In `start`. Leaves `*census` NULL if the pass has another already. */
-enum weft_status weft_census_start(struct sheet *sheet, struct census **census,
+enum weft_status weft_census_start(struct weft_grouping *grouping, struct census **census,
                                    struct weft_error **error);
 void weft_census_destroy(struct census *census);
 

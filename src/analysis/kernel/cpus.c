@@ -21,10 +21,10 @@ static const struct weft_column figures[FIGURE_COUNT] = {
     [UNKNOWN] = {"unknown_ns", WEFT_UNIT_DURATION, 0},
 };
 
-static const struct key keys[] = {{"cpu", KEY_CPU, NULL}, {NULL, KEY_KINDS, NULL}};
+static const struct weft_key keys[] = {{"cpu", WEFT_KEY_CPU, NULL}, {NULL, KEY_KINDS, NULL}};
 
 struct cpus {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     struct ledger ledger;
 };
 
@@ -42,7 +42,7 @@ static bool convert(void *context, const struct group *group, struct weft_cell *
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .figures = figures,
         .figure_count = FIGURE_COUNT,
@@ -51,8 +51,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .convert = convert,
     };
     struct cpus *cpus = context;
-    TRY(weft_sheet_prepare(&cpus->sheet, run, &shape, error));
-    weft_ledger_prepare(&cpus->ledger, &cpus->sheet, 0, 1 << KEY_THREAD);
+    TRY(weft_grouping_prepare(&cpus->grouping, run, &shape, error));
+    weft_ledger_prepare(&cpus->ledger, &cpus->grouping, 0, 1 << WEFT_KEY_THREAD);
     return WEFT_OK;
 }
 
@@ -67,23 +67,23 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 {
     struct cpus *cpus = context;
     /* Even a trace that takes no time has its CPUs. */
-    const int64_t first_ns = weft_state_facts(run->state)->span.begin_ns;
+    const int64_t first_ns = weft_state_recording(run->state)->span.begin_ns;
     if (!run->filter && weft_run_covers(run, first_ns)) {
         for (size_t i = 0; i < weft_state_cpu_count(run->state); i++) {
-            const struct subject subject = {.activity.cpu = weft_state_cpu_at(run->state, i)};
-            weft_sheet_numbers(&cpus->sheet, &subject, first_ns)[IS_LISTED] = true;
+            const struct weft_subject subject = {.activity.cpu = weft_state_cpu_at(run->state, i)};
+            weft_grouping_numbers(&cpus->grouping, &subject, first_ns)[IS_LISTED] = true;
         }
     }
-    TRY(weft_advise(run, NEED_SWITCHES, error));
+    TRY(weft_run_advise(run, WEFT_NEED_SWITCHES, error));
     TRY(weft_ledger_finish(&cpus->ledger, error));
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
 {
     struct cpus *cpus = context;
     weft_ledger_release(&cpus->ledger);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {EVERY_OPTION, {NULL, NULL, NULL}};
@@ -103,6 +103,6 @@ const struct weft_analysis weft_cpus_analysis = {
     .prepare = prepare,
     .start = start,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

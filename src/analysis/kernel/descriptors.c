@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "state/machine.h"
+#include "kernel/machine.h"
 
 enum {
     LEAST_SWEEP_COUNT = 16

@@ -3,7 +3,7 @@
 #define WEFT_ANALYSIS_KERNEL_DESCRIPTORS_H
 
 #include "base/intern.h"
-#include "state/state.h"
+#include "kernel/state.h"
 
 struct descriptor {
     const char *name; /* NULL if unknown */

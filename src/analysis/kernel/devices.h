@@ -2,20 +2,20 @@
 #ifndef WEFT_ANALYSIS_KERNEL_DEVICES_H
 #define WEFT_ANALYSIS_KERNEL_DEVICES_H
 
-#include "analysis/sheet.h"
+#include "analysis/grouping.h"
 #include "base/intern.h"
-#include "state/requests.h"
+#include "kernel/requests.h"
 
-/* The figures of the sheet. */
+/* The figures of the grouping. */
 enum io_figure {
     IO_READ,
     IO_WRITTEN,
     IO_FIGURE_COUNT,
 };
 
-/* Zero but for `sheet` is empty. */
+/* Zero but for `grouping` is empty. */
 struct devices {
-    struct sheet *sheet;
+    struct weft_grouping *grouping;
     struct requests requests;
     struct map disk_by_number;
     struct intern_set interfaces;

@@ -6,7 +6,7 @@
 #include "analysis/kernel/devices.h"
 #include "analysis/kernel/finder.h"
 #include "base/error.h"
-#include "state/machine.h"
+#include "kernel/machine.h"
 
 enum {
     SECTOR_BYTES = 512,
@@ -31,7 +31,7 @@ static struct disk *disk_of(struct devices *devices, uint32_t number)
     if (disk) {
         return disk;
     }
-    disk = weft_run_allocate(devices->sheet->run, sizeof *disk);
+    disk = weft_run_allocate(devices->grouping->run, sizeof *disk);
     if (!disk || !weft_map_put(&devices->disk_by_number, number, disk)) {
         return NULL;
     }
@@ -72,13 +72,13 @@ static enum weft_status count_step(struct devices *devices, const struct request
     if (!disk) {
         return weft_fail_memory(error);
     }
-    struct sheet *sheet = devices->sheet;
-    const int64_t now_ns = sheet->run->state->now_ns;
-    const struct subject subject = {request->issuer, disk->name, directions[request->kind], 0};
+    struct weft_grouping *grouping = devices->grouping;
+    const int64_t now_ns = grouping->run->state->now_ns;
+    const struct weft_subject subject = {request->issuer, disk->name, directions[request->kind], 0};
     const bool is_over = step->change == REQUEST_COMPLETED;
-    int64_t *numbers = is_paired && is_over
-                           ? weft_sheet_add_duration(sheet, &subject, request->issued_ns, now_ns)
-                           : weft_sheet_numbers(sheet, &subject, now_ns);
+    int64_t *numbers = is_paired && is_over ? weft_grouping_add_duration(grouping, &subject,
+                                                                         request->issued_ns, now_ns)
+                                            : weft_grouping_numbers(grouping, &subject, now_ns);
     if (request->kind == REQUEST_READ || request->kind == REQUEST_WRITE) {
         numbers[request->kind == REQUEST_READ ? IO_READ : IO_WRITTEN] +=
             (int64_t)step->moved_sectors * SECTOR_BYTES;
@@ -91,7 +91,7 @@ static enum weft_status on_request(void *data, const struct weft_event *event,
                                    struct weft_error **error)
 {
     struct devices *devices = data;
-    const struct weft_run *run = devices->sheet->run;
+    const struct weft_run *run = devices->grouping->run;
     const bool is_selected = weft_run_filter_keeps(run, NULL);
     struct request_step step;
     TRY(weft_requests_apply(&devices->requests, event, is_selected, &step, error));
@@ -104,7 +104,7 @@ static enum weft_status on_request(void *data, const struct weft_event *event,
 enum weft_status weft_disks_bind(struct devices *devices, const struct weft_class *event_class,
                                  struct weft_error **error)
 {
-    struct weft_run *run = devices->sheet->run;
+    struct weft_run *run = devices->grouping->run;
     bool is_request = false;
     devices->requests.state = run->state;
     TRY(weft_requests_bind(&devices->requests, event_class, &is_request, error));
@@ -130,12 +130,12 @@ static void count_open_request(void *context, const struct request *request)
 {
     struct devices *devices = context;
     devices->unpaired_issues +=
-        request->is_selected && weft_run_covers(devices->sheet->run, request->issued_ns);
+        request->is_selected && weft_run_covers(devices->grouping->run, request->issued_ns);
 }
 
 enum weft_status weft_disks_finish(struct devices *devices, struct weft_error **error)
 {
-    struct weft_run *run = devices->sheet->run;
+    struct weft_run *run = devices->grouping->run;
     const struct requests *requests = &devices->requests;
     if (!requests->has_issues || !requests->has_completions) {
         TRY(weft_advise_events(

@@ -2,7 +2,7 @@
 #ifndef WEFT_ANALYSIS_KERNEL_EVENT_FIELD_H
 #define WEFT_ANALYSIS_KERNEL_EVENT_FIELD_H
 
-#include "run/analysis/run.h"
+#include "engine/analysis/run.h"
 
 /* `*field` is NULL if the name means no integer of this class. */
 enum weft_status weft_event_field_find(const char *name, const struct weft_class *event_class,

@@ -6,7 +6,7 @@
 
 #include "analysis/kernel/finder.h"
 #include "base/error.h"
-#include "state/machine.h"
+#include "kernel/machine.h"
 
 /* As the traced Linux has them, whatever this machine's are. */
 enum {
@@ -49,7 +49,7 @@ struct entry {
     const char *second_name;
 };
 
-static const struct file_call *call_of(struct files *files, const struct submode *submode)
+static const struct file_call *call_of(struct files *files, const struct weft_submode *submode)
 {
     const struct file_call *call = weft_map_get(&files->call_by_submode, (uintptr_t)submode);
     if (UNLIKELY(!call)) {
@@ -159,7 +159,7 @@ static int64_t argument_of(const struct file_fields *fields, const struct weft_e
                : (int32_t)weft_event_integer(event, fields->arguments[place - 1], -1);
 }
 
-void weft_files_enter(struct files *files, const struct activity *activity)
+void weft_files_enter(struct files *files, const struct weft_activity *activity)
 {
     const struct weft_thread *thread = activity->thread;
     const bool is_needed =
@@ -410,7 +410,7 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
         files->socketcall =
             weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, "socketcall", strlen("socketcall"));
     }
-    const struct submode *submode = weft_state_binding(state, event_class->index)->submode;
+    const struct weft_submode *submode = weft_state_binding(state, event_class->index)->submode;
     const bool is_entry = weft_state_class_is(state, event_class, "syscall_entry");
     if (submode ? submode->mode != WEFT_MODE_SYSCALL ||
                       call_of(files, submode)->action == FILE_NOTHING ||

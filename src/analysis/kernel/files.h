@@ -5,7 +5,7 @@
 #include "analysis/kernel/descriptors.h"
 #include "analysis/kernel/file_calls.h"
 #include "base/buffer.h"
-#include "run/analysis/run.h"
+#include "engine/analysis/run.h"
 
 /* Zero but for `run` is empty, and names nothing until it is started. */
 struct files {
@@ -15,7 +15,7 @@ struct files {
     struct map fields_by_class;
     struct map entry_by_thread;
     struct map owner_by_address; /* of a table in the state dump */
-    const struct submode *socketcall;
+    const struct weft_submode *socketcall;
     struct buffer path;
 };
 
@@ -30,7 +30,7 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
                                  struct weft_error **error);
 
 /* For every call, selected or not. */
-void weft_files_enter(struct files *files, const struct activity *activity);
+void weft_files_enter(struct files *files, const struct weft_activity *activity);
 struct file_use weft_files_leave(struct files *files, const struct call *call);
 
 void weft_files_release(struct files *files);

@@ -2,7 +2,7 @@
 #ifndef WEFT_ANALYSIS_KERNEL_FINDER_H
 #define WEFT_ANALYSIS_KERNEL_FINDER_H
 
-#include "state/state.h"
+#include "kernel/state.h"
 
 struct finder {
     const struct weft_state *state;

@@ -58,7 +58,7 @@ static enum weft_status measure_header(void *data, const struct weft_event *even
     if (ip_bytes == 0 || header_bytes < 0 || header_bytes > LINK_HEADER_LIMIT_BYTES) {
         return WEFT_OK;
     }
-    int64_t *kept = entry->value = weft_run_allocate(fields->devices->sheet->run, sizeof *kept);
+    int64_t *kept = entry->value = weft_run_allocate(fields->devices->grouping->run, sizeof *kept);
     if (!kept) {
         return weft_fail_memory(error);
     }
@@ -98,15 +98,15 @@ static enum weft_status on_packet(void *data, const struct weft_event *event,
                                   struct weft_error **error)
 {
     const struct packet_fields *fields = data;
-    struct sheet *sheet = fields->devices->sheet;
+    struct weft_grouping *grouping = fields->devices->grouping;
     if (weft_event_integer(event, fields->result, 0) != 0) {
         return WEFT_OK;
     }
     struct interned *entry = NULL;
     TRY(interface_of(fields, event, &entry, error));
-    const struct subject subject = {.activity.cpu = weft_cpu_of(event),
-                                    .text = entry ? entry->bytes : NULL};
-    int64_t *numbers = weft_sheet_numbers(sheet, &subject, event->time_ns);
+    const struct weft_subject subject = {.activity.cpu = weft_cpu_of(event),
+                                         .text = entry ? entry->bytes : NULL};
+    int64_t *numbers = weft_grouping_numbers(grouping, &subject, event->time_ns);
     numbers[fields->direction] += (uint32_t)weft_event_integer(event, fields->length, 0);
     numbers[RECEIVED_PACKETS] += fields->direction == IO_READ;
     return WEFT_OK;
@@ -115,7 +115,7 @@ static enum weft_status on_packet(void *data, const struct weft_event *event,
 enum weft_status weft_interfaces_bind(struct devices *devices, const struct weft_class *event_class,
                                       struct weft_error **error)
 {
-    struct weft_run *run = devices->sheet->run;
+    struct weft_run *run = devices->grouping->run;
     const bool is_sent = weft_state_class_is(run->state, event_class, "net_dev_xmit");
     const bool is_received = weft_state_class_is(run->state, event_class, "net_if_receive_skb");
     const bool is_queued = weft_state_class_is(run->state, event_class, "net_dev_queue");
@@ -147,14 +147,14 @@ enum weft_status weft_interfaces_bind(struct devices *devices, const struct weft
 
 enum weft_status weft_interfaces_finish(struct devices *devices, struct weft_error **error)
 {
-    struct sheet *sheet = devices->sheet;
+    struct weft_grouping *grouping = devices->grouping;
     if (!devices->has_receptions) {
-        sheet->unknown_figures |= 1 << IO_READ;
-        TRY(weft_advise_events(sheet->run, "bytes received are", "net_if_receive_skb", error));
+        grouping->unknown_figures |= 1 << IO_READ;
+        TRY(weft_advise_events(grouping->run, "bytes received are", "net_if_receive_skb", error));
     }
     if (!devices->has_transmissions) {
-        sheet->unknown_figures |= 1 << IO_WRITTEN;
-        TRY(weft_advise_events(sheet->run, "bytes sent are", "net_dev_xmit", error));
+        grouping->unknown_figures |= 1 << IO_WRITTEN;
+        TRY(weft_advise_events(grouping->run, "bytes sent are", "net_dev_xmit", error));
     }
     return WEFT_OK;
 }

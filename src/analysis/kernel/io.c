@@ -24,20 +24,25 @@ static const struct weft_column figures[IO_FIGURE_COUNT] = {
     [IO_WRITTEN] = {"written_bytes", WEFT_UNIT_BYTES, 0},
 };
 
-static const struct key call_keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"file", KEY_TEXT, NULL},
-    {"syscall", KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
+static const struct weft_key call_keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL}, {"file", WEFT_KEY_TEXT, NULL},
+    {"syscall", WEFT_KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
 };
-static const struct key disk_keys[] = {
-    {"host", KEY_HOST, NULL},       {"disk", KEY_TEXT, NULL},     {"direction", KEY_DETAIL, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
+static const struct weft_key disk_keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},
+    {"disk", WEFT_KEY_TEXT, NULL},
+    {"direction", WEFT_KEY_DETAIL, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL},
     {NULL, KEY_KINDS, NULL},
 };
-static const struct key interface_keys[] = {
-    {"host", KEY_HOST, NULL},
-    {"interface", KEY_TEXT, NULL},
-    {"cpu", KEY_CPU, NULL},
+static const struct weft_key interface_keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},
+    {"interface", WEFT_KEY_TEXT, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
     {NULL, KEY_KINDS, NULL},
 };
 
@@ -47,7 +52,7 @@ struct hiding_call {
 };
 
 struct io {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     enum source source;
     struct devices devices;
     struct files files;
@@ -63,7 +68,7 @@ static void count_hiding_call(struct io *io, const struct file_call *call)
             return;
         }
     }
-    io->sheet.groups.out_of_memory |=
+    io->grouping.groups.out_of_memory |=
         !VECTOR_PUSH(&io->hiding_calls, (struct hiding_call){call, 1});
 }
 
@@ -75,16 +80,16 @@ static enum weft_status warn_of_hiding_calls(struct io *io, struct weft_error **
         (void)snprintf(what, sizeof what,
                        "the table is incomplete, as it cannot see the bytes of %s; such calls",
                        hiding->call->name);
-        TRY(weft_run_count_oddity(io->sheet.run, what, hiding->count, error));
+        TRY(weft_run_count_oddity(io->grouping.run, what, hiding->count, error));
     }
     return WEFT_OK;
 }
 
-static void on_entry(void *context, const struct activity *activity)
+static void on_entry(void *context, const struct weft_activity *activity)
 {
     struct io *io = context;
-    if (io->sheet.run->filter) {
-        weft_selection_enter(&io->selection, &io->sheet, activity);
+    if (io->grouping.run->filter) {
+        weft_selection_enter(&io->selection, &io->grouping, activity);
     }
     weft_files_enter(&io->files, activity);
 }
@@ -92,32 +97,32 @@ static void on_entry(void *context, const struct activity *activity)
 static void on_exit_of(void *context, const struct call *call)
 {
     struct io *io = context;
-    struct sheet *sheet = &io->sheet;
+    struct weft_grouping *grouping = &io->grouping;
     const struct file_use use = weft_files_leave(&io->files, call);
     const enum file_action action = use.call->action;
     if (UNLIKELY(action == FILE_HIDE) && call->result >= 0 && call->activity.submode->name &&
-        weft_selection_keeps(&io->selection, sheet->run, call)) {
+        weft_selection_keeps(&io->selection, grouping->run, call)) {
         count_hiding_call(io, use.call);
     }
     const bool reads = action == FILE_READ || action == FILE_COPY;
     const bool writes = action == FILE_WRITE || action == FILE_COPY;
     const int64_t bytes = reads || writes ? MINIMUM(call->result, TRANSFER_LIMIT_BYTES) : 0;
-    const bool is_timed = sheet->form != SHEET_SUMS && call->begin_ns != WEFT_TIME_UNKNOWN &&
+    const bool is_timed = grouping->form != GROUPING_SUMS && call->begin_ns != WEFT_TIME_UNKNOWN &&
                           (reads || writes || action == FILE_SYNC || action == FILE_OPEN);
-    if ((bytes <= 0 && !is_timed) || !weft_selection_keeps(&io->selection, sheet->run, call)) {
+    if ((bytes <= 0 && !is_timed) || !weft_selection_keeps(&io->selection, grouping->run, call)) {
         return;
     }
-    struct subject subject = {.activity = call->activity, .text = use.name};
-    int64_t *numbers = is_timed
-                           ? weft_sheet_add_duration(sheet, &subject, call->begin_ns, call->end_ns)
-                           : weft_sheet_numbers(sheet, &subject, call->end_ns);
+    struct weft_subject subject = {.activity = call->activity, .text = use.name};
+    int64_t *numbers =
+        is_timed ? weft_grouping_add_duration(grouping, &subject, call->begin_ns, call->end_ns)
+                 : weft_grouping_numbers(grouping, &subject, call->end_ns);
     if (bytes > 0 && reads) {
         numbers[IO_READ] += bytes;
     }
     if (bytes > 0 && writes) {
-        if (reads && sheet->form != SHEET_WORST) {
+        if (reads && grouping->form != GROUPING_WORST) {
             subject.text = use.second_name;
-            numbers = weft_sheet_numbers(sheet, &subject, call->end_ns);
+            numbers = weft_grouping_numbers(grouping, &subject, call->end_ns);
         }
         numbers[IO_WRITTEN] += bytes;
     }
@@ -127,20 +132,25 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
                                       struct weft_error **error)
 {
     /* Here the kinds only tell the keys apart. */
-    static const struct key all_keys[] = {
-        {"host", KEY_HOST, NULL},        {"cpu", KEY_CPU, NULL},
-        {"process", KEY_PROCESS, NULL},  {"thread", KEY_THREAD, NULL},
-        {"command", KEY_COMMAND, NULL},  {"file", KEY_TEXT, NULL},
-        {"syscall", KEY_SUBMODE, NULL},  {"disk", KEY_NUMBER, NULL},
-        {"direction", KEY_NUMBER, NULL}, {"interface", KEY_VALUE, NULL},
+    static const struct weft_key all_keys[] = {
+        {"host", WEFT_KEY_HOST, NULL},
+        {"cpu", WEFT_KEY_CPU, NULL},
+        {"process", WEFT_KEY_PROCESS, NULL},
+        {"thread", WEFT_KEY_THREAD, NULL},
+        {"command", WEFT_KEY_COMMAND, NULL},
+        {"file", WEFT_KEY_TEXT, NULL},
+        {"syscall", WEFT_KEY_SUBMODE, NULL},
+        {"disk", WEFT_KEY_NUMBER, NULL},
+        {"direction", WEFT_KEY_NUMBER, NULL},
+        {"interface", WEFT_KEY_VALUE, NULL},
         {NULL, KEY_KINDS, NULL},
     };
     const char *list = weft_run_argument(run, "by");
     struct keys asked = {0};
     TRY(weft_keys_choose(&asked, all_keys, list ? list : "", error));
-    const bool has_disks = weft_keys_have(&asked, KEY_NUMBER);
-    const bool has_interfaces = weft_keys_have(&asked, KEY_VALUE);
-    if (has_disks + has_interfaces + weft_keys_have(&asked, KEY_TEXT) > 1) {
+    const bool has_disks = weft_keys_have(&asked, WEFT_KEY_NUMBER);
+    const bool has_interfaces = weft_keys_have(&asked, WEFT_KEY_VALUE);
+    if (has_disks + has_interfaces + weft_keys_have(&asked, WEFT_KEY_TEXT) > 1) {
         return weft_fail(error, WEFT_ERROR_USAGE,
                          "--by takes one of file, disk and interface: they count different bytes");
     }
@@ -161,7 +171,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
 {
     struct io *io = context;
     TRY(choose_source(io, run, error));
-    struct sheet_shape shape = {
+    struct weft_grouping_shape shape = {
         .keys = call_keys,
         .default_keys = "thread",
         .worst_keys = "thread,syscall,file",
@@ -185,12 +195,12 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     }
     shape.sum = shape.has_durations ? NULL : "both_bytes";
     shape.order = shape.has_durations ? "total_ns" : shape.sum;
-    io->devices.sheet = &io->sheet;
+    io->devices.grouping = &io->grouping;
     io->files.run = run;
     run->uses_state = true;
     run->needs_hindsight = true;
     run->topics = io->source == SOURCE_CALLS ? TOPIC_SYSCALLS | TOPIC_WAITS : 0;
-    return weft_sheet_prepare(context, run, &shape, error);
+    return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
@@ -199,7 +209,7 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     if (io->source != SOURCE_CALLS) {
         return WEFT_OK;
     }
-    if (weft_keys_have(&io->sheet.keys, KEY_TEXT)) {
+    if (weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
         TRY(weft_files_start(&io->files, error));
     }
     const struct state_observer observer = {
@@ -223,14 +233,14 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 {
     struct io *io = context;
     if (io->source == SOURCE_CALLS) {
-        io->sheet.groups.out_of_memory |= io->files.descriptors.out_of_memory;
-        TRY(weft_advise(run, NEED_SYSCALLS | NEED_THREADS, error));
+        io->grouping.groups.out_of_memory |= io->files.descriptors.out_of_memory;
+        TRY(weft_run_advise(run, WEFT_NEED_SYSCALLS | WEFT_NEED_THREADS, error));
         TRY(warn_of_hiding_calls(io, error));
     } else {
         TRY(io->source == SOURCE_DISKS ? weft_disks_finish(&io->devices, error)
                                        : weft_interfaces_finish(&io->devices, error));
     }
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
@@ -241,7 +251,7 @@ static void release(void *context)
     weft_files_release(&io->files);
     VECTOR_RELEASE(&io->hiding_calls);
     VECTOR_RELEASE(&io->selection.by_thread);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -269,6 +279,6 @@ const struct weft_analysis weft_io_analysis = {
     .start = start,
     .bind = bind,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

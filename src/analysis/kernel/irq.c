@@ -1,37 +1,37 @@
 /* How long interrupts took. */
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
-#include "analysis/sheet.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/map.h"
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL},
-    {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
-    {"irq", KEY_MODE, "mode"},      {"irq", KEY_SUBMODE_NUMBER, NULL},
-    {"irq", KEY_SUBMODE, "name"},   {NULL, KEY_KINDS, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL}, {"mode", WEFT_KEY_MODE, NULL},
+    {"irq", WEFT_KEY_MODE, "mode"},      {"irq", WEFT_KEY_SUBMODE_NUMBER, NULL},
+    {"irq", WEFT_KEY_SUBMODE, "name"},   {NULL, KEY_KINDS, NULL},
 };
 
 struct irq {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     bool measures_raises;
     uint64_t unpaired_entries;
     uint64_t unpaired_exits;
     struct map kept_entries; /* the interrupts whose last entry on a CPU the filter kept */
 };
 
-static uint64_t entry_key(const struct activity *activity)
+static uint64_t entry_key(const struct weft_activity *activity)
 {
     return (uint64_t)(uintptr_t)activity->submode * LIMIT_CPUS + (uint64_t)activity->cpu;
 }
 
-static void on_interrupt_entry(void *context, const struct activity *activity)
+static void on_interrupt_entry(void *context, const struct weft_activity *activity)
 {
     struct irq *irq = context;
-    if (weft_run_filter_keeps(irq->sheet.run, activity)) {
-        irq->sheet.groups.out_of_memory |=
+    if (weft_run_filter_keeps(irq->grouping.run, activity)) {
+        irq->grouping.groups.out_of_memory |=
             !weft_map_put(&irq->kept_entries, entry_key(activity), irq);
     } else {
         (void)weft_map_remove(&irq->kept_entries, entry_key(activity));
@@ -41,7 +41,7 @@ static void on_interrupt_entry(void *context, const struct activity *activity)
 static void on_interrupt_exit(void *context, const struct call *call)
 {
     struct irq *irq = context;
-    const struct weft_run *run = irq->sheet.run;
+    const struct weft_run *run = irq->grouping.run;
     const int64_t begin_ns = irq->measures_raises ? call->raised_ns : call->begin_ns;
     const int64_t end_ns = irq->measures_raises ? call->begin_ns : call->end_ns;
     const bool has_kept_entry = call->begin_ns != WEFT_TIME_UNKNOWN &&
@@ -53,15 +53,15 @@ static void on_interrupt_exit(void *context, const struct call *call)
     if (begin_ns == WEFT_TIME_UNKNOWN) {
         irq->unpaired_exits += !irq->measures_raises;
     } else {
-        const struct subject subject = {.activity = call->activity};
-        (void)weft_sheet_add_duration(&irq->sheet, &subject, begin_ns, end_ns);
+        const struct weft_subject subject = {.activity = call->activity};
+        (void)weft_grouping_add_duration(&irq->grouping, &subject, begin_ns, end_ns);
     }
 }
 
-static void on_unfinished(void *context, const struct activity *activity, int64_t begin_ns)
+static void on_unfinished(void *context, const struct weft_activity *activity, int64_t begin_ns)
 {
     struct irq *irq = context;
-    const struct weft_run *run = irq->sheet.run;
+    const struct weft_run *run = irq->grouping.run;
     irq->unpaired_entries += activity->submode->mode != WEFT_MODE_SYSCALL &&
                              begin_ns != WEFT_TIME_UNKNOWN && weft_run_covers(run, begin_ns) &&
                              weft_run_filter_keeps_time(run, activity);
@@ -69,7 +69,7 @@ static void on_unfinished(void *context, const struct activity *activity, int64_
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = "irq",
         .worst_keys = "cpu,irq,thread",
@@ -80,7 +80,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     irq->measures_raises = weft_run_argument(run, "raised") != NULL;
     run->topics = TOPIC_INTERRUPTS | TOPIC_RAISES;
     run->needs_hindsight = true;
-    return weft_sheet_prepare(context, run, &shape, error);
+    return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
@@ -98,8 +98,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 {
     const struct irq *irq = context;
     if (!irq->measures_raises) {
-        TRY(weft_advise(run, NEED_IRQS | NEED_SOFTIRQS, error));
-    } else if (!weft_state_facts(run->state)->has_raises) {
+        TRY(weft_run_advise(run, WEFT_NEED_IRQS | WEFT_NEED_SOFTIRQS, error));
+    } else if (!weft_state_recording(run->state)->has_raises) {
         TRY(weft_advise_events(run, "when softirqs were raised is", "'irq_softirq_*'", error));
     }
     TRY(weft_run_count_oddity(
@@ -107,14 +107,14 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         irq->unpaired_exits, error));
     TRY(weft_run_count_oddity(run, "interrupts left out, as the trace does not show their exit",
                               irq->unpaired_entries, error));
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
 {
     struct irq *irq = context;
     weft_map_release(&irq->kept_entries);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -138,6 +138,6 @@ const struct weft_analysis weft_irq_analysis = {
     .prepare = prepare,
     .start = start,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

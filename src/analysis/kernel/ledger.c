@@ -22,18 +22,18 @@ enum {
     RECENT_CHARGES = 4
 };
 
-void weft_ledger_prepare(struct ledger *ledger, struct sheet *sheet, unsigned topics,
+void weft_ledger_prepare(struct ledger *ledger, struct weft_grouping *grouping, unsigned topics,
                          unsigned kinds)
 {
-    struct weft_run *run = sheet->run;
-    ledger->sheet = sheet;
+    struct weft_run *run = grouping->run;
+    ledger->grouping = grouping;
     ledger->sums_by_mode =
-        !run->filter && run->period_ns == 0 && !weft_keys_have(&sheet->keys, KEY_SUBMODE);
-    sheet->groups.kinds |= kinds;
+        !run->filter && run->period_ns == 0 && !weft_keys_have(&grouping->keys, WEFT_KEY_SUBMODE);
+    grouping->groups.kinds |= kinds;
     if (run->filter) {
-        sheet->groups.kinds |= 1 << KEY_CPU | 1 << KEY_THREAD | 1 << KEY_MODE;
+        grouping->groups.kinds |= 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE;
     }
-    ledger->uses_accounts = ledger->sums_by_mode && !(sheet->groups.kinds & 1 << KEY_CPU);
+    ledger->uses_accounts = ledger->sums_by_mode && !(grouping->groups.kinds & 1 << WEFT_KEY_CPU);
     run->uses_state = run->needs_hindsight = true;
     run->topics |= topics;
 }
@@ -44,9 +44,9 @@ static NEVER_INLINE struct open_run *add_run(struct ledger *ledger, size_t cpu)
     while (fits && ledger->runs.count <= cpu) {
         fits = VECTOR_PUSH(&ledger->runs, NULL);
     }
-    struct open_run *run = fits ? weft_run_allocate(ledger->sheet->run, sizeof *run) : NULL;
+    struct open_run *run = fits ? weft_run_allocate(ledger->grouping->run, sizeof *run) : NULL;
     if (!run) {
-        ledger->sheet->groups.out_of_memory = true;
+        ledger->grouping->groups.out_of_memory = true;
         return NULL;
     }
     return ledger->runs.items[cpu] = run;
@@ -92,11 +92,11 @@ static ALWAYS_INLINE struct weft_window clip(const struct ledger *ledger, int64_
 
 /* The group of the first period of `*span`, which loses that part. */
 static ALWAYS_INLINE struct charge
-take_charge(struct ledger *ledger, const struct activity *activity, struct weft_window *span)
+take_charge(struct ledger *ledger, const struct weft_activity *activity, struct weft_window *span)
 {
-    struct groups *groups = &ledger->sheet->groups;
+    struct groups *groups = &ledger->grouping->groups;
     struct group *group =
-        weft_groups_find(groups, &(struct subject){.activity = *activity}, span->begin_ns);
+        weft_groups_find(groups, &(struct weft_subject){.activity = *activity}, span->begin_ns);
     const int64_t begin_ns = span->begin_ns;
     span->begin_ns = MINIMUM(span->end_ns, groups->period.end_ns);
     return (struct charge){group, span->begin_ns - begin_ns};
@@ -127,7 +127,7 @@ static bool make_room(struct open_run *run)
 }
 
 static NEVER_INLINE void hold_charges(struct ledger *ledger, struct open_run *run,
-                                      const struct activity *activity, struct weft_window span)
+                                      const struct weft_activity *activity, struct weft_window span)
 {
     while (span.begin_ns < span.end_ns) {
         const struct charge charge = take_charge(ledger, activity, &span);
@@ -140,12 +140,12 @@ static NEVER_INLINE void hold_charges(struct ledger *ledger, struct open_run *ru
         } else if (run->charges.count < run->charges.capacity || make_room(run)) {
             run->charges.items[run->charges.count++] = charge;
         } else {
-            ledger->sheet->groups.out_of_memory = true;
+            ledger->grouping->groups.out_of_memory = true;
         }
     }
 }
 
-static void on_slice(void *context, const struct activity *activity, int64_t begin_ns,
+static void on_slice(void *context, const struct weft_activity *activity, int64_t begin_ns,
                      int64_t end_ns)
 {
     struct ledger *ledger = context;
@@ -161,7 +161,7 @@ static void on_slice(void *context, const struct activity *activity, int64_t beg
     }
 }
 
-static void charge_now(struct ledger *ledger, const struct activity *activity, int number,
+static void charge_now(struct ledger *ledger, const struct weft_activity *activity, int number,
                        int64_t begin_ns, int64_t end_ns)
 {
     struct weft_window span = clip(ledger, begin_ns, end_ns);
@@ -180,12 +180,12 @@ static void on_run(void *context, int32_t cpu, const struct weft_thread *thread,
         return;
     }
     if (ledger->takes_sums) {
-        memcpy(run->by_mode_ns, weft_state_run_times(ledger->sheet->run->state, cpu),
+        memcpy(run->by_mode_ns, weft_state_run_times(ledger->grouping->run->state, cpu),
                sizeof run->by_mode_ns);
     }
     if (UNLIKELY(!is_trusted)) {
         *run = (struct open_run){.charges = {run->charges.items, 0, run->charges.capacity}};
-        charge_now(ledger, &(struct activity){cpu, NULL, ledger->plain[WEFT_MODE_UNKNOWN]},
+        charge_now(ledger, &(struct weft_activity){cpu, NULL, ledger->plain[WEFT_MODE_UNKNOWN]},
                    LEDGER_ON_CPU, begin_ns, end_ns);
     }
     for (size_t i = 0; i < run->charges.count; i++) {
@@ -198,8 +198,8 @@ static void on_run(void *context, int32_t cpu, const struct weft_thread *thread,
     }
     for (int mode = 0; !account && mode < MODE_COUNT; mode++) {
         if (run->by_mode_ns[mode] > 0) {
-            const struct subject subject = {.activity = {cpu, thread, ledger->plain[mode]}};
-            weft_sheet_numbers(ledger->sheet, &subject, begin_ns)[LEDGER_ON_CPU] +=
+            const struct weft_subject subject = {.activity = {cpu, thread, ledger->plain[mode]}};
+            weft_grouping_numbers(ledger->grouping, &subject, begin_ns)[LEDGER_ON_CPU] +=
                 run->by_mode_ns[mode];
         }
     }
@@ -219,16 +219,16 @@ static void on_wait(void *context, const struct wait *wait)
     if (account) {
         account->numbers[number][wait->submode->mode] += span.end_ns - span.begin_ns;
     } else {
-        charge_now(ledger, &(struct activity){wait->left_cpu, wait->thread, wait->submode}, number,
-                   span.begin_ns, span.end_ns);
+        charge_now(ledger, &(struct weft_activity){wait->left_cpu, wait->thread, wait->submode},
+                   number, span.begin_ns, span.end_ns);
     }
 }
 
 enum weft_status weft_ledger_start(struct ledger *ledger, struct weft_error **error)
 {
-    struct weft_run *run = ledger->sheet->run;
+    struct weft_run *run = ledger->grouping->run;
     const bool has_waits =
-        run->topics & TOPIC_WAITS && weft_shows_waits(weft_state_facts(run->state));
+        run->topics & TOPIC_WAITS && weft_shows_waits(weft_state_recording(run->state));
     ledger->takes_sums = ledger->sums_by_mode && weft_window_is_whole(run->window);
     const struct state_observer observer = {ledger, on_slice, on_run,
                                             .wait = has_waits ? on_wait : NULL,
@@ -242,17 +242,17 @@ bool weft_ledger_keeps(const struct ledger *ledger, const struct group *group)
 {
     const int64_t *numbers = group->numbers;
     return (numbers[LEDGER_ON_CPU] | numbers[LEDGER_WAIT_CPU] | numbers[LEDGER_BLOCKED]) != 0 &&
-           weft_run_filter_keeps_time(ledger->sheet->run, &group->subject.activity);
+           weft_run_filter_keeps_time(ledger->grouping->run, &group->subject.activity);
 }
 
 static void close_account(struct ledger *ledger, const struct weft_thread *thread)
 {
     const struct account *account = &ledger->accounts.items[thread->index];
     for (int mode = 0; mode < MODE_COUNT; mode++) {
-        const struct subject subject = {.activity = {-1, thread, ledger->plain[mode]}};
+        const struct weft_subject subject = {.activity = {-1, thread, ledger->plain[mode]}};
         for (int number = 0; number < LEDGER_NUMBERS; number++) {
             if (account->numbers[number][mode] > 0) {
-                weft_sheet_numbers(ledger->sheet, &subject, 0)[number] +=
+                weft_grouping_numbers(ledger->grouping, &subject, 0)[number] +=
                     account->numbers[number][mode];
             }
         }
@@ -261,7 +261,7 @@ static void close_account(struct ledger *ledger, const struct weft_thread *threa
 
 enum weft_status weft_ledger_finish(struct ledger *ledger, struct weft_error **error)
 {
-    struct weft_run *run = ledger->sheet->run;
+    struct weft_run *run = ledger->grouping->run;
     for (size_t i = 0; i < ledger->accounts.count; i++) {
         close_account(ledger, weft_state_thread_at(run->state, i));
     }

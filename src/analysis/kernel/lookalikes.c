@@ -6,7 +6,7 @@
 
 struct joining {
     struct books *books;
-    const struct sheet *sheet;
+    const struct weft_grouping *grouping;
     uint32_t *first_submodes; /* by the upper half of a key */
     uint32_t *first_classes;  /* by the lower */
     VECTOR(struct count_slot) moved;
@@ -16,11 +16,11 @@ struct joining {
 
 /* The first `member` that came with a subject that looks like this one. */
 static const void *first_alike(struct joining *joining, struct intern_set *seen, const void *member,
-                               const struct subject *subject)
+                               const struct weft_subject *subject)
 {
-    const struct sheet *sheet = joining->sheet;
+    const struct weft_grouping *grouping = joining->grouping;
     struct weft_cell cells[KEY_COLUMN_LIMIT];
-    const size_t count = weft_keys_cells(&sheet->keys, sheet->run->host, subject, cells);
+    const size_t count = weft_keys_cells(&grouping->keys, grouping->run->host, subject, cells);
     struct buffer bytes = {0};
     for (size_t i = 0; i < count; i++) {
         const int64_t head[] = {cells[i].kind, cells[i].integer};
@@ -43,12 +43,12 @@ static void compare_submodes(struct joining *joining, size_t count)
 {
     struct intern_set seen = {0};
     for (size_t i = BOOK_NO_SUBMODE; i < count; i++) {
-        const struct submode *submode =
+        const struct weft_submode *submode =
             i < BOOK_FIRST_SUBMODE
                 ? NULL
-                : weft_state_submode_at(joining->sheet->run->state, i - BOOK_FIRST_SUBMODE);
-        submode =
-            first_alike(joining, &seen, submode, &(struct subject){.activity.submode = submode});
+                : weft_state_submode_at(joining->grouping->run->state, i - BOOK_FIRST_SUBMODE);
+        submode = first_alike(joining, &seen, submode,
+                              &(struct weft_subject){.activity.submode = submode});
         joining->first_submodes[i] =
             submode ? BOOK_FIRST_SUBMODE + submode->index : BOOK_NO_SUBMODE;
     }
@@ -59,11 +59,11 @@ static void compare_classes(struct joining *joining)
 {
     struct intern_set seen = {0};
     const struct class_range range = joining->books->classes;
-    const struct weft_class *classes = joining->sheet->run->traces->classes;
+    const struct weft_class *classes = joining->grouping->run->traces->classes;
     for (size_t i = 0; i < range.count; i++) {
         const struct weft_class *own = &classes[range.first + i];
         const struct weft_class *first =
-            first_alike(joining, &seen, own, &(struct subject){.text = own->name});
+            first_alike(joining, &seen, own, &(struct weft_subject){.text = own->name});
         joining->first_classes[i] = first->index - (uint32_t)range.first;
     }
     weft_intern_release(&seen);
@@ -97,7 +97,7 @@ static void join_books(struct joining *joining)
     for (size_t i = 0; i < joining->books->all.count && !joining->out_of_memory; i++) {
         struct book *book = joining->books->all.items[i];
         const struct weft_thread *thread = first_alike(
-            joining, &seen, book->thread, &(struct subject){.activity.thread = book->thread});
+            joining, &seen, book->thread, &(struct weft_subject){.activity.thread = book->thread});
         struct book *first = weft_books_find(joining->books, thread, book->cpu);
         joining->out_of_memory |= !first;
         if (first) {
@@ -107,12 +107,12 @@ static void join_books(struct joining *joining)
     weft_intern_release(&seen);
 }
 
-uint64_t weft_join_lookalikes(struct books *books, const struct sheet *sheet)
+uint64_t weft_join_lookalikes(struct books *books, const struct weft_grouping *grouping)
 {
-    const struct weft_state *state = sheet->run->state;
+    const struct weft_state *state = grouping->run->state;
     const size_t submode_count = BOOK_FIRST_SUBMODE + (state ? weft_state_submode_count(state) : 0);
     struct joining joining = {.books = books,
-                              .sheet = sheet,
+                              .grouping = grouping,
                               .first_submodes = calloc(submode_count, sizeof(uint32_t)),
                               .first_classes = calloc(books->classes.count + 1, sizeof(uint32_t))};
     joining.out_of_memory = !joining.first_submodes || !joining.first_classes;
@@ -127,7 +127,7 @@ uint64_t weft_join_lookalikes(struct books *books, const struct sheet *sheet)
 
     size_t reached = 0;
     unsigned bit = 63;
-    while (bit > 0 && (reached += joining.rows_by_top_bit[bit]) <= sheet->row_limit) {
+    while (bit > 0 && (reached += joining.rows_by_top_bit[bit]) <= grouping->row_limit) {
         bit--;
     }
     return joining.out_of_memory ? 0 : UINT64_C(1) << bit;

@@ -1,7 +1,7 @@
 /* Pages allocated and freed. */
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
-#include "analysis/sheet.h"
 #include "base/error.h"
 #include "decode/field.h"
 
@@ -20,15 +20,16 @@ static const struct weft_column figures[FIGURE_COUNT] = {
     [FREED] = {"freed_pages", WEFT_UNIT_COUNT, 0},
 };
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
-    {"submode", KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL}, {"mode", WEFT_KEY_MODE, NULL},
+    {"submode", WEFT_KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
 };
 
 /* The data of one class's hook. */
 struct counter {
-    struct sheet *sheet;
+    struct weft_grouping *grouping;
     enum figure figure;
     const struct weft_field *order;
     const struct weft_field *frame_number;
@@ -42,27 +43,27 @@ static enum weft_status count_pages(void *data, const struct weft_event *event,
     const uint64_t order = (uint64_t)weft_event_integer(event, counter->order, 0);
     const bool has_failed = weft_event_integer(event, counter->frame_number, 0) == -1;
     if (!has_failed && order < ORDER_LIMIT) {
-        const struct subject subject = {.activity =
-                                            weft_state_activity(counter->sheet->run->state, event)};
-        weft_sheet_numbers(counter->sheet, &subject, event->time_ns)[counter->figure] += INT64_C(1)
-                                                                                         << order;
+        const struct weft_subject subject = {
+            .activity = weft_state_activity(counter->grouping->run->state, event)};
+        weft_grouping_numbers(counter->grouping, &subject, event->time_ns)[counter->figure] +=
+            INT64_C(1) << order;
     }
     return WEFT_OK;
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = "thread",
         .figures = figures,
         .figure_count = FIGURE_COUNT,
         .order = "allocated_pages,freed_pages",
     };
-    struct sheet *sheet = context;
-    TRY(weft_sheet_prepare(sheet, run, &shape, error));
-    sheet->unknown_figures = 1 << ALLOCATED | 1 << FREED;
-    const bool has_modes = sheet->keys.kinds & KINDS_OF_SUBMODE;
+    struct weft_grouping *grouping = context;
+    TRY(weft_grouping_prepare(grouping, run, &shape, error));
+    grouping->unknown_figures = 1 << ALLOCATED | 1 << FREED;
+    const bool has_modes = grouping->keys.kinds & KINDS_OF_SUBMODE;
     run->topics = TOPIC_WAITS | (has_modes ? TOPIC_MODES : 0);
     run->needs_hindsight = true;
     return WEFT_OK;
@@ -79,9 +80,9 @@ static enum weft_status bind(void *context, struct weft_run *run,
     if (!counter) {
         return weft_fail_memory(error);
     }
-    counter->sheet = context;
+    counter->grouping = context;
     counter->figure = allocates ? ALLOCATED : FREED;
-    counter->sheet->unknown_figures &= ~(1U << counter->figure);
+    counter->grouping->unknown_figures &= ~(1U << counter->figure);
     TRY(weft_state_find_field(run->state, event_class, "order", &counter->order, error));
     TRY(weft_state_find_field(run->state, event_class, "pfn", &counter->frame_number, error));
     return weft_run_hook_class(run, event_class, WEFT_BEFORE_STATE, count_pages, counter, error);
@@ -89,17 +90,17 @@ static enum weft_status bind(void *context, struct weft_run *run,
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
-    const struct sheet *sheet = context;
-    if (sheet->unknown_figures & 1 << ALLOCATED) {
+    const struct weft_grouping *grouping = context;
+    if (grouping->unknown_figures & 1 << ALLOCATED) {
         TRY(weft_advise_events(run, "allocated pages are", "kmem_mm_page_alloc", error));
     }
-    if (sheet->unknown_figures & 1 << FREED) {
+    if (grouping->unknown_figures & 1 << FREED) {
         TRY(weft_advise_events(run, "freed pages are", "kmem_mm_page_free", error));
     }
-    if (sheet->unknown_figures != (1 << ALLOCATED | 1 << FREED)) {
-        TRY(weft_advise(run, NEED_THREADS, error));
+    if (grouping->unknown_figures != (1 << ALLOCATED | 1 << FREED)) {
+        TRY(weft_run_advise(run, WEFT_NEED_THREADS, error));
     }
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -118,10 +119,10 @@ const struct weft_analysis weft_memory_analysis = {
         "thread that allocated it.",
     .examples = "weft memory --by process TRACE\n",
     .options = options,
-    .context_bytes = sizeof(struct sheet),
+    .context_bytes = sizeof(struct weft_grouping),
     .prepare = prepare,
     .bind = bind,
     .finish = finish,
-    .present = weft_sheet_present,
-    .release = weft_sheet_release,
+    .present = weft_grouping_present,
+    .release = weft_grouping_release,
 };

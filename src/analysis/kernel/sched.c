@@ -1,19 +1,20 @@
 /* How long threads waited for a CPU. */
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
-#include "analysis/sheet.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "decode/field.h"
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"wait", KEY_TEXT, NULL},
-    {"priority", KEY_NUMBER, NULL}, {NULL, KEY_KINDS, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL}, {"wait", WEFT_KEY_TEXT, NULL},
+    {"priority", WEFT_KEY_NUMBER, NULL}, {NULL, KEY_KINDS, NULL},
 };
 
 struct sched {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     struct map priorities; /* the field of each class of switch, by its index */
     uint64_t cut_waits;
 };
@@ -21,31 +22,31 @@ struct sched {
 static int64_t priority_in(const struct sched *sched, const struct weft_event *event)
 {
     return weft_event_integer(event, weft_map_get(&sched->priorities, event->class_index),
-                              NO_NUMBER);
+                              WEFT_NO_NUMBER);
 }
 
 static void on_wait(void *context, const struct wait *wait)
 {
     struct sched *sched = context;
-    const struct weft_run *run = sched->sheet.run;
+    const struct weft_run *run = sched->grouping.run;
     const bool is_for_cpu =
         wait->status == WEFT_THREAD_WOKEN || wait->status == WEFT_THREAD_PREEMPTED;
-    const struct activity activity = {wait->next_cpu, wait->thread, wait->submode};
+    const struct weft_activity activity = {wait->next_cpu, wait->thread, wait->submode};
     if (!is_for_cpu || !weft_run_covers(run, wait->end_ns) ||
         !weft_run_filter_keeps(run, &activity)) {
         return;
     }
     sched->cut_waits += wait->is_cut_by_loss;
     if (wait->is_whole) {
-        const struct subject subject = {activity, weft_thread_status_name(wait->status), NULL,
-                                        priority_in(sched, weft_run_event(run))};
-        (void)weft_sheet_add_duration(&sched->sheet, &subject, wait->begin_ns, wait->end_ns);
+        const struct weft_subject subject = {activity, weft_thread_status_name(wait->status), NULL,
+                                             priority_in(sched, weft_run_event(run))};
+        (void)weft_grouping_add_duration(&sched->grouping, &subject, wait->begin_ns, wait->end_ns);
     }
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = "thread,wait",
         .worst_keys = "cpu,thread,wait,priority",
@@ -54,7 +55,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     run->topics = TOPIC_WAITS;
     run->needs_hindsight = true;
-    return weft_sheet_prepare(context, run, &shape, error);
+    return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
@@ -79,18 +80,18 @@ static enum weft_status bind(void *context, struct weft_run *run,
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     const struct sched *sched = context;
-    TRY(weft_advise(run, NEED_SWITCHES | NEED_WAITS, error));
+    TRY(weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS, error));
     TRY(weft_run_count_oddity(run,
                               "waits for a CPU left out, as the trace lacks events during them",
                               sched->cut_waits, error));
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
 {
     struct sched *sched = context;
     weft_map_release(&sched->priorities);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -117,6 +118,6 @@ const struct weft_analysis weft_sched_analysis = {
     .start = start,
     .bind = bind,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

@@ -2,23 +2,24 @@
 #ifndef WEFT_ANALYSIS_KERNEL_SELECTION_H
 #define WEFT_ANALYSIS_KERNEL_SELECTION_H
 
-#include "analysis/sheet.h"
+#include "analysis/grouping.h"
 
 struct call_selection {
     VECTOR(bool) by_thread; /* whether the entry of its last call was kept */
 };
 
-static inline void weft_selection_enter(struct call_selection *selection, struct sheet *sheet,
-                                        const struct activity *activity)
+static inline void weft_selection_enter(struct call_selection *selection,
+                                        struct weft_grouping *grouping,
+                                        const struct weft_activity *activity)
 {
     const uint32_t index = activity->thread->index;
     while (selection->by_thread.count <= index) {
         if (!VECTOR_PUSH(&selection->by_thread, false)) {
-            sheet->groups.out_of_memory = true;
+            grouping->groups.out_of_memory = true;
             return;
         }
     }
-    selection->by_thread.items[index] = weft_run_filter_keeps(sheet->run, activity);
+    selection->by_thread.items[index] = weft_run_filter_keeps(grouping->run, activity);
 }
 
 static inline bool weft_selection_keeps(const struct call_selection *selection,

@@ -6,9 +6,9 @@
 #include "analysis/kernel/ledger.h"
 #include "base/error.h"
 #include "base/wide.h"
-#include "result/cell.h"
+#include "kernel/machine.h"
 #include "source/set.h"
-#include "state/machine.h"
+#include "table/cell.h"
 
 enum figure {
     EVENTS,
@@ -25,14 +25,20 @@ enum {
     SUM_HIGH,
 };
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},       {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL},   {"command", KEY_COMMAND, NULL}, {"mode", KEY_MODE, NULL},
-    {"submode", KEY_SUBMODE, NULL}, {"event", KEY_TEXT, NULL},      {NULL, KEY_KINDS, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL},
+    {"mode", WEFT_KEY_MODE, NULL},
+    {"submode", WEFT_KEY_SUBMODE, NULL},
+    {"event", WEFT_KEY_TEXT, NULL},
+    {NULL, KEY_KINDS, NULL},
 };
 
 struct stats {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     struct ledger ledger;
     struct census *census; /* which then does all the counting; or NULL */
     struct weft_column figures[FIGURE_COUNT];
@@ -52,15 +58,15 @@ struct counter {
     const struct weft_field *counted;
 };
 
-static ALWAYS_INLINE struct subject subject_of(const struct counter *counter,
-                                               const struct weft_event *event)
+static ALWAYS_INLINE struct weft_subject subject_of(const struct counter *counter,
+                                                    const struct weft_event *event)
 {
-    struct subject subject = {.text = counter->name};
+    struct weft_subject subject = {.text = counter->name};
     if (!counter->state) {
         subject.activity.cpu = weft_cpu_of(event);
         return subject;
     }
-    const struct activity *plain = weft_state_plain_activity(counter->state, event);
+    const struct weft_activity *plain = weft_state_plain_activity(counter->state, event);
     subject.activity = LIKELY(plain) ? *plain : weft_state_activity(counter->state, event);
     return subject;
 }
@@ -70,8 +76,8 @@ static enum weft_status count_event(void *data, const struct weft_event *event,
 {
     (void)error;
     const struct counter *counter = data;
-    const struct subject subject = subject_of(counter, event);
-    weft_sheet_numbers(&counter->stats->sheet, &subject, event->time_ns)[EVENT_COUNT]++;
+    const struct weft_subject subject = subject_of(counter, event);
+    weft_grouping_numbers(&counter->stats->grouping, &subject, event->time_ns)[EVENT_COUNT]++;
     return WEFT_OK;
 }
 
@@ -93,7 +99,7 @@ static enum weft_status count_fields(void *data, const struct weft_event *event,
 {
     (void)error;
     const struct counter *counter = data;
-    struct subject subject = subject_of(counter, event);
+    struct weft_subject subject = subject_of(counter, event);
     if (counter->counted) {
         if (!weft_event_read_signed(event, counter->counted, &subject.number)) {
             return WEFT_OK;
@@ -103,7 +109,7 @@ static enum weft_status count_fields(void *data, const struct weft_event *event,
             subject.number = bucket_of(subject.number, !subject.detail && subject.number < 0);
         }
     }
-    int64_t *numbers = weft_sheet_numbers(&counter->stats->sheet, &subject, event->time_ns);
+    int64_t *numbers = weft_grouping_numbers(&counter->stats->grouping, &subject, event->time_ns);
     numbers[EVENT_COUNT]++;
     const int64_t value = weft_event_integer(event, counter->summed, 0);
     const uint64_t low = (uint64_t)numbers[SUM_LOW] + (uint64_t)value;
@@ -160,16 +166,16 @@ static void name_figures(struct stats *stats)
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct key value = {"value", KEY_INTEGER, NULL};
+    static const struct weft_key value = {"value", WEFT_KEY_INTEGER, NULL};
     struct stats *stats = context;
     TRY(read_arguments(stats, run, error));
     struct keys asked = {0};
     const char *list = weft_run_argument(run, "by");
     TRY(weft_keys_choose(&asked, keys, list ? list : "", error));
-    stats->has_times = !stats->counted && !weft_keys_have(&asked, KEY_TEXT);
+    stats->has_times = !stats->counted && !weft_keys_have(&asked, WEFT_KEY_TEXT);
     name_figures(stats);
     const char *order = stats->summed ? "sum,time_ns,events" : "time_ns,events";
-    const struct sheet_shape shape = {
+    const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = stats->summed || stats->counted ? "" : "host,mode",
         .last_key = stats->counted ? &value : NULL,
@@ -179,11 +185,11 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .order = stats->counted ? NULL : order,
         .convert = convert,
     };
-    TRY(weft_sheet_prepare(&stats->sheet, run, &shape, error));
-    const unsigned kinds = stats->sheet.keys.kinds;
+    TRY(weft_grouping_prepare(&stats->grouping, run, &shape, error));
+    const unsigned kinds = stats->grouping.keys.kinds;
     const unsigned topics = kinds & KINDS_OF_SUBMODE ? TOPIC_MODES : 0;
     if (stats->has_times) {
-        weft_ledger_prepare(&stats->ledger, &stats->sheet, topics | TOPIC_WAITS, 0);
+        weft_ledger_prepare(&stats->ledger, &stats->grouping, topics | TOPIC_WAITS, 0);
     } else if (topics || kinds & KINDS_OF_THREAD || (run->traces && run->traces->event_map)) {
         run->needs_hindsight = true;
         run->topics = topics | TOPIC_WAITS; /* a wake may be all that names a thread */
@@ -195,11 +201,11 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
 {
     struct stats *stats = context;
     const bool has_cpus = stats->has_times && weft_state_cpu_count(run->state) > 0;
-    const bool has_waits = has_cpus && weft_shows_waits(weft_state_facts(run->state));
-    stats->sheet.unknown_figures =
+    const bool has_waits = has_cpus && weft_shows_waits(weft_state_recording(run->state));
+    stats->grouping.unknown_figures =
         (has_cpus ? 0 : 1 << ON_CPU) | (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
     if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0) {
-        return weft_census_start(&stats->sheet, &stats->census, error);
+        return weft_census_start(&stats->grouping, &stats->census, error);
     }
     return stats->has_times ? weft_ledger_start(&stats->ledger, error) : WEFT_OK;
 }
@@ -233,12 +239,13 @@ static enum weft_status bind(void *context, struct weft_run *run,
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct stats *stats = context;
-    const bool has_modes = stats->sheet.keys.kinds & KINDS_OF_SUBMODE;
+    const bool has_modes = stats->grouping.keys.kinds & KINDS_OF_SUBMODE;
     if (run->state && (weft_state_cpu_count(run->state) > 0 || (has_modes && stats->has_times))) {
-        TRY(weft_advise(run,
-                        (stats->has_times ? NEED_SWITCHES | NEED_WAITS : NEED_THREADS) |
-                            (has_modes ? NEED_MODES : 0),
-                        error));
+        TRY(weft_run_advise(
+            run,
+            (stats->has_times ? WEFT_NEED_SWITCHES | WEFT_NEED_WAITS : WEFT_NEED_THREADS) |
+                (has_modes ? WEFT_NEED_MODES : 0),
+            error));
     }
     if (stats->has_times && weft_state_cpu_count(run->state) > 0) {
         TRY(weft_ledger_finish(&stats->ledger, error));
@@ -246,7 +253,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     if (stats->census) {
         TRY(weft_census_finish(stats->census, EVENT_COUNT, error));
     }
-    TRY(weft_sheet_finish(context, run, error));
+    TRY(weft_grouping_finish(context, run, error));
     return stats->has_huge_sum ? weft_fail(error, WEFT_ERROR_LIMIT,
                                            "a sum of %s needs more than 64 bits", stats->summed)
                                : WEFT_OK;
@@ -257,7 +264,7 @@ static void release(void *context)
     struct stats *stats = context;
     weft_census_destroy(stats->census);
     weft_ledger_release(&stats->ledger);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -289,6 +296,6 @@ const struct weft_analysis weft_stats_analysis = {
     .start = start,
     .bind = bind,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
 #include "analysis/kernel/selection.h"
-#include "analysis/sheet.h"
 #include "base/error.h"
 
 enum {
@@ -18,14 +18,15 @@ enum {
 
 static const struct weft_column figures[] = {[ERRORS] = {"errors", WEFT_UNIT_COUNT, 0}};
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},     {"cpu", KEY_CPU, NULL},         {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL}, {"syscall", KEY_SUBMODE, NULL},
-    {"error", KEY_VALUE, NULL},   {NULL, KEY_KINDS, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL}, {"syscall", WEFT_KEY_SUBMODE, NULL},
+    {"error", WEFT_KEY_VALUE, NULL},     {NULL, KEY_KINDS, NULL},
 };
 
 struct syscalls {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     struct call_selection selection;
     uint64_t unpaired_entries;
     uint64_t unpaired_exits;
@@ -42,16 +43,16 @@ static const char *error_name(int64_t number)
                                              : strerrorname_np((int)number);
 }
 
-static void on_entry(void *context, const struct activity *activity)
+static void on_entry(void *context, const struct weft_activity *activity)
 {
     struct syscalls *syscalls = context;
-    weft_selection_enter(&syscalls->selection, &syscalls->sheet, activity);
+    weft_selection_enter(&syscalls->selection, &syscalls->grouping, activity);
 }
 
 static void on_exit_of(void *context, const struct call *call)
 {
     struct syscalls *syscalls = context;
-    if (!weft_selection_keeps(&syscalls->selection, syscalls->sheet.run, call)) {
+    if (!weft_selection_keeps(&syscalls->selection, syscalls->grouping.run, call)) {
         return;
     }
     if (call->begin_ns == WEFT_TIME_UNKNOWN) {
@@ -59,19 +60,19 @@ static void on_exit_of(void *context, const struct call *call)
         return;
     }
     const bool has_failed = call->result < 0 && call->result > -ERRNO_LIMIT;
-    const struct subject subject = {
+    const struct weft_subject subject = {
         .activity = call->activity,
         .detail = has_failed ? error_name(-call->result) : NULL,
-        .number = has_failed ? -call->result : NO_NUMBER,
+        .number = has_failed ? -call->result : WEFT_NO_NUMBER,
     };
-    weft_sheet_add_duration(&syscalls->sheet, &subject, call->begin_ns, call->end_ns)[ERRORS] +=
-        has_failed;
+    weft_grouping_add_duration(&syscalls->grouping, &subject, call->begin_ns,
+                               call->end_ns)[ERRORS] += has_failed;
 }
 
-static void on_unfinished(void *context, const struct activity *activity, int64_t begin_ns)
+static void on_unfinished(void *context, const struct weft_activity *activity, int64_t begin_ns)
 {
     struct syscalls *syscalls = context;
-    const struct weft_run *run = syscalls->sheet.run;
+    const struct weft_run *run = syscalls->grouping.run;
     const char *name = activity->submode->native->name;
     const bool never_returns =
         name && (strcmp(name, "exit") == 0 || strcmp(name, "exit_group") == 0);
@@ -82,7 +83,7 @@ static void on_unfinished(void *context, const struct activity *activity, int64_
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = "syscall",
         .worst_keys = "cpu,thread,syscall,error",
@@ -93,7 +94,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     run->topics = TOPIC_SYSCALLS | TOPIC_WAITS;
     run->needs_hindsight = true;
-    return weft_sheet_prepare(context, run, &shape, error);
+    return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
@@ -110,21 +111,21 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     const struct syscalls *syscalls = context;
-    TRY(weft_advise(run, NEED_SYSCALLS | NEED_THREADS, error));
+    TRY(weft_run_advise(run, WEFT_NEED_SYSCALLS | WEFT_NEED_THREADS, error));
     TRY(weft_run_count_oddity(run,
                               "exits of system calls left out, as the trace does not show their "
                               "entry",
                               syscalls->unpaired_exits, error));
     TRY(weft_run_count_oddity(run, "system calls left out, as the trace does not show their exit",
                               syscalls->unpaired_entries, error));
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
 {
     struct syscalls *syscalls = context;
     VECTOR_RELEASE(&syscalls->selection.by_thread);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -147,6 +148,6 @@ const struct weft_analysis weft_syscalls_analysis = {
     .prepare = prepare,
     .start = start,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

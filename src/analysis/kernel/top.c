@@ -27,14 +27,18 @@ static const struct weft_column figures[FIGURE_COUNT] = {
     [BLOCKED] = {"blocked_ns", WEFT_UNIT_DURATION, 0},
 };
 
-static const struct key keys[] = {
-    {"host", KEY_HOST, NULL},   {"cpu", KEY_CPU, NULL},       {"process", KEY_PROCESS, NULL},
-    {"thread", KEY_PID, "pid"}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
+static const struct weft_key keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_PID, "pid"},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    {"command", WEFT_KEY_COMMAND, NULL},
     {NULL, KEY_KINDS, NULL},
 };
 
 struct top {
-    struct sheet sheet;
+    struct weft_grouping grouping;
     struct ledger ledger;
 };
 
@@ -49,7 +53,7 @@ static enum figure figure_of(enum weft_mode mode)
 static bool convert(void *context, const struct group *group, struct weft_cell *cells)
 {
     const struct top *top = context;
-    const struct activity *activity = &group->subject.activity;
+    const struct weft_activity *activity = &group->subject.activity;
     if (!activity->thread || activity->thread->is_idle ||
         !(group->numbers[IS_LISTED] || weft_ledger_keeps(&top->ledger, group))) {
         return false;
@@ -66,7 +70,7 @@ static bool convert(void *context, const struct group *group, struct weft_cell *
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
-    static const struct sheet_shape shape = {
+    static const struct weft_grouping_shape shape = {
         .keys = keys,
         .default_keys = "thread",
         .figures = figures,
@@ -77,36 +81,36 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .convert = convert,
     };
     struct top *top = context;
-    TRY(weft_sheet_prepare(&top->sheet, run, &shape, error));
-    weft_ledger_prepare(&top->ledger, &top->sheet, TOPIC_WAITS | TOPIC_MODES,
-                        1 << KEY_THREAD | 1 << KEY_MODE);
+    TRY(weft_grouping_prepare(&top->grouping, run, &shape, error));
+    weft_ledger_prepare(&top->ledger, &top->grouping, TOPIC_WAITS | TOPIC_MODES,
+                        1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE);
     return WEFT_OK;
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct top *top = context;
-    const struct state_facts *facts = weft_state_facts(run->state);
-    top->sheet.unknown_figures =
-        (weft_shows_modes(facts) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
-        (weft_shows_waits(facts) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
+    const struct recording *recording = weft_state_recording(run->state);
+    top->grouping.unknown_figures =
+        (weft_shows_modes(recording) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
+        (weft_shows_waits(recording) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
     return weft_ledger_start(&top->ledger, error);
 }
 
 /* A thread that the scheduler names has a row, even if none of its time is known. */
 static void list_scheduled_threads(struct top *top, const struct weft_run *run)
 {
-    if (run->filter || weft_keys_have(&top->sheet.keys, KEY_CPU)) {
+    if (run->filter || weft_keys_have(&top->grouping.keys, WEFT_KEY_CPU)) {
         return;
     }
     for (size_t i = 0; i < weft_state_thread_count(run->state); i++) {
         const struct weft_thread *thread = weft_state_thread_at(run->state, i);
         const int64_t time_ns = thread->first_scheduled_ns;
         /* In a cut, that may have been before the first event. */
-        if (time_ns >= weft_state_facts(run->state)->span.begin_ns &&
+        if (time_ns >= weft_state_recording(run->state)->span.begin_ns &&
             weft_run_covers(run, time_ns) && !thread->stands_for_idle) {
-            const struct subject subject = {.activity = {-1, thread, thread->submode}};
-            weft_sheet_numbers(&top->sheet, &subject, time_ns)[IS_LISTED] = true;
+            const struct weft_subject subject = {.activity = {-1, thread, thread->submode}};
+            weft_grouping_numbers(&top->grouping, &subject, time_ns)[IS_LISTED] = true;
         }
     }
 }
@@ -114,19 +118,19 @@ static void list_scheduled_threads(struct top *top, const struct weft_run *run)
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct top *top = context;
-    if (weft_state_facts(run->state)->has_switches) {
+    if (weft_state_recording(run->state)->has_switches) {
         list_scheduled_threads(top, run);
     }
-    TRY(weft_advise(run, NEED_SWITCHES | NEED_WAITS | NEED_MODES, error));
+    TRY(weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS | WEFT_NEED_MODES, error));
     TRY(weft_ledger_finish(&top->ledger, error));
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
 {
     struct top *top = context;
     weft_ledger_release(&top->ledger);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -151,6 +155,6 @@ const struct weft_analysis weft_top_analysis = {
     .prepare = prepare,
     .start = start,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

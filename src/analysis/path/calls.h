@@ -2,7 +2,7 @@
 #ifndef WEFT_ANALYSIS_PATH_CALLS_H
 #define WEFT_ANALYSIS_PATH_CALLS_H
 
-#include "state/state.h"
+#include "kernel/state.h"
 
 enum call_kind {
     CALL_WORKS,    /* any time in it is a delay */
@@ -16,11 +16,11 @@ bool weft_call_result_is_timeout(const char *name, int64_t result);
 
 /* Whether a call that has just ended left its CPU, and came back because its time was up. That
  * tells of a timer where the trace shows none. */
-static inline bool weft_call_timed_out(const struct state_facts *facts, const struct call *call)
+static inline bool weft_call_timed_out(const struct recording *recording, const struct call *call)
 {
     const struct weft_thread *thread = call->activity.thread;
     /* Zero is the commonest result, and where timers are traced there is no need of it. */
-    return (call->result < 0 || (call->result == 0 && !facts->has_timers)) && thread &&
+    return (call->result < 0 || (call->result == 0 && !recording->has_timers)) && thread &&
            call->begin_ns != WEFT_TIME_UNKNOWN && thread->since_ns > call->begin_ns &&
            weft_call_result_is_timeout(call->activity.submode->name, call->result);
 }

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
-#include "state/requests.h"
+#include "kernel/requests.h"
 
 struct disk_line {
     const char *name;                /* or NULL */

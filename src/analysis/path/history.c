@@ -149,7 +149,7 @@ enum weft_status weft_path_create(struct weft_history *history, const struct wef
     }
     struct timeline *timeline = NULL;
     TRY(weft_history_timeline(history, host->index, &timeline, error));
-    if (!weft_state_facts(timeline->state)->has_switches) {
+    if (!weft_state_recording(timeline->state)->has_switches) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED,
                          "%s: the trace does not show threads waiting; record the kernel's "
                          "sched_switch and sched_waking",

@@ -40,7 +40,7 @@ enum weft_status weft_history_timeline(struct weft_history *history, size_t host
 
 /* The packet that `reception` is about. Its `send_ns` is unknown if it matches no send. */
 enum weft_status weft_history_find_packet(struct weft_history *history, size_t receiver,
-                                          const struct cause *reception,
+                                          const struct weft_cause *reception,
                                           struct weft_message *packet, struct weft_error **error);
 
 /* Whether the clocks of the packet's two hosts can be compared. If so, sets how far its sending may

@@ -89,7 +89,7 @@ static enum weft_status seek_more_packets(struct weft_history *history, struct w
 }
 
 enum weft_status weft_history_find_packet(struct weft_history *history, size_t receiver,
-                                          const struct cause *reception,
+                                          const struct weft_cause *reception,
                                           struct weft_message *packet, struct weft_error **error)
 {
     *packet = (struct weft_message){

@@ -2,12 +2,12 @@
 #ifndef WEFT_ANALYSIS_PATH_RANKING_H
 #define WEFT_ANALYSIS_PATH_RANKING_H
 
-#include "run/analysis/run.h"
+#include "engine/analysis/run.h"
 
 /* The waits of one thread in one system call. */
 struct series {
-    const struct submode *call; /* or NULL */
-    bool is_for_work;           /* rather than for an answer */
+    const struct weft_submode *call; /* or NULL */
+    bool is_for_work;                /* rather than for an answer */
     struct weft_histogram *durations;
     struct weft_window longest;
     struct series *next;

@@ -13,7 +13,7 @@ struct longest_call {
     uint64_t duration_ns; /* 0 if there is none */
     int64_t begin_ns;
     const struct weft_thread *thread;
-    const struct submode *submode; /* NULL until the first such call */
+    const struct weft_submode *submode; /* NULL until the first such call */
     enum call_kind kind;
 };
 
@@ -50,7 +50,7 @@ static bool was_mostly_idle(const struct call *call, struct call_progress progre
 bool weft_slow_calls_offer(struct slow_calls *calls, const struct call *call,
                            const struct call_progress *progress)
 {
-    const struct submode *submode = call->activity.submode;
+    const struct weft_submode *submode = call->activity.submode;
     while (UNLIKELY(calls->by_submode.count <= submode->index)) {
         if (!VECTOR_PUSH(&calls->by_submode, (struct longest_call){0})) {
             return false;

@@ -3,7 +3,7 @@
 #define WEFT_ANALYSIS_PATH_SLOW_CALLS_H
 
 #include "base/vector.h"
-#include "run/analysis/run.h"
+#include "engine/analysis/run.h"
 
 /* How much of a thread's open call has been other than idle. */
 struct call_progress {

@@ -146,20 +146,20 @@ static enum weft_status list_causes(const struct weft_path *path, struct weft_ta
 /* The greatest thing that keeps a path on this host from being whole; or NULL. */
 static const char *lack_of(const struct timeline *timeline)
 {
-    const struct state_facts *facts = timeline->facts;
-    if (!facts->has_switches) {
+    const struct recording *recording = timeline->recording;
+    if (!recording->has_switches) {
         return "the trace does not show which thread sent a packet; record sched_switch";
     }
-    if (!facts->has_wait_reasons) {
+    if (!recording->has_wait_reasons) {
         return "the trace does not say why a thread left its CPU, so its waits are unknown";
     }
-    if (!facts->has_wakes) {
+    if (!recording->has_wakes) {
         return "the trace does not show who ends a wait; record sched_waking";
     }
-    if (!facts->has_waking) {
+    if (!recording->has_waking) {
         return "without sched_waking, a wake from another CPU may be credited to the wrong thread";
     }
-    if (!facts->has_softirqs || !facts->has_irqs || !facts->has_timers) {
+    if (!recording->has_softirqs || !recording->has_irqs || !recording->has_timers) {
         return "a wake by a timer or an interrupt may be credited to the thread that it "
                "interrupted; record irq_* and timer_*";
     }

@@ -145,7 +145,7 @@ static void note_wait(void *context, const struct wait *wait)
 static void note_call(void *context, const struct call *call)
 {
     struct timeline *timeline = context;
-    if (!weft_call_timed_out(timeline->facts, call)) {
+    if (!weft_call_timed_out(timeline->recording, call)) {
         return;
     }
     struct thread_line *line = line_of_thread(timeline, call->activity.thread->index);
@@ -157,8 +157,8 @@ static void note_call(void *context, const struct call *call)
 
 static void note_send(struct timeline *timeline, const struct weft_event *event)
 {
-    const struct cause cause = weft_state_cause(timeline->state, weft_event_cpu(event));
-    if (event->time_ns >= timeline->windows.items[0].begin_ns && cause.kind != CAUSE_UNKNOWN) {
+    const struct weft_cause cause = weft_state_cause(timeline->state, weft_event_cpu(event));
+    if (event->time_ns >= timeline->windows.items[0].begin_ns && cause.kind != WEFT_CAUSE_UNKNOWN) {
         struct cpu_line *line = line_of_cpu(timeline, (size_t)cause.cpu);
         timeline->out_of_memory |= !line || !VECTOR_PUSH(&line->sends, cause);
     }
@@ -269,11 +269,11 @@ enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft
                                             .syscall_exit = note_call,
                                             .needs_only_calls_that_waited = true};
     TRY(weft_state_create(traces, host, TOPIC_WAKERS, &timeline->state, error));
-    timeline->facts = weft_state_facts(timeline->state);
+    timeline->recording = weft_state_recording(timeline->state);
     timeline->disks = (struct disk_lines){.requests.state = timeline->state,
                                           .begin_ns = windows.items[0].begin_ns};
     TRY(weft_state_observe(timeline->state, &observer, error));
-    if (timeline->facts->has_switches) {
+    if (timeline->recording->has_switches) {
         TRY(read_events(timeline, traces, error));
         TRY(weft_state_finish(timeline->state, error));
     }
@@ -322,22 +322,22 @@ const struct tenure *weft_timeline_tenure(const struct timeline *timeline, int32
 
 static int compare_send(const void *time_ns, const void *send)
 {
-    return COMPARE(*(const int64_t *)time_ns, ((const struct cause *)send)->time_ns);
+    return COMPARE(*(const int64_t *)time_ns, ((const struct weft_cause *)send)->time_ns);
 }
 
-const struct cause *weft_timeline_send(const struct timeline *timeline, int32_t cpu,
-                                       int64_t time_ns)
+const struct weft_cause *weft_timeline_send(const struct timeline *timeline, int32_t cpu,
+                                            int64_t time_ns)
 {
     const struct cpu_line *line = known_cpu(timeline, cpu);
     return line->sends.count > 0 ? bsearch(&time_ns, line->sends.items, line->sends.count,
-                                           sizeof(struct cause), compare_send)
+                                           sizeof(struct weft_cause), compare_send)
                                  : NULL;
 }
 
 struct weft_window weft_timeline_life(const struct timeline *timeline,
                                       const struct weft_thread *thread)
 {
-    const struct weft_window span = timeline->facts->span;
+    const struct weft_window span = timeline->recording->span;
     return (struct weft_window){
         MAXIMUM(thread->birth_ns, span.begin_ns),
         thread->status == WEFT_THREAD_DEAD ? thread->since_ns : span.end_ns,

@@ -4,12 +4,12 @@
 
 #include "analysis/path/disks.h"
 #include "base/vector.h"
-#include "state/state.h"
+#include "kernel/state.h"
 
 /* A thread's stretches are in order, and the time between two is unknown. */
 struct stretch {
     struct weft_window span;
-    const struct submode *submode;
+    const struct weft_submode *submode;
     uint32_t wake; /* counts the timeline's `wakes` from 1; 0 if none ended it */
     int16_t cpu;   /* that it waits for; or -1 */
     uint8_t status;
@@ -30,7 +30,7 @@ struct thread_line {
 
 struct cpu_line {
     VECTOR(struct tenure) tenures;
-    VECTOR(struct cause) sends; /* why each packet was sent */
+    VECTOR(struct weft_cause) sends; /* why each packet was sent */
 };
 
 /* In order, not overlapping, and at least one. */
@@ -44,10 +44,10 @@ struct timeline {
     const struct weft_host *host;
     struct windows windows;
     struct weft_state *state;
-    const struct state_facts *facts;
+    const struct recording *recording;
     VECTOR(struct thread_line) threads; /* by index */
     VECTOR(struct cpu_line) cpus;       /* by number */
-    VECTOR(struct cause) wakes;
+    VECTOR(struct weft_cause) wakes;
     struct disk_lines disks;
     int64_t held_tid;                           /* that a path last asked for */
     VECTOR(const struct weft_thread *) holders; /* of that tid */
@@ -70,8 +70,8 @@ const struct tenure *weft_timeline_tenure(const struct timeline *timeline, int32
                                           int64_t time_ns);
 
 /* Why a CPU sent a packet at that very time; NULL if it sent none. */
-const struct cause *weft_timeline_send(const struct timeline *timeline, int32_t cpu,
-                                       int64_t time_ns);
+const struct weft_cause *weft_timeline_send(const struct timeline *timeline, int32_t cpu,
+                                            int64_t time_ns);
 
 /* The part of a thread's life that the trace covers. */
 struct weft_window weft_timeline_life(const struct timeline *timeline,

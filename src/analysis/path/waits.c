@@ -26,7 +26,7 @@ enum awaited {
 
 struct waiter {
     int64_t left_ns; /* its CPU; or unknown */
-    const struct submode *submode;
+    const struct weft_submode *submode;
     /* Since it last blocked. */
     bool has_woken_another;
     bool has_sent_request;
@@ -39,7 +39,7 @@ struct waiter {
 
 struct waits {
     struct weft_run *run;
-    const struct state_facts *facts;
+    const struct recording *recording;
     struct wait_ranking ranking;
     int64_t tid;         /* asked about; or -1 */
     const char *syscall; /* likewise; or NULL */
@@ -98,31 +98,31 @@ static bool is_tracer(struct waiter *waiter, const struct weft_thread *thread)
 static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
                                const struct wait *wait)
 {
-    const enum cause_kind waker = wait->waker->kind;
+    const enum weft_cause_kind waker = wait->waker->kind;
     if (wait->is_uninterruptible) {
         return AWAITS_ANSWER;
     }
     /* A completion also wakes the idle worker that is to finish it. */
-    if (waker == CAUSE_DISK) {
+    if (waker == WEFT_CAUSE_DISK) {
         return wait->submode->mode == WEFT_MODE_SYSCALL ? AWAITS_ANSWER : AWAITS_WORK;
     }
-    if (waker == CAUSE_NETWORK) {
+    if (waker == WEFT_CAUSE_NETWORK) {
         return waiter->has_sent_request ? AWAITS_ANSWER : AWAITS_WORK;
     }
-    if (waker != CAUSE_THREAD) {
+    if (waker != WEFT_CAUSE_THREAD) {
         return AWAITS_OTHER;
     }
     /* Another thread may pass on the reply, but an untraced timer looks just the same. */
-    const bool may_be_relayed = waiter->has_sent_request && waits->facts->has_timers;
+    const bool may_be_relayed = waiter->has_sent_request && waits->recording->has_timers;
     return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
 }
 
 static void note_wait(void *context, const struct wait *wait)
 {
     struct waits *waits = context;
-    const struct cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->waker : NULL;
+    const struct weft_cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->waker : NULL;
     bool is_for_tracer = false;
-    if (waker && waker->kind == CAUSE_THREAD) {
+    if (waker && waker->kind == WEFT_CAUSE_THREAD) {
         struct waiter *other = waiter_of(waits, waker->thread);
         other->has_woken_another = true;
         /* It may hold a lock of the kernel's like any other, and then delays a program. */
@@ -137,9 +137,9 @@ static void note_wait(void *context, const struct wait *wait)
     if (waker) {
         waiter->awaited = is_for_tracer ? AWAITS_OTHER : awaited_in(waits, waiter, wait);
         /* Between two threads, a reply and the next request look just alike. */
-        is_active =
-            waiter->awaited == AWAITS_ANSWER &&
-            (waiter->has_sent_request || waker->kind != CAUSE_THREAD || wait->is_uninterruptible);
+        is_active = waiter->awaited == AWAITS_ANSWER &&
+                    (waiter->has_sent_request || waker->kind != WEFT_CAUSE_THREAD ||
+                     wait->is_uninterruptible);
         waiter->has_woken_another = waiter->has_sent_request = false;
     }
     if (is_active) {
@@ -154,7 +154,7 @@ static void note_call(void *context, const struct call *call)
         return;
     }
     struct waiter *waiter = waiter_of(waits, call->activity.thread);
-    if (weft_call_timed_out(waits->facts, call)) {
+    if (weft_call_timed_out(waits->recording, call)) {
         waiter->awaited = AWAITS_OTHER;
     }
     if (waits->calls.tally) {
@@ -194,15 +194,16 @@ static enum weft_status note_send(void *data, const struct weft_event *event,
 {
     (void)error;
     const struct sends *sends = data;
-    const struct cause cause = weft_state_cause(sends->waits->run->state, weft_event_cpu(event));
-    if (cause.kind == CAUSE_THREAD) {
+    const struct weft_cause cause =
+        weft_state_cause(sends->waits->run->state, weft_event_cpu(event));
+    if (cause.kind == WEFT_CAUSE_THREAD) {
         struct waiter *sender = waiter_of(sends->waits, cause.thread);
         sender->has_sent_request = sender->has_sent_request || !is_reply(sends, event);
     }
     return WEFT_OK;
 }
 
-static const struct submode *call_of(const struct waiter *waiter)
+static const struct weft_submode *call_of(const struct waiter *waiter)
 {
     return waiter->submode && waiter->submode->mode == WEFT_MODE_SYSCALL && waiter->submode->name
                ? waiter->submode
@@ -212,7 +213,7 @@ static const struct submode *call_of(const struct waiter *waiter)
 static bool is_wanted(const struct waits *waits, const struct weft_thread *thread,
                       const struct waiter *waiter)
 {
-    const struct submode *call = call_of(waiter);
+    const struct weft_submode *call = call_of(waiter);
     const enum awaited least = waits->ranking.worst_count > 0 ? AWAITS_ANSWER : AWAITS_WORK;
     return (waits->takes_all || waiter->awaited >= least) &&
            (waits->tid < 0 || thread->tid == waits->tid) &&
@@ -221,7 +222,7 @@ static bool is_wanted(const struct waits *waits, const struct weft_thread *threa
 
 static bool add_to_series(struct waits *waits, struct waiter *waiter, struct weft_window span)
 {
-    const struct submode *call = call_of(waiter);
+    const struct weft_submode *call = call_of(waiter);
     const bool is_for_work = !waits->takes_all && waiter->awaited == AWAITS_WORK;
     struct series *series = waiter->series;
     while (series && (series->call != call || series->is_for_work != is_for_work)) {
@@ -250,8 +251,8 @@ static void note_run(void *context, int32_t cpu, const struct weft_thread *threa
         return;
     }
     struct waiter *waiter = waiter_of(waits, thread);
-    const struct activity activity = {cpu, thread,
-                                      waiter->submode ? waiter->submode : thread->submode};
+    const struct weft_activity activity = {cpu, thread,
+                                           waiter->submode ? waiter->submode : thread->submode};
     if (is_wanted(waits, thread, waiter) && waiter->left_ns != WEFT_TIME_UNKNOWN &&
         waiter->left_ns < begin_ns &&
         (uint64_t)begin_ns - (uint64_t)waiter->left_ns >= (uint64_t)waits->least_ns &&
@@ -271,7 +272,7 @@ static void note_run(void *context, int32_t cpu, const struct weft_thread *threa
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct waits *waits = context;
-    waits->facts = weft_state_facts(run->state);
+    waits->recording = weft_state_recording(run->state);
     const struct state_observer observer = {context, .run = note_run, .wait = note_wait,
                                             .syscall_exit = note_call,
                                             .needs_only_calls_that_waited = !waits->calls.tally};

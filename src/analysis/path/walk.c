@@ -91,7 +91,7 @@ static void hand_over(struct walk *walk, struct weft_path_segment wait, struct t
     }
 }
 
-static bool is_doubtful(const struct timeline *timeline, const struct cause *cause)
+static bool is_doubtful(const struct timeline *timeline, const struct weft_cause *cause)
 {
     const struct tenure *tenure = weft_timeline_tenure(timeline, cause->cpu, cause->time_ns);
     return tenure && !tenure->thread && tenure->span.begin_ns <= cause->time_ns;
@@ -121,7 +121,7 @@ static void settle_end(struct walk *walk, struct weft_path_segment *wait, int64_
 /* The disk gets only the time in which it had requests. A thread that waits for I/O may need
  * several in a row. Any other only happened to be woken by the last, as an idle worker is. */
 static void blame_disk(struct walk *walk, struct weft_path_segment wait,
-                       const struct timeline *timeline, const struct cause *cause,
+                       const struct timeline *timeline, const struct weft_cause *cause,
                        const struct stretch *blocked)
 {
     if (cause->source_ns == WEFT_TIME_UNKNOWN) {
@@ -162,24 +162,24 @@ static void blame_disk(struct walk *walk, struct weft_path_segment wait,
 
 /* For any cause but a packet. */
 static void blame(struct walk *walk, struct weft_path_segment wait, struct timeline *timeline,
-                  const struct cause *cause, const struct stretch *blocked)
+                  const struct weft_cause *cause, const struct stretch *blocked)
 {
     const bool is_remote = timeline->host != wait.host;
-    if (cause->kind == CAUSE_TIMER) {
+    if (cause->kind == WEFT_CAUSE_TIMER) {
         settle(walk, wait, WEFT_PATH_TIMER,
                is_remote ? describe(walk, "on %s", weft_host_name(timeline->host)) : NULL);
-    } else if (cause->kind == CAUSE_DISK) {
+    } else if (cause->kind == WEFT_CAUSE_DISK) {
         blame_disk(walk, wait, timeline, cause, blocked);
-    } else if (cause->kind == CAUSE_INTERRUPT && cause->interrupt) {
+    } else if (cause->kind == WEFT_CAUSE_INTERRUPT && cause->interrupt) {
         settle(walk, wait, WEFT_PATH_INTERRUPT, cause->interrupt->name);
-    } else if (cause->kind == CAUSE_UNKNOWN && cause->thread) {
+    } else if (cause->kind == WEFT_CAUSE_UNKNOWN && cause->thread) {
         settle(walk, wait, WEFT_PATH_UNKNOWN,
                "woken by an interrupt or a fault that was not traced");
-    } else if (cause->kind == CAUSE_UNKNOWN || is_doubtful(timeline, cause)) {
+    } else if (cause->kind == WEFT_CAUSE_UNKNOWN || is_doubtful(timeline, cause)) {
         settle(walk, wait, WEFT_PATH_UNKNOWN, "woken by an unknown thread");
-    } else if (cause->kind == CAUSE_INTERRUPT) {
+    } else if (cause->kind == WEFT_CAUSE_INTERRUPT) {
         settle(walk, wait, WEFT_PATH_INTERRUPT,
-               timeline->facts->has_timers ? "not traced" : "not traced, perhaps a timer");
+               timeline->recording->has_timers ? "not traced" : "not traced, perhaps a timer");
     } else {
         hand_over(walk, wait, timeline, cause->thread);
     }
@@ -197,7 +197,7 @@ static const char *describe_route(struct walk *walk, const struct weft_path_segm
 
 /* Once a packet is in, the time goes to whatever is taking it up the stack. */
 static void blame_reception(struct walk *walk, struct weft_path_segment *wait,
-                            const struct timeline *timeline, const struct cause *reception,
+                            const struct timeline *timeline, const struct weft_cause *reception,
                             const struct stretch *blocked)
 {
     const char *name = reception->interrupt && reception->interrupt->name
@@ -215,10 +215,10 @@ static void blame_reception(struct walk *walk, struct weft_path_segment *wait,
 /* Gives the end of `*wait` to the packet that `*cause` received. If some of it is left, the
  * timeline and cause become those of the sending; else `*cause` is NULL. */
 static enum weft_status cross_network(struct walk *walk, struct weft_path_segment *wait,
-                                      struct timeline **timeline, const struct cause **cause,
+                                      struct timeline **timeline, const struct weft_cause **cause,
                                       struct weft_error **error)
 {
-    const struct cause *reception = *cause;
+    const struct weft_cause *reception = *cause;
     struct weft_message packet;
     struct weft_path_segment flight = *wait;
     *cause = NULL;
@@ -256,10 +256,10 @@ static enum weft_status follow_wake(struct walk *walk, struct weft_path_segment 
                                     struct timeline *timeline, const struct stretch *stretch,
                                     struct weft_error **error)
 {
-    const struct cause *cause = &timeline->wakes.items[stretch->wake - 1];
+    const struct weft_cause *cause = &timeline->wakes.items[stretch->wake - 1];
     /* A packet may be sent in answer to another. Time cannot show that such a chain ends, as wrong
      * clocks let it stand still, but one that is longer than the packets are many is a circle. */
-    for (size_t hops = 0; cause && cause->kind == CAUSE_NETWORK; hops++) {
+    for (size_t hops = 0; cause && cause->kind == WEFT_CAUSE_NETWORK; hops++) {
         if (hops > walk->history->packets.count) {
             settle(walk, wait, WEFT_PATH_UNKNOWN, "packets contradict each other");
             return WEFT_OK;
@@ -306,7 +306,7 @@ static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
                            struct timeline *timeline)
 {
     const struct weft_thread *thread = gap.thread;
-    const struct state_facts *facts = timeline->facts;
+    const struct recording *recording = timeline->recording;
     const struct weft_window life = weft_timeline_life(timeline, thread);
     const char *detail = NULL;
     if (gap.begin_ns < life.begin_ns) {
@@ -324,8 +324,8 @@ static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
             gap.end_ns = MINIMUM(gap.end_ns, thread->first_scheduled_ns);
             detail = "not yet seen";
         } else {
-            detail =
-                facts->has_wakes && facts->has_wait_reasons ? "events are missing" : "off the CPU";
+            detail = recording->has_wakes && recording->has_wait_reasons ? "events are missing"
+                                                                         : "off the CPU";
         }
     }
     settle(walk, gap, WEFT_PATH_UNKNOWN, detail);
@@ -334,7 +334,7 @@ static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
 
 static const char *syscall_of(const struct stretch *stretch)
 {
-    const struct submode *submode =
+    const struct weft_submode *submode =
         stretch->submode ? weft_submode_settled(stretch->submode) : NULL;
     return submode && submode->mode == WEFT_MODE_SYSCALL ? submode->name : NULL;
 }

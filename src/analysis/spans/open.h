@@ -8,7 +8,7 @@
 
 struct open_span {
     struct open_span *older; /* with the same hash */
-    struct subject subject;
+    struct weft_subject subject;
     int64_t begin_ns;
     bool is_selected;
     size_t key_length;

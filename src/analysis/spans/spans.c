@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "analysis/built_in.h"
-#include "analysis/sheet.h"
+#include "analysis/grouping.h"
+#include "analysis/spans/endpoints.h"
 #include "analysis/spans/holes.h"
-#include "analysis/spans/marks.h"
 #include "analysis/spans/open.h"
 #include "base/error.h"
 #include "base/intern.h"
 #include "decode/field.h"
 
-/* The first two are also the sheet's figures. */
+/* The first two are also the grouping's figures. */
 enum failure {
     UNMATCHED_BEGIN,
     UNMATCHED_END,
@@ -36,14 +36,15 @@ static const struct weft_column figures[] = {
     {"unmatched_ends", WEFT_UNIT_COUNT, 0},
 };
 
-static const struct key built_in_keys[] = {
-    {"host", KEY_HOST, NULL},       {"span", KEY_TEXT, NULL},     {"cpu", KEY_CPU, NULL},
-    {"process", KEY_PROCESS, NULL}, {"thread", KEY_THREAD, NULL}, {"command", KEY_COMMAND, NULL},
+static const struct weft_key built_in_keys[] = {
+    {"host", WEFT_KEY_HOST, NULL},     {"span", WEFT_KEY_TEXT, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},       {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL}, {"command", WEFT_KEY_COMMAND, NULL},
 };
 
 struct spans {
-    struct sheet sheet;
-    struct key keys[COUNT_OF(built_in_keys) + 2]; /* then a field, if any, and the end */
+    struct weft_grouping grouping;
+    struct weft_key keys[COUNT_OF(built_in_keys) + 2]; /* then a field, if any, and the end */
     struct side begin;
     struct side end;
     struct open_spans open;
@@ -60,27 +61,27 @@ struct watcher {
     const char *span_name; /* interned */
 };
 
-static void count_failure(struct spans *spans, enum failure failure, const struct subject *subject,
-                          int64_t time_ns)
+static void count_failure(struct spans *spans, enum failure failure,
+                          const struct weft_subject *subject, int64_t time_ns)
 {
     spans->failures[failure]++;
     if (failure < COUNT_OF(figures)) {
-        weft_sheet_numbers(&spans->sheet, subject, time_ns)[failure]++;
+        weft_grouping_numbers(&spans->grouping, subject, time_ns)[failure]++;
     }
 }
 
 /* Leaves the event's key in `spans->key`. */
 static enum weft_status read_event(const struct watcher *watcher, const struct weft_event *event,
-                                   struct subject *subject, struct weft_error **error)
+                                   struct weft_subject *subject, struct weft_error **error)
 {
     struct spans *spans = watcher->spans;
-    struct weft_state *state = spans->sheet.run->state;
+    struct weft_state *state = spans->grouping.run->state;
     if (event->time_ns == WEFT_TIME_UNKNOWN) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED, "the events %s have no time",
                          weft_class_of(event)->name);
     }
-    *subject =
-        (struct subject){{weft_cpu_of(event), NULL, NULL}, watcher->span_name, NULL, NO_NUMBER};
+    *subject = (struct weft_subject){
+        {weft_cpu_of(event), NULL, NULL}, watcher->span_name, NULL, WEFT_NO_NUMBER};
     if (state) {
         subject->activity = weft_state_activity(state, event);
     }
@@ -92,7 +93,7 @@ static enum weft_status read_event(const struct watcher *watcher, const struct w
 
 /* False when memory runs out. */
 static bool read_shown(const struct watcher *watcher, const struct weft_event *event,
-                       struct subject *subject)
+                       struct weft_subject *subject)
 {
     const struct weft_field *field = watcher->mark.shown;
     char digits[sizeof "-1.2345678901234567e-308"];
@@ -103,7 +104,7 @@ static bool read_shown(const struct watcher *watcher, const struct weft_event *e
     if (weft_event_read_unsigned(event, field, &bits)) {
         text = weft_type_label(field->type, bits);
         const bool is_signed = field->type->kind == WEFT_KIND_SIGNED;
-        if (!text && (is_signed ? (int64_t)bits != NO_NUMBER : bits <= INT64_MAX)) {
+        if (!text && (is_signed ? (int64_t)bits != WEFT_NO_NUMBER : bits <= INT64_MAX)) {
             subject->number = (int64_t)bits;
             return true;
         }
@@ -126,7 +127,7 @@ static enum weft_status on_begin(void *data, const struct weft_event *event,
 {
     const struct watcher *watcher = data;
     struct spans *spans = watcher->spans;
-    struct subject subject;
+    struct weft_subject subject;
     TRY(read_event(watcher, event, &subject, error));
     struct open_span *span = weft_open_spans_add(&spans->open, &spans->key);
     if (!span || (watcher->mark.shown && !read_shown(watcher, event, &subject))) {
@@ -134,7 +135,7 @@ static enum weft_status on_begin(void *data, const struct weft_event *event,
     }
     span->subject = subject;
     span->begin_ns = event->time_ns;
-    span->is_selected = weft_run_filter_keeps(spans->sheet.run, NULL);
+    span->is_selected = weft_run_filter_keeps(spans->grouping.run, NULL);
     return WEFT_OK;
 }
 
@@ -147,7 +148,7 @@ static void measure(struct spans *spans, const struct open_span *span, int64_t e
     } else {
         spans->failures[UNKNOWN_THREAD] +=
             !span->subject.activity.thread && weft_side_needs_state(&spans->begin);
-        weft_sheet_add_duration(&spans->sheet, &span->subject, span->begin_ns, end_ns);
+        weft_grouping_add_duration(&spans->grouping, &span->subject, span->begin_ns, end_ns);
     }
 }
 
@@ -156,8 +157,8 @@ static enum weft_status on_end(void *data, const struct weft_event *event,
 {
     const struct watcher *watcher = data;
     struct spans *spans = watcher->spans;
-    const struct weft_run *run = spans->sheet.run;
-    struct subject subject;
+    const struct weft_run *run = spans->grouping.run;
+    struct weft_subject subject;
     TRY(read_event(watcher, event, &subject, error));
     struct open_span *span = weft_open_spans_take(&spans->open, &spans->key);
     if (weft_run_covers(run, event->time_ns) &&
@@ -205,7 +206,7 @@ static enum weft_status offer_keys(struct spans *spans, struct weft_run *run,
                 spans->begin.shown, name);
         }
         spans->begin.shown = name;
-        spans->keys[COUNT_OF(built_in_keys)] = (struct key){name, KEY_VALUE, NULL};
+        spans->keys[COUNT_OF(built_in_keys)] = (struct weft_key){name, WEFT_KEY_VALUE, NULL};
     }
     return WEFT_OK;
 }
@@ -235,7 +236,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     struct spans *spans = context;
     TRY(read_sides(spans, run, error));
     TRY(offer_keys(spans, run, error));
-    const struct sheet_shape shape = {
+    const struct weft_grouping_shape shape = {
         .keys = spans->keys,
         .default_keys = "span",
         .figures = figures,
@@ -243,10 +244,10 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .has_durations = true,
         .order = "total_ns",
     };
-    TRY(weft_sheet_prepare(&spans->sheet, run, &shape, error));
+    TRY(weft_grouping_prepare(&spans->grouping, run, &shape, error));
     run->needs_hindsight = true; /* a begin is unmatched only if no later event ends it */
     run->uses_state |= weft_side_needs_state(&spans->begin) || weft_side_needs_state(&spans->end) ||
-                       (spans->sheet.keys.kinds & KINDS_OF_THREAD) != 0;
+                       (spans->grouping.keys.kinds & KINDS_OF_THREAD) != 0;
     return WEFT_OK;
 }
 
@@ -278,13 +279,13 @@ static enum weft_status watch(struct spans *spans, const struct side *side,
     if (!mark.side) {
         return WEFT_OK;
     }
-    struct watcher *watcher = weft_run_allocate(spans->sheet.run, sizeof *watcher);
+    struct watcher *watcher = weft_run_allocate(spans->grouping.run, sizeof *watcher);
     const char *name = name_span(spans, side, event_class->name);
     if (!watcher || !name || !weft_holes_add_class(&spans->holes, event_class)) {
         return weft_fail_memory(error);
     }
     *watcher = (struct watcher){spans, mark, name};
-    return weft_run_watch_class(spans->sheet.run, event_class, hook, watcher, error);
+    return weft_run_watch_class(spans->grouping.run, event_class, hook, watcher, error);
 }
 
 /* The end goes first, so that one event can close a period and open the next. */
@@ -300,7 +301,7 @@ static enum weft_status bind(void *context, struct weft_run *run,
 static void count_unended(void *context, struct open_span *span)
 {
     struct spans *spans = context;
-    if (span->is_selected && weft_run_covers(spans->sheet.run, span->begin_ns)) {
+    if (span->is_selected && weft_run_covers(spans->grouping.run, span->begin_ns)) {
         count_failure(spans, UNMATCHED_BEGIN, &span->subject, span->begin_ns);
     }
 }
@@ -312,7 +313,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     for (size_t failure = 0; failure < FAILURE_KINDS; failure++) {
         TRY(weft_run_count_oddity(run, failure_names[failure], spans->failures[failure], error));
     }
-    return weft_sheet_finish(context, run, error);
+    return weft_grouping_finish(context, run, error);
 }
 
 static void release(void *context)
@@ -322,7 +323,7 @@ static void release(void *context)
     weft_holes_release(&spans->holes);
     weft_intern_release(&spans->texts);
     weft_buffer_release(&spans->key);
-    weft_sheet_release(context);
+    weft_grouping_release(context);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -354,6 +355,6 @@ const struct weft_analysis weft_spans_analysis = {
     .start = start,
     .bind = bind,
     .finish = finish,
-    .present = weft_sheet_present,
+    .present = weft_grouping_present,
     .release = release,
 };

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "decode/field.h"
-#include "run/sweep.h"
+#include "engine/sweep.h"
 #include "sync/evidence/evidence.h"
 
 enum {

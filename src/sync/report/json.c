@@ -1,5 +1,5 @@
 /* The clock file. json-c sees one element at a time, which also gives each a line of its own. */
-#include "result/json.h"
+#include "table/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #ifndef WEFT_SYNC_REPORT_REPORT_H
 #define WEFT_SYNC_REPORT_REPORT_H
 
-#include "result/table.h"
-#include "result/text.h"
 #include "sync/sync.h"
+#include "table/table.h"
+#include "table/text.h"
 
 /* Says what was assumed, left out or not joined. */
 enum weft_status weft_sync_add_warnings(struct weft_sync *sync, struct weft_error **error);

@@ -1,0 +1,119 @@
+/* Shares out the hosts of a selection, each to a pass of its own. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "engine/analysis/pass.h"
+#include "table/result.h"
+
+enum {
+    PERIOD_LIMIT = 1000000
+};
+
+struct collection {
+    struct pass_request request;
+    struct weft_result *result;
+    pthread_mutex_t lock;
+};
+
+static enum weft_status collect_host(void *context, size_t index, uint32_t worker,
+                                     struct weft_error **error)
+{
+    (void)worker;
+    struct collection *collection = context;
+    struct pass_request request = collection->request;
+    request.host = request.traces->hosts.items[index];
+    struct weft_result *own = NULL;
+    TRY(weft_result_create(&own, error));
+    enum weft_status status = weft_pass_host(&request, own, error);
+    if (status == WEFT_OK) {
+        pthread_mutex_lock(&collection->lock);
+        status = weft_result_merge(collection->result, own, error);
+        pthread_mutex_unlock(&collection->lock);
+    }
+    weft_result_destroy(own);
+    return status;
+}
+
+/* A time series ends with the events, and starts with them unless it is told where. */
+static enum weft_status close_series(struct pass_request *request, int64_t period_ns,
+                                     struct weft_error **error)
+{
+    struct weft_window span = {0};
+    TRY(weft_traces_event_span(request->traces, &span, error));
+    if (span.begin_ns == WEFT_TIME_UNKNOWN) {
+        return weft_fail(error, WEFT_ERROR_UNSUPPORTED, "--every needs events that have times");
+    }
+    struct weft_window *whole = &request->whole;
+    whole->begin_ns = whole->begin_ns == INT64_MIN ? span.begin_ns : whole->begin_ns;
+    whole->end_ns = whole->end_ns == INT64_MAX ? span.end_ns : whole->end_ns;
+    const int64_t begin_ns = MAXIMUM(whole->begin_ns, span.begin_ns);
+    const int64_t end_ns = MAXIMUM(begin_ns, MINIMUM(whole->end_ns, span.end_ns));
+    const uint64_t periods = ((uint64_t)end_ns - (uint64_t)begin_ns) / (uint64_t)period_ns;
+    if (periods > PERIOD_LIMIT) {
+        return weft_fail(error, WEFT_ERROR_LIMIT,
+                         "--every would make %" PRIu64 " periods, and the limit is %d; choose a "
+                         "longer period, or a window with --begin and --end",
+                         periods, PERIOD_LIMIT);
+    }
+    return WEFT_OK;
+}
+
+/* So that a wrong argument is refused before any reading. */
+static enum weft_status check_questions(struct pass_request *request, struct weft_result *result,
+                                        struct weft_error **error)
+{
+    for (size_t i = 0; i < request->question_count; i++) {
+        struct weft_run run = {.traces = request->traces};
+        const enum weft_status status =
+            weft_run_prepare(&run, &request->questions[i], result, error);
+        const int64_t period_ns = run.period_ns;
+        weft_run_release(&run);
+        TRY(status);
+        if (period_ns > 0) {
+            TRY(close_series(request, period_ns, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+static uint64_t content_bytes(const struct weft_traces *traces, const struct weft_host *host)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < traces->streams.count; i++) {
+        const struct stream *stream = traces->streams.items[i];
+        bytes += !host || stream->trace->host == host ? stream->content_bytes : 0;
+    }
+    return bytes;
+}
+
+enum weft_status weft_analysis_collect(const struct weft_traces *traces,
+                                       const struct weft_question *questions, size_t question_count,
+                                       const struct weft_selection *selection,
+                                       const struct weft_window *whole, struct weft_result *result,
+                                       struct weft_error **error)
+{
+    struct weft_selection chosen = {0};
+    TRY(weft_options_copy(&chosen, sizeof chosen, selection, error));
+    const struct weft_window window =
+        chosen.window ? *chosen.window : (struct weft_window){INT64_MIN, INT64_MAX};
+    const struct weft_host *host = traces->hosts.count == 1 ? traces->hosts.items[0] : chosen.host;
+    struct progress progress = {0, content_bytes(traces, host)};
+    const uint32_t threads = traces->options.threads;
+    struct collection collection = {
+        .request = {traces, host, questions, question_count, chosen.filter, window,
+                    whole ? *whole : window, threads, &progress, result->row_limit},
+        .result = result,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    TRY(check_questions(&collection.request, result, error));
+    if (host) {
+        return weft_pass_host(&collection.request, result, error);
+    }
+    /* Threads that no host would keep busy help with reading. */
+    collection.request.threads = (uint32_t)(threads / MAXIMUM(traces->hosts.count, 1));
+    const enum weft_status status =
+        weft_parallel_for(threads, traces->hosts.count, collect_host, &collection, error);
+    pthread_mutex_destroy(&collection.lock);
+    return status;
+}

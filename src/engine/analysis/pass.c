@@ -1,0 +1,320 @@
+#include "engine/analysis/pass.h"
+
+#include "base/error.h"
+#include "engine/analysis/sightings.h"
+#include "filter/filter.h"
+#include "filter/glob.h"
+#include "kernel/machine.h"
+
+struct hook {
+    weft_hook *call;
+    void *data;
+    struct hook *next;
+};
+
+struct class_hooks {
+    struct hook *watchers;
+    struct hook *by_moment[WEFT_AFTER_STATE + 1];
+    enum filter_verdict verdict;
+};
+
+struct pass {
+    const struct weft_event *event;
+    struct weft_state *state;
+    struct class_hooks *hooks; /* from `classes.first` on */
+    struct class_range classes;
+    const struct pass_request *request;
+    struct sighting_log *log;
+    bool filter_needs_state;
+    bool has_hooks;
+    bool has_watchers;
+    bool *wanted_classes;
+    struct weft_run *runs;
+    struct pool *pool;
+    struct arena arena;
+};
+
+static enum weft_status add_hook(struct pass *pass, struct hook **list, weft_hook *call, void *data,
+                                 struct weft_error **error)
+{
+    while (*list) {
+        list = &(*list)->next;
+    }
+    *list = ARENA_NEW(&pass->arena, struct hook);
+    if (!*list) {
+        return weft_fail_memory(error);
+    }
+    **list = (struct hook){call, data, NULL};
+    pass->has_hooks = true;
+    return WEFT_OK;
+}
+
+static enum weft_status check_hooking(const struct weft_run *run, struct weft_error **error)
+{
+    return run->pass && run->pass->hooks && !run->pass->event
+               ? WEFT_OK
+               : weft_fail(error, WEFT_ERROR_USAGE, "%s adds a hook outside `start` and `bind`",
+                           run->analysis.name);
+}
+
+enum weft_status weft_run_hook_class(struct weft_run *run, const struct weft_class *event_class,
+                                     enum weft_moment moment, weft_hook *hook, void *data,
+                                     struct weft_error **error)
+{
+    TRY(check_hooking(run, error));
+    struct pass *pass = run->pass;
+    const enum filter_verdict verdict = weft_filter_verdict(run->filter, event_class->index);
+    if (event_class->trace->host != run->host || verdict == FILTER_NEVER) {
+        return WEFT_OK;
+    }
+    struct class_hooks *hooks = &pass->hooks[event_class->index - pass->classes.first];
+    hooks->verdict = verdict;
+    pass->wanted_classes[event_class->index] = true;
+    return add_hook(pass, &hooks->by_moment[moment != WEFT_BEFORE_STATE], hook, data, error);
+}
+
+enum weft_status weft_run_hook_name(struct weft_run *run, const char *pattern,
+                                    enum weft_moment moment, weft_hook *hook, void *data,
+                                    struct weft_error **error)
+{
+    TRY(check_hooking(run, error));
+    const struct class_range classes = run->pass->classes;
+    for (size_t i = 0; i < classes.count; i++) {
+        const struct weft_class *event_class = &run->traces->classes[classes.first + i];
+        if (weft_glob_matches(pattern, event_class->name, strlen(event_class->name))) {
+            TRY(weft_run_hook_class(run, event_class, moment, hook, data, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_class *event_class,
+                                      weft_hook *hook, void *data, struct weft_error **error)
+{
+    struct pass *pass = run->pass;
+    pass->has_watchers = true;
+    pass->wanted_classes[event_class->index] = true;
+    return add_hook(pass, &pass->hooks[event_class->index - pass->classes.first].watchers, hook,
+                    data, error);
+}
+
+bool weft_run_log_sightings(struct weft_run *run, struct sighting_log *log)
+{
+    struct pass *pass = run->pass;
+    if (pass->log) {
+        return false;
+    }
+    pass->log = log;
+    log->latest_ns = INT64_MIN;
+    for (size_t i = 0; i < pass->classes.count; i++) {
+        const size_t index = pass->classes.first + i;
+        pass->hooks[i].verdict = weft_filter_verdict(run->filter, index);
+        pass->wanted_classes[index] |= pass->hooks[i].verdict != FILTER_NEVER;
+    }
+    return true;
+}
+
+const struct weft_event *weft_run_event(const struct weft_run *run)
+{
+    return run->pass->event;
+}
+
+static bool filter_keeps(const struct pass *pass, const struct weft_activity *activity)
+{
+    const struct weft_filter *filter = pass->request->filter;
+    if (!pass->filter_needs_state) {
+        return weft_filter_test(filter, pass->event, NULL);
+    }
+    const struct weft_activity chosen =
+        activity ? *activity : weft_state_activity(pass->state, pass->event);
+    const struct filter_state state = weft_filter_state_of(&chosen);
+    return weft_filter_test(filter, pass->event, &state);
+}
+
+bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activity *activity)
+{
+    return !run->filter || (run->pass->event && filter_keeps(run->pass, activity));
+}
+
+bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity)
+{
+    if (!run->filter) {
+        return true;
+    }
+    const struct filter_state state = weft_filter_state_of(activity);
+    return weft_filter_test_interval(run->filter, run->host, activity->cpu, &state);
+}
+
+static ALWAYS_INLINE enum weft_status
+call_hooks(const struct hook *hook, const struct weft_event *event, struct weft_error **error)
+{
+    for (; hook; hook = hook->next) {
+        TRY(hook->call(hook->data, event, error));
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status deliver(struct pass *pass, struct event_run run, struct weft_error **error)
+{
+    struct weft_state *state = pass->state;
+    const struct weft_window window = pass->request->window;
+    for (size_t i = 0; i < run.count; i++) {
+        const struct weft_event *event = pass->event = run.events[i];
+        const struct class_hooks *hooks = &pass->hooks[event->class_index - pass->classes.first];
+        if (state) {
+            weft_state_advance_inline(state, event->time_ns);
+        }
+        TRY(call_hooks(hooks->watchers, event, error));
+        const bool is_selected = hooks->verdict != FILTER_NEVER &&
+                                 event->time_ns >= window.begin_ns &&
+                                 event->time_ns < window.end_ns &&
+                                 (hooks->verdict == FILTER_ALWAYS || filter_keeps(pass, NULL));
+        if (is_selected) {
+            TRY(call_hooks(hooks->by_moment[WEFT_BEFORE_STATE], event, error));
+            if (pass->log) {
+                weft_log_event(pass->log, state, event);
+            }
+        }
+        if (state) {
+            weft_state_apply_inline(state, event);
+        }
+        if (is_selected) {
+            TRY(call_hooks(hooks->by_moment[WEFT_AFTER_STATE], event, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status read_events(struct pass *pass, struct weft_window window,
+                                    struct weft_error **error)
+{
+    const struct pass_request *request = pass->request;
+    const bool only_logs = pass->log && pass->state && !pass->has_hooks && !request->filter;
+    const struct merge_request reading = {
+        .host = request->host,
+        .window = &window,
+        .wanted_classes = pass->wanted_classes,
+        .keeps_rolls = only_logs && weft_window_is_whole(request->window) &&
+                       weft_log_want_few_classes(pass->state, pass->wanted_classes),
+        .pool = pass->pool,
+        .progress = request->progress,
+    };
+    struct merge *merge = NULL;
+    enum weft_status status = weft_merge_open(request->traces, &reading, &merge, error);
+    struct event_run run = {0};
+    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
+        if (only_logs) {
+            weft_log_run(pass->log, pass->state, merge, run, request->window, &pass->event);
+        } else if (pass->has_hooks || pass->log) {
+            status = deliver(pass, run, error);
+        } else if (pass->state) {
+            weft_state_feed_run(pass->state, run, &pass->event);
+        }
+        if (status == WEFT_OK && pass->state) {
+            status = weft_state_check(pass->state, error);
+        }
+    }
+    pass->event = NULL;
+    weft_merge_close(merge);
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+static enum weft_status prepare_runs(struct pass *pass, struct weft_result *result,
+                                     struct weft_error **error)
+{
+    const struct pass_request *request = pass->request;
+    bool uses_state = pass->filter_needs_state = weft_filter_needs_state(request->filter);
+    unsigned topics = uses_state ? TOPIC_WAITS | TOPIC_MODES : 0;
+    for (size_t i = 0; i < request->question_count; i++) {
+        struct weft_run *run = &pass->runs[i];
+        *run = (struct weft_run){
+            .row_limit = request->row_limit,
+            .pass = pass,
+            .pool = pass->pool,
+            .traces = request->traces,
+            .host = request->host,
+            .filter = request->filter,
+            .window = request->window,
+            .whole = request->whole,
+        };
+        TRY(weft_run_prepare(run, &request->questions[i], result, error));
+        uses_state |= run->uses_state || run->topics != 0;
+        topics |= run->topics;
+    }
+    return uses_state
+               ? weft_state_create(request->traces, request->host, topics, &pass->state, error)
+               : WEFT_OK;
+}
+
+static enum weft_status start_run(struct pass *pass, struct weft_run *run,
+                                  struct weft_error **error)
+{
+    run->state = pass->state;
+    if (run->analysis.start) {
+        TRY(run->analysis.start(run->context, run, error));
+    }
+    for (size_t i = 0; run->analysis.bind && i < pass->classes.count; i++) {
+        const struct weft_class *event_class = &run->traces->classes[pass->classes.first + i];
+        if (event_class->trace->host == run->host) {
+            TRY(run->analysis.bind(run->context, run, event_class, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status perform(struct pass *pass, struct weft_result *result,
+                                struct weft_error **error)
+{
+    const struct pass_request *request = pass->request;
+    TRY(prepare_runs(pass, result, error));
+    pass->hooks = weft_arena_array(&pass->arena, pass->classes.count + 1, sizeof *pass->hooks);
+    if (!pass->hooks) {
+        return weft_fail_memory(error);
+    }
+    bool needs_hindsight = false;
+    for (size_t i = 0; i < request->question_count; i++) {
+        TRY(start_run(pass, &pass->runs[i], error));
+        needs_hindsight |= pass->runs[i].needs_hindsight;
+    }
+    struct weft_window window = request->window;
+    const bool feeds_state =
+        pass->state && weft_state_want_classes(pass->state, pass->wanted_classes);
+    if (feeds_state || pass->has_watchers) {
+        window = (struct weft_window){INT64_MIN, needs_hindsight ? INT64_MAX : window.end_ns};
+    }
+    TRY(read_events(pass, window, error));
+    if (pass->state && needs_hindsight) {
+        TRY(weft_state_finish(pass->state, error));
+    }
+    for (size_t i = 0; i < request->question_count; i++) {
+        struct weft_run *run = &pass->runs[i];
+        if (run->analysis.finish) {
+            TRY(run->analysis.finish(run->context, run, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,
+                                struct weft_error **error)
+{
+    struct pass pass = {
+        .request = request,
+        .classes = weft_host_classes(request->traces, request->host),
+        .wanted_classes = calloc(request->traces->class_count + 1, sizeof(bool)),
+        .runs = calloc(request->question_count + 1, sizeof(struct weft_run)),
+        .pool = weft_pool_create(MAXIMUM(request->threads, 1)),
+    };
+    const enum weft_status status = pass.wanted_classes && pass.runs && pass.pool
+                                        ? perform(&pass, result, error)
+                                        : weft_fail_memory(error);
+    for (size_t i = 0; pass.runs && i < request->question_count; i++) {
+        weft_run_release(&pass.runs[i]);
+    }
+    weft_pool_destroy(pass.pool);
+    weft_state_destroy(pass.state);
+    weft_arena_release(&pass.arena);
+    free(pass.wanted_classes);
+    free(pass.runs);
+    return status;
+}

@@ -1,0 +1,91 @@
+/* What the library's own analyses may ask of a run, beyond weft/analysis.h. */
+#ifndef WEFT_ENGINE_ANALYSIS_RUN_H
+#define WEFT_ENGINE_ANALYSIS_RUN_H
+
+#include <weft/analysis.h>
+
+#include "base/arena.h"
+#include "kernel/state.h"
+
+struct pass;
+struct pool;
+struct sighting_log;
+
+struct weft_run {
+    const struct weft_question *question;
+    struct weft_analysis analysis;
+    void *context;
+    struct weft_result *result;
+    struct weft_tally *first_tally;
+    struct weft_tally *oddities;
+    struct arena arena;
+    int64_t period_ns; /* of a time series; else 0 */
+    size_t row_limit;  /* see weft_result_limit_rows; else 0 */
+
+    /* `prepare` may set these. */
+    bool uses_state;
+    unsigned topics;
+    bool needs_hindsight; /* reads on past the window, for corrections and last names */
+
+    /* While collecting. The first `prepare`, which only checks the arguments, has just `traces`. */
+    struct pass *pass;
+    struct pool *pool; /* which also reads ahead; lasts past the release */
+    const struct weft_traces *traces;
+    const struct weft_host *host;
+    const struct weft_filter *filter;
+    struct weft_state *state;
+    struct weft_window window;
+    struct weft_window whole; /* closed if there is a period */
+};
+
+/* Calls `prepare`. Release the run even on failure. */
+enum weft_status weft_run_prepare(struct weft_run *run, const struct weft_question *question,
+                                  struct weft_result *result, struct weft_error **error);
+void weft_run_release(struct weft_run *run);
+
+/* A whole number from 1 to `greatest`. Leaves `*number` alone if the option was not given. */
+enum weft_status weft_run_count_argument(const struct weft_run *run, const char *name,
+                                         size_t greatest, size_t *number,
+                                         struct weft_error **error);
+
+/* Adds to a count, which presenting turns into the warning "HOST: WHAT: COUNT" unless it is 0. */
+enum weft_status weft_run_count_oddity(struct weft_run *run, const char *what, uint64_t count,
+                                       struct weft_error **error);
+
+static inline bool weft_run_covers(const struct weft_run *run, int64_t time_ns)
+{
+    return time_ns >= run->window.begin_ns && time_ns < run->window.end_ns;
+}
+
+/* The part of `span` in the window. If there is none, it does not end after it begins. */
+static inline struct weft_window weft_run_clip(const struct weft_run *run, struct weft_window span)
+{
+    return (struct weft_window){MAXIMUM(span.begin_ns, run->window.begin_ns),
+                                MINIMUM(span.end_ns, run->window.end_ns)};
+}
+
+/* Sets `period_ns` from the argument `every`, if it was given. */
+enum weft_status weft_run_read_period(struct weft_run *run, struct weft_error **error);
+
+/* The period of the time series that holds a time; all time if there is no series. */
+struct weft_window weft_run_period(const struct weft_run *run, int64_t time_ns);
+
+/* As weft_run_hook_class, before the state, but for every event, selected or not. Reading then
+ * starts at the beginning of the trace, so that a pair may begin before the window. */
+enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_class *event_class,
+                                      weft_hook *hook, void *data, struct weft_error **error);
+
+/* In `start`: has every selected event written to `log`, which costs less than a hook. False if
+ * another run of the pass has asked first. */
+bool weft_run_log_sightings(struct weft_run *run, struct sighting_log *log);
+
+/* For observers and watchers: the event at hand, or NULL once the state is being finished. */
+const struct weft_event *weft_run_event(const struct weft_run *run);
+
+/* Whether the filter keeps the event at hand, with `activity` as its state; NULL is its own. */
+bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activity *activity);
+
+/* Whether the filter leaves time spent in `activity`. */
+bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity);
+
+#endif

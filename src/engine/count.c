@@ -1,0 +1,106 @@
+/* Counting needs no order, unless its filter names the state. */
+#include <string.h>
+
+#include "base/error.h"
+#include "engine/selector.h"
+#include "engine/sweep.h"
+#include "filter/filter.h"
+
+struct census {
+    const struct weft_filter *filter;
+    size_t class_count;
+    uint64_t **counts; /* by worker, then class */
+};
+
+static void count_batch(const struct batch *batch, const struct weft_filter *filter,
+                        uint64_t *counts)
+{
+    const struct weft_event *end = batch->events + batch->event_count;
+    if (filter) {
+        for (const struct weft_event *event = batch->events; event < end; event++) {
+            counts[event->class_index] += weft_filter_test(filter, event, NULL);
+        }
+        return;
+    }
+    for (const struct weft_event *event = batch->events; event < end; event++) {
+        counts[event->class_index]++;
+    }
+}
+
+static enum weft_status visit(void *context, const struct batch *batch, uint32_t worker,
+                              struct weft_error **error)
+{
+    struct census *census = context;
+    if (!census->counts[worker]) {
+        census->counts[worker] = calloc(census->class_count + 1, sizeof(uint64_t));
+    }
+    if (!census->counts[worker]) {
+        return weft_fail_memory(error);
+    }
+    count_batch(batch, census->filter, census->counts[worker]);
+    return WEFT_OK;
+}
+
+static enum weft_status count_in_any_order(const struct weft_traces *traces,
+                                           const struct weft_selection *selection, uint64_t *counts,
+                                           struct weft_error **error)
+{
+    const uint32_t threads = traces->options.threads;
+    struct census census = {selection->filter, traces->class_count,
+                            calloc(threads, sizeof(uint64_t *))};
+    if (!census.counts) {
+        return weft_fail_memory(error);
+    }
+    struct sweep sweep = {.traces = traces,
+                          .window = selection->window,
+                          .wanted_classes = weft_filter_wanted_classes(selection->filter),
+                          .counts = census.filter ? NULL : census.counts,
+                          .visit = visit,
+                          .context = &census};
+    enum weft_status status = WEFT_OK;
+    for (size_t i = 0; i < traces->streams.count && status == WEFT_OK; i++) {
+        const struct stream *stream = traces->streams.items[i];
+        if (!selection->host || stream->trace->host == selection->host) {
+            status = weft_sweep_add(&sweep, stream, error);
+        }
+    }
+    if (status == WEFT_OK) {
+        status = weft_sweep_run(&sweep, error);
+    }
+    for (uint32_t worker = 0; worker < threads; worker++) {
+        for (size_t i = 0; census.counts[worker] && i < traces->class_count; i++) {
+            counts[i] += census.counts[worker][i];
+        }
+        free(census.counts[worker]);
+    }
+    free(census.counts);
+    weft_sweep_release(&sweep);
+    return status;
+}
+
+static enum weft_status count_in_time_order(const struct weft_traces *traces,
+                                            const struct weft_selection *selection,
+                                            uint64_t *counts, struct weft_error **error)
+{
+    struct weft_cursor *cursor = NULL;
+    TRY(weft_cursor_open(traces, selection, &cursor, error));
+    const struct weft_event *event = NULL;
+    enum weft_status status = WEFT_OK;
+    while ((status = weft_cursor_next(cursor, &event, error)) == WEFT_OK) {
+        counts[event->class_index]++;
+    }
+    weft_cursor_close(cursor);
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+enum weft_status weft_count(const struct weft_traces *traces,
+                            const struct weft_selection *selection, uint64_t *counts,
+                            struct weft_error **error)
+{
+    struct weft_selection known;
+    TRY(weft_selection_copy(&known, selection, error));
+    memset(counts, 0, traces->class_count * sizeof *counts);
+    return weft_filter_needs_state(known.filter)
+               ? count_in_time_order(traces, &known, counts, error)
+               : count_in_any_order(traces, &known, counts, error);
+}

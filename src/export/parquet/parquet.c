@@ -1,0 +1,208 @@
+#include "export/parquet/parquet.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "export/folder.h"
+#include "export/parquet/host.h"
+#include "export/parquet/layout.h"
+#include "filter/filter.h"
+#include "kernel/machine.h"
+#include "merge/merge.h"
+#include "source/reader.h"
+
+struct exporter {
+    const struct weft_traces *traces;
+    const struct weft_selection *selection;
+    struct parquet_tables tables;
+    struct state_tables state;
+    struct exported_host *hosts;  /* by index; one that is not selected stays zero */
+    struct class_layout *layouts; /* by class */
+    struct intern_set names;      /* of events, each with its first layout */
+    struct file_names file_names;
+    bool *wanted_classes;
+    struct weft_window read_window;
+    struct merge *merge;
+    struct arena arena;
+};
+
+bool weft_parquet_owns_file(int folder, const char *name)
+{
+    return weft_folder_file_holds(folder, name, FILE_END, EXPORT_KEY);
+}
+
+static bool is_selected(const struct exporter *exporter, const struct weft_host *host)
+{
+    return !exporter->selection->host || exporter->selection->host == host;
+}
+
+static enum weft_status list_classes(struct exporter *exporter, struct weft_error **error)
+{
+    for (size_t i = exporter->traces->class_count; i-- > 0;) {
+        const struct weft_class *event_class = &exporter->traces->classes[i];
+        struct class_layout *layout = &exporter->layouts[i];
+        layout->host_index = (uint32_t)event_class->trace->host->index;
+        if (!is_selected(exporter, event_class->trace->host) ||
+            weft_filter_verdict(exporter->state.filter, i) == FILTER_NEVER) {
+            continue;
+        }
+        struct interned *name =
+            weft_intern(&exporter->names, event_class->name, strlen(event_class->name));
+        if (!name) {
+            return weft_fail_memory(error);
+        }
+        layout->name = name->bytes;
+        layout->event_class = event_class;
+        layout->next_of_name = name->value;
+        name->value = layout;
+        exporter->wanted_classes[i] = true;
+    }
+    return WEFT_OK;
+}
+
+/* The state needs the events outside the window too. */
+static enum weft_status open_hosts(struct exporter *exporter, struct weft_error **error)
+{
+    const struct weft_traces *traces = exporter->traces;
+    for (size_t i = 0; i < traces->streams.count; i++) {
+        if (is_selected(exporter, traces->streams.items[i]->trace->host)) {
+            TRY(weft_reader_check_window(traces->streams.items[i], &exporter->read_window, error));
+        }
+    }
+    for (size_t i = 0; i < traces->hosts.count; i++) {
+        struct exported_host *host = &exporter->hosts[i];
+        if (!is_selected(exporter, traces->hosts.items[i])) {
+            continue;
+        }
+        *host = (struct exported_host){.shared = &exporter->state, .host = traces->hosts.items[i]};
+        TRY(weft_exported_host_open(host, traces));
+        if (weft_state_want_classes(host->state, exporter->wanted_classes)) {
+            exporter->read_window = ALL_TIME;
+        }
+    }
+    return WEFT_OK;
+}
+
+/* For the first event of a name, of the class `met`, and for all other classes of that name. */
+static enum weft_status add_table(struct exporter *exporter, struct class_layout *met,
+                                  struct weft_error **error)
+{
+    const char *name = met->name;
+    const char *stem = weft_file_names_take(&exporter->file_names, name);
+    struct parquet_table *table = met->table =
+        stem ? weft_parquet_add_event_table(&exporter->tables, stem, name) : NULL;
+    if (!table) {
+        return weft_fail_memory(error);
+    }
+    struct class_layout *first = weft_intern_find(&exporter->names, name, strlen(name))->value;
+    for (struct class_layout *layout = first; layout; layout = layout->next_of_name) {
+        layout->table = table;
+    }
+    TRY(weft_lay_out_classes(first, &exporter->arena, error));
+    return weft_parquet_start_table(&exporter->tables, table) ? WEFT_OK : weft_fail_memory(error);
+}
+
+static enum weft_status export_event(struct exporter *exporter, struct exported_host *host,
+                                     const struct weft_event *event, struct weft_error **error)
+{
+    struct class_layout *layout = &exporter->layouts[event->class_index];
+    const struct weft_window window = exporter->state.window;
+    if (!layout->name || event->time_ns < window.begin_ns ||
+        (event->time_ns >= window.end_ns && window.end_ns != INT64_MAX)) {
+        return WEFT_OK;
+    }
+    struct weft_activity unusual;
+    const struct weft_activity *activity = weft_state_plain_activity(host->state, event);
+    if (UNLIKELY(!activity)) {
+        unusual = weft_state_activity(host->state, event);
+        activity = &unusual;
+    }
+    if (exporter->state.filter) {
+        const struct filter_state before = weft_filter_state_of(activity);
+        if (!weft_filter_test(exporter->state.filter, event, &before)) {
+            return WEFT_OK;
+        }
+    }
+    if (UNLIKELY(!layout->table)) {
+        TRY(add_table(exporter, layout, error));
+    }
+    weft_exported_host_put_event(host, layout->table->row, event->time_ns, activity);
+    size_t bytes = 0;
+    TRY(weft_shred_event(layout, event, &bytes, error));
+    return weft_parquet_end_row(&exporter->tables, layout->table, bytes, error);
+}
+
+static enum weft_status export_events(struct exporter *exporter, struct weft_error **error)
+{
+    const struct merge_request request = {.host = exporter->selection->host,
+                                          .window = &exporter->read_window,
+                                          .wanted_classes = exporter->wanted_classes,
+                                          .pool = exporter->tables.pool};
+    TRY(weft_merge_open(exporter->traces, &request, &exporter->merge, error));
+    struct event_run run;
+    enum weft_status status = WEFT_OK;
+    while ((status = weft_merge_next(exporter->merge, &run, error)) == WEFT_OK) {
+        for (size_t i = 0; i < run.count; i++) {
+            const struct weft_event *event = run.events[i];
+            const struct weft_event *coming = run.events[MINIMUM(i + 4, run.count - 1)];
+            __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
+            struct exported_host *host =
+                &exporter->hosts[exporter->layouts[event->class_index].host_index];
+            weft_state_advance_inline(host->state, event->time_ns);
+            TRY(exporter->state.status);
+            TRY(export_event(exporter, host, event, error));
+            weft_state_apply_inline(host->state, event);
+        }
+    }
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+static enum weft_status export_set(struct exporter *exporter, struct weft_error **error)
+{
+    TRY(list_classes(exporter, error));
+    TRY(weft_state_tables_add(&exporter->state));
+    TRY(open_hosts(exporter, error));
+    TRY(export_events(exporter, error));
+    for (size_t i = 0; i < exporter->traces->hosts.count; i++) {
+        TRY(exporter->hosts[i].state ? weft_state_finish(exporter->hosts[i].state, error)
+                                     : WEFT_OK);
+    }
+    TRY(exporter->state.status);
+    return weft_parquet_finish(&exporter->tables, error);
+}
+
+enum weft_status weft_parquet_write(const struct conversion_request *request, const char *folder,
+                                    struct weft_error **error)
+{
+    const struct weft_traces *traces = request->traces;
+    const struct weft_selection *selection = request->selection;
+    const struct weft_window window = selection->window ? *selection->window : ALL_TIME;
+    struct exporter exporter = {
+        .traces = traces,
+        .selection = selection,
+        .tables = {.folder = folder,
+                   .output_name = request->options->path,
+                   .pool = weft_pool_create(traces->options.threads)},
+        .state = {&exporter.tables, window, selection->filter, .error = error},
+        .read_window = window,
+    };
+    struct arena *arena = &exporter.arena;
+    exporter.hosts = weft_arena_array(arena, traces->hosts.count, sizeof *exporter.hosts);
+    exporter.layouts = weft_arena_array(arena, traces->class_count, sizeof *exporter.layouts);
+    exporter.wanted_classes = weft_arena_array(arena, traces->class_count, sizeof(bool));
+    const enum weft_status status =
+        exporter.tables.pool && exporter.hosts && exporter.layouts && exporter.wanted_classes
+            ? export_set(&exporter, error)
+            : weft_fail_memory(error);
+
+    weft_merge_close(exporter.merge);
+    weft_parquet_release(&exporter.tables);
+    weft_pool_destroy(exporter.tables.pool);
+    for (size_t i = 0; exporter.hosts && i < traces->hosts.count; i++) {
+        weft_exported_host_release(&exporter.hosts[i]);
+    }
+    weft_intern_release(&exporter.names);
+    weft_file_names_release(&exporter.file_names);
+    weft_arena_release(arena);
+    return status;
+}

@@ -1,0 +1,368 @@
+/* The inside of a state: for the files of this folder, and for loops that must inline its steps. */
+#ifndef WEFT_KERNEL_MACHINE_H
+#define WEFT_KERNEL_MACHINE_H
+
+#include "base/intern.h"
+#include "decode/field.h"
+#include "kernel/roles.h"
+#include "kernel/state.h"
+#include "merge/merge.h"
+#include "source/set.h"
+
+enum frame_kind {
+    FRAME_THREAD,
+    FRAME_SOFTIRQ,
+    FRAME_HANDLER,
+    FRAME_VECTOR, /* an x86 interrupt that has no handler events */
+};
+
+/* One level of a CPU's stack. The lowest is the thread's own. */
+struct frame {
+    enum frame_kind kind;
+    bool in_timer;
+    bool in_reception;
+    const struct weft_submode *submode;
+    int64_t begin_ns;
+    int64_t raised_ns;
+    int64_t received_ns;
+    int64_t completed_ns;
+    uint64_t device;
+    uint64_t sector;
+};
+
+enum {
+    FRAME_LIMIT = 16,
+    SOFTIRQ_COUNT = 10,
+};
+
+struct cpu {
+    struct weft_activity activity;
+    struct weft_thread *thread; /* NULL if unknown */
+    int64_t stretch_begin_ns;
+    int64_t run_begin_ns;
+    int64_t run_ns_by_mode[MODE_COUNT];
+    uint32_t depth; /* the index of the top frame */
+    bool is_covered;
+    bool is_past_cover;
+    struct weft_thread *idle;
+    int64_t raised_ns[SOFTIRQ_COUNT];
+    struct frame frames[FRAME_LIMIT];
+};
+
+/* What is known beforehand to happen between events. At one time, edges come in this order. */
+enum edge_kind {
+    EDGE_FORGET, /* events of the CPU were lost, but not its switches */
+    EDGE_VOID,   /* switches may have been lost, so the run at hand is unknown */
+    EDGE_COVER_BEGIN,
+    /* These come after the events of their time. */
+    EDGE_COVER_END,
+    EDGE_COVER_END_VOID,
+};
+
+struct edge {
+    int64_t time_ns;
+    enum edge_kind kind;
+    int32_t cpu;
+    int64_t tid; /* who runs from the beginning of a cover; or -1 */
+};
+
+/* What a cut says of a thread at the end of its window. */
+struct fate;
+
+struct event_map;
+
+struct weft_state {
+    int64_t now_ns; /* never goes back, and stays in the span */
+    int64_t next_edge_ns;
+    struct binding *bindings; /* from `first_class` on */
+    size_t first_class;
+    VECTOR(struct cpu *) cpu_by_number;
+    VECTOR(struct state_observer) observers;
+    struct recording recording;
+    struct weft_submode *plain[MODE_COUNT]; /* each mode without a submode */
+    bool observes_every_stretch;
+    bool observes_syscall_exits;
+    bool observes_every_call;
+    bool out_of_memory;
+
+    const struct weft_traces *traces;
+    const struct weft_host *host;
+    const struct event_map *event_map;
+    struct pool *pool; /* or NULL */
+    unsigned topics;
+    size_t class_count;
+    bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
+    bool has_cut;
+    bool may_preempt_softirqs;
+
+    VECTOR(int32_t) cpu_numbers;
+    struct map cpus_with_streams; /* even empty ones */
+    VECTOR(struct weft_thread *) threads;
+    struct map thread_by_tid;
+    struct map thread_by_vtid; /* of threads in containers */
+    struct intern_set names;
+    struct intern_set submodes;
+    VECTOR(const struct weft_submode *) submode_list; /* with those of unknown modes */
+    struct map numbered_calls;
+    const struct weft_submode *softirqs[SOFTIRQ_COUNT];
+    struct frame frame_of_no_cpu;
+
+    VECTOR(struct edge) edges;
+    size_t next_edge;
+    VECTOR(struct weft_window) holes; /* in order and apart; here the end is inclusive */
+    int64_t first_cover_end_ns;
+    VECTOR(struct fate *) fates;
+    struct arena arena;
+};
+
+#define NOTIFY(state, callback, ...)                                                               \
+    for (size_t observer_index = 0; observer_index < (state)->observers.count; observer_index++) { \
+        const struct state_observer *observer = &(state)->observers.items[observer_index];         \
+        if (observer->callback) {                                                                  \
+            observer->callback(observer->context, __VA_ARGS__);                                    \
+        }                                                                                          \
+    }
+
+static inline const struct binding *weft_state_binding(const struct weft_state *state,
+                                                       size_t class_index)
+{
+    return &state->bindings[class_index - state->first_class];
+}
+
+static inline bool weft_state_is_kernel_trace(const struct weft_state *state,
+                                              const struct weft_trace *trace)
+{
+    return trace->host == state->host && trace->class_count > 0 &&
+           weft_state_binding(state, trace->classes->index)->is_kernel;
+}
+
+/* Below, NULL also comes of running out of memory, which sets `out_of_memory`. */
+
+/* cpus.c */
+
+/* Makes the CPU if it is new. NULL for a number that is no CPU's. */
+struct cpu *weft_state_cpu(struct weft_state *state, int64_t number);
+
+static inline struct cpu *weft_state_known_cpu(const struct weft_state *state, int32_t number)
+{
+    return (uint32_t)number < state->cpu_by_number.count ? state->cpu_by_number.items[number]
+                                                         : NULL;
+}
+
+static inline int32_t weft_state_cpu_number(const struct weft_state *state,
+                                            const struct weft_event *event)
+{
+    const int32_t number = weft_cpu_of(event);
+    if (LIKELY(number >= 0 || !state->event_map)) {
+        return number;
+    }
+    /* A small system has one CPU, and does not say so. */
+    return (int32_t)weft_event_integer(
+        event, weft_state_binding(state, event->class_index)->mapped_cpu, 0);
+}
+
+static inline struct cpu *weft_state_event_cpu(struct weft_state *state,
+                                               const struct weft_event *event)
+{
+    const int32_t number = weft_state_cpu_number(state, event);
+    struct cpu *cpu = weft_state_known_cpu(state, number);
+    return LIKELY(cpu) ? cpu : weft_state_cpu(state, number);
+}
+
+static inline void weft_cpu_end_stretch(struct weft_state *state, struct cpu *cpu)
+{
+    if (UNLIKELY(state->now_ns <= cpu->stretch_begin_ns)) {
+        return;
+    }
+    const struct weft_submode *submode = cpu->activity.submode;
+    if (LIKELY(submode->unknown_serial == 0)) {
+        cpu->run_ns_by_mode[submode->mode] += state->now_ns - cpu->stretch_begin_ns;
+    }
+    if (submode->unknown_serial != 0 || state->observes_every_stretch) {
+        NOTIFY(state, slice, &cpu->activity, cpu->stretch_begin_ns, state->now_ns)
+    }
+    cpu->stretch_begin_ns = state->now_ns;
+}
+
+/* To be called after any change to the CPU's thread, that thread's mode, or its stack. */
+static inline void weft_cpu_refresh(struct weft_state *state, struct cpu *cpu)
+{
+    weft_cpu_end_stretch(state, cpu);
+    cpu->activity.thread = cpu->thread;
+    if (UNLIKELY(!cpu->thread)) {
+        cpu->activity.submode = state->plain[WEFT_MODE_UNKNOWN];
+    } else {
+        cpu->activity.submode =
+            cpu->depth > 0 ? cpu->frames[cpu->depth].submode : cpu->thread->submode;
+    }
+}
+
+void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted);
+void weft_cpu_begin_run(struct weft_state *state, struct cpu *cpu, struct weft_thread *thread);
+void weft_cpu_clear_stack(struct cpu *cpu);
+
+/* The CPU's thread has left it unseen, so the run at hand is unknown. */
+void weft_cpu_lose_run(struct weft_state *state, struct cpu *cpu);
+
+/* Whether `tid` means the thread that the CPU has, whose tid an exec may have changed unseen. */
+bool weft_cpu_goes_by(struct weft_state *state, struct cpu *cpu, int64_t tid);
+
+/* The mode of the stretch at hand has ended unseen. The caller refreshes the CPU. */
+static inline void weft_cpu_doubt_stretch(const struct weft_state *state, struct cpu *cpu)
+{
+    cpu->activity.submode = state->plain[WEFT_MODE_UNKNOWN];
+}
+
+/* The thread that a switch means by `tid`. */
+struct weft_thread *weft_cpu_thread(struct weft_state *state, struct cpu *cpu, int64_t tid);
+
+/* Applies the edges that come before an event at `time_ns`. */
+void weft_state_pass_edges(struct weft_state *state, int64_t time_ns);
+int64_t weft_edge_due_ns(const struct edge *edge);
+
+/* interrupts.c */
+
+/* The caller refreshes the CPU. */
+struct frame *weft_cpu_push_frame(struct cpu *cpu, enum frame_kind kind,
+                                  const struct weft_submode *submode, int64_t begin_ns);
+
+/* Drops the frames above `depth`, whose exits are missing. The caller refreshes the CPU. */
+void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t depth);
+
+/* syscalls.c */
+
+/* Gives up the thread's open call, if it has one, as one whose exit is missing. */
+void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thread);
+
+/* threads.c */
+
+/* A thread that executes takes over the tid of its leader, which is gone. */
+void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid);
+
+struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid);
+
+/* Makes the thread if the tid is new. NULL for -1. */
+struct weft_thread *weft_state_get_thread(struct weft_state *state, int64_t tid);
+
+/* As the above, for a thread that is being scheduled, and so cannot be dead. */
+struct weft_thread *weft_state_schedule_thread(struct weft_state *state, int64_t tid);
+
+/* The thread that the event's context names, or NULL. */
+struct weft_thread *weft_state_context_thread(struct weft_state *state,
+                                              const struct binding *binding,
+                                              const struct weft_event *event);
+void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, const char *name,
+                          size_t length);
+void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,
+                           const struct weft_event *event, const struct weft_field *field);
+void weft_thread_set_pid(struct weft_state *state, struct weft_thread *thread, int64_t pid);
+void weft_thread_set_vtid(struct weft_state *state, struct weft_thread *thread, int64_t vtid);
+
+/* submodes.c */
+
+struct weft_submode *weft_state_new_submode(struct weft_state *state, enum weft_mode mode);
+
+/* The one object for these three. `name` may be NULL. */
+const struct weft_submode *weft_state_submode_of(struct weft_state *state, enum weft_mode mode,
+                                                 int64_t number, const char *name, size_t length);
+
+/* Leaves the thread in a new unknown mode, with no open call. */
+void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *thread);
+
+static inline void weft_thread_prove_mode(struct weft_thread *thread,
+                                          const struct weft_submode *proved)
+{
+    if (UNLIKELY(thread->unproved)) {
+        thread->unproved->proved = proved;
+        thread->unproved = NULL;
+    }
+}
+
+/* waits.c */
+
+/* The first hole that has overlapped the time since `since_ns`, or NULL. */
+const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns);
+
+/* Until when the thread's wait is certain: now, or the beginning of a hole. */
+int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread);
+struct wait weft_wait_of(const struct weft_thread *thread, int64_t end_ns);
+void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
+                            enum weft_thread_status status);
+void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64_t prev_state,
+                     const struct binding *binding);
+void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu);
+void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thread);
+
+static inline bool weft_status_is_wait(enum weft_thread_status status)
+{
+    return status != WEFT_THREAD_UNKNOWN && status != WEFT_THREAD_RUNNING &&
+           status != WEFT_THREAD_DEAD;
+}
+
+/* bind.c */
+
+enum weft_status weft_state_bind(struct weft_state *state, struct weft_error **error);
+
+/* state.c */
+
+/* `at_hand`, unless it is NULL, follows the events for observers to see. */
+void weft_state_feed_run(struct weft_state *state, struct event_run run,
+                         const struct weft_event **at_hand);
+
+/* Applies the host's events, or those of a window that starts where the last one ended. */
+enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
+                                 struct weft_error **error);
+
+static ALWAYS_INLINE void weft_state_advance_inline(struct weft_state *state, int64_t time_ns)
+{
+    if (UNLIKELY(time_ns >= state->next_edge_ns)) {
+        weft_state_pass_edges(state, time_ns);
+    }
+    const int64_t within_ns = MINIMUM(time_ns, state->recording.span.end_ns);
+    state->now_ns = MAXIMUM(state->now_ns, within_ns);
+}
+
+static ALWAYS_INLINE void weft_state_apply_inline(struct weft_state *state,
+                                                  const struct weft_event *event)
+{
+    const struct binding *binding = weft_state_binding(state, event->class_index);
+    if (binding->handle) {
+        binding->handle(state, binding, event);
+    }
+}
+
+/* What weft_state_activity gives, where that is simply the activity of the CPU; else NULL. */
+static ALWAYS_INLINE const struct weft_activity *
+weft_state_plain_activity(const struct weft_state *state, const struct weft_event *event)
+{
+    const struct binding *binding = weft_state_binding(state, event->class_index);
+    const struct cpu *cpu = weft_state_known_cpu(state, event->view->cpu);
+    return LIKELY(binding->is_plain && cpu && cpu->thread) ? &cpu->activity : NULL;
+}
+
+/* partial.c */
+
+/* Sets `is_partial`, and if so has every event with a context put its thread on its CPU. */
+enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_error **error);
+
+/* survey.c */
+
+typedef enum weft_status event_step(void *context, const struct weft_event *event,
+                                    struct weft_error **error);
+
+/* Calls `step` until it returns other than WEFT_OK; WEFT_END is no failure. Nor is damage, which
+ * the pass proper will report when it gets there. */
+enum weft_status weft_state_walk(const struct weft_state *state,
+                                 const struct merge_request *request, event_step *step,
+                                 void *context, struct weft_error **error);
+
+/* Finds the span, the CPUs, the edges and the holes. */
+enum weft_status weft_state_survey(struct weft_state *state, struct weft_error **error);
+
+/* resume.c: reads what cut.c wrote. */
+
+enum weft_status weft_state_resume(struct weft_state *state, const struct stream *stream,
+                                   struct weft_error **error);
+void weft_state_meet_fates(struct weft_state *state);
+
+#endif

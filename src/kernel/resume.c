@@ -1,0 +1,263 @@
+/* Sets up a state from the events that a cut carries, before any other event is applied. */
+#include "base/error.h"
+#include "kernel/cut_format.h"
+#include "kernel/machine.h"
+#include "merge/merge.h"
+
+struct fate {
+    int64_t tid;
+    int64_t last_tid;
+    int64_t pid;
+    const char *name;
+    const struct weft_submode *proved;
+    enum weft_thread_status wait_status;
+    int64_t wait_end_ns;
+};
+
+struct record {
+    int64_t time_ns;
+    struct cut_value values[CUT_FIELD_LIMIT];
+};
+
+static const struct weft_submode *submode_in(struct weft_state *state,
+                                             const struct cut_value *values)
+{
+    const int64_t mode = values[CUT_THREAD_MODE].integer;
+    const char *name = values[CUT_THREAD_SUBMODE].text;
+    return mode > WEFT_MODE_UNKNOWN && mode < MODE_COUNT
+               ? weft_state_submode_of(state, (enum weft_mode)mode, -1, name, strlen(name))
+               : NULL;
+}
+
+static enum weft_thread_status status_in(const struct cut_value *values)
+{
+    const int64_t status = values[CUT_THREAD_STATUS].integer;
+    return status > 0 && status <= WEFT_THREAD_DEAD ? (enum weft_thread_status)status
+                                                    : WEFT_THREAD_UNKNOWN;
+}
+
+static void resume_thread(struct weft_state *state, const struct cut_value *values)
+{
+    struct weft_thread *thread = weft_state_get_thread(state, values[CUT_THREAD_TID].integer);
+    if (!thread) {
+        return;
+    }
+    const char *name = values[CUT_THREAD_NAME].text;
+    weft_thread_set_name(state, thread, name, strlen(name));
+    weft_thread_set_pid(state, thread, values[CUT_THREAD_PID].integer);
+    weft_thread_set_vtid(state, thread, values[CUT_THREAD_VTID].integer);
+    weft_thread_set_status(state, thread, status_in(values));
+    const struct weft_submode *submode = submode_in(state, values);
+    if (submode) {
+        thread->submode = submode;
+        thread->unproved = NULL;
+    }
+    const int64_t flags = values[CUT_THREAD_FLAGS].integer;
+    thread->parent_pid = values[CUT_THREAD_PARENT_PID].integer;
+    thread->cpu = (int32_t)values[CUT_THREAD_CPU].integer;
+    thread->first_scheduled_ns = flags & CUT_FLAG_SCHEDULED ? INT64_MIN + 1 : WEFT_TIME_UNKNOWN;
+    thread->has_status_from_dump = (flags & CUT_FLAG_FROM_DUMP) != 0;
+    thread->was_woken_early = (flags & CUT_FLAG_WOKEN_EARLY) != 0;
+    thread->is_away = (flags & CUT_FLAG_AWAY) != 0;
+    thread->is_uninterruptible = (flags & CUT_FLAG_UNINTERRUPTIBLE) != 0;
+}
+
+static void resume_cpu(struct weft_state *state, const struct cut_value *values)
+{
+    struct cpu *cpu = weft_state_cpu(state, values[CUT_CPU_NUMBER].integer);
+    if (!cpu) {
+        return;
+    }
+    cpu->is_covered = true;
+    cpu->thread = values[CUT_CPU_IS_IDLE].integer
+                      ? cpu->idle
+                      : weft_state_get_thread(state, values[CUT_CPU_TID].integer);
+    weft_cpu_refresh(state, cpu);
+}
+
+static void resume_interrupt(struct weft_state *state, const struct cut_value *values)
+{
+    struct cpu *cpu = weft_state_cpu(state, values[CUT_INTERRUPT_CPU].integer);
+    const int64_t kind = values[CUT_INTERRUPT_KIND].integer;
+    const char *name = values[CUT_INTERRUPT_NAME].text;
+    if (cpu && kind >= FRAME_SOFTIRQ && kind <= FRAME_VECTOR) {
+        const struct weft_submode *submode =
+            weft_state_submode_of(state, kind == FRAME_SOFTIRQ ? WEFT_MODE_SOFTIRQ : WEFT_MODE_IRQ,
+                                  values[CUT_INTERRUPT_NUMBER].integer, name, strlen(name));
+        (void)weft_cpu_push_frame(cpu, (enum frame_kind)kind, submode, WEFT_TIME_UNKNOWN);
+        weft_cpu_refresh(state, cpu);
+    }
+}
+
+static bool resume_hole(struct weft_state *state, const struct record *record)
+{
+    if (!record->values[CUT_HOLE_IS_END].integer) {
+        return VECTOR_PUSH(&state->holes, (struct weft_window){record->time_ns, INT64_MAX});
+    }
+    if (state->holes.count > 0) {
+        state->holes.items[state->holes.count - 1].end_ns = record->time_ns;
+    }
+    return true;
+}
+
+static bool resume_edge(struct weft_state *state, const struct record *record)
+{
+    const int64_t kind = record->values[CUT_EDGE_KIND].integer;
+    if (kind < 0 || kind > EDGE_COVER_END_VOID) {
+        return true;
+    }
+    const struct edge edge = {record->time_ns, (enum edge_kind)kind,
+                              (int32_t)record->values[CUT_CPU_NUMBER].integer,
+                              record->values[CUT_CPU_TID].integer};
+    return VECTOR_PUSH(&state->edges, edge);
+}
+
+static bool resume_fate(struct weft_state *state, const struct record *record)
+{
+    const struct cut_value *values = record->values;
+    struct fate *fate = ARENA_NEW(&state->arena, struct fate);
+    if (!fate) {
+        return false;
+    }
+    *fate = (struct fate){
+        .tid = values[CUT_THREAD_TID].integer,
+        .last_tid = values[CUT_FATE_LAST_TID].integer,
+        .pid = values[CUT_THREAD_PID].integer,
+        .name = values[CUT_THREAD_NAME].text,
+        .proved = submode_in(state, values),
+        .wait_status = status_in(values),
+        .wait_end_ns = record->time_ns,
+    };
+    return VECTOR_PUSH(&state->fates, fate);
+}
+
+static enum weft_status read_record(struct weft_state *state, const struct cut_class *cut_class,
+                                    const struct weft_event *event, struct record *record,
+                                    struct weft_error **error)
+{
+    record->time_ns = event->time_ns;
+    for (size_t i = 0; i < CUT_FIELD_LIMIT; i++) {
+        record->values[i].text = "";
+    }
+    for (size_t i = 0; i < cut_class->field_count; i++) {
+        const struct weft_field *field = NULL;
+        TRY(weft_state_find_field(state, weft_class_of(event), cut_class->fields[i].name, &field,
+                                  error));
+        record->values[i].integer = weft_event_integer(event, field, -1);
+        const char *text = NULL;
+        size_t length = 0;
+        if (weft_event_read_text(event, field, &text, &length)) {
+            const struct interned *entry = weft_intern(&state->names, text, length);
+            if (!entry) {
+                return weft_fail_memory(error);
+            }
+            record->values[i].text = entry->bytes;
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum cut_class_index cut_class_of(const struct weft_class *event_class)
+{
+    int index = 0;
+    while (index < CUT_CLASS_COUNT &&
+           strcmp(weft_cut_classes()[index].name, event_class->name) != 0) {
+        index++;
+    }
+    return (enum cut_class_index)index;
+}
+
+/* Nothing is known from the end of one cut to the beginning of the next. */
+static bool end_cut(struct weft_state *state, int64_t end_ns)
+{
+    struct weft_window hole = {end_ns, INT64_MAX};
+    for (size_t i = 0; i < state->traces->traces.count; i++) {
+        const struct weft_trace *trace = state->traces->traces.items[i];
+        const int64_t begin_ns = weft_trace_packet_span(trace).begin_ns;
+        if (trace->host == state->host && begin_ns >= end_ns) {
+            hole.end_ns = MINIMUM(hole.end_ns, begin_ns);
+        }
+    }
+    if (end_ns >= state->recording.span.end_ns || hole.end_ns - 1 <= end_ns) {
+        return true;
+    }
+    for (size_t i = 0; i < state->cpu_numbers.count; i++) {
+        const struct edge edge = {end_ns, EDGE_COVER_END, state->cpu_numbers.items[i], -1};
+        if (!VECTOR_PUSH(&state->edges, edge)) {
+            return false;
+        }
+    }
+    return VECTOR_PUSH(&state->holes, hole);
+}
+
+static enum weft_status resume_event(void *context, const struct weft_event *event,
+                                     struct weft_error **error)
+{
+    struct weft_state *state = context;
+    const enum cut_class_index index = cut_class_of(weft_class_of(event));
+    if (index == CUT_END) {
+        return end_cut(state, event->time_ns) ? WEFT_OK : weft_fail_memory(error);
+    }
+    /* Of several cuts, only the first can set up the state. */
+    if (index > CUT_END || (index < CUT_HOLE && event->time_ns > state->recording.span.begin_ns)) {
+        return WEFT_OK;
+    }
+    struct record record = {0};
+    TRY(read_record(state, &weft_cut_classes()[index], event, &record, error));
+    bool fits = true;
+    switch (index) {
+    case CUT_THREAD:
+        resume_thread(state, record.values);
+        break;
+    case CUT_CPU:
+        resume_cpu(state, record.values);
+        break;
+    case CUT_INTERRUPT:
+        resume_interrupt(state, record.values);
+        break;
+    case CUT_HOLE:
+        fits = resume_hole(state, &record);
+        break;
+    case CUT_EDGE:
+        fits = resume_edge(state, &record);
+        break;
+    default:
+        fits = resume_fate(state, &record);
+    }
+    return fits ? WEFT_OK : weft_fail_memory(error);
+}
+
+enum weft_status weft_state_resume(struct weft_state *state, const struct stream *stream,
+                                   struct weft_error **error)
+{
+    const struct merge_request request = {.stream = stream};
+    return weft_state_walk(state, &request, resume_event, state, error);
+}
+
+static void meet_fate(struct weft_state *state, const struct fate *fate)
+{
+    struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)fate->tid);
+    if (!thread) {
+        return;
+    }
+    weft_thread_set_name(state, thread, fate->name, strlen(fate->name));
+    weft_thread_set_pid(state, thread, fate->pid);
+    thread->pid = fate->pid;
+    thread->tid = fate->last_tid;
+    if (fate->proved) {
+        weft_thread_prove_mode(thread, fate->proved);
+    }
+    if (weft_status_is_wait(thread->status) && weft_status_is_wait(fate->wait_status) &&
+        fate->wait_end_ns > thread->since_ns) {
+        struct wait wait = weft_wait_of(thread, fate->wait_end_ns);
+        wait.status = fate->wait_status;
+        NOTIFY(state, wait, &wait)
+    }
+}
+
+void weft_state_meet_fates(struct weft_state *state)
+{
+    for (size_t i = 0; i < state->fates.count; i++) {
+        meet_fate(state, state->fates.items[i]);
+    }
+}

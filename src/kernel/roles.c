@@ -1,0 +1,166 @@
+#include "kernel/roles.h"
+
+#include <string.h>
+
+#include "kernel/state.h"
+
+/* clang-format off */
+static const struct role roles[] = {
+    {"sched_switch", NULL, weft_on_switch, 0,
+     {"prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm"}},
+    {"sched_waking", NULL, weft_on_waking, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
+    {"sched_wakeup", NULL, weft_on_wakeup, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
+    {"sched_wakeup_new", NULL, weft_on_wakeup, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
+    {"sched_migrate_task", NULL, weft_on_migration, TOPIC_WAITS, {"tid", "dest_cpu"}},
+    {"sched_process_fork", NULL, weft_on_fork, 0,
+     {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid"}},
+    {"sched_process_exec", NULL, weft_on_exec, 0, {"tid", "old_tid", "filename"}},
+    {"sched_process_exit", NULL, weft_on_deletion, 0, {"tid"}},
+    {"lttng_statedump_process_state", NULL, weft_on_process_dump, 0,
+     {"tid", "vtid", "name", "pid", "ppid", "type", "status", "cpu"}},
+    {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid"}},
+
+    {"syscall_entry", "sys_enter", weft_on_syscall_entry, TOPIC_SYSCALLS, {"id"}},
+    {"syscall_exit", "exit_syscall", weft_on_syscall_exit, TOPIC_SYSCALLS, {"id", "ret"}},
+
+    {"irq_handler_entry", NULL, weft_on_handler_entry, TOPIC_INTERRUPTS, {"irq", "name"}},
+    {"irq_handler_exit", NULL, weft_on_handler_exit, TOPIC_INTERRUPTS, {"irq"}},
+    {"x86_irq_vectors_entry", NULL, weft_on_vector_entry, TOPIC_INTERRUPTS, {NULL}},
+    {"x86_irq_vectors_exit", NULL, weft_on_vector_exit, TOPIC_INTERRUPTS, {NULL}},
+    {"irq_softirq_raise", "softirq_raise", weft_on_softirq_raise, TOPIC_RAISES, {"vec"}},
+    {"irq_softirq_entry", "softirq_entry", weft_on_softirq_entry, TOPIC_INTERRUPTS, {"vec"}},
+    {"irq_softirq_exit", "softirq_exit", weft_on_softirq_exit, TOPIC_INTERRUPTS, {"vec"}},
+    {"x86_exceptions_page_fault_user", "page_fault_user", NULL, 0, {NULL}},
+    {"x86_exceptions_page_fault_kernel", "page_fault_kernel", NULL, 0, {NULL}},
+
+    {"timer_hrtimer_expire_entry", "hrtimer_expire_entry", weft_on_timer_entry, TOPIC_CAUSES, {NULL}},
+    {"timer_hrtimer_expire_exit", "hrtimer_expire_exit", weft_on_timer_exit, TOPIC_CAUSES, {NULL}},
+    {"timer_expire_entry", NULL, weft_on_timer_entry, TOPIC_CAUSES, {NULL}},
+    {"timer_expire_exit", NULL, weft_on_timer_exit, TOPIC_CAUSES, {NULL}},
+    {"block_rq_complete", NULL, weft_on_request_complete, TOPIC_CAUSES, {"dev", "sector"}},
+    {"net_if_receive_skb", "netif_receive_skb", weft_on_packet_received, TOPIC_CAUSES, {NULL}},
+    {"net_if_receive_skb_entry", "netif_receive_skb_entry", weft_on_reception_entry, TOPIC_CAUSES,
+     {NULL}},
+    {"net_if_receive_skb_exit", "netif_receive_skb_exit", weft_on_reception_exit, TOPIC_CAUSES,
+     {NULL}},
+
+    {"block_rq_issue", NULL, NULL, 0, {NULL}},
+    {"block_rq_requeue", NULL, NULL, 0, {NULL}},
+    {"net_dev_queue", NULL, NULL, 0, {NULL}},
+    {"net_dev_xmit", NULL, NULL, 0, {NULL}},
+    {"kmem_mm_page_alloc", "mm_page_alloc", NULL, 0, {NULL}},
+    {"kmem_mm_page_free", "mm_page_free", NULL, 0, {NULL}},
+    {"lttng_statedump_block_device", NULL, NULL, 0, {NULL}},
+    {"lttng_statedump_file_descriptor", NULL, NULL, 0, {NULL}},
+};
+/* clang-format on */
+
+/* What follows `prefix` in `text`, or NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const struct role *weft_role_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (strcmp(roles[i].name, name) == 0) {
+            return &roles[i];
+        }
+    }
+    return NULL;
+}
+
+/* LTTng's calls have more to their names, and Zephyr has a `syscall_exit` of its own. */
+static const struct role *role_of_whole_name(const char *name)
+{
+    const struct role *role = weft_role_named(name);
+    return role && role->topics != TOPIC_SYSCALLS ? role : NULL;
+}
+
+static const struct role *role_of_any_age(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (roles[i].old_name && strcmp(roles[i].old_name, name) == 0) {
+            return &roles[i];
+        }
+    }
+    /* Linux's thread goes on after its exit event, until a switch says that it is dead. */
+    return strcmp(name, "sched_process_exit") == 0 ? NULL : role_of_whole_name(name);
+}
+
+static const struct role *syscall_role(const char *name, const char **rest)
+{
+    static const struct {
+        const char *prefix;
+        const char *role;
+    } forms[] = {
+        {"syscall_entry_", "syscall_entry"},
+        {"syscall_exit_", "syscall_exit"},
+        {"syscalls:sys_enter_", "syscall_entry"},
+        {"syscalls:sys_exit_", "syscall_exit"},
+        {"sys_", "syscall_entry"},
+    };
+    const char *native = after(name, "compat_");
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        *rest = after(native ? native : name, forms[i].prefix);
+        if (*rest) {
+            return weft_role_named(forms[i].role);
+        }
+    }
+    return NULL;
+}
+
+static const struct role *vector_role(const char *name, const char **rest)
+{
+    const char *lttng = after(name, "x86_irq_vectors_");
+    *rest = lttng ? lttng : after(name, "irq_vectors:");
+    const char *side = *rest ? strrchr(*rest, '_') : NULL;
+    if (side && strcmp(side, "_entry") == 0) {
+        return weft_role_named("x86_irq_vectors_entry");
+    }
+    if (side && strcmp(side, "_exit") == 0) {
+        return weft_role_named("x86_irq_vectors_exit");
+    }
+    *rest = NULL;
+    return NULL;
+}
+
+const struct role *weft_role_of(const char *class_name, const char **rest)
+{
+    static const char *const perf_groups[] = {
+        "sched:", "irq:", "timer:", "block:", "net:", "kmem:", "exceptions:", "raw_syscalls:",
+    };
+    const struct role *role = syscall_role(class_name, rest);
+    role = role ? role : vector_role(class_name, rest);
+    if (role) {
+        return role;
+    }
+    if (strcmp(class_name, "raw_syscalls:sys_exit") == 0) {
+        return weft_role_named("syscall_exit");
+    }
+    for (size_t i = 0; i < COUNT_OF(perf_groups); i++) {
+        const char *name = after(class_name, perf_groups[i]);
+        if (name) {
+            return role_of_any_age(name);
+        }
+    }
+    return role_of_any_age(class_name);
+}
+
+const char *weft_role_perf_field(const char *name)
+{
+    /* The kernel's own word for a tid is pid, and it does not trace the process's id. */
+    static const char *const spellings[][2] = {
+        {"tid", "pid"},         {"prev_tid", "prev_pid"},   {"next_tid", "next_pid"},
+        {"old_tid", "old_pid"}, {"child_tid", "child_pid"}, {"parent_tid", "parent_pid"},
+        {"child_pid", NULL},    {"parent_pid", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (strcmp(spellings[i][0], name) == 0) {
+            return spellings[i][1];
+        }
+    }
+    return name;
+}

@@ -1,0 +1,126 @@
+/* What each kind of kernel event means, and how one class of a trace is bound to that. */
+#ifndef WEFT_KERNEL_ROLES_H
+#define WEFT_KERNEL_ROLES_H
+
+#include "decode/event.h"
+#include "kernel/thread.h"
+
+struct binding;
+
+typedef void role_handler(struct weft_state *state, const struct binding *binding,
+                          const struct weft_event *event);
+
+/* The places of fields in a role and its bindings. */
+enum {
+    SWITCH_PREV_TID,
+    SWITCH_PREV_COMM,
+    SWITCH_PREV_STATE,
+    SWITCH_NEXT_TID,
+    SWITCH_NEXT_COMM,
+};
+enum {
+    WAKE_TID,
+    WAKE_COMM,
+    WAKE_TARGET_CPU,
+};
+enum {
+    MIGRATION_TID,
+    MIGRATION_CPU,
+};
+enum {
+    FORK_CHILD_TID,
+    FORK_CHILD_COMM,
+    FORK_CHILD_PID,
+    FORK_PARENT_TID,
+    FORK_PARENT_PID,
+};
+enum {
+    EXEC_TID,
+    EXEC_OLD_TID,
+    EXEC_FILENAME,
+};
+enum {
+    DELETION_TID,
+};
+enum {
+    DUMP_TID,
+    DUMP_VTID,
+    DUMP_NAME,
+    DUMP_PID,
+    DUMP_PPID,
+    DUMP_TYPE,
+    DUMP_STATUS,
+    DUMP_CPU,
+};
+enum {
+    SYSCALL_ID,
+    SYSCALL_RESULT,
+};
+enum {
+    INTERRUPT_NUMBER,
+    INTERRUPT_NAME,
+};
+enum {
+    REQUEST_DEVICE,
+    REQUEST_SECTOR,
+};
+enum {
+    ROLE_FIELD_LIMIT = 8,
+    NAMESPACE_DEPTH_LIMIT = 4,
+};
+
+struct role {
+    const char *name;     /* in current LTTng */
+    const char *old_name; /* in older LTTng, and in perf after its group; or NULL */
+    role_handler *handle; /* NULL if only analyses have a use for it */
+    unsigned topics;      /* any of which calls for the handler; 0 is always */
+    const char *fields[ROLE_FIELD_LIMIT];
+};
+
+struct binding {
+    role_handler *handle;               /* NULL if the state has no use for the event */
+    const struct weft_submode *submode; /* where the class's name gives it */
+    bool is_kernel;
+    bool is_trap;
+    bool is_plain;           /* its activity is simply that of its CPU */
+    bool names_thread;       /* its context overrules the switches */
+    bool reaches_other_cpus; /* its handler may change their activity */
+    bool has_wait_reasons;
+    bool has_raw_wait_bits;
+    uint32_t kernel_version; /* see KERNEL_VERSION; 0 if unknown */
+    const struct weft_field *fields[ROLE_FIELD_LIMIT];
+
+    const struct role *role;
+    role_handler *then_handle; /* with `names_thread`: what `handle` goes on to; or NULL */
+    const struct weft_field *context_tid; /* in user space, within its namespace */
+    const struct weft_field *context_pid;
+    const struct weft_field *context_name;
+    const struct weft_field *mapped_cpu;
+    const struct weft_field *const *vtids; /* of a fork's child, outermost first */
+    unsigned syscall_abis;                 /* see weft_syscall_abis */
+    bool is_compat;
+    bool lacks_signal_exits; /* LTTng drops the exit of a signal's return, which has no number */
+};
+
+#define KERNEL_VERSION(major, minor, patch) ((uint32_t)((major) << 22 | (minor) << 12 | (patch)))
+
+/* The role that LTTng or perf, of any version, means by a name; or NULL. Where the name also gives
+ * the submode, as that of a system call does, `*rest` points to that part. */
+const struct role *weft_role_of(const char *class_name, const char **rest);
+
+/* By `name` alone. */
+const struct role *weft_role_named(const char *name);
+
+/* What perf calls a role's field; NULL if it has no such field. */
+const char *weft_role_perf_field(const char *name);
+
+role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
+role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
+    weft_on_namespace_dump;
+role_handler weft_on_syscall_entry, weft_on_syscall_exit;
+role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
+role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;
+role_handler weft_on_timer_entry, weft_on_timer_exit, weft_on_request_complete;
+role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received;
+
+#endif

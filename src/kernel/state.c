@@ -1,0 +1,267 @@
+#include "base/error.h"
+#include "kernel/machine.h"
+#include "merge/merge.h"
+
+static enum weft_status start(struct weft_state *state, struct weft_error **error)
+{
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        state->plain[mode] = weft_state_new_submode(state, (enum weft_mode)mode);
+    }
+    TRY(weft_state_check(state, error));
+    TRY(weft_state_bind(state, error));
+    TRY(weft_state_judge_partial(state, error));
+    TRY(weft_state_survey(state, error));
+    return weft_state_check(state, error);
+}
+
+enum weft_status weft_state_create(const struct weft_traces *traces, const struct weft_host *host,
+                                   unsigned topics, struct weft_state **state,
+                                   struct weft_error **error)
+{
+    *state = NULL;
+    struct weft_state *made = calloc(1, sizeof *made);
+    if (!made) {
+        return weft_fail_memory(error);
+    }
+    made->traces = traces;
+    made->host = host;
+    made->topics = topics;
+    made->event_map = traces->event_map;
+    made->recording.is_rtos = traces->event_map != NULL;
+    const enum weft_status status = start(made, error);
+    if (status != WEFT_OK) {
+        weft_state_destroy(made);
+        return status;
+    }
+    *state = made;
+    return WEFT_OK;
+}
+
+void weft_state_destroy(struct weft_state *state)
+{
+    if (!state) {
+        return;
+    }
+    VECTOR_RELEASE(&state->cpu_by_number);
+    VECTOR_RELEASE(&state->cpu_numbers);
+    VECTOR_RELEASE(&state->observers);
+    VECTOR_RELEASE(&state->threads);
+    VECTOR_RELEASE(&state->submode_list);
+    VECTOR_RELEASE(&state->edges);
+    VECTOR_RELEASE(&state->holes);
+    VECTOR_RELEASE(&state->fates);
+    weft_map_release(&state->cpus_with_streams);
+    weft_map_release(&state->thread_by_tid);
+    weft_map_release(&state->thread_by_vtid);
+    weft_map_release(&state->numbered_calls);
+    weft_intern_release(&state->names);
+    weft_intern_release(&state->submodes);
+    weft_arena_release(&state->arena);
+    free(state);
+}
+
+bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classes)
+{
+    bool wants_any = false;
+    for (size_t i = 0; i < state->class_count; i++) {
+        if (state->bindings[i].handle) {
+            wanted_classes[state->first_class + i] = wants_any = true;
+        }
+    }
+    return wants_any;
+}
+
+enum weft_status weft_state_observe(struct weft_state *state, const struct state_observer *observer,
+                                    struct weft_error **error)
+{
+    state->observes_every_stretch |= observer->slice && !observer->uses_run_times;
+    state->observes_syscall_exits |= observer->syscall_exit != NULL;
+    state->observes_every_call |= observer->syscall_exit && !observer->needs_only_calls_that_waited;
+    return VECTOR_PUSH(&state->observers, *observer) ? WEFT_OK : weft_fail_memory(error);
+}
+
+void weft_state_advance(struct weft_state *state, int64_t time_ns)
+{
+    weft_state_advance_inline(state, time_ns);
+}
+
+void weft_state_apply(struct weft_state *state, const struct weft_event *event)
+{
+    weft_state_apply_inline(state, event);
+}
+
+enum weft_status weft_state_check(const struct weft_state *state, struct weft_error **error)
+{
+    return state->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+}
+
+enum weft_status weft_state_finish(struct weft_state *state, struct weft_error **error)
+{
+    weft_state_advance(state, state->recording.span.end_ns);
+    weft_state_meet_fates(state);
+    weft_state_advance(state, INT64_MAX);
+    for (size_t i = 0; i < state->cpu_numbers.count; i++) {
+        struct cpu *cpu = weft_state_known_cpu(state, state->cpu_numbers.items[i]);
+        weft_cpu_end_run(state, cpu, !cpu->is_past_cover && !state->recording.is_partial);
+        weft_cpu_abandon_frames(state, cpu, 0);
+    }
+    for (size_t i = 0; i < state->threads.count; i++) {
+        weft_thread_abandon_call(state, state->threads.items[i]);
+        if (!state->has_cut && !state->recording.is_partial) {
+            weft_wait_end_with_trace(state, state->threads.items[i]);
+        }
+    }
+    NOTIFY(state, end, state->now_ns)
+    return weft_state_check(state, error);
+}
+
+void weft_state_lend_pool(struct weft_state *state, struct pool *pool)
+{
+    state->pool = pool;
+}
+
+void weft_state_feed_run(struct weft_state *state, struct event_run run,
+                         const struct weft_event **at_hand)
+{
+    const struct weft_event *unwatched = NULL;
+    at_hand = at_hand ? at_hand : &unwatched;
+    for (size_t i = 0; i < run.count; i++) {
+        const struct weft_event *event = *at_hand = run.events[i];
+        weft_event_run_prefetch(run, i);
+        weft_state_advance_inline(state, event->time_ns);
+        weft_state_apply_inline(state, event);
+    }
+}
+
+enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
+                                 struct weft_error **error)
+{
+    bool *wanted = calloc(state->traces->class_count + 1, sizeof *wanted);
+    if (!wanted) {
+        return weft_fail_memory(error);
+    }
+    const struct merge_request request = {
+        .host = state->host, .window = window, .wanted_classes = wanted, .pool = state->pool};
+    struct merge *merge = NULL;
+    enum weft_status status = weft_state_want_classes(state, wanted)
+                                  ? weft_merge_open(state->traces, &request, &merge, error)
+                                  : WEFT_END;
+    struct event_run run = {0};
+    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
+        weft_state_feed_run(state, run, NULL);
+        status = weft_state_check(state, error);
+    }
+    weft_merge_close(merge);
+    free(wanted);
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+enum weft_status weft_state_replay(struct weft_state *state, struct weft_error **error)
+{
+    TRY(weft_state_feed(state, NULL, error));
+    return weft_state_finish(state, error);
+}
+
+struct weft_activity weft_state_cpu_activity(const struct weft_state *state, int32_t number)
+{
+    const struct cpu *cpu = weft_state_known_cpu(state, number);
+    if (cpu && cpu->thread) {
+        return cpu->activity;
+    }
+    return (struct weft_activity){number, NULL,
+                                  cpu && cpu->depth > 0 ? cpu->frames[cpu->depth].submode
+                                                        : state->plain[WEFT_MODE_UNKNOWN]};
+}
+
+struct weft_activity weft_state_activity(struct weft_state *state, const struct weft_event *event)
+{
+    const struct binding *binding = weft_state_binding(state, event->class_index);
+    const int32_t number = weft_state_cpu_number(state, event);
+    const struct weft_submode *unknown = state->plain[WEFT_MODE_UNKNOWN];
+    if (!binding->is_kernel) {
+        const struct weft_thread *thread = weft_state_context_thread(state, binding, event);
+        return (struct weft_activity){number, thread,
+                                      thread ? state->plain[WEFT_MODE_USER] : unknown};
+    }
+    struct weft_activity activity = weft_state_cpu_activity(state, number);
+    if (binding->names_thread) {
+        const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
+        struct cpu *cpu = weft_state_known_cpu(state, number);
+        if (tid > 0 && activity.thread && !weft_cpu_goes_by(state, cpu, tid)) {
+            activity = (struct weft_activity){number, NULL, unknown};
+        }
+    }
+    if (!activity.thread) {
+        activity.thread = weft_state_context_thread(state, binding, event);
+        if (activity.thread && activity.submode == unknown) {
+            activity.submode = activity.thread->submode;
+        }
+    }
+    activity.submode = binding->is_trap ? binding->submode : activity.submode;
+    return activity;
+}
+
+const struct weft_thread *weft_state_thread(struct weft_state *state,
+                                            const struct weft_event *event)
+{
+    return weft_state_activity(state, event).thread;
+}
+
+enum weft_mode weft_state_mode(struct weft_state *state, const struct weft_event *event)
+{
+    return weft_state_activity(state, event).submode->mode;
+}
+
+const char *weft_state_submode(struct weft_state *state, const struct weft_event *event)
+{
+    return weft_state_activity(state, event).submode->name;
+}
+
+const struct weft_thread *weft_state_find_thread(const struct weft_state *state, int64_t tid)
+{
+    return weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+}
+
+const char *weft_state_class_role(const struct weft_state *state,
+                                  const struct weft_class *event_class)
+{
+    const struct role *role = weft_state_binding(state, event_class->index)->role;
+    return role ? role->name : NULL;
+}
+
+bool weft_state_class_is(const struct weft_state *state, const struct weft_class *event_class,
+                         const char *role)
+{
+    const char *own = weft_state_class_role(state, event_class);
+    return own && strcmp(own, role) == 0;
+}
+
+const struct weft_submode *const *weft_state_plain_modes(const struct weft_state *state)
+{
+    return (const struct weft_submode *const *)state->plain;
+}
+
+const struct recording *weft_state_recording(const struct weft_state *state)
+{
+    return &state->recording;
+}
+
+size_t weft_state_thread_count(const struct weft_state *state)
+{
+    return state->threads.count;
+}
+
+const struct weft_thread *weft_state_thread_at(const struct weft_state *state, size_t index)
+{
+    return state->threads.items[index];
+}
+
+size_t weft_state_cpu_count(const struct weft_state *state)
+{
+    return state->cpu_numbers.count;
+}
+
+int32_t weft_state_cpu_at(const struct weft_state *state, size_t index)
+{
+    return state->cpu_numbers.items[index];
+}

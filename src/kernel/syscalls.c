@@ -1,0 +1,159 @@
+/* System calls, which stay with their thread through switches. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "kernel/machine.h"
+#include "kernel/syscall_names.h"
+
+/* The scheduler says who is calling, or failing that the event's context. */
+static ALWAYS_INLINE struct weft_thread *caller(struct weft_state *state, const struct cpu *cpu,
+                                                const struct binding *binding,
+                                                const struct weft_event *event)
+{
+    if (LIKELY(cpu && cpu->thread)) {
+        return LIKELY(!cpu->thread->is_idle) ? cpu->thread : NULL;
+    }
+    return weft_state_context_thread(state, binding, event);
+}
+
+/* NULL if the event has no number either. */
+static NEVER_INLINE const struct weft_submode *numbered_call(struct weft_state *state,
+                                                             const struct binding *binding,
+                                                             const struct weft_event *event)
+{
+    const int64_t number = weft_event_integer(event, binding->fields[SYSCALL_ID], -1);
+    const uint64_t key = (uint64_t)number << 8 | binding->syscall_abis << 1 | binding->is_compat;
+    const struct weft_submode *known = weft_map_get(&state->numbered_calls, key);
+    if (known || number == -1) {
+        return known;
+    }
+    const char *prefix = binding->is_compat ? "compat_" : "";
+    size_t length = 0;
+    const char *found = weft_syscall_name(binding->syscall_abis, number, &length);
+    char name[64];
+    if (found) {
+        (void)snprintf(name, sizeof name, "%s%.*s", prefix, (int)length, found);
+    } else {
+        (void)snprintf(name, sizeof name, "%snr%" PRId64, prefix, number);
+    }
+    const struct weft_submode *call =
+        weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, name, strlen(name));
+    state->out_of_memory |= !weft_map_put(&state->numbered_calls, key, (void *)call);
+    return call;
+}
+
+static ALWAYS_INLINE void change_mode(struct weft_state *state, struct cpu *cpu,
+                                      struct weft_thread *thread,
+                                      const struct weft_submode *submode)
+{
+    thread->submode = submode;
+    if (LIKELY(cpu && cpu->thread == thread)) {
+        /* No interrupt makes a call, so one that seems open has lost its exit. */
+        if (UNLIKELY(cpu->depth > 0)) {
+            weft_cpu_abandon_frames(state, cpu, 0);
+        }
+        cpu->frames[0].in_timer = cpu->frames[0].in_reception = false;
+        weft_cpu_end_stretch(state, cpu);
+        cpu->activity.submode = submode;
+    }
+}
+
+void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thread)
+{
+    if (thread->call_begin_ns != WEFT_TIME_UNKNOWN) {
+        const struct weft_activity activity = {thread->cpu, thread, thread->submode};
+        NOTIFY(state, unfinished, &activity, thread->call_begin_ns)
+        thread->call_begin_ns = WEFT_TIME_UNKNOWN;
+    }
+}
+
+/* The thread is seen in another call than its open one. */
+static NEVER_INLINE void miss_exit(struct weft_state *state, struct cpu *cpu,
+                                   struct weft_thread *thread)
+{
+    weft_thread_abandon_call(state, thread);
+    if (cpu && cpu->thread == thread) {
+        weft_cpu_doubt_stretch(state, cpu);
+    }
+}
+
+void weft_on_syscall_entry(struct weft_state *state, const struct binding *binding,
+                           const struct weft_event *event)
+{
+    struct cpu *cpu = weft_state_event_cpu(state, event);
+    struct weft_thread *thread = caller(state, cpu, binding, event);
+    if (UNLIKELY(!thread)) {
+        return;
+    }
+    const struct weft_submode *call = binding->submode;
+    bool has_exit = true;
+    if (UNLIKELY(!call)) {
+        call = numbered_call(state, binding, event);
+        has_exit = !(binding->lacks_signal_exits && call && strstr(call->name, "sigreturn"));
+        call = call ? call : state->plain[WEFT_MODE_SYSCALL];
+    }
+    weft_thread_prove_mode(thread, state->plain[WEFT_MODE_USER]);
+    if (UNLIKELY(thread->call_begin_ns != WEFT_TIME_UNKNOWN)) {
+        miss_exit(state, cpu, thread);
+    }
+    if (UNLIKELY(!has_exit)) {
+        change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
+        return;
+    }
+    thread->call_begin_ns = state->now_ns;
+    change_mode(state, cpu, thread, call);
+    const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, call};
+    NOTIFY(state, syscall_entry, &activity)
+}
+
+/* Where the scheduler's events are missing, a call may span a hole that no switch reveals. */
+static bool spans_hole(const struct weft_state *state, const struct cpu *cpu,
+                       const struct weft_thread *thread)
+{
+    return UNLIKELY(!cpu || cpu->thread != thread) &&
+           weft_state_hole_since(state, thread->call_begin_ns);
+}
+
+/* `call` comes with its activity and, if its exit matches an entry, its beginning. */
+static void tell_exit(struct weft_state *state, const struct binding *binding,
+                      const struct weft_event *event, struct call call)
+{
+    /* A return from a signal handler leaves with the number -1: it ends a call, but not as one. */
+    if (binding->fields[SYSCALL_ID] &&
+        weft_event_integer(event, binding->fields[SYSCALL_ID], 0) == -1) {
+        call.begin_ns = WEFT_TIME_UNKNOWN;
+    }
+    call.end_ns = state->now_ns;
+    call.result = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
+    call.raised_ns = WEFT_TIME_UNKNOWN;
+    NOTIFY(state, syscall_exit, &call)
+}
+
+void weft_on_syscall_exit(struct weft_state *state, const struct binding *binding,
+                          const struct weft_event *event)
+{
+    struct cpu *cpu = weft_state_event_cpu(state, event);
+    struct weft_thread *thread = caller(state, cpu, binding, event);
+    const struct weft_submode *open =
+        thread && thread->submode->mode == WEFT_MODE_SYSCALL ? thread->submode : NULL;
+    const struct weft_submode *named =
+        LIKELY(binding->submode) ? binding->submode : numbered_call(state, binding, event);
+    const bool matches = open && (!named || named->native == open->native);
+    const struct weft_submode *unmatched = named ? named : state->plain[WEFT_MODE_SYSCALL];
+    const struct weft_submode *ended = matches ? open : unmatched;
+    const int64_t begin_ns =
+        matches && !spans_hole(state, cpu, thread) ? thread->call_begin_ns : WEFT_TIME_UNKNOWN;
+    if (LIKELY(thread)) {
+        weft_thread_prove_mode(thread, ended);
+        if (UNLIKELY(thread->call_begin_ns != begin_ns)) {
+            miss_exit(state, cpu, thread);
+        }
+        thread->call_begin_ns = WEFT_TIME_UNKNOWN;
+        change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
+    }
+    if (state->observes_every_call ||
+        (state->observes_syscall_exits && thread && thread->since_ns > begin_ns)) {
+        const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
+        tell_exit(state, binding, event, (struct call){activity, .begin_ns = begin_ns});
+    }
+}

@@ -1,0 +1,96 @@
+/* Threads, and the modes that they run in. */
+#ifndef WEFT_KERNEL_THREAD_H
+#define WEFT_KERNEL_THREAD_H
+
+#include <weft/state.h>
+
+#include "decode/field.h"
+
+enum {
+    MODE_COUNT = WEFT_MODE_IDLE + 1
+};
+
+/* A mode with its system call, trap or interrupt. A state has one object for each, except that
+ * every stretch of a thread's life in an unknown mode has its own, for a later event to settle. */
+struct weft_submode {
+    enum weft_mode mode;
+    uint32_t unknown_serial;           /* counts a thread's unknown modes from 1; else 0 */
+    uint32_t index;                    /* dense in its state */
+    const char *name;                  /* or NULL */
+    int64_t number;                    /* of an interrupt or softirq; else -1 */
+    const struct weft_submode *native; /* a system call without its `compat_` */
+    const struct weft_submode *proved; /* what an unknown mode turned out to be; or NULL */
+};
+
+static inline const struct weft_submode *weft_submode_settled(const struct weft_submode *submode)
+{
+    return submode->proved ? submode->proved : submode;
+}
+
+enum weft_cause_kind {
+    WEFT_CAUSE_UNKNOWN,
+    WEFT_CAUSE_THREAD,
+    WEFT_CAUSE_TIMER,
+    WEFT_CAUSE_DISK,
+    WEFT_CAUSE_NETWORK,
+    WEFT_CAUSE_INTERRUPT, /* any other; `interrupt` is NULL if it was not traced */
+};
+
+/* The innermost context of a CPU at one moment: why it woke a thread, or sent a packet. */
+struct weft_cause {
+    enum weft_cause_kind kind;
+    int32_t cpu;
+    int64_t time_ns;
+    const struct weft_thread *thread;     /* on the CPU, if only interrupted; or NULL */
+    const struct weft_submode *interrupt; /* the innermost one open; or NULL */
+    /* When this CPU received the packet or completed the request; or WEFT_TIME_UNKNOWN. */
+    int64_t source_ns;
+    uint64_t device; /* of that request */
+    uint64_t sector;
+};
+
+struct weft_thread {
+    int64_t tid;
+    const struct weft_submode *submode; /* under any interrupts */
+    struct weft_submode *unproved;      /* the same, while a later event may still settle it */
+    int64_t call_begin_ns;              /* of the open system call, if its entry was seen */
+    int64_t since_ns;
+    enum weft_thread_status status; /* holes aside: see weft_state_thread_status */
+    uint32_t index;                 /* dense in its state, in the order first seen */
+    int32_t cpu;                    /* where it runs or last ran; or -1 */
+    int32_t target_cpu;             /* where it was woken to; or -1 */
+    bool is_idle;
+    bool stands_for_idle; /* an RTOS thread in whose place its CPU's idle thread is run */
+    bool is_followed;     /* in a partial recording: its events are there */
+    bool is_ending;       /* an RTOS has deleted it, and it has yet to leave its CPU */
+    bool saw_wait_begin;
+    bool has_status_from_dump;
+    bool is_uninterruptible;
+    bool is_away;         /* woken or moved to a CPU that the trace lacks, so it may have run */
+    bool was_woken_early; /* by `waker`, before it had left its CPU */
+
+    const char *name; /* lasts as long as the state; or NULL */
+    size_t name_length;
+    char raw_name[SHORT_TEXT_BYTES]; /* a field that is known to leave the name as it is */
+    int64_t first_scheduled_ns;      /* when a switch, wake or fork first named it; or unknown */
+    int64_t pid;                     /* or -1 */
+    int64_t parent_pid;
+    int64_t vtid;                     /* in its innermost namespace */
+    const struct weft_thread *leader; /* of its process, perhaps itself; or NULL */
+    const struct weft_thread *parent; /* which forked it; or NULL */
+    int64_t birth_ns;
+    int64_t first_tid; /* an exec may change `tid` */
+    uint32_t unknown_modes;
+    const struct weft_submode *suspended_softirq;
+    int64_t suspended_softirq_begin_ns;
+    struct weft_cause waker;
+};
+
+/* Who is doing what, and where. */
+struct weft_activity {
+    int32_t cpu;                        /* or -1 */
+    const struct weft_thread *thread;   /* NULL if unknown */
+    const struct weft_submode *submode; /* never NULL */
+};
+
+#endif

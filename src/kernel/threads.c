@@ -1,0 +1,354 @@
+/* Who the threads are: their births, names and ids. */
+#include "kernel/machine.h"
+#include "kernel/mapping.h"
+
+enum {
+    COMM_LIMIT = 15,
+    DUMP_TYPE_KERNEL = 1,
+    DUMP_STATUS_WAIT_FORK = 1, /* despite its name, runnable like the next */
+    DUMP_STATUS_RUNNABLE = 2,
+    DUMP_STATUS_ASLEEP = 5,
+};
+
+static void register_tid(struct weft_state *state, struct weft_thread *thread)
+{
+    state->out_of_memory |= !weft_map_put(&state->thread_by_tid, (uint64_t)thread->tid, thread);
+}
+
+struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid)
+{
+    struct weft_thread *thread = ARENA_NEW(&state->arena, struct weft_thread);
+    if (!thread || !VECTOR_PUSH(&state->threads, thread)) {
+        state->out_of_memory = true;
+        return NULL;
+    }
+    thread->tid = thread->first_tid = thread->vtid = tid;
+    thread->index = (uint32_t)(state->threads.count - 1);
+    thread->since_ns = state->recording.span.begin_ns;
+    thread->cpu = thread->target_cpu = -1;
+    thread->pid = thread->parent_pid = -1;
+    thread->first_scheduled_ns = thread->birth_ns = thread->call_begin_ns = WEFT_TIME_UNKNOWN;
+    weft_thread_forget_mode(state, thread);
+    return thread;
+}
+
+/* The tid passes to a new thread, whatever held it. */
+static struct weft_thread *replace_thread(struct weft_state *state, int64_t tid)
+{
+    struct weft_thread *former = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    if (former && former->status != WEFT_THREAD_DEAD) {
+        weft_thread_set_status(state, former, WEFT_THREAD_DEAD);
+    }
+    struct weft_thread *thread = weft_state_new_thread(state, tid);
+    if (thread) {
+        register_tid(state, thread);
+    }
+    return thread;
+}
+
+struct weft_thread *weft_state_get_thread(struct weft_state *state, int64_t tid)
+{
+    struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    return thread || tid == -1 ? thread : replace_thread(state, tid);
+}
+
+struct weft_thread *weft_state_schedule_thread(struct weft_state *state, int64_t tid)
+{
+    struct weft_thread *thread = weft_state_get_thread(state, tid);
+    if (UNLIKELY(thread && thread->status == WEFT_THREAD_DEAD)) {
+        /* The tid was reused, by a fork that the trace does not show. */
+        thread = replace_thread(state, tid);
+        if (thread) {
+            thread->birth_ns = thread->since_ns = state->now_ns;
+        }
+    }
+    if (UNLIKELY(thread && thread->first_scheduled_ns == WEFT_TIME_UNKNOWN)) {
+        thread->first_scheduled_ns = state->now_ns;
+    }
+    return thread;
+}
+
+void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, const char *name,
+                          size_t length)
+{
+    if (length == 0 || (thread->name && length == thread->name_length &&
+                        memcmp(thread->name, name, length) == 0)) {
+        return;
+    }
+    const struct interned *entry = weft_intern(&state->names, name, length);
+    if (!entry) {
+        state->out_of_memory = true;
+        return;
+    }
+    thread->name = entry->bytes;
+    thread->name_length = length;
+    memset(thread->raw_name, 0, sizeof thread->raw_name);
+    thread->stands_for_idle =
+        state->event_map && weft_event_map_is_idle(state->event_map, thread->tid, thread->name);
+}
+
+void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,
+                           const struct weft_event *event, const struct weft_field *field)
+{
+    if (LIKELY(field && field->is_short_text) &&
+        memcmp(event->view->bytes + weft_fixed_field_bits(event, field) / 8, thread->raw_name,
+               SHORT_TEXT_BYTES) == 0) {
+        return;
+    }
+    const char *name = NULL;
+    size_t length = 0;
+    if (weft_event_read_text(event, field, &name, &length)) {
+        weft_thread_set_name(state, thread, name, length);
+        if (field->is_short_text) {
+            memcpy(thread->raw_name, name, SHORT_TEXT_BYTES);
+        }
+    }
+}
+
+void weft_thread_set_pid(struct weft_state *state, struct weft_thread *thread, int64_t pid)
+{
+    if (pid > 0 && thread->pid < 0) {
+        thread->pid = pid;
+        thread->leader = pid == thread->tid ? thread : weft_state_get_thread(state, pid);
+    }
+}
+
+void weft_thread_set_vtid(struct weft_state *state, struct weft_thread *thread, int64_t vtid)
+{
+    if (vtid > 0 && vtid != thread->tid) {
+        thread->vtid = vtid;
+        state->out_of_memory |= !weft_map_put(&state->thread_by_vtid, (uint64_t)vtid, thread);
+    }
+}
+
+/* Several containers may use one vtid, so the scheduler is asked first. */
+static struct weft_thread *user_space_thread(struct weft_state *state, int32_t cpu_number,
+                                             int64_t vtid)
+{
+    const struct cpu *cpu = weft_state_known_cpu(state, cpu_number);
+    struct weft_thread *running = cpu && cpu->thread && !cpu->thread->is_idle ? cpu->thread : NULL;
+    if (vtid == -1 || (running && running->vtid == vtid)) {
+        return running;
+    }
+    /* The thread may have moved between reading its CPU and reading the clock. */
+    struct weft_thread *contained = weft_map_get(&state->thread_by_vtid, (uint64_t)vtid);
+    struct weft_thread *global = weft_map_get(&state->thread_by_tid, (uint64_t)vtid);
+    if (contained && contained->status == WEFT_THREAD_RUNNING) {
+        return contained;
+    }
+    if (global && global->status == WEFT_THREAD_RUNNING && global->vtid == vtid) {
+        return global;
+    }
+    if (running) {
+        return running;
+    }
+    return contained ? contained : weft_state_get_thread(state, vtid);
+}
+
+struct weft_thread *weft_state_context_thread(struct weft_state *state,
+                                              const struct binding *binding,
+                                              const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
+    struct weft_thread *thread = NULL;
+    if (binding->is_kernel) {
+        thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
+    } else {
+        thread = user_space_thread(state, weft_cpu_of(event), tid);
+    }
+    /* The context speaks for a thread only where the scheduler's events do not. */
+    if (thread && thread->tid == tid && thread->first_scheduled_ns == WEFT_TIME_UNKNOWN) {
+        weft_thread_read_name(state, thread, event, binding->context_name);
+        weft_thread_set_pid(state, thread, weft_event_integer(event, binding->context_pid, -1));
+    }
+    return thread;
+}
+
+static void inherit(struct weft_state *state, struct weft_thread *child,
+                    const struct weft_thread *parent)
+{
+    child->parent = parent;
+    child->is_followed = parent->is_followed;
+    child->parent_pid = child->pid == parent->pid ? parent->parent_pid : parent->pid;
+    if (parent->name && !child->name) {
+        weft_thread_set_name(state, child, parent->name, parent->name_length);
+    }
+    /* It starts inside its parent's call. */
+    if (parent->submode->mode != WEFT_MODE_UNKNOWN) {
+        child->submode = parent->submode;
+        child->unproved = NULL;
+    }
+}
+
+void weft_on_fork(struct weft_state *state, const struct binding *binding,
+                  const struct weft_event *event)
+{
+    const struct weft_field *const *fields = binding->fields;
+    const int64_t tid = weft_event_integer(event, fields[FORK_CHILD_TID], -1);
+    const int64_t parent_tid = weft_event_integer(event, fields[FORK_PARENT_TID], -1);
+    struct weft_thread *parent = parent_tid > 0 ? weft_state_get_thread(state, parent_tid) : NULL;
+    struct weft_thread *child = tid > 0 ? replace_thread(state, tid) : NULL;
+    if (!child) {
+        return;
+    }
+    child->birth_ns = child->first_scheduled_ns = state->now_ns;
+    weft_thread_set_status(state, child, WEFT_THREAD_NEW);
+    weft_thread_read_name(state, child, event, fields[FORK_CHILD_COMM]);
+    weft_thread_set_pid(state, child, weft_event_integer(event, fields[FORK_CHILD_PID], -1));
+    for (size_t level = 1; level < NAMESPACE_DEPTH_LIMIT; level++) {
+        weft_thread_set_vtid(state, child, weft_event_integer(event, binding->vtids[level], -1));
+    }
+    if (parent) {
+        weft_thread_set_pid(state, parent, weft_event_integer(event, fields[FORK_PARENT_PID], -1));
+        inherit(state, child, parent);
+    }
+    NOTIFY(state, fork, child)
+}
+
+void weft_on_deletion(struct weft_state *state, const struct binding *binding,
+                      const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[DELETION_TID], -1);
+    struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    if (thread && thread->status == WEFT_THREAD_RUNNING) {
+        thread->is_ending = true;
+    } else if (thread && thread->status != WEFT_THREAD_DEAD) {
+        weft_thread_set_status(state, thread, WEFT_THREAD_DEAD);
+    }
+}
+
+void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid)
+{
+    struct weft_thread *leader = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    if (leader && leader->status != WEFT_THREAD_DEAD) {
+        weft_thread_set_status(state, leader, WEFT_THREAD_DEAD);
+    }
+    (void)weft_map_remove(&state->thread_by_tid, (uint64_t)thread->tid);
+    thread->tid = thread->pid = tid;
+    thread->vtid = leader ? leader->vtid : tid;
+    thread->leader = thread;
+    register_tid(state, thread);
+}
+
+void weft_on_exec(struct weft_state *state, const struct binding *binding,
+                  const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[EXEC_TID], -1);
+    const int64_t old_tid = weft_event_integer(event, binding->fields[EXEC_OLD_TID], tid);
+    struct weft_thread *caller = weft_map_get(&state->thread_by_tid, (uint64_t)old_tid);
+    const struct weft_thread *holder = weft_state_find_thread(state, tid);
+    if (tid > 0 && caller && old_tid != tid && !(holder && holder->first_tid == old_tid)) {
+        weft_thread_take_tid(state, caller, tid);
+    }
+    struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
+    if (!thread) {
+        return;
+    }
+    weft_thread_set_pid(state, thread, tid);
+    const char *path = NULL;
+    size_t length = 0;
+    if (weft_event_read_text(event, binding->fields[EXEC_FILENAME], &path, &length)) {
+        const char *slash = memrchr(path, '/', length);
+        const size_t skipped = slash ? (size_t)(slash + 1 - path) : 0;
+        weft_thread_set_name(state, thread, path + skipped, MINIMUM(length - skipped, COMM_LIMIT));
+    }
+    struct cpu *cpu = weft_state_known_cpu(state, thread->cpu);
+    if (thread->submode->mode == WEFT_MODE_KERNEL && cpu) {
+        /* The kernel has started a helper program. */
+        thread->submode = NULL;
+        weft_thread_forget_mode(state, thread);
+        weft_cpu_refresh(state, cpu);
+    }
+    NOTIFY(state, exec, thread)
+}
+
+static void take_status_from_dump(struct weft_state *state, struct weft_thread *thread,
+                                  int64_t status, int64_t cpu_number)
+{
+    const struct cpu *cpu = weft_state_known_cpu(state, (int32_t)cpu_number);
+    const bool is_runnable = status == DUMP_STATUS_WAIT_FORK || status == DUMP_STATUS_RUNNABLE;
+    /* Runnable may mean running, which only the switches of its CPU rule out. */
+    if (status == DUMP_STATUS_ASLEEP || (is_runnable && cpu && cpu->thread)) {
+        weft_thread_set_status(state, thread,
+                               is_runnable ? WEFT_THREAD_PREEMPTED : WEFT_THREAD_BLOCKED);
+        thread->has_status_from_dump = true;
+    }
+}
+
+/* The dump runs while tracing goes on, so it only fills gaps. */
+void weft_on_process_dump(struct weft_state *state, const struct binding *binding,
+                          const struct weft_event *event)
+{
+    const struct weft_field *const *fields = binding->fields;
+    const int64_t tid = weft_event_integer(event, fields[DUMP_TID], -1);
+    struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
+    if (!thread) {
+        return;
+    }
+    if (!thread->name) {
+        weft_thread_read_name(state, thread, event, fields[DUMP_NAME]);
+    }
+    weft_thread_set_pid(state, thread, weft_event_integer(event, fields[DUMP_PID], -1));
+    weft_thread_set_vtid(state, thread, weft_event_integer(event, fields[DUMP_VTID], -1));
+    if (thread->parent_pid < 0) {
+        thread->parent_pid = weft_event_integer(event, fields[DUMP_PPID], -1);
+    }
+    if (thread->unproved && weft_event_integer(event, fields[DUMP_TYPE], 0) == DUMP_TYPE_KERNEL) {
+        thread->submode = state->plain[WEFT_MODE_KERNEL];
+        weft_thread_prove_mode(thread, thread->submode);
+        struct cpu *cpu = weft_state_known_cpu(state, thread->cpu);
+        if (cpu && cpu->thread == thread) {
+            weft_cpu_refresh(state, cpu);
+        }
+    }
+    if (thread->status == WEFT_THREAD_UNKNOWN && thread->first_scheduled_ns == WEFT_TIME_UNKNOWN &&
+        state->recording.has_wait_reasons) {
+        take_status_from_dump(state, thread, weft_event_integer(event, fields[DUMP_STATUS], -1),
+                              weft_event_integer(event, fields[DUMP_CPU], -1));
+    }
+}
+
+void weft_on_namespace_dump(struct weft_state *state, const struct binding *binding,
+                            const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[DUMP_TID], -1);
+    struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
+    /* Namespaces come from the innermost out. */
+    if (thread && thread->vtid == tid) {
+        weft_thread_set_vtid(state, thread,
+                             weft_event_integer(event, binding->fields[DUMP_VTID], -1));
+    }
+}
+
+int64_t weft_thread_tid(const struct weft_thread *thread)
+{
+    return thread->tid;
+}
+
+int64_t weft_thread_pid(const struct weft_thread *thread)
+{
+    return thread->pid;
+}
+
+int64_t weft_thread_parent_pid(const struct weft_thread *thread)
+{
+    return thread->parent_pid;
+}
+
+const char *weft_thread_name(const struct weft_thread *thread)
+{
+    return thread->name;
+}
+
+const char *weft_thread_process_name(const struct weft_thread *thread)
+{
+    if (thread->is_idle) {
+        return "idle";
+    }
+    return thread->leader ? thread->leader->name : thread->name;
+}
+
+int64_t weft_thread_birth_ns(const struct weft_thread *thread)
+{
+    return thread->birth_ns;
+}

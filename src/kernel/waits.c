@@ -1,0 +1,299 @@
+/* What threads do off the CPUs: why they left, who woke them, and for how long they waited. */
+#include "kernel/machine.h"
+
+enum {
+    TASK_SLEEPING = 1,
+    TASK_UNINTERRUPTIBLE = 2,
+    TASK_STOPPED_OR_TRACED = 4 | 8,
+    TASK_IDLE_RAW = 1026, /* uninterruptible, but only waiting for work */
+};
+
+/* The meaning of `prev_state` has changed with kernels and tracers. */
+static enum weft_thread_status status_after_switch(const struct binding *binding, int64_t bits)
+{
+    const bool is_reported = binding->kernel_version >= KERNEL_VERSION(4, 14, 0);
+    switch (bits) {
+    case 0:
+    case 1024:
+    case 2048:
+    case 4096:
+        return WEFT_THREAD_PREEMPTED;
+    case 256:
+        return is_reported ? WEFT_THREAD_PREEMPTED : WEFT_THREAD_UNKNOWN;
+    case 512:
+        return binding->kernel_version < KERNEL_VERSION(3, 9, 0) ? WEFT_THREAD_PREEMPTED
+                                                                 : WEFT_THREAD_BLOCKED;
+    case 16:
+    case 32:
+        return WEFT_THREAD_DEAD;
+    case 64:
+        return is_reported ? WEFT_THREAD_BLOCKED : WEFT_THREAD_DEAD;
+    case 128:
+        return is_reported && binding->has_raw_wait_bits ? WEFT_THREAD_DEAD : WEFT_THREAD_BLOCKED;
+    default:
+        return bits > 0 && (bits & (TASK_SLEEPING | TASK_UNINTERRUPTIBLE | TASK_STOPPED_OR_TRACED))
+                   ? WEFT_THREAD_BLOCKED
+                   : WEFT_THREAD_UNKNOWN;
+    }
+}
+
+void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
+                            enum weft_thread_status status)
+{
+    thread->status = status;
+    thread->since_ns = state->now_ns;
+    thread->saw_wait_begin = false;
+    thread->has_status_from_dump = false;
+    thread->is_uninterruptible = false;
+    thread->is_away = false;
+}
+
+void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64_t prev_state,
+                     const struct binding *binding)
+{
+    enum weft_thread_status status =
+        binding->has_wait_reasons ? status_after_switch(binding, prev_state) : WEFT_THREAD_UNKNOWN;
+    if (status == WEFT_THREAD_DEAD && state->recording.has_faulty_wait_reasons) {
+        status = WEFT_THREAD_UNKNOWN;
+    }
+    weft_thread_set_status(state, thread, status);
+    thread->saw_wait_begin = true;
+    thread->is_uninterruptible = status == WEFT_THREAD_BLOCKED &&
+                                 (prev_state & TASK_UNINTERRUPTIBLE) && prev_state != TASK_IDLE_RAW;
+    thread->was_woken_early &= status == WEFT_THREAD_BLOCKED;
+    thread->target_cpu = -1;
+}
+
+const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns)
+{
+    size_t low = 0;
+    size_t high = state->holes.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (state->holes.items[middle].end_ns > since_ns) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    const bool has_begun =
+        low < state->holes.count && state->holes.items[low].begin_ns <= state->now_ns;
+    return has_begun ? &state->holes.items[low] : NULL;
+}
+
+int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread)
+{
+    const struct weft_window *hole = weft_state_hole_since(state, thread->since_ns);
+    return hole ? MAXIMUM(hole->begin_ns, thread->since_ns) : state->now_ns;
+}
+
+struct wait weft_wait_of(const struct weft_thread *thread, int64_t end_ns)
+{
+    return (struct wait){
+        .thread = thread,
+        .status = thread->status,
+        .begin_ns = thread->since_ns,
+        .end_ns = end_ns,
+        .left_cpu = thread->cpu,
+        .next_cpu = -1,
+        .submode = thread->submode,
+        .is_uninterruptible = thread->is_uninterruptible,
+        .waker = thread->status == WEFT_THREAD_WOKEN ? &thread->waker : NULL,
+    };
+}
+
+/* The thread may have run unseen, so what it was in the middle of is no longer known. */
+static void cut_wait(struct weft_state *state, struct weft_thread *thread, int64_t certain_ns)
+{
+    if (weft_status_is_wait(thread->status)) {
+        struct wait wait = weft_wait_of(thread, certain_ns);
+        wait.is_cut_by_loss = true;
+        NOTIFY(state, wait, &wait)
+    }
+    weft_thread_forget_mode(state, thread);
+    weft_thread_set_status(state, thread, WEFT_THREAD_UNKNOWN);
+    thread->was_woken_early = false;
+}
+
+static bool end_wait_at_hole(struct weft_state *state, struct weft_thread *thread)
+{
+    if (LIKELY(!weft_state_hole_since(state, thread->since_ns))) {
+        return false;
+    }
+    cut_wait(state, thread, weft_wait_certain_until(state, thread));
+    return true;
+}
+
+static void end_wait_away(struct weft_state *state, struct weft_thread *thread)
+{
+    if (UNLIKELY(thread->is_away)) {
+        cut_wait(state, thread, thread->since_ns);
+    }
+}
+
+void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu)
+{
+    end_wait_away(state, thread);
+    if (thread->status != WEFT_THREAD_RUNNING && !end_wait_at_hole(state, thread)) {
+        if (thread->status == WEFT_THREAD_BLOCKED && thread->was_woken_early &&
+            !state->has_late_wakes) {
+            thread->status = WEFT_THREAD_WOKEN;
+        }
+        /* A thread that runs while blocked was woken, but nothing says when. */
+        if (weft_status_is_wait(thread->status) && thread->status != WEFT_THREAD_BLOCKED) {
+            struct wait wait = weft_wait_of(thread, state->now_ns);
+            wait.next_cpu = cpu;
+            wait.is_whole = thread->saw_wait_begin;
+            NOTIFY(state, wait, &wait)
+        }
+    }
+    thread->was_woken_early = false;
+}
+
+void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thread)
+{
+    if (!weft_status_is_wait(thread->status) || thread->first_scheduled_ns == WEFT_TIME_UNKNOWN) {
+        return;
+    }
+    /* It may have run where the trace does not look: on another CPU, or after a stream's end. */
+    const struct cpu *target = weft_state_known_cpu(state, thread->target_cpu);
+    if (thread->is_away || (thread->status == WEFT_THREAD_WOKEN && thread->target_cpu >= 0 &&
+                            !(target && target->is_covered))) {
+        return;
+    }
+    const int64_t certain_ns = weft_wait_certain_until(state, thread);
+    const int64_t end_ns = MINIMUM(certain_ns, state->first_cover_end_ns);
+    if (end_ns > thread->since_ns) {
+        const struct wait wait = weft_wait_of(thread, end_ns);
+        NOTIFY(state, wait, &wait)
+    }
+}
+
+static struct weft_thread *thread_to_wake(struct weft_state *state, const struct binding *binding,
+                                          const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[WAKE_TID], -1);
+    if (UNLIKELY(tid == 0 && !state->event_map)) {
+        return NULL;
+    }
+    struct weft_thread *thread = weft_state_schedule_thread(state, tid);
+    if (thread) {
+        weft_thread_read_name(state, thread, event, binding->fields[WAKE_COMM]);
+    }
+    return thread && !thread->stands_for_idle ? thread : NULL;
+}
+
+/* A thread in user mode wakes nobody, unless by a fault or on its way out of a call. Where some
+ * interrupts do not show, one of them is as likely. Only uninterruptible waits seldom have timers.
+ */
+static bool may_be_bystander(const struct recording *recording, const struct weft_thread *running,
+                             const struct weft_thread *woken)
+{
+    const bool shows_interrupts = recording->has_waking && recording->has_irqs &&
+                                  recording->has_softirqs &&
+                                  (recording->has_timers || woken->is_uninterruptible);
+    return !shows_interrupts && running->submode->mode == WEFT_MODE_USER &&
+           !recording->has_few_syscalls;
+}
+
+static void note_waker(struct weft_state *state, struct weft_thread *thread,
+                       const struct weft_event *event)
+{
+    if (!(state->topics & TOPIC_CAUSES)) {
+        return;
+    }
+    struct weft_cause *waker = &thread->waker;
+    *waker = weft_state_cause(state, weft_state_cpu_number(state, event));
+    if (waker->kind == WEFT_CAUSE_THREAD &&
+        may_be_bystander(&state->recording, waker->thread, thread)) {
+        waker->kind = WEFT_CAUSE_UNKNOWN;
+    }
+}
+
+static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
+{
+    return cpu >= 0 && !weft_state_known_cpu(state, cpu) &&
+           !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
+}
+
+static void wake(struct weft_state *state, struct weft_thread *thread,
+                 const struct binding *binding, const struct weft_event *event)
+{
+    end_wait_away(state, thread);
+    (void)end_wait_at_hole(state, thread);
+    const bool is_runnable =
+        thread->status == WEFT_THREAD_WOKEN ||
+        (thread->status == WEFT_THREAD_PREEMPTED && !thread->has_status_from_dump);
+    if (!is_runnable) {
+        if (!thread->was_woken_early) {
+            note_waker(state, thread, event);
+        }
+        if (thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) {
+            struct wait wait = weft_wait_of(thread, state->now_ns);
+            wait.is_whole = thread->saw_wait_begin;
+            wait.waker = &thread->waker;
+            NOTIFY(state, wait, &wait)
+        }
+        weft_thread_set_status(state, thread, WEFT_THREAD_WOKEN);
+        thread->saw_wait_begin = true;
+        thread->was_woken_early = false;
+    }
+    thread->target_cpu = (int32_t)weft_event_integer(event, binding->fields[WAKE_TARGET_CPU], -1);
+    thread->is_away |= thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu);
+}
+
+void weft_on_waking(struct weft_state *state, const struct binding *binding,
+                    const struct weft_event *event)
+{
+    struct weft_thread *thread = thread_to_wake(state, binding, event);
+    if (thread && thread->status == WEFT_THREAD_RUNNING) {
+        /* It may be on its way off the CPU, and only this event is in the waker's context. */
+        note_waker(state, thread, event);
+        thread->was_woken_early = true;
+    } else if (thread) {
+        thread->was_woken_early = false;
+        wake(state, thread, binding, event);
+    }
+}
+
+void weft_on_wakeup(struct weft_state *state, const struct binding *binding,
+                    const struct weft_event *event)
+{
+    struct weft_thread *thread = thread_to_wake(state, binding, event);
+    if (thread && thread->status == WEFT_THREAD_RUNNING) {
+        thread->was_woken_early = false;
+    } else if (thread) {
+        wake(state, thread, binding, event);
+    }
+}
+
+void weft_on_migration(struct weft_state *state, const struct binding *binding,
+                       const struct weft_event *event)
+{
+    if (LIKELY(!lacks_cpu(
+            state, (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1)))) {
+        return;
+    }
+    const int64_t tid = weft_event_integer(event, binding->fields[MIGRATION_TID], -1);
+    struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
+    if (thread &&
+        (thread->status == WEFT_THREAD_WOKEN || thread->status == WEFT_THREAD_PREEMPTED)) {
+        thread->is_away = true;
+    }
+}
+
+enum weft_thread_status weft_state_thread_status(const struct weft_state *state,
+                                                 const struct weft_thread *thread)
+{
+    return weft_status_is_wait(thread->status) && weft_state_hole_since(state, thread->since_ns)
+               ? WEFT_THREAD_UNKNOWN
+               : thread->status;
+}
+
+const char *weft_thread_status_name(enum weft_thread_status status)
+{
+    static const char *const names[] = {
+        "unknown", "new", "running", "preempted", "woken", "blocked", "dead",
+    };
+    return (size_t)status < COUNT_OF(names) ? names[status] : NULL;
+}

@@ -1,0 +1,35 @@
+/* The stored form is a JSON value a line, so that neither side holds a tree of the whole:
+ *
+ *   {"weft_partial": VERSION, "settings": {}, "pieces": [[HOST, BEGIN, END]], "warnings": [],
+ *    "tallies": COUNT}
+ *   then for each tally   {"name", "keep", "columns": [[NAME, UNIT, AGGREGATE]], "rows": COUNT}
+ *   and for each row      [KEY..., FIGURE...]
+ *
+ * A figure is null, a WIDE, [TIME, TEXT] or [LEAST, GREATEST, WIDE total, BUCKET, COUNT...], where
+ * a WIDE is an integer or [HIGH, LOW]. Text keeps its bytes, even those that are not UTF-8.
+ */
+#ifndef WEFT_TABLE_RESULT_H
+#define WEFT_TABLE_RESULT_H
+
+#include <weft/result.h>
+
+#include "table/tally.h"
+
+enum {
+    RESULT_VERSION = 1
+};
+
+struct weft_result {
+    struct arena arena;
+    struct intern_set tallies;  /* by name */
+    struct intern_set settings; /* by name */
+    VECTOR(const char *) warnings;
+    VECTOR(struct weft_piece) pieces;
+    size_t row_limit; /* or 0 */
+};
+
+/* Refuses a result that has a limit. */
+enum weft_status weft_result_check_whole(const struct weft_result *result,
+                                         struct weft_error **error);
+
+#endif

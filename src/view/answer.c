@@ -1,0 +1,219 @@
+/* The requests of a served page. Each is a word, then whole numbers, with a slash before each. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "source/set.h"
+#include "view/timeline.h"
+#include "view/values.h"
+
+enum {
+    MOST_NUMBERS = 512,
+    MOST_CELLS = 1 << 15, /* across a lane */
+    MOST_ARROWS = 600,
+    MOST_EVENTS = 500,
+    MOST_SEGMENTS = 20000,
+};
+
+struct request {
+    struct weft_timeline *timeline;
+    struct weft_window window;
+    const int64_t *numbers; /* after the window's two */
+    size_t count;
+    struct buffer *out;
+};
+
+static enum weft_status refuse(struct weft_error **error)
+{
+    return weft_fail(error, WEFT_ERROR_USAGE, "this is not a request that the page makes");
+}
+
+static enum weft_status answer_overview(const struct request *request, struct weft_error **error)
+{
+    return weft_timeline_describe(request->timeline, request->out, error);
+}
+
+static enum weft_status answer_graphs(const struct request *request, struct weft_error **error)
+{
+    return weft_timeline_list_graphs(request->timeline, request->out, error);
+}
+
+static enum weft_status answer_waits(const struct request *request, struct weft_error **error)
+{
+    return weft_timeline_list_waits(request->timeline, request->out, error);
+}
+
+static enum weft_status answer_arrows(const struct request *request, struct weft_error **error)
+{
+    (void)error;
+    weft_timeline_list_arrows(request->timeline, request->window, MOST_ARROWS, request->out);
+    return WEFT_OK;
+}
+
+struct summaries {
+    const struct request *request;
+    struct buffer *by_lane;
+};
+
+static enum weft_status summarise_lane(void *context, size_t index, uint32_t worker,
+                                       struct weft_error **error)
+{
+    (void)worker;
+    const struct summaries *summaries = context;
+    const struct request *request = summaries->request;
+    struct buffer summary = {0}; /* apart from those that other threads fill */
+    weft_track_summarise(request->timeline->tracks.items[request->numbers[1 + index] - 1],
+                         request->window, request->numbers[0], &summary);
+    summaries->by_lane[index] = summary;
+    return summary.failed ? weft_fail_memory(error) : WEFT_OK;
+}
+
+/* RESOLUTION/LANE... */
+static enum weft_status answer_lanes(const struct request *request, struct weft_error **error)
+{
+    const struct weft_timeline *timeline = request->timeline;
+    const int64_t resolution_ns = request->numbers[0];
+    if (resolution_ns < (request->window.end_ns - request->window.begin_ns) / MOST_CELLS) {
+        return refuse(error);
+    }
+    for (size_t i = 1; i < request->count; i++) {
+        const int64_t lane = request->numbers[i];
+        if (lane < 1 || (uint64_t)lane > timeline->tracks.count) {
+            return refuse(error);
+        }
+    }
+    struct buffer by_lane[MOST_NUMBERS] = {0};
+    const size_t count = request->count - 1;
+    const enum weft_status status =
+        weft_parallel_for(timeline->traces->options.threads, count, summarise_lane,
+                          &(struct summaries){request, by_lane}, error);
+    for (size_t i = 0; i < count; i++) {
+        weft_buffer_append(request->out, by_lane[i].bytes, by_lane[i].length);
+        weft_buffer_release(&by_lane[i]);
+    }
+    return status;
+}
+
+/* For each lane: how many intervals begin in the window, then its time in each state. */
+static enum weft_status answer_totals(const struct request *request, struct weft_error **error)
+{
+    (void)error;
+    struct buffer *out = request->out;
+    weft_buffer_append_text(out, "[");
+    for (size_t i = 0; i < request->timeline->tracks.count; i++) {
+        int64_t totals_ns[SHOWN_STATE_COUNT];
+        const size_t count =
+            weft_track_total(request->timeline->tracks.items[i], request->window, totals_ns);
+        struct json_object *row = json_object_new_array();
+        add_number(out, row, NULL, (int64_t)count);
+        for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
+            add_number(out, row, NULL, totals_ns[state]);
+        }
+        weft_buffer_append_text(out, i > 0 ? "," : "");
+        weft_json_append(out, row);
+    }
+    weft_buffer_append_text(out, "]");
+    return WEFT_OK;
+}
+
+/* LANE, of events; 0 is all of them. */
+static enum weft_status answer_events(const struct request *request, struct weft_error **error)
+{
+    const struct weft_timeline *timeline = request->timeline;
+    struct event_query query = {.window = request->window, .most = MOST_EVENTS};
+    for (size_t i = 0; i < timeline->host_count; i++) {
+        const struct shown_host *host = &timeline->hosts[i];
+        for (size_t j = 0; j < host->events.count; j++) {
+            if ((int64_t)host->events.items[j]->lane.number == request->numbers[0]) {
+                query.host = host;
+                query.events = host->events.items[j];
+            }
+        }
+    }
+    if (request->numbers[0] != 0 && !query.events) {
+        return refuse(error);
+    }
+    return weft_timeline_list_events(timeline, query, request->out, error);
+}
+
+/* LANE, of a thread. */
+static enum weft_status answer_path(const struct request *request, struct weft_error **error)
+{
+    struct weft_timeline *timeline = request->timeline;
+    for (size_t i = 0; i < timeline->host_count && request->numbers[0] != 0; i++) {
+        const struct shown_host *host = &timeline->hosts[i];
+        for (size_t j = 0; j < host->threads.count; j++) {
+            const struct shown_thread *thread = &host->threads.items[j];
+            if ((int64_t)thread->lane.number == request->numbers[0]) {
+                const struct path_query query = {host, thread->tid, request->window, MOST_SEGMENTS};
+                return weft_timeline_explain(timeline, query, request->out, error);
+            }
+        }
+    }
+    return refuse(error);
+}
+
+static const struct resource {
+    const char *name;
+    size_t least_numbers; /* the first two are a window */
+    size_t most_numbers;
+    enum weft_status (*answer)(const struct request *request, struct weft_error **error);
+} resources[] = {
+    {"overview", 0, 0, answer_overview},      {"graphs", 0, 0, answer_graphs},
+    {"arrows", 2, 2, answer_arrows},          {"totals", 2, 2, answer_totals},
+    {"events", 3, 3, answer_events},          {"path", 3, 3, answer_path},
+    {"lanes", 4, MOST_NUMBERS, answer_lanes}, {"waits", 0, 0, answer_waits},
+};
+
+static bool read_numbers(const char *text, int64_t numbers[MOST_NUMBERS], size_t *count)
+{
+    while (text[0] == '/' && text[1] >= '0' && text[1] <= '9' && *count < MOST_NUMBERS) {
+        char *end = NULL;
+        const long long number = strtoll(text + 1, &end, 10);
+        if (number > LONGEST_TIMELINE_NS) {
+            return false;
+        }
+        numbers[(*count)++] = number;
+        text = end;
+    }
+    return text[0] == '\0';
+}
+
+static enum weft_status dispatch(struct weft_timeline *timeline, const char *query,
+                                 struct buffer *out, struct weft_error **error)
+{
+    const size_t name_length = strcspn(query, "/");
+    int64_t numbers[MOST_NUMBERS] = {0};
+    size_t count = 0;
+    if (!read_numbers(query + name_length, numbers, &count) || numbers[0] > numbers[1] ||
+        numbers[1] > weft_timeline_whole(timeline).end_ns) {
+        return refuse(error);
+    }
+    const struct request request = {
+        timeline, {numbers[0], numbers[1]}, numbers + 2, count > 2 ? count - 2 : 0, out};
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        const struct resource *resource = &resources[i];
+        if (strlen(resource->name) == name_length &&
+            memcmp(resource->name, query, name_length) == 0 && count >= resource->least_numbers &&
+            count <= resource->most_numbers) {
+            return resource->answer(&request, error);
+        }
+    }
+    return refuse(error);
+}
+
+enum weft_status weft_timeline_answer(struct weft_timeline *timeline, const char *query,
+                                      char **bytes, size_t *length, struct weft_error **error)
+{
+    struct buffer out = {0};
+    enum weft_status status = dispatch(timeline, query, &out, error);
+    if (status == WEFT_OK && out.failed) {
+        status = weft_fail_memory(error);
+    }
+    if (status != WEFT_OK) {
+        weft_buffer_release(&out);
+    }
+    *bytes = out.bytes;
+    *length = out.length;
+    return status;
+}

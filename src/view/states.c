@@ -1,0 +1,236 @@
+/* Two things are learnt only afterwards. Whether a run can be trusted is known at its end, so its
+ * slices wait in the CPU's track until then. An unknown mode gets a draft of a name, which is
+ * settled when the trace has been read. */
+#include "view/states.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum {
+    CAUSE_KINDS = 8 /* room for enum weft_cause_kind in a label */
+};
+
+static NEVER_INLINE struct shown_cpu *add_cpu(struct painter *painter, int32_t number)
+{
+    struct shown_cpu *cpu = ARENA_NEW(&painter->host->arena, struct shown_cpu);
+    if (!cpu || !VECTOR_PUSH(&painter->host->cpus, cpu) ||
+        !weft_map_put(&painter->cpus, (uint64_t)number, cpu)) {
+        painter->out_of_memory = true;
+        return NULL;
+    }
+    cpu->cpu = number;
+    return cpu;
+}
+
+static ALWAYS_INLINE struct shown_cpu *find_cpu(struct painter *painter, int32_t number)
+{
+    struct shown_cpu *cpu = weft_map_get(&painter->cpus, (uint64_t)number);
+    return LIKELY(cpu) ? cpu : add_cpu(painter, number);
+}
+
+static struct shown_thread *find_thread(struct painter *painter, size_t index)
+{
+    while (UNLIKELY(painter->host->threads.count <= index)) {
+        if (!VECTOR_PUSH(&painter->host->threads, (struct shown_thread){0})) {
+            painter->out_of_memory = true;
+            return NULL;
+        }
+    }
+    return &painter->host->threads.items[index];
+}
+
+static NEVER_INLINE uint32_t add_name(struct painter *painter, const struct weft_submode *submode)
+{
+    uint32_t name = 0;
+    if (submode->unknown_serial > 0) {
+        name = FIRST_DRAFT_NAME + (uint32_t)painter->drafts.count;
+        name = VECTOR_PUSH(&painter->drafts, submode) ? name : 0;
+    } else {
+        const struct interned *text =
+            weft_intern(&painter->host->names, submode->name, strlen(submode->name));
+        name = text ? (uint32_t)text->number + 1 : 0;
+    }
+    uint32_t *kept = name ? weft_arena_copy(&painter->arena, &name, sizeof name) : NULL;
+    painter->out_of_memory |= !kept || !weft_map_put(&painter->names, (uintptr_t)submode, kept);
+    return name;
+}
+
+static uint32_t name_of(struct painter *painter, const struct weft_submode *submode)
+{
+    if (!submode->name && submode->unknown_serial == 0) {
+        return 0;
+    }
+    const uint32_t *name = weft_map_get(&painter->names, (uintptr_t)submode);
+    return LIKELY(name) ? *name : add_name(painter, submode);
+}
+
+static uint32_t number_of(const struct weft_thread *thread)
+{
+    return thread && !thread->is_idle ? thread->index + 1 : 0;
+}
+
+static enum shown_state state_of_run(const struct weft_thread *thread)
+{
+    if (!thread) {
+        return SHOWN_UNKNOWN;
+    }
+    return thread->is_idle ? SHOWN_IDLE : SHOWN_RUNNING;
+}
+
+static enum shown_state state_of_mode(enum weft_mode mode, enum shown_state if_unknown)
+{
+    static const enum shown_state by_mode[MODE_COUNT] = {
+        [WEFT_MODE_USER] = SHOWN_USER,       [WEFT_MODE_SYSCALL] = SHOWN_SYSCALL,
+        [WEFT_MODE_TRAP] = SHOWN_TRAP,       [WEFT_MODE_IRQ] = SHOWN_IRQ,
+        [WEFT_MODE_SOFTIRQ] = SHOWN_SOFTIRQ, [WEFT_MODE_KERNEL] = SHOWN_KERNEL,
+        [WEFT_MODE_IDLE] = SHOWN_IDLE,
+    };
+    return mode == WEFT_MODE_UNKNOWN ? if_unknown : by_mode[mode];
+}
+
+/* Turns times into offsets. False if nothing of them is in the timeline. */
+static bool clip(const struct painter *painter, int64_t *begin_ns, int64_t *end_ns)
+{
+    *begin_ns = weft_timeline_offset(painter->timeline, *begin_ns);
+    *end_ns = weft_timeline_offset(painter->timeline, *end_ns);
+    return *begin_ns < *end_ns;
+}
+
+static void paint_slice(void *context, const struct weft_activity *activity, int64_t begin_ns,
+                        int64_t end_ns)
+{
+    struct painter *painter = context;
+    struct shown_cpu *cpu =
+        clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, activity->cpu) : NULL;
+    if (!cpu) {
+        return;
+    }
+    const struct label label = {
+        state_of_mode(activity->submode->mode, state_of_run(activity->thread)),
+        name_of(painter, activity->submode),
+        number_of(activity->thread),
+    };
+    weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+}
+
+static void paint_run(void *context, int32_t number, const struct weft_thread *thread,
+                      int64_t begin_ns, int64_t end_ns)
+{
+    struct painter *painter = context;
+    struct shown_cpu *cpu = clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, number) : NULL;
+    if (!cpu) {
+        return;
+    }
+    const struct label label = {state_of_run(thread), 0, number_of(thread)};
+    weft_track_add(&cpu->runs.track, begin_ns, end_ns, label);
+
+    cpu->run_start.time_ns = begin_ns;
+    struct shown_thread *shown = label.other ? find_thread(painter, thread->index) : NULL;
+    if (shown) {
+        weft_track_add_from(&shown->lane.track, &cpu->modes.track, &cpu->run_start,
+                            (uint32_t)number + 1);
+    } else if (!thread) {
+        weft_track_cut(&cpu->modes.track, &cpu->run_start);
+        weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+    }
+    cpu->run_start = cpu->modes.track.end;
+}
+
+static struct label label_of_wait(struct painter *painter, const struct wait *wait)
+{
+    const uint32_t next_cpu = (uint32_t)wait->next_cpu + 1;
+    const struct weft_cause *waker = wait->waker;
+    switch (wait->status) {
+    case WEFT_THREAD_NEW:
+        return (struct label){SHOWN_NEW, 0, 0};
+    case WEFT_THREAD_PREEMPTED:
+        return (struct label){SHOWN_PREEMPTED, 0, next_cpu};
+    case WEFT_THREAD_WOKEN:
+        return (struct label){SHOWN_WOKEN, 0, next_cpu};
+    case WEFT_THREAD_BLOCKED:
+        return (struct label){wait->is_uninterruptible ? SHOWN_UNINTERRUPTIBLE : SHOWN_BLOCKED,
+                              name_of(painter, wait->submode),
+                              waker ? number_of(waker->thread) * CAUSE_KINDS + waker->kind : 0};
+    default:
+        return (struct label){SHOWN_UNKNOWN, 0, 0};
+    }
+}
+
+/* A thread's runs have already been painted, slice by slice. */
+static void paint_wait(void *context, const struct wait *wait)
+{
+    struct painter *painter = context;
+    int64_t begin_ns = wait->begin_ns;
+    int64_t end_ns = wait->end_ns;
+    if (wait->status == WEFT_THREAD_RUNNING || !clip(painter, &begin_ns, &end_ns)) {
+        return;
+    }
+    struct shown_thread *thread = find_thread(painter, wait->thread->index);
+    if (thread) {
+        weft_track_add(&thread->lane.track, begin_ns, end_ns, label_of_wait(painter, wait));
+    }
+}
+
+static const char *keep_text(struct painter *painter, const char *text)
+{
+    const char *copy = text ? weft_arena_text(&painter->host->arena, text) : NULL;
+    painter->out_of_memory |= text && !copy;
+    return copy;
+}
+
+static void name_threads(struct painter *painter, const struct weft_state *state)
+{
+    for (size_t i = 0; i < weft_state_thread_count(state); i++) {
+        const struct weft_thread *thread = weft_state_thread_at(state, i);
+        struct shown_thread *shown = find_thread(painter, i);
+        if (!shown) {
+            return;
+        }
+        shown->tid = weft_thread_tid(thread);
+        shown->pid = weft_thread_pid(thread);
+        shown->name = keep_text(painter, weft_thread_name(thread));
+        shown->process = keep_text(painter, weft_thread_process_name(thread));
+    }
+}
+
+static void settle_label(void *context, struct label *label)
+{
+    struct painter *painter = context;
+    const struct weft_submode *proved =
+        painter->drafts.items[label->name - FIRST_DRAFT_NAME]->proved;
+    label->name = proved ? name_of(painter, proved) : 0;
+    if (proved && label->state == SHOWN_RUNNING) {
+        label->state = state_of_mode(proved->mode, SHOWN_RUNNING);
+    }
+}
+
+enum weft_status weft_painter_start(struct painter *painter, struct weft_state *state,
+                                    struct weft_error **error)
+{
+    const struct interval_sink sink = {painter, paint_slice, paint_run, paint_wait};
+    return weft_intervals_create_draft(state, &sink, &painter->intervals, error);
+}
+
+enum weft_status weft_painter_finish(struct painter *painter, const struct weft_state *state,
+                                     struct weft_error **error)
+{
+    struct shown_host *host = painter->host;
+    for (size_t i = 0; i < host->cpus.count; i++) {
+        weft_track_settle(&host->cpus.items[i]->modes.track, settle_label, painter);
+    }
+    for (size_t i = 0; i < host->threads.count; i++) {
+        weft_track_settle(&host->threads.items[i].lane.track, settle_label, painter);
+    }
+    name_threads(painter, state);
+    return painter->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+}
+
+void weft_painter_release(struct painter *painter)
+{
+    weft_intervals_destroy(painter->intervals);
+    weft_map_release(&painter->cpus);
+    weft_map_release(&painter->names);
+    VECTOR_RELEASE(&painter->drafts);
+    weft_arena_release(&painter->arena);
+}

@@ -1,4 +1,0 @@
-library_sources += files('csv.c')
-
-subdir('parquet')
-subdir('perfetto')

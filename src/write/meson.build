@@ -1,6 +1,0 @@
-library_sources += files('convert.c', 'folder.c')
-
-subdir('text')
-subdir('ctf')
-subdir('export')
-subdir('view')
