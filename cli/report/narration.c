@@ -1,7 +1,8 @@
-#include "report/narration.h"
-
+/* A path, told to people. */
 #include <stdio.h>
 #include <string.h>
+
+#include "report/prose.h"
 
 enum {
     BRIEF_STEPS = 10,
@@ -17,18 +18,18 @@ enum {
 enum weft_status weft_cli_introduce_wait(struct job *job, const struct weft_table *waits,
                                          struct weft_error **error)
 {
-    const char *syscall = weft_cli_cell(waits, 0, "syscall").text;
-    const int64_t count = weft_cli_cell(waits, 0, "count").integer;
+    const char *syscall = weft_table_value(waits, 0, "syscall").text;
+    const int64_t count = weft_table_value(waits, 0, "count").integer;
     TRY(weft_cli_tell_line(
-        job, error, "On %s, %s waited %s%s%s, from %s.", weft_cli_cell(waits, 0, "host").text,
-        THREAD_LABEL(weft_cli_cell(waits, 0, "thread").text,
-                     weft_cli_cell(waits, 0, "tid").integer),
-        DURATION(weft_cli_cell(waits, 0, "duration_ns").integer), syscall ? " in " : "",
+        job, error, "On %s, %s waited %s%s%s, from %s.", weft_table_value(waits, 0, "host").text,
+        THREAD_LABEL(weft_table_value(waits, 0, "thread").text,
+                     weft_table_value(waits, 0, "tid").integer),
+        DURATION(weft_table_value(waits, 0, "duration_ns").integer), syscall ? " in " : "",
         syscall ? syscall : "",
-        QUANTITY(weft_cli_cell(waits, 0, "begin_ns").integer, WEFT_UNIT_INSTANT)));
+        QUANTITY(weft_table_value(waits, 0, "begin_ns").integer, WEFT_UNIT_INSTANT)));
     return count > 2 ? weft_cli_tell_line(
                            job, error, "It is the longest of %s such waits; their median is %s.",
-                           NUMBER(count), DURATION(weft_cli_cell(waits, 0, "p50_ns").integer))
+                           NUMBER(count), DURATION(weft_table_value(waits, 0, "p50_ns").integer))
                      : WEFT_OK;
 }
 
@@ -77,10 +78,10 @@ static const char *phrase(struct doing doing, char text[PHRASE_BYTES])
 static struct doing doing_of_cause(const struct weft_table *causes, size_t row)
 {
     return (struct doing){
-        weft_cli_cell(causes, row, "state").text,
-        weft_cli_cell(causes, row, "syscall").text,
-        weft_cli_cell(causes, row, "detail").text,
-        weft_cli_cell(causes, row, "uncertainty_ns"),
+        weft_table_value(causes, row, "state").text,
+        weft_table_value(causes, row, "syscall").text,
+        weft_table_value(causes, row, "detail").text,
+        weft_table_value(causes, row, "uncertainty_ns"),
     };
 }
 
@@ -110,7 +111,7 @@ static enum weft_status tell_kinds(struct job *job, const char *lead,
 {
     char list[PHRASE_BYTES] = "";
     for (size_t row = 0; row < weft_table_row_count(kinds); row++) {
-        const int64_t share_ppm = weft_cli_cell(kinds, row, "share_ppm").integer;
+        const int64_t share_ppm = weft_table_value(kinds, row, "share_ppm").integer;
         const size_t used = strlen(list);
         if (share_ppm >= NOTABLE_PPM) {
             (void)snprintf(list + used, sizeof list - used, "%s%s %s", used > 0 ? ", " : "",
@@ -121,35 +122,10 @@ static enum weft_status tell_kinds(struct job *job, const char *lead,
     return weft_cli_tell_line(job, error, "%s %s.", lead, list);
 }
 
-static enum weft_status list_causes(const void *causes, struct weft_table *table,
-                                    struct weft_error **error)
+static struct weft_cell make_cause(const struct weft_table *table, size_t row,
+                                   char text[PHRASE_BYTES])
 {
-    for (size_t row = 0; row < weft_table_row_count(causes); row++) {
-        const struct weft_cell cells[] = {
-            weft_cli_cell(causes, row, "share_ppm"),   weft_cli_cell(causes, row, "total_ns"),
-            weft_cli_cell(causes, row, "host"),        THREAD_CELL(causes, row),
-            weft_cell_text(CAUSE_PHRASE(causes, row)),
-        };
-        TRY(weft_table_add_row(table, cells, error));
-    }
-    return WEFT_OK;
-}
-
-static enum weft_status list_slow_causes(const void *causes, struct weft_table *table,
-                                         struct weft_error **error)
-{
-    for (size_t row = 0; row < weft_table_row_count(causes); row++) {
-        const struct weft_cell cells[] = {
-            weft_cli_cell(causes, row, "waits"),
-            weft_cli_cell(causes, row, "total_ns"),
-            weft_cli_cell(causes, row, "max_ns"),
-            weft_cli_cell(causes, row, "host"),
-            THREAD_CELL(causes, row),
-            weft_cell_text(CAUSE_PHRASE(causes, row)),
-        };
-        TRY(weft_table_add_row(table, cells, error));
-    }
-    return WEFT_OK;
+    return weft_cell_text(phrase(doing_of_cause(table, row), text));
 }
 
 /* The steps of a path that are shown, in the order of time. */
@@ -225,10 +201,9 @@ static struct outline outline_of(const struct weft_path *path, size_t rows)
     return outline;
 }
 
-static enum weft_status list_steps(const void *source, struct weft_table *table,
+static enum weft_status list_steps(const struct outline *outline, struct weft_table *table,
                                    struct weft_error **error)
 {
-    const struct outline *outline = source;
     const uint64_t begin_ns = (uint64_t)weft_path_segment(outline->path, 0)->begin_ns;
     for (size_t i = 0; i < outline->count; i++) {
         const struct weft_path_segment *step = outline->steps[i];
@@ -264,77 +239,80 @@ static enum weft_status tell_steps(struct job *job, const struct outline *outlin
     const size_t left_out = weft_path_segment_count(outline->path) - outline->count;
     char note[PHRASE_BYTES];
     (void)snprintf(note, sizeof note, "Not shown: %s shorter step%s, %s in all.%s",
-                   NUMBER(left_out), PLURAL(left_out),
-                   DURATION(weft_cli_sum(0, weft_cell_unsigned(outline->left_out_ns))),
+                   NUMBER(left_out), PLURAL(left_out), DURATION((int64_t)outline->left_out_ns),
                    length == NARRATION_FULL ? " --limit 0 lists every step." : "");
-    const struct section section = {
-        .columns = columns,
-        .column_count = COUNT_OF(columns),
-        .fill = list_steps,
-        .source = outline,
-        .note = left_out > 0 ? note : NULL,
-        .has_one_host = has_one_host(job),
-    };
-    return weft_cli_tell_section(job, &section, error);
+    struct weft_table *steps = NULL;
+    TRY(weft_table_create(columns, COUNT_OF(columns), &steps, error));
+    struct section section = {
+        .table = steps, .note = left_out > 0 ? note : NULL, .has_one_host = has_one_host(job)};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        section.columns[i] = (struct section_column){columns[i].name, .unit = columns[i].unit};
+    }
+    enum weft_status status = list_steps(outline, steps, error);
+    if (status == WEFT_OK) {
+        status = weft_cli_tell_section(job, &section, error);
+    }
+    weft_table_destroy(steps);
+    return status;
 }
 
-static enum weft_status tell_causes(struct job *job, const struct story *story, size_t rows,
+static enum weft_status tell_causes(struct job *job, const struct weft_report *report, size_t rows,
                                     struct weft_error **error)
 {
-    static const struct weft_column columns[] = {
-        {"share_ppm", WEFT_UNIT_SHARE, 0}, {"total_ns", WEFT_UNIT_DURATION, 0},
-        {"host", WEFT_UNIT_LABEL, 0},      {"thread", WEFT_UNIT_LABEL, 0},
-        {"cause", WEFT_UNIT_LABEL, 0},
-    };
     char heading[PHRASE_BYTES];
     (void)snprintf(heading, sizeof heading, "  Its %s steps, summed by cause:",
-                   NUMBER(weft_path_segment_count(story->path)));
+                   NUMBER(weft_path_segment_count(weft_report_path(report))));
     const struct section section = {
         .heading = heading,
-        .columns = columns,
-        .column_count = COUNT_OF(columns),
-        .fill = list_causes,
-        .source = story->causes,
+        .table = weft_report_table(report, "causes"),
+        .columns = {{"share_ppm", .unit = WEFT_UNIT_SHARE},
+                    {"total_ns", .unit = WEFT_UNIT_DURATION},
+                    {.title = "host"},
+                    {"thread", .make = weft_cli_thread_cell},
+                    {"cause", .make = make_cause}},
         .rows = rows,
         .has_one_host = has_one_host(job),
     };
     return weft_cli_tell_section(job, &section, error);
 }
 
-static enum weft_status tell_slow_causes(struct job *job, const struct story *story, size_t rows,
-                                         struct weft_error **error)
+static enum weft_status tell_slow_causes(struct job *job, const struct weft_report *report,
+                                         size_t rows, struct weft_error **error)
 {
-    static const struct weft_column columns[] = {
-        {"waits", WEFT_UNIT_COUNT, 0},         {"total_ns", WEFT_UNIT_DURATION, 0},
-        {"longest_ns", WEFT_UNIT_DURATION, 0}, {"host", WEFT_UNIT_LABEL, 0},
-        {"thread", WEFT_UNIT_LABEL, 0},        {"main cause", WEFT_UNIT_LABEL, 0},
-    };
+    int64_t count = 0;
+    const struct weft_table *slow = weft_report_table(report, "slow");
+    for (size_t row = 0; row < weft_table_row_count(slow); row++) {
+        count += weft_table_value(slow, row, "waits").integer;
+    }
     char heading[PHRASE_BYTES];
     (void)snprintf(heading, sizeof heading,
                    "  %s%s of these waits took at least %d times the median:",
-                   story->slow_count == SLOW_LIMIT ? "The longest " : "", NUMBER(story->slow_count),
-                   SLOW_FACTOR);
+                   count == WEFT_REPORT_SLOW_LIMIT ? "The longest " : "", NUMBER(count),
+                   WEFT_REPORT_SLOW_FACTOR);
     const struct section section = {
         .heading = heading,
-        .columns = columns,
-        .column_count = COUNT_OF(columns),
-        .fill = list_slow_causes,
-        .source = story->slow_causes,
+        .table = slow,
+        .columns = {{"waits", .unit = WEFT_UNIT_COUNT},
+                    {"total_ns", .unit = WEFT_UNIT_DURATION},
+                    {"longest", WEFT_UNIT_DURATION, .source = "max_ns"},
+                    {.title = "host"},
+                    {"thread", .make = weft_cli_thread_cell},
+                    {"main cause", .make = make_cause}},
         .rows = rows,
         .has_one_host = has_one_host(job),
     };
     TRY(weft_cli_tell_section(job, &section, error));
-    return tell_kinds(job, "Their time by kind:", story->slow_kinds, error);
+    return tell_kinds(job, "Their time by kind:", weft_report_table(report, "slow_kinds"), error);
 }
 
 /* One cause is named only if it took most of the time. Many small ones may be of one kind. */
-static enum weft_status tell_gist(struct job *job, const struct story *story,
+static enum weft_status tell_gist(struct job *job, const struct weft_report *report,
                                   struct weft_error **error)
 {
-    const struct weft_table *causes = story->causes;
-    const int64_t share_ppm = weft_cli_cell(causes, 0, "share_ppm").integer;
+    const struct weft_table *causes = weft_report_table(report, "causes");
+    const int64_t share_ppm = weft_table_value(causes, 0, "share_ppm").integer;
     if (share_ppm < NEARLY_ALL_PPM) {
-        TRY(tell_kinds(job, "That time by kind:", story->kinds, error));
+        TRY(tell_kinds(job, "That time by kind:", weft_report_table(report, "kinds"), error));
     }
     return share_ppm < MOST_PPM
                ? WEFT_OK
@@ -345,27 +323,29 @@ static enum weft_status tell_gist(struct job *job, const struct story *story,
                                     CAUSE_PHRASE(causes, 0));
 }
 
-enum weft_status weft_cli_narrate(struct job *job, const struct story *story,
+enum weft_status weft_cli_narrate(struct job *job, const struct weft_report *report,
                                   enum narration_length length, struct weft_error **error)
 {
-    const size_t step_count = weft_path_segment_count(story->path);
+    const size_t step_count = weft_path_segment_count(weft_report_path(report));
     if (step_count == 0) {
         return WEFT_OK;
     }
     const bool is_full = length == NARRATION_FULL;
     const size_t cause_rows = is_full ? FULL_CAUSES : BRIEF_CAUSES;
-    TRY(tell_gist(job, story, error));
+    TRY(tell_gist(job, report, error));
     /* Steps that cover less than half of the path would mislead. */
-    const struct outline outline = outline_of(story->path, is_full ? FULL_STEPS : BRIEF_STEPS);
+    const struct outline outline =
+        outline_of(weft_report_path(report), is_full ? FULL_STEPS : BRIEF_STEPS);
     const bool has_outline = outline.left_out_ns <= outline.whole_ns / 2;
     if (has_outline) {
         TRY(tell_steps(job, &outline, length, error));
     }
     if (!has_outline || (is_full && step_count > 1)) {
-        TRY(tell_causes(job, story, cause_rows, error));
+        TRY(tell_causes(job, report, cause_rows, error));
     }
     if (is_full && !has_outline) {
         TRY(weft_cli_tell_line(job, error, "--limit 0 lists every step."));
     }
-    return story->slow_causes ? tell_slow_causes(job, story, cause_rows, error) : WEFT_OK;
+    return weft_report_table(report, "slow") ? tell_slow_causes(job, report, cause_rows, error)
+                                             : WEFT_OK;
 }

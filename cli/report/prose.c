@@ -1,284 +1,277 @@
 /* The report for people, a section at a time. A section with nothing to say is left out. */
+#include "report/prose.h"
+
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "report/findings.h"
-#include "report/narration.h"
-#include "report/verdicts.h"
-
 enum {
-    DEFAULT_ROWS = 10
+    MOST_LINES = 5, /* of one kind of alarm */
+    SOURCE_EXIT = 5,
 };
 
-struct teller {
-    struct job *job;
-    const struct findings *findings;
-    struct weft_table *const *tables;
-    size_t rows; /* of hosts and of threads; 0 is all */
-};
-
-static enum weft_status tell_section(const struct teller *teller, struct section section,
+static enum weft_status tell_section(const struct findings *findings, struct section section,
                                      struct weft_error **error)
 {
-    section.source = teller;
-    section.rows = teller->rows;
-    section.has_one_host = weft_cli_found_one_host(teller->findings);
-    return weft_cli_tell_section(teller->job, &section, error);
+    section.has_one_host = weft_table_row_count(FINDING(findings, "hosts")) == 1;
+    return weft_cli_tell_section(findings->job, &section, error);
 }
 
-/* Of the time that is known, unless that is no fair sample: very little of it, or a part without
- * any idling, as in a recording of one process. */
-static struct weft_cell busy_share(struct cpu_time time)
+static enum weft_status tell_hosts(const struct findings *findings, struct weft_error **error)
 {
-    const int64_t known_ns = time.whole_ns - time.unknown_ns;
-    const int64_t tenth_ns = time.whole_ns / 10;
-    const bool is_unfair =
-        known_ns < tenth_ns || (time.unknown_ns > tenth_ns && time.busy_ns == known_ns);
-    return is_unfair ? (struct weft_cell){0} : weft_cli_share(time.busy_ns, known_ns);
+    struct weft_table *load = FINDING(findings, "load");
+    const int64_t events = SUMMARY(findings, "events");
+    const size_t hosts = weft_table_row_count(load);
+    TRY(weft_cli_printf(findings->job, error, "%s event%s from %s host%s.\n", NUMBER(events),
+                        PLURAL(events), NUMBER(hosts), PLURAL(hosts)));
+    TRY(findings->rows > 0 && hosts > findings->rows
+            ? weft_table_sort(load, "busy_ppm,events", error)
+            : WEFT_OK);
+    const struct section section = {
+        .heading = "Hosts",
+        .table = load,
+        .rows = findings->rows,
+        .columns = {{"name", WEFT_UNIT_LABEL, .source = "host"},
+                    {"events", .unit = WEFT_UNIT_COUNT},
+                    {"from", WEFT_UNIT_DATE, .source = "begin_ns"},
+                    {"for", WEFT_UNIT_DURATION, .source = "duration_ns"},
+                    {"cpus", .unit = WEFT_UNIT_COUNT},
+                    {"busy_ppm", .unit = WEFT_UNIT_SHARE},
+                    {.title = "kernel"}},
+    };
+    return tell_section(findings, section, error);
 }
 
-static enum weft_status list_hosts(const void *source, struct weft_table *table,
+static enum weft_status tell_fatal_error(struct job *job, const struct weft_table *errors,
+                                         size_t row, struct weft_error **error)
+{
+    const struct weft_cell source = weft_table_value(errors, row, "source");
+    const struct weft_cell code = weft_table_value(errors, row, "code");
+    const struct weft_cell cpu = weft_table_value(errors, row, "cpu");
+    const char *source_name = weft_table_value(errors, row, "source_name").text;
+    const char *thread = THREAD_CELL(errors, row).text;
+    const bool is_clean = source.integer == SOURCE_EXIT && code.kind && code.integer == 0;
+    char source_text[PHRASE_BYTES] = "unknown";
+    char code_text[PHRASE_BYTES] = "unknown";
+    if (source.kind != WEFT_CELL_NULL) {
+        (void)snprintf(source_text, sizeof source_text, "%" PRIu64 " (%s)",
+                       (uint64_t)source.integer, source_name ? source_name : "not one of RTEMS");
+    }
+    if (code.kind != WEFT_CELL_NULL) {
+        (void)snprintf(code_text, sizeof code_text, "0x%" PRIx64 " (%" PRIu64 ")",
+                       (uint64_t)code.integer, (uint64_t)code.integer);
+    }
+    TRY(weft_cli_tell_line(job, error, "On %s: source %s, code %s,",
+                           weft_cli_text(errors, row, "host"), source_text, code_text));
+    return weft_cli_tell_line(
+        job, error, "at %s%s%s%s%s.%s",
+        QUANTITY(weft_table_value(errors, row, "time_ns").integer, WEFT_UNIT_INSTANT),
+        cpu.kind ? " on CPU " : "", cpu.kind ? NUMBER(cpu.integer) : "", thread ? ", in " : "",
+        thread ? thread : "", is_clean ? " That is a normal end, by exit(0)." : "");
+}
+
+static enum weft_status tell_queue(struct job *job, const struct weft_table *queues, size_t row,
                                    struct weft_error **error)
 {
-    const struct teller *teller = source;
-    const struct weft_table *hosts = teller->tables[FINDING_HOSTS];
-    const struct weft_cell none = {0};
-    size_t cpu_row = 0;
-    for (size_t row = 0; row < weft_table_row_count(hosts); row++) {
-        const char *name = weft_cli_text(hosts, row, "name");
-        const struct weft_cell begin_ns = weft_cli_cell(hosts, row, "begin_ns");
-        const uint64_t end_ns = (uint64_t)weft_cli_cell(hosts, row, "end_ns").integer;
-        const struct cpu_time time =
-            weft_cli_sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
-        const struct weft_cell cells[] = {
-            weft_cell_text(name),
-            weft_cli_cell(hosts, row, "events"),
-            begin_ns,
-            begin_ns.kind ? weft_cell_unsigned(end_ns - (uint64_t)begin_ns.integer) : none,
-            time.cpus > 0 ? weft_cell_signed(time.cpus) : none,
-            busy_share(time),
-            weft_cli_cell(hosts, row, "kernel"),
-        };
-        TRY(weft_table_add_row(table, cells, error));
+    const int64_t cpus = weft_table_value(queues, row, "cpus").integer;
+    const bool is_saturated = weft_table_value(queues, row, "saturated").integer;
+    TRY(weft_cli_tell_line(
+        job, error,
+        is_saturated ? "%s was short of CPUs: its %s CPU%s %s %s busy."
+                     : "%s was short of CPUs at times, or on some: its %s CPU%s %s %s busy in all.",
+        weft_cli_text(queues, row, "host"), NUMBER(cpus), PLURAL(cpus), cpus == 1 ? "was" : "were",
+        QUANTITY(weft_table_value(queues, row, "busy_ppm").integer, WEFT_UNIT_SHARE)));
+    return weft_cli_tell_line(job, error, "Its threads ran for %s, and waited %s for a CPU.",
+                              DURATION(weft_table_value(queues, row, "cpu_ns").integer),
+                              DURATION(weft_table_value(queues, row, "wait_cpu_ns").integer));
+}
+
+typedef enum weft_status row_teller(struct job *job, const struct weft_table *table, size_t row,
+                                    struct weft_error **error);
+
+static enum weft_status tell_rows(struct job *job, const char *heading,
+                                  const struct weft_table *table, row_teller *tell,
+                                  struct weft_error **error)
+{
+    const size_t count = weft_table_row_count(table);
+    TRY(count > 0 ? weft_cli_printf(job, error, "\n%s\n", heading) : WEFT_OK);
+    for (size_t row = 0; row < count && row < MOST_LINES; row++) {
+        TRY(tell(job, table, row, error));
     }
-    const bool is_cut = teller->rows > 0 && weft_table_row_count(table) > teller->rows;
-    return is_cut ? weft_table_sort(table, "busy_ppm,events", error) : WEFT_OK;
+    return count > MOST_LINES
+               ? weft_cli_tell_line(job, error, "... and %s more", NUMBER(count - MOST_LINES))
+               : WEFT_OK;
 }
 
-static enum weft_status tell_hosts(const struct teller *teller, struct weft_error **error)
+static enum weft_status tell_clocks(const struct findings *findings, struct weft_error **error)
 {
-    static const struct weft_column columns[] = {
-        {"name", WEFT_UNIT_LABEL, 0},   {"events", WEFT_UNIT_COUNT, 0},
-        {"from_ns", WEFT_UNIT_DATE, 0}, {"for_ns", WEFT_UNIT_DURATION, 0},
-        {"cpus", WEFT_UNIT_COUNT, 0},   {"busy_ppm", WEFT_UNIT_SHARE, 0},
-        {"kernel", WEFT_UNIT_LABEL, 0},
-    };
-    const int64_t events = teller->findings->events;
-    const size_t hosts = weft_table_row_count(teller->tables[FINDING_HOSTS]);
-    TRY(weft_cli_printf(teller->job, error, "%s event%s from %s host%s.\n", NUMBER(events),
-                        PLURAL(events), NUMBER(hosts), PLURAL(hosts)));
-    const struct section section = {.heading = "Hosts",
-                                    .columns = columns,
-                                    .column_count = COUNT_OF(columns),
-                                    .fill = list_hosts};
-    return tell_section(teller, section, error);
-}
-
-static enum weft_status tell_clocks(const struct teller *teller, struct weft_error **error)
-{
-    const char *line = teller->findings->clocks;
+    const char *line = findings->clocks;
     if (!line) {
         return WEFT_OK;
     }
-    TRY(weft_cli_printf(teller->job, error, "\nClocks\n"));
+    TRY(weft_cli_printf(findings->job, error, "\nClocks\n"));
     while (*line) {
         const int length = (int)strcspn(line, "\n");
-        TRY(weft_cli_printf(teller->job, error, "%s%.*s\n", length > 0 ? "  " : "", length, line));
+        TRY(weft_cli_printf(findings->job, error, "%s%.*s\n", length > 0 ? "  " : "", length,
+                            line));
         line += length + (line[length] == '\n');
     }
     return WEFT_OK;
 }
 
-static enum weft_status list_missing(const void *source, struct weft_table *table,
-                                     struct weft_error **error)
+static enum weft_status tell_missing(const struct findings *findings, struct weft_error **error)
 {
-    const struct teller *teller = source;
-    const struct weft_table *hosts = teller->tables[FINDING_HOSTS];
-    const struct weft_table *losses = teller->tables[FINDING_LOSSES];
-    size_t cpu_row = 0;
-    size_t loss = 0;
-    for (size_t row = 0; row < weft_table_row_count(hosts); row++) {
-        const char *name = weft_cli_text(hosts, row, "name");
-        const struct cpu_time time =
-            weft_cli_sum_cpus(teller->tables[FINDING_CPUS], &cpu_row, name);
-        const size_t first = loss;
-        int64_t lost[WEFT_LOSS_DAMAGE + 1] = {0};
-        for (; weft_cli_is_of_host(losses, loss, name); loss++) {
-            const uint64_t kind = (uint64_t)weft_cli_cell(losses, loss, "kind").integer;
-            if (kind < COUNT_OF(lost)) {
-                lost[kind] = weft_cli_sum(lost[kind], weft_cli_cell(losses, loss, "count"));
-            }
-        }
-        const struct weft_cell cells[] = {
-            weft_cell_text(name),
-            weft_cell_unsigned(loss - first),
-            weft_cell_signed(lost[WEFT_LOSS_EVENTS]),
-            weft_cell_signed(lost[WEFT_LOSS_PACKETS]),
-            weft_cell_signed(lost[WEFT_LOSS_DAMAGE]),
-            loss > first ? weft_cli_cell(losses, first, "begin_ns") : (struct weft_cell){0},
-            weft_cell_signed(time.unknown_ns),
-            weft_cli_share(time.unknown_ns, time.whole_ns),
-        };
-        if (loss > first || time.unknown_ns > 0) {
-            TRY(weft_table_add_row(table, cells, error));
-        }
-    }
-    return WEFT_OK;
-}
-
-static enum weft_status tell_missing(const struct teller *teller, struct weft_error **error)
-{
-    static const struct weft_column columns[] = {
-        {"host", WEFT_UNIT_LABEL, 0},          {"gaps", WEFT_UNIT_COUNT, 0},
-        {"lost events", WEFT_UNIT_COUNT, 0},   {"lost packets", WEFT_UNIT_COUNT, 0},
-        {"damaged_bytes", WEFT_UNIT_BYTES, 0}, {"first gap", WEFT_UNIT_INSTANT, 0},
-        {"unknown_ns", WEFT_UNIT_DURATION, 0}, {"of CPU time", WEFT_UNIT_SHARE, 0},
-    };
-    const struct weft_table *cpus = teller->tables[FINDING_CPUS];
+    const struct weft_table *cpus = FINDING(findings, "cpus");
     bool has_unknown = false;
     for (size_t row = 0; row < weft_table_row_count(cpus); row++) {
-        has_unknown |= weft_cli_cell(cpus, row, "unknown_ns").integer > 0;
+        has_unknown |= weft_table_value(cpus, row, "unknown_ns").integer > 0;
     }
-    const bool has_losses = weft_table_row_count(teller->tables[FINDING_LOSSES]) > 0;
+    const bool has_losses = weft_table_row_count(FINDING(findings, "losses")) > 0;
     const struct section section = {
         .heading = has_losses ? "Missing data" : "Missing data\n  The tracer reports no loss.",
-        .columns = columns,
-        .column_count = COUNT_OF(columns),
-        .fill = list_missing,
+        .table = FINDING(findings, "missing"),
+        .rows = findings->rows,
+        .columns = {{.title = "host"},
+                    {"gaps", .unit = WEFT_UNIT_COUNT},
+                    {"lost events", WEFT_UNIT_COUNT, .source = "lost_events"},
+                    {"lost packets", WEFT_UNIT_COUNT, .source = "lost_packets"},
+                    {"damaged_bytes", .unit = WEFT_UNIT_BYTES},
+                    {"first gap", WEFT_UNIT_INSTANT, .source = "first_gap_ns"},
+                    {"unknown_ns", .unit = WEFT_UNIT_DURATION},
+                    {"of CPU time", WEFT_UNIT_SHARE, .source = "unknown_ppm"}},
         .note =
             has_unknown ? "Unknown is CPU time in which the trace does not show who ran." : NULL,
     };
     return has_losses || has_unknown
-               ? tell_section(teller, section, error)
-               : weft_cli_printf(teller->job, error, "\n%s\n", section.heading);
+               ? tell_section(findings, section, error)
+               : weft_cli_printf(findings->job, error, "\n%s\n", section.heading);
 }
 
-/* Of threads or of commands. */
-static enum weft_status list_times(const struct weft_table *top, struct weft_table *table,
-                                   struct weft_error **error)
+static enum weft_status tell_events(const struct findings *findings, struct weft_error **error)
 {
-    for (size_t row = 0; row < weft_table_row_count(top); row++) {
-        const struct weft_cell thread = THREAD_CELL(top, row);
-        const struct weft_cell cells[] = {
-            weft_cli_cell(top, row, "host"),
-            thread.text ? thread : weft_cli_cell(top, row, "command"),
-            weft_cli_cell(top, row, "cpu_ns"),
-            weft_cli_cell(top, row, "share_ppm"),
-            weft_cli_cell(top, row, "user_ns"),
-            weft_cli_cell(top, row, "system_ns"),
-            weft_cli_cell(top, row, "wait_cpu_ns"),
-            weft_cli_cell(top, row, "blocked_ns"),
-        };
-        TRY(weft_cli_is_of_tracer(top, row) ? WEFT_OK : weft_table_add_row(table, cells, error));
-    }
-    return WEFT_OK;
-}
-
-static enum weft_status list_threads(const void *source, struct weft_table *table,
-                                     struct weft_error **error)
-{
-    const struct teller *teller = source;
-    return list_times(teller->tables[FINDING_TOP], table, error);
-}
-
-static enum weft_status list_commands(const void *source, struct weft_table *table,
-                                      struct weft_error **error)
-{
-    const struct teller *teller = source;
-    return list_times(teller->tables[FINDING_COMMANDS], table, error);
-}
-
-static enum weft_status list_names(const void *source, struct weft_table *table,
-                                   struct weft_error **error)
-{
-    const struct teller *teller = source;
-    const struct weft_table *names = teller->tables[FINDING_NAMES];
-    for (size_t row = 0; row < weft_table_row_count(names); row++) {
-        const struct weft_cell count = weft_cli_cell(names, row, "events");
-        const struct weft_cell cells[] = {weft_cli_cell(names, row, "event"), count,
-                                          weft_cli_share(count.integer, teller->findings->events)};
-        TRY(weft_table_add_row(table, cells, error));
-    }
-    return WEFT_OK;
-}
-
-static enum weft_status tell_events(const struct teller *teller, struct weft_error **error)
-{
-    static const struct weft_column columns[] = {
-        {"event", WEFT_UNIT_LABEL, 0},
-        {"events", WEFT_UNIT_COUNT, 0},
-        {"share_ppm", WEFT_UNIT_SHARE, 0},
+    const struct section section = {
+        .heading = "What happened",
+        .table = FINDING(findings, "events"),
+        .rows = findings->rows,
+        .columns = {{.title = "event"},
+                    {"events", .unit = WEFT_UNIT_COUNT},
+                    {"share_ppm", .unit = WEFT_UNIT_SHARE}},
     };
-    const struct section section = {.heading = "What happened",
-                                    .columns = columns,
-                                    .column_count = COUNT_OF(columns),
-                                    .fill = list_names};
-    return tell_section(teller, section, error);
+    return tell_section(findings, section, error);
 }
 
-static enum weft_status tell_time(const struct teller *teller, struct weft_error **error)
+static enum weft_status tell_time(const struct findings *findings, struct weft_error **error)
 {
-    struct weft_column columns[] = {
-        {"host", WEFT_UNIT_LABEL, 0},
-        {"command", WEFT_UNIT_LABEL, 0},
-        {"running", WEFT_UNIT_DURATION, 0},
-        {"of a CPU", WEFT_UNIT_SHARE, 0},
-        {"user", WEFT_UNIT_DURATION, 0},
-        {"system", WEFT_UNIT_DURATION, 0},
-        {"ready to run", WEFT_UNIT_DURATION, 0},
-        {"blocked", WEFT_UNIT_DURATION, 0},
-    };
-    const struct tracer_share threads = weft_cli_tracer_share(teller->tables[FINDING_TOP]);
-    if (threads.other_rows == 0) {
-        return tell_events(teller, error);
+    struct weft_table *threads = FINDING(findings, "top_without_tracer");
+    struct weft_table *commands = FINDING(findings, "commands_without_tracer");
+    if (weft_table_row_count(threads) == 0) {
+        return tell_events(findings, error);
     }
-    struct section section = {.heading = "Where the time went",
-                              .columns = columns,
-                              .column_count = COUNT_OF(columns) - 1,
-                              .fill = list_commands};
-    const char *by = weft_cli_value(teller->job, "by");
-    /* Commands come first, without their last column: a sum of threads' sleep says nothing. */
-    if (by ? teller->findings->ranked == FINDING_COMMANDS
-           : !weft_cli_has(teller->job, "sort") &&
-                 weft_cli_commands_say_more(teller->findings, teller->rows)) {
-        TRY(tell_section(teller, section, error));
+    const char *order = weft_cli_value(findings->job, "sort");
+    TRY(order ? weft_table_sort(findings->ranks_commands ? commands : threads, order, error)
+              : WEFT_OK);
+    struct section section = {
+        .heading = "Where the time went",
+        .table = commands,
+        .rows = findings->rows,
+        .columns = {{.title = "host"},
+                    {.title = "command"},
+                    {"running", WEFT_UNIT_DURATION, .source = "cpu_ns"},
+                    {"of a CPU", WEFT_UNIT_SHARE, .source = "share_ppm"},
+                    {"user_ns", .unit = WEFT_UNIT_DURATION},
+                    {"system_ns", .unit = WEFT_UNIT_DURATION},
+                    {"ready to run", WEFT_UNIT_DURATION, .source = "wait_cpu_ns"}},
+    };
+    const size_t rank = (size_t)SUMMARY(findings, "commands_differ_at");
+    if (weft_cli_has(findings->job, "by")
+            ? findings->ranks_commands
+            : !order && rank > 0 && (findings->rows == 0 || rank <= findings->rows)) {
+        TRY(tell_section(findings, section, error));
         section.heading = NULL;
     }
+    const int64_t tracer_ns = SUMMARY(findings, "tracer_cpu_ns");
     char note[PHRASE_BYTES];
     (void)snprintf(note, sizeof note, "Not shown: the tracer itself, which ran for %s.",
-                   DURATION(threads.cpu_ns));
-    columns[1].name = "thread";
-    section.column_count = COUNT_OF(columns);
-    section.fill = list_threads;
-    section.note = threads.cpu_ns > 0 ? note : NULL;
-    return tell_section(teller, section, error);
+                   DURATION(tracer_ns));
+    section.table = threads;
+    section.columns[1] = (struct section_column){"thread", .make = weft_cli_thread_cell};
+    /* Commands lack this, as a sum of threads' sleep says nothing. */
+    section.columns[7] = (struct section_column){"blocked_ns", .unit = WEFT_UNIT_DURATION};
+    section.note = tracer_ns > 0 ? note : NULL;
+    return tell_section(findings, section, error);
 }
 
-static enum weft_status tell_wait(const struct teller *teller, struct weft_error **error)
+static struct weft_cell make_what(const struct weft_table *table, size_t row,
+                                  char text[PHRASE_BYTES])
 {
-    const struct weft_table *waits = teller->tables[FINDING_WAITS];
-    const struct story *story = &teller->findings->story;
+    const char *name = weft_cli_text(table, row, "name");
+    (void)snprintf(text, PHRASE_BYTES, "%s%s%s", weft_cli_text(table, row, "kind"),
+                   name[0] ? ": " : "", name);
+    return weft_cell_text(text);
+}
+
+static struct weft_cell make_amount(const struct weft_table *table, size_t row,
+                                    char text[PHRASE_BYTES])
+{
+    const struct weft_cell bytes = weft_table_value(table, row, "bytes");
+    const int64_t amount =
+        bytes.kind ? bytes.integer : weft_table_value(table, row, "pages").integer;
+    return weft_cell_text(
+        weft_quantity_format(amount, bytes.kind ? WEFT_UNIT_BYTES : WEFT_UNIT_COUNT, text));
+}
+
+static struct weft_cell make_user(const struct weft_table *table, size_t row,
+                                  char text[PHRASE_BYTES])
+{
+    const int64_t threads = weft_table_value(table, row, "threads").integer;
+    (void)snprintf(text, PHRASE_BYTES, "%.100s, in %s threads",
+                   weft_cli_text(table, row, "command"), NUMBER(threads));
+    return threads > 1 ? weft_cell_text(text) : weft_cli_thread_cell(table, row, text);
+}
+
+static enum weft_status tell_worst(const struct findings *findings, struct weft_error **error)
+{
+    const struct section of_latencies = {
+        .heading = "Worst latencies",
+        .table = FINDING(findings, "latencies"),
+        .columns = {{"what", .make = make_what},
+                    {"took", WEFT_UNIT_DURATION, .source = "duration_ns"},
+                    {.title = "host"},
+                    {"thread", .make = weft_cli_thread_cell},
+                    {"from", WEFT_UNIT_INSTANT, .source = "begin_ns"}},
+        .note = weft_table_row_count(FINDING(findings, "syscalls")) > 0
+                    ? "Not shown: the tracer itself, calls that only wait, and reads that waited "
+                      "for work."
+                    : NULL,
+    };
+    const struct section of_uses = {
+        .heading = "Heaviest users",
+        .table = FINDING(findings, "users"),
+        .columns = {{"most", WEFT_UNIT_LABEL, .source = "kind"},
+                    {"amount", .make = make_amount},
+                    {.title = "host"},
+                    {"by", .make = make_user}},
+    };
+    TRY(tell_section(findings, of_latencies, error));
+    return tell_section(findings, of_uses, error);
+}
+
+static enum weft_status tell_wait(const struct findings *findings, struct weft_error **error)
+{
+    const struct weft_table *waits = FINDING(findings, "waits");
+    const struct weft_report *report = findings->report;
     if (weft_table_row_count(waits) == 0) {
         return WEFT_OK;
     }
-    TRY(weft_cli_printf(teller->job, error, "\nThe wait that stands out\n"));
-    TRY(weft_cli_introduce_wait(teller->job, waits, error));
-    return story->path ? weft_cli_narrate(teller->job, story, NARRATION_BRIEF, error)
-                       : weft_cli_printf(teller->job, error,
-                                         "  Its path needs the traces: give them to 'weft why'.\n");
+    TRY(weft_cli_printf(findings->job, error, "\nThe wait that stands out\n"));
+    TRY(weft_cli_introduce_wait(findings->job, waits, error));
+    return weft_report_path(report)
+               ? weft_cli_narrate(findings->job, report, NARRATION_BRIEF, error)
+               : weft_cli_printf(findings->job, error,
+                                 "  Its path needs the traces: give them to 'weft why'.\n");
 }
 
-static enum weft_status tell_next(const struct teller *teller, struct weft_error **error)
+static enum weft_status tell_next(const struct findings *findings, struct weft_error **error)
 {
     static const char on_waits[] =
         "  weft why --thread TID --worst  the path of a thread's longest wait\n";
@@ -288,23 +281,22 @@ static enum weft_status tell_next(const struct teller *teller, struct weft_error
     static const char on_events[] = "  weft print          the events\n"
                                     "  weft info --events  their fields\n"
                                     "  weft spans          the time between pairs of them\n";
-    const bool has_waits = weft_table_row_count(teller->tables[FINDING_WAITS]) > 0;
-    const bool has_threads = weft_table_row_count(teller->tables[FINDING_TOP]) > 0;
-    return weft_cli_printf(teller->job, error, "\nNext, on the same input\n%s%s",
+    const bool has_waits = weft_table_row_count(FINDING(findings, "waits")) > 0;
+    const bool has_threads = weft_table_row_count(FINDING(findings, "top")) > 0;
+    return weft_cli_printf(findings->job, error, "\nNext, on the same input\n%s%s",
                            has_waits ? on_waits : "", has_threads ? on_threads : on_events);
 }
 
-enum weft_status weft_cli_tell_findings(struct job *job, const struct findings *findings,
-                                        struct weft_error **error)
+enum weft_status weft_cli_tell_findings(const struct findings *findings, struct weft_error **error)
 {
-    const struct teller teller = {job, findings, findings->tables,
-                                  weft_cli_has(job, "limit") ? job->limit : DEFAULT_ROWS};
-    TRY(tell_hosts(&teller, error));
-    TRY(weft_cli_tell_alarms(job, findings, error));
-    TRY(tell_clocks(&teller, error));
-    TRY(tell_missing(&teller, error));
-    TRY(tell_time(&teller, error));
-    TRY(weft_cli_tell_worst(job, findings, error));
-    TRY(tell_wait(&teller, error));
-    return tell_next(&teller, error);
+    struct job *job = findings->job;
+    TRY(tell_hosts(findings, error));
+    TRY(tell_rows(job, "Fatal error", FINDING(findings, "fatal"), tell_fatal_error, error));
+    TRY(tell_rows(job, "Short of CPUs", FINDING(findings, "cpu_queues"), tell_queue, error));
+    TRY(tell_clocks(findings, error));
+    TRY(tell_missing(findings, error));
+    TRY(tell_time(findings, error));
+    TRY(tell_worst(findings, error));
+    TRY(tell_wait(findings, error));
+    return tell_next(findings, error);
 }

@@ -1,8 +1,8 @@
-/* Reading the tables of analyses, and setting them in prose or JSON. */
+/* Setting the tables of a report for people. */
 #ifndef WEFT_CLI_REPORT_TABLES_H
 #define WEFT_CLI_REPORT_TABLES_H
 
-#include <weft/analysis.h>
+#include <weft/report.h>
 
 #include "command.h"
 
@@ -24,24 +24,20 @@ enum {
 /* "NAME (TID)" */
 const char *weft_cli_thread_label(const char *name, int64_t tid, char label[PHRASE_BYTES]);
 
-/* Null if the table has no such column. */
-struct weft_cell weft_cli_cell(const struct weft_table *table, size_t row, const char *column);
-
-/* Adds a quantity, which is never negative, and stops at INT64_MAX. */
-int64_t weft_cli_sum(int64_t sum, struct weft_cell quantity);
-
-/* In parts per million; null if `whole` is not positive. */
-struct weft_cell weft_cli_share(int64_t part, int64_t whole);
+struct section_column {
+    const char *title;
+    enum weft_unit unit;
+    const char *source; /* the table's column, if the title is not its name */
+    /* Or this makes the cell, whose text it may put in `text`. */
+    struct weft_cell (*make)(const struct weft_table *table, size_t row, char text[PHRASE_BYTES]);
+};
 
 /* A table for people. Columns that say nothing are left out: those of only nulls and zeros, and
  * `host` where there is one host. */
 struct section {
     const char *heading; /* or NULL; like the note, it is left out with an empty table */
-    const struct weft_column *columns;
-    size_t column_count;
-    enum weft_status (*fill)(const void *source, struct weft_table *table,
-                             struct weft_error **error);
-    const void *source;
+    const struct weft_table *table;
+    struct section_column columns[SECTION_COLUMN_LIMIT];
     size_t rows;      /* to show; 0 is all */
     const char *note; /* or NULL */
     bool has_one_host;
@@ -61,20 +57,8 @@ struct weft_cell weft_cli_thread_cell(const struct weft_table *table, size_t row
 /* Never NULL. */
 const char *weft_cli_text(const struct weft_table *table, size_t row, const char *column);
 
-/* Makes the table's warnings the job's. */
-enum weft_status weft_cli_adopt_warnings(struct job *job, const struct weft_table *table,
+/* Makes the warnings of the report's path the job's. */
+enum weft_status weft_cli_adopt_warnings(struct job *job, const struct weft_report *report,
                                          struct weft_error **error);
-
-/* What --format json writes of a row, and of a table. NULL when memory runs out. */
-struct json_object *weft_cli_json_row(const struct weft_table *table, size_t row);
-struct json_object *weft_cli_json_table(const struct weft_table *table, size_t limit);
-
-/* Collects and presents one question. The warnings of collecting are dropped. */
-enum weft_status weft_cli_ask(const struct job *job, const struct weft_question *question,
-                              const struct weft_selection *selection, struct weft_table **table,
-                              struct weft_error **error);
-
-/* NULL if there is none of that name. */
-const struct weft_host *weft_cli_find_host(const struct weft_traces *traces, const char *name);
 
 #endif

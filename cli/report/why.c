@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "frame.h"
-#include "report/narration.h"
+#include "report/prose.h"
 
 enum {
     MOST_SUGGESTIONS = 5
@@ -40,16 +40,16 @@ static struct subject parse_subject(const struct weft_traces *traces, const char
 
 static bool is_meant(const struct subject *subject, const struct weft_table *threads, size_t row)
 {
-    const char *name = weft_cli_cell(threads, row, "thread").text;
+    const char *name = weft_table_value(threads, row, "thread").text;
     return subject->name ? name && strcmp(name, subject->name) == 0
-                         : weft_cli_cell(threads, row, "tid").integer == subject->tid;
+                         : weft_table_value(threads, row, "tid").integer == subject->tid;
 }
 
 static struct subject subject_of(const struct job *job, const struct weft_table *threads,
                                  size_t row)
 {
-    return (struct subject){weft_cli_find_host(job->traces, weft_cli_text(threads, row, "host")),
-                            NULL, weft_cli_cell(threads, row, "tid").integer};
+    return (struct subject){weft_traces_find_host(job->traces, weft_cli_text(threads, row, "host")),
+                            NULL, weft_table_value(threads, row, "tid").integer};
 }
 
 /* What --thread could mean, from the busiest down. */
@@ -66,7 +66,7 @@ static void list_choices(const struct job *job, const struct weft_table *threads
     struct subject last = {0};
     bool has_run = false;
     for (size_t row = 0; row < weft_table_row_count(threads); row++) {
-        const bool runs = weft_cli_cell(threads, row, "cpu_ns").integer > 0;
+        const bool runs = weft_table_value(threads, row, "cpu_ns").integer > 0;
         if (!is_meant(subject, threads, row) || (has_run && !runs)) {
             continue;
         }
@@ -94,11 +94,20 @@ static enum weft_status find_choices(const struct job *job, const struct subject
                                                weft_registry_find(job->catalog->registry, "top")};
     const struct weft_selection selection = {
         .size = sizeof selection, .window = window, .host = subject->host};
+    struct weft_result *result = NULL;
     struct weft_table *threads = NULL;
-    TRY(weft_cli_ask(job, &question, &selection, &threads, error));
-    list_choices(job, threads, subject, choices);
+    TRY(weft_result_create(&result, error));
+    enum weft_status status =
+        weft_analysis_collect(job->traces, &question, 1, &selection, NULL, result, error);
+    if (status == WEFT_OK) {
+        status = weft_analysis_present(&question, result, &threads, error);
+    }
+    if (status == WEFT_OK) {
+        list_choices(job, threads, subject, choices);
+    }
     weft_table_destroy(threads);
-    return WEFT_OK;
+    weft_result_destroy(result);
+    return status;
 }
 
 /* Gives it a host and a tid. Of threads that share a name, the busiest in the window is meant. */
@@ -140,16 +149,17 @@ static bool wants_story(const struct job *job)
            !weft_cli_has(job, "sort") && !weft_cli_has(job, "limit");
 }
 
-static enum weft_status show(struct job *job, const struct story *story, struct weft_error **error)
+static enum weft_status show(struct job *job, const struct weft_report *report,
+                             struct weft_error **error)
 {
     if (wants_story(job)) {
-        return weft_cli_narrate(job, story, NARRATION_FULL, error);
+        return weft_cli_narrate(job, report, NARRATION_FULL, error);
     }
     if (weft_cli_has(job, "summary")) {
-        return weft_cli_show(job, story->causes, error);
+        return weft_cli_show(job, weft_report_table(report, "causes"), error);
     }
     struct weft_table *segments = NULL;
-    TRY(weft_path_tabulate(story->path, WEFT_PATH_SEGMENTS, &segments, error));
+    TRY(weft_path_tabulate(weft_report_path(report), WEFT_PATH_SEGMENTS, &segments, error));
     const enum weft_status status = weft_cli_show(job, segments, error);
     weft_table_destroy(segments);
     return status;
@@ -174,62 +184,66 @@ static enum weft_status introduce_window(struct job *job, const struct subject *
                : WEFT_OK;
 }
 
-static enum weft_status explain_window(struct job *job, const struct subject *subject,
-                                       struct story *story, struct weft_error **error)
+/* The path in `window`; or if that is NULL, of the worst wait. */
+static enum weft_status follow(struct job *job, const struct subject *subject,
+                               const struct weft_window *window, struct weft_report **report,
+                               struct weft_error **error)
 {
-    TRY(weft_cli_story_open(job, subject->host, subject->tid, job->window, story, error));
-    TRY(introduce_window(job, subject, story->path, error));
-    return show(job, story, error);
+    struct weft_selection selection = job->selection;
+    selection.host = subject->host;
+    const struct weft_report_options options = {
+        .size = sizeof options,
+        .selection = &selection,
+        .clocks = job->sync,
+        .tid = weft_cli_has(job, "thread") && !subject->name ? &subject->tid : NULL,
+        .thread_name = subject->name,
+        .omits_slow = !wants_story(job),
+        .path_window = window,
+    };
+    TRY(weft_report_explain(job->traces, &options, report, error));
+    return weft_cli_adopt_warnings(job, *report, error);
 }
 
-static enum weft_status explain_wait(struct job *job, struct subject *subject,
-                                     const struct weft_table *waits, struct story *story,
-                                     struct weft_error **error)
+static enum weft_status explain_window(struct job *job, const struct subject *subject,
+                                       struct weft_report **report, struct weft_error **error)
 {
-    const bool is_named = weft_cli_has(job, "thread");
-    if (weft_table_row_count(waits) == 0 && !is_named) {
+    TRY(follow(job, subject, &job->window, report, error));
+    TRY(introduce_window(job, subject, weft_report_path(*report), error));
+    return show(job, *report, error);
+}
+
+static enum weft_status refuse_without_waits(struct job *job, struct subject *subject,
+                                             struct weft_error **error)
+{
+    if (!weft_cli_has(job, "thread")) {
         return FAIL(
             error, WEFT_ERROR_UNSUPPORTED,
             "no thread is seen to wait for another or for a disk; name one with --thread, or "
             "record the kernel's sched_switch and sched_waking");
     }
-    if (weft_table_row_count(waits) == 0) {
-        /* These say so if the thread or the events are missing. */
-        TRY(settle_subject(job, subject, error));
-        TRY(weft_cli_story_open(job, subject->host, subject->tid, (struct weft_window){0}, story,
-                                error));
-        return FAIL(error, WEFT_ERROR_UNSUPPORTED,
-                    "%s: no whole wait of thread %s ends in what is selected; leave out "
-                    "--worst to see all its time",
-                    weft_host_name(subject->host), QUANTITY(subject->tid, WEFT_UNIT_THREAD));
-    }
-    const enum story_scope scope = is_named ? STORY_AMONG_ALL : STORY_AMONG_ANSWERS;
-    TRY(weft_cli_story_open_wait(job, waits, wants_story(job) ? scope : STORY_ALONE, story, error));
-    if (wants_story(job)) {
-        TRY(weft_cli_introduce_wait(job, waits, error));
-    }
-    return show(job, story, error);
+    /* These say so if the thread or the events are missing. */
+    TRY(settle_subject(job, subject, error));
+    struct weft_report *report = NULL;
+    const enum weft_status status = follow(job, subject, &(struct weft_window){0}, &report, error);
+    weft_report_destroy(report);
+    TRY(status);
+    return FAIL(error, WEFT_ERROR_UNSUPPORTED,
+                "%s: no whole wait of thread %s ends in what is selected; leave out "
+                "--worst to see all its time",
+                weft_host_name(subject->host), QUANTITY(subject->tid, WEFT_UNIT_THREAD));
 }
 
-static enum weft_status explain_worst(struct job *job, struct subject *subject, struct story *story,
-                                      struct weft_error **error)
+static enum weft_status explain_worst(struct job *job, struct subject *subject,
+                                      struct weft_report **report, struct weft_error **error)
 {
-    const struct weft_argument of_thread[] = {
-        {"all", ""},
-        {subject->name ? "thread" : "tid",
-         subject->name ? subject->name : QUANTITY(subject->tid, WEFT_UNIT_LABEL)},
-    };
-    const struct weft_question question = {
-        .analysis = weft_path_wait_finder(),
-        .arguments = of_thread,
-        .argument_count = weft_cli_has(job, "thread") ? COUNT_OF(of_thread) : 0};
-    struct weft_selection selection = job->selection;
-    selection.host = subject->host;
-    struct weft_table *waits = NULL;
-    TRY(weft_cli_ask(job, &question, &selection, &waits, error));
-    const enum weft_status status = explain_wait(job, subject, waits, story, error);
-    weft_table_destroy(waits);
-    return status;
+    TRY(follow(job, subject, NULL, report, error));
+    if (!weft_report_path(*report)) {
+        return refuse_without_waits(job, subject, error);
+    }
+    if (wants_story(job)) {
+        TRY(weft_cli_introduce_wait(job, weft_report_table(*report, "waits"), error));
+    }
+    return show(job, *report, error);
 }
 
 static enum weft_status run_why(struct job *job, struct weft_error **error)
@@ -246,10 +260,10 @@ static enum weft_status run_why(struct job *job, struct weft_error **error)
         /* The worst wait is sought among all the threads of a name. */
         TRY(wants_worst && subject.name ? WEFT_OK : settle_subject(job, &subject, error));
     }
-    struct story story = {0};
-    const enum weft_status status = wants_worst ? explain_worst(job, &subject, &story, error)
-                                                : explain_window(job, &subject, &story, error);
-    weft_cli_story_close(&story);
+    struct weft_report *report = NULL;
+    const enum weft_status status = wants_worst ? explain_worst(job, &subject, &report, error)
+                                                : explain_window(job, &subject, &report, error);
+    weft_report_destroy(report);
     return status;
 }
 

@@ -86,12 +86,6 @@ enum weft_path_view {
 WEFT_API enum weft_status weft_path_tabulate(const struct weft_path *path, enum weft_path_view view,
                                              struct weft_table **table, struct weft_error **error);
 
-/* Whether a thread or process of this name, which may be NULL, belongs to a tracer. */
-WEFT_API bool weft_name_is_tracer(const char *name);
-
-/* Whether a system call may be long only because there was nothing to do, as poll and read may. */
-WEFT_API bool weft_syscall_may_idle(const char *name);
-
 /* An analysis that finds waits to explain. A wait is the time between two runs of a thread. Each
  * row is the longest of one thread in one system call, the most telling first: host, tid, thread,
  * syscall, begin_ns, end_ns, duration_ns, and the count and p50_ns of its like.

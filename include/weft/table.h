@@ -74,6 +74,8 @@ WEFT_API const struct weft_column *weft_table_column(const struct weft_table *ta
 WEFT_API size_t weft_table_row_count(const struct weft_table *table);
 WEFT_API struct weft_cell weft_table_cell(const struct weft_table *table, size_t row,
                                           size_t column);
+WEFT_API struct weft_cell weft_table_value(const struct weft_table *table, size_t row,
+                                           const char *column); /* null if there is none so named */
 WEFT_API size_t weft_table_warning_count(const struct weft_table *table);
 WEFT_API const char *weft_table_warning(const struct weft_table *table, size_t index);
 

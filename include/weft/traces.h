@@ -38,6 +38,8 @@ WEFT_API void weft_traces_close(struct weft_traces *traces);
 /* Hosts are in the order of their names, and traces in the order that breaks ties in time. */
 WEFT_API size_t weft_traces_host_count(const struct weft_traces *traces);
 WEFT_API const struct weft_host *weft_traces_host(const struct weft_traces *traces, size_t index);
+WEFT_API const struct weft_host *weft_traces_find_host(const struct weft_traces *traces,
+                                                       const char *name); /* or NULL */
 WEFT_API size_t weft_traces_trace_count(const struct weft_traces *traces);
 WEFT_API const struct weft_trace *weft_traces_trace(const struct weft_traces *traces, size_t index);
 WEFT_API size_t weft_traces_class_count(const struct weft_traces *traces);

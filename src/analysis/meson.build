@@ -2,3 +2,4 @@ library_sources += files('groups.c', 'keys.c', 'registry.c', 'grouping.c', 'grou
 subdir('kernel')
 subdir('spans')
 subdir('path')
+subdir('report')

@@ -16,6 +16,16 @@ const struct weft_host *weft_traces_host(const struct weft_traces *traces, size_
     return index < traces->hosts.count ? traces->hosts.items[index] : NULL;
 }
 
+const struct weft_host *weft_traces_find_host(const struct weft_traces *traces, const char *name)
+{
+    for (size_t i = 0; i < weft_traces_host_count(traces); i++) {
+        if (strcmp(weft_host_name(weft_traces_host(traces, i)), name) == 0) {
+            return weft_traces_host(traces, i);
+        }
+    }
+    return NULL;
+}
+
 size_t weft_traces_trace_count(const struct weft_traces *traces)
 {
     return traces->traces.count;

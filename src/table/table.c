@@ -95,6 +95,16 @@ struct weft_cell weft_table_cell(const struct weft_table *table, size_t row, siz
     return weft_grid_cell(&table->cells, table->rows.items[row], column);
 }
 
+struct weft_cell weft_table_value(const struct weft_table *table, size_t row, const char *column)
+{
+    for (size_t i = 0; i < weft_table_column_count(table); i++) {
+        if (strcmp(weft_table_column(table, i)->name, column) == 0) {
+            return weft_table_cell(table, row, i);
+        }
+    }
+    return (struct weft_cell){0};
+}
+
 size_t weft_table_warning_count(const struct weft_table *table)
 {
     return table->warnings.by_number.count;

@@ -1,1 +1,1 @@
-unit_tests += ['test_history']
+unit_tests += ['test_findings', 'test_history']

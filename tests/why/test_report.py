@@ -2,6 +2,7 @@
 
 import csv
 import re
+from pathlib import Path
 
 import pytest
 
@@ -115,6 +116,20 @@ def test_merged_parts_give_all_but_the_path(weft, service, tmp_path):
     told = sections(weft("merge", "--format", "table", *parts).stdout)
     assert told["Clocks"] == sections(weft("report", service).stdout)["Clocks"]
     assert "give them to 'weft why'" in told["The wait that stands out"][-1]
+
+
+def test_parts_that_release_0_1_stored_still_merge(weft):
+    """Weft 0.1.0 wrote them of write_service(folder, 4, sleeps={}, syncs={2: 4_000_000})."""
+    parts = sorted((Path(__file__).parent / "stored").glob("report-0.1-part*"))
+    report = weft.json("merge", "--format", "json", *parts)
+    told = sections(weft("merge", "--format", "table", *parts).stdout)
+
+    assert len(parts) == 2
+    assert [host["name"] for host in report["hosts"]] == ["client", "server"]
+    assert (report["why"]["thread"], report["why"]["count"]) == ("curl", 4)
+    assert report["why"]["begin_ns"] == ORIGIN_NS + 2 * ROUND_NS + 2000
+    assert report["latencies"]["rows"][0]["name"] == "fsync"
+    assert told["Clocks"][0].startswith("2 hosts on the clock of client")
 
 
 def test_loss_is_counted_and_its_time_is_not_idle(weft, scene):

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <weft/path.h>
-
 /* Linux's numbers, whatever machine reads the trace. */
 enum {
     ON_ZERO = 0,
@@ -96,11 +94,6 @@ static const struct known_call *find_call(const char *name)
 enum call_kind weft_call_kind(const char *name)
 {
     return find_call(name)->kind;
-}
-
-bool weft_syscall_may_idle(const char *name)
-{
-    return weft_call_kind(name) != CALL_WORKS;
 }
 
 bool weft_call_result_is_timeout(const char *name, int64_t result)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <weft/path.h>
-
 #include "base/compiler.h"
 
 bool weft_name_is_tracer(const char *name)

@@ -4,6 +4,7 @@
 
 #include <weft/state.h>
 
+bool weft_name_is_tracer(const char *name); /* of a thread or process; may be NULL */
 bool weft_thread_is_tracer(const struct weft_thread *thread);
 
 #endif

@@ -1,8 +1,7 @@
-#include "report/fatal.h"
-
+/* Finds the fatal errors of RTEMS, each of which is a record of its source and one of its code. */
 #include <string.h>
 
-#include "report/tables.h"
+#include "analysis/report/report.h"
 
 enum record_column {
     RECORD_HOST,
@@ -74,7 +73,7 @@ static enum weft_status bind(void *context, struct weft_run *run,
     }
     struct record_class *record = weft_run_allocate(run, sizeof *record);
     if (!record) {
-        return FAIL_MEMORY(error);
+        return weft_fail_memory(error);
     }
     *record = (struct record_class){.finder = context, .is_code = is_code};
     TRY(weft_class_find_field(event_class, "data", &record->data, error));
@@ -112,8 +111,8 @@ static bool is_code_for(const struct weft_table *records, size_t row, size_t sou
            weft_table_cell(records, row, RECORD_IS_CODE).integer &&
            weft_table_cell(records, row, RECORD_CPU).integer ==
                weft_table_cell(records, source_row, RECORD_CPU).integer &&
-           strcmp(weft_cli_text(records, row, "host"),
-                  weft_cli_text(records, source_row, "host")) == 0;
+           strcmp(weft_report_text(records, row, "host"),
+                  weft_report_text(records, source_row, "host")) == 0;
 }
 
 static enum weft_status pair_records(const struct weft_table *records, struct weft_table **table,
@@ -157,14 +156,10 @@ static enum weft_status present(void *context, struct weft_run *run, struct weft
     TRY(weft_tally_to_table(finder->records, &records, error));
     const enum weft_status status = pair_records(records, table, error);
     weft_table_destroy(records);
-    if (status != WEFT_OK) {
-        weft_table_destroy(*table);
-        *table = NULL;
-    }
     return status;
 }
 
-const struct weft_analysis weft_cli_fatal_finder = {
+const struct weft_analysis weft_fatal_analysis = {
     .size = sizeof(struct weft_analysis),
     .name = "fatal",
     .summary = "the fatal errors of RTEMS",

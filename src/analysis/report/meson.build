@@ -1,0 +1,1 @@
+library_sources += files('fatal.c', 'passes.c', 'report.c', 'verdicts.c')
