@@ -57,7 +57,10 @@ def test_losses_have_their_times(weft, unpacked, name, column, lost, gaps):
     info = weft.json("info", unpacked(name))
     assert sum(row[column] for row in info["rows"]) == lost
     timed = [text for text in info["warnings"] if re.search(r"between [\d.]+ and [\d.]+$", text)]
-    assert len(timed) == len(info["warnings"]) == gaps
+    # In overwrite mode, one stream has also lost its first packets.
+    starts = [warning for warning in info["warnings"] if "start of 1 stream is missing" in warning]
+    assert len(starts) == (name == "lost-packets")
+    assert len(timed) == len(info["warnings"]) - len(starts) == gaps
 
 
 @pytest.mark.parametrize("name", ["kernel-ust", "lost-events", "snapshot-overwrite", "rotation",
