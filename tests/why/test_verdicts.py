@@ -118,6 +118,20 @@ def test_idle_worker_that_a_disk_wakes_does_not_stand_out(weft, scene):
     assert weft.json("report", scene.finish())["why"]["tid"] == 1
 
 
+def test_wait_for_a_child_to_exit_does_not_stand_out_without_system_calls(weft, scene):
+    scene.run(100, 200, 0, 1, UNINTERRUPTIBLE)
+    scene.wake_by_disk(900, 0, 1)
+    scene.run(1000, 1100, 0, 1)
+    scene.run(10, 20, 2, 3)
+    scene.run(100, 200, 1, 2)
+    scene.wake(150, 1, 3)
+    scene.run(300, 10**6, 2, 3, DEAD)
+    scene.emit(10**6 - 20, 2, "sched_process_exit", comm="hog", tid=3)
+    scene.wake(10**6 - 10, 2, 2)
+    scene.run(10**6, 10**6 + 100, 1, 2)
+    assert weft.json("report", scene.finish())["why"]["tid"] == 1
+
+
 def test_all_slow_waits_count(weft, scene):
     waits_ns = [3000] * 1010 + [2500] * 1300 + [100] * 2400
     now_ns = 100

@@ -31,6 +31,7 @@ struct waiter {
     bool has_woken_another;
     bool has_sent_request;
     enum awaited awaited; /* in the wait since `left_ns` */
+    bool is_exiting;
     bool is_tracer;
     const char *judged_name; /* that `is_tracer` goes by */
     struct call_progress progress;
@@ -95,8 +96,15 @@ static bool is_tracer(struct waiter *waiter, const struct weft_thread *thread)
     return waiter->is_tracer;
 }
 
+static const struct weft_submode *call_of(const struct waiter *waiter)
+{
+    return waiter->submode && waiter->submode->mode == WEFT_MODE_SYSCALL && waiter->submode->name
+               ? waiter->submode
+               : NULL;
+}
+
 static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
-                               const struct wait *wait)
+                               const struct wait *wait, bool is_for_exit)
 {
     const enum weft_cause_kind waker = wait->waker->kind;
     if (wait->is_uninterruptible) {
@@ -112,6 +120,10 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
     if (waker != WEFT_CAUSE_THREAD) {
         return AWAITS_OTHER;
     }
+    /* Where the call is not known, an exit is what gives a wait4 away. */
+    if (is_for_exit && !call_of(waiter)) {
+        return AWAITS_WORK;
+    }
     /* Another thread may pass on the reply, but an untraced timer looks just the same. */
     const bool may_be_relayed = waiter->has_sent_request && waits->recording->has_timers;
     return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
@@ -122,9 +134,11 @@ static void note_wait(void *context, const struct wait *wait)
     struct waits *waits = context;
     const struct weft_cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->waker : NULL;
     bool is_for_tracer = false;
+    bool is_for_exit = false;
     if (waker && waker->kind == WEFT_CAUSE_THREAD) {
         struct waiter *other = waiter_of(waits, waker->thread);
         other->has_woken_another = true;
+        is_for_exit = other->is_exiting;
         /* It may hold a lock of the kernel's like any other, and then delays a program. */
         is_for_tracer = !wait->is_uninterruptible && is_tracer(other, waker->thread);
     }
@@ -135,7 +149,8 @@ static void note_wait(void *context, const struct wait *wait)
     }
     bool is_active = wait->status != WEFT_THREAD_BLOCKED;
     if (waker) {
-        waiter->awaited = is_for_tracer ? AWAITS_OTHER : awaited_in(waits, waiter, wait);
+        waiter->awaited =
+            is_for_tracer ? AWAITS_OTHER : awaited_in(waits, waiter, wait, is_for_exit);
         /* Between two threads, a reply and the next request look just alike. */
         is_active = waiter->awaited == AWAITS_ANSWER &&
                     (waiter->has_sent_request || waker->kind != WEFT_CAUSE_THREAD ||
@@ -203,11 +218,16 @@ static enum weft_status note_send(void *data, const struct weft_event *event,
     return WEFT_OK;
 }
 
-static const struct weft_submode *call_of(const struct waiter *waiter)
+static enum weft_status note_exit(void *data, const struct weft_event *event,
+                                  struct weft_error **error)
 {
-    return waiter->submode && waiter->submode->mode == WEFT_MODE_SYSCALL && waiter->submode->name
-               ? waiter->submode
-               : NULL;
+    (void)error;
+    struct waits *waits = data;
+    const struct weft_thread *thread = weft_state_thread(waits->run->state, event);
+    if (thread) {
+        waiter_of(waits, thread)->is_exiting = true;
+    }
+    return WEFT_OK;
 }
 
 static bool is_wanted(const struct waits *waits, const struct weft_thread *thread,
@@ -291,6 +311,10 @@ static enum weft_status find_port(const struct weft_class *event_class, const ch
 static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
+    const char *name = weft_class_name(event_class);
+    if (strcmp(name, "sched_process_exit") == 0 || strcmp(name, "sched:sched_process_exit") == 0) {
+        return weft_run_watch_class(run, event_class, note_exit, context, error);
+    }
     if (!weft_class_is_packet_send(event_class)) {
         return WEFT_OK;
     }
