@@ -6,7 +6,7 @@
 #include "analysis/grouping.h"
 
 #include "base/error.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     WORST_LIMIT = 1000000,

@@ -2,6 +2,7 @@ library_sources += files(
   'bits.c',
   'class.c',
   'event.c',
+  'head.c',
   'header.c',
   'marks.c',
   'packed.c',

@@ -4,7 +4,7 @@
 
 #include <weft/cursor.h>
 
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 /* Zero may be released. It must not move while open. */
 struct selector {

@@ -2,8 +2,8 @@
 #ifndef WEFT_ENGINE_SWEEP_H
 #define WEFT_ENGINE_SWEEP_H
 
-#include "source/reader.h"
-#include "source/set.h"
+#include "trace/reader.h"
+#include "trace/set.h"
 
 struct sweep_range {
     struct reader reader;

@@ -8,8 +8,8 @@
 #include "export/text/digits.h"
 #include "export/text/line.h"
 #include "export/text/object.h"
-#include "source/set.h"
 #include "table/text.h"
+#include "trace/set.h"
 
 enum {
     NUMBER_BYTES = 32

@@ -7,7 +7,7 @@
 #include "kernel/machine.h"
 #include "kernel/mapping.h"
 #include "kernel/syscall_names.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 static bool env_is(const struct weft_trace *trace, const char *name, const char *text)
 {

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "kernel/machine.h"
 #include "kernel/mapping.h"
-#include "source/late.h"
+#include "trace/read_damage.h"
 
 static void name_idle_thread(struct weft_state *state, struct weft_thread *idle, int32_t cpu)
 {
@@ -274,8 +274,8 @@ void weft_on_switch(struct weft_state *state, const struct binding *binding,
 
 static void apply_edge(struct weft_state *state, const struct edge *edge, struct cpu *cpu)
 {
-    const bool is_whole_end =
-        edge->kind == EDGE_COVER_END && !weft_late_hits_cpu(state->traces, state->host, edge->cpu);
+    const bool is_whole_end = edge->kind == EDGE_COVER_END &&
+                              !weft_read_damage_hits_cpu(state->traces, state->host, edge->cpu);
     switch (edge->kind) {
     case EDGE_FORGET:
         if (cpu->thread) {

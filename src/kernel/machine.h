@@ -6,8 +6,8 @@
 #include "decode/field.h"
 #include "kernel/roles.h"
 #include "kernel/state.h"
-#include "merge/merge.h"
-#include "source/set.h"
+#include "trace/merge.h"
+#include "trace/set.h"
 
 enum frame_kind {
     FRAME_THREAD,

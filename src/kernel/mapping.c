@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "io/file.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     MAPPING_VERSION = 1,

@@ -2,7 +2,7 @@
  * leave a CPU but seldom get one, so each event must say for itself who is running. */
 #include "base/error.h"
 #include "kernel/machine.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     SAMPLE_SWITCHES = 64,

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 struct fate {
     int64_t tid;

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "kernel/machine.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 static enum weft_status start(struct weft_state *state, struct weft_error **error)
 {

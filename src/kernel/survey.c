@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 /* The time in which one stream shows one CPU's switches. */
 struct cover {

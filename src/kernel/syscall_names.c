@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "source/set.h"
+#include "trace/set.h"
 
 /* Names of consecutive numbers, each followed by a space. */
 struct syscall_run {

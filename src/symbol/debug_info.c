@@ -5,9 +5,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/options.h"
-#include "merge/merge.h"
 #include "symbol/binary.h"
 #include "symbol/process.h"
+#include "trace/merge.h"
 
 enum news {
     NEWS_NONE,

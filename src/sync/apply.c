@@ -1,8 +1,8 @@
 /* Puts a trace set on the clocks of a result. */
 #include <string.h>
 
-#include "source/set.h"
 #include "sync/sync.h"
+#include "trace/set.h"
 
 /* `*entries` is by the set's host, and the caller frees it even on failure. */
 static enum weft_status apply(const struct weft_sync *sync, struct weft_traces *traces,

@@ -1,6 +1,6 @@
 /* What a synchronisation knows of its hosts from their traces and from the options. */
-#include "source/set.h"
 #include "sync/sync.h"
+#include "trace/set.h"
 
 static uint32_t index_of(const struct weft_sync *sync, const struct weft_host *host)
 {

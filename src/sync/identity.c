@@ -2,8 +2,8 @@
  * are numbered by their paths, and those with none are named after their folders. */
 #include <string.h>
 
-#include "source/group.h"
 #include "sync/sync.h"
+#include "trace/group.h"
 
 /* From the weakest evidence to the strongest. */
 enum likeness {

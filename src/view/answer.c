@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "source/set.h"
+#include "trace/set.h"
 #include "view/timeline.h"
 #include "view/values.h"
 

@@ -2,7 +2,7 @@
 #ifndef WEFT_VIEW_EVENTS_H
 #define WEFT_VIEW_EVENTS_H
 
-#include "merge/merge.h"
+#include "trace/merge.h"
 #include "view/timeline.h"
 
 /* Set the first group and zero the rest. */

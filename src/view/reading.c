@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "filter/filter.h"
 #include "kernel/machine.h"
-#include "source/reader.h"
+#include "trace/reader.h"
 #include "view/events.h"
 #include "view/states.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 static enum weft_status choose_window(struct weft_timeline *timeline,
                                       const struct weft_window *asked, struct weft_error **error)

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <weft/analysis.h>
 
-#include "source/search.h"
-#include "source/set.h"
+#include "format/search.h"
 #include "support/kernel_trace.h"
+#include "trace/set.h"
 
 #define STREAM "trace/channel0_0"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "decode/class.h"
-#include "source/ctf/metadata/metadata.h"
+#include "format/ctf/metadata/metadata.h"
 #include "support/fuzz.h"
 
 static void compile(const struct schema *schema)

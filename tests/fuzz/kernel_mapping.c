@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "kernel/state.h"
-#include "source/set.h"
 #include "support/fuzz.h"
+#include "trace/set.h"
 
 static const char metadata[] =
     "/* CTF 1.8 */ typealias integer { size = 8; } := u8;"

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "source/live/mirror.h"
+#include "format/live/mirror.h"
 #include "support/fuzz.h"
 
 enum {

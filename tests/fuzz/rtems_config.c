@@ -1,8 +1,8 @@
 /* The INI file of event names. Whatever it accepts must give metadata that parses. */
 #include <stdlib.h>
 
-#include "source/ctf/metadata/metadata.h"
-#include "source/rtems/metadata.h"
+#include "format/ctf/metadata/metadata.h"
+#include "format/rtems/metadata.h"
 #include "support/fuzz.h"
 
 static void check_metadata(const struct renaming *renaming)

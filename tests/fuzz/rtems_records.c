@@ -3,7 +3,7 @@
 
 #include <weft/cursor.h>
 
-#include "source/rtems/capture.h"
+#include "format/rtems/capture.h"
 #include "support/fuzz.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "source/ctf/metadata/metadata.h"
+#include "format/ctf/metadata/metadata.h"
 #include "support/fixture.h"
 
 static const char tsdl[] =

@@ -3,7 +3,7 @@
 #include "analysis/kernel/lookalikes.h"
 #include "base/error.h"
 #include "base/pool.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     PAGE_SIGHTINGS = 1024,

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "filter/glob.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     PATTERN_BYTES = 512

@@ -5,7 +5,7 @@
 #include "analysis/kernel/advice.h"
 #include "base/error.h"
 #include "filter/filter.h"
-#include "source/stream.h"
+#include "trace/stream.h"
 
 struct charge {
     struct group *group;

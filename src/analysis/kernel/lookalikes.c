@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 struct joining {
     struct books *books;

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/wide.h"
 #include "kernel/machine.h"
-#include "source/set.h"
 #include "table/cell.h"
+#include "trace/set.h"
 
 enum figure {
     EVENTS,

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum weft_status weft_history_create(const struct weft_traces *traces,
                                      const struct weft_history_options *options,

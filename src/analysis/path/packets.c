@@ -1,7 +1,7 @@
 /* From the reception of a packet to its sending. */
 #include "analysis/path/history.h"
 #include "base/error.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 #define NO_HOST UINT32_MAX
 

@@ -4,7 +4,7 @@
 
 #include "analysis/path/calls.h"
 #include "base/error.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 /* Each item starts with its span. */
 static const void *first_ending_after(const void *items, size_t count, size_t item_size,

@@ -4,7 +4,7 @@
 
 #include "analysis/built_in.h"
 #include "analysis/report/report.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 /* Enough to get past the tracer's own threads. */
 static const struct weft_argument many[] = {{"worst", "1000"}, {"by", "process"}};

@@ -1,6 +1,6 @@
 #include "analysis/spans/holes.h"
 
-#include "source/set.h"
+#include "trace/set.h"
 
 static bool add_stream(struct holes *holes, const struct stream *stream)
 {

@@ -3,7 +3,7 @@
 #define WEFT_ENGINE_ANALYSIS_PASS_H
 
 #include "engine/analysis/run.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 struct pass_request {
     const struct weft_traces *traces;

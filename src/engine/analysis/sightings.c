@@ -5,7 +5,7 @@
 #include "engine/analysis/sightings.h"
 
 #include "kernel/machine.h"
-#include "source/batch.h"
+#include "trace/batch.h"
 
 /* The caller has put the class indexes in place. */
 static ALWAYS_INLINE void log_sighting(struct sighting_log *log,

@@ -5,7 +5,7 @@
 #include "decode/marks.h"
 #include "decode/roll.h"
 #include "kernel/state.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 enum {
     SIGHTING_SPARE_CLASSES = MARK_STEPS + ROLL_SLACK

@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "export/ctf/redact.h"
 #include "kernel/cut.h"
-#include "source/origin.h"
+#include "trace/origin.h"
 
 #define STREAM_FILE_PREFIX "weft_stream_"
 

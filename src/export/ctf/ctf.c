@@ -9,7 +9,7 @@
 #include "export/ctf/stream.h"
 #include "export/folder.h"
 #include "filter/filter.h"
-#include "source/ctf/metadata/metadata.h"
+#include "format/ctf/metadata/metadata.h"
 
 struct set_copy {
     const struct conversion_request *request;

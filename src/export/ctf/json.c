@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "export/ctf/copy.h"
-#include "source/ctf/metadata/json/vocabulary.h"
+#include "format/ctf/metadata/json/vocabulary.h"
 #include "table/json.h"
 
 static struct json_object *add_object(struct buffer *out, struct json_object *parent,

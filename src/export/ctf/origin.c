@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "export/ctf/copy.h"
-#include "source/ctf/missing.h"
+#include "format/ctf/missing.h"
 
 static struct weft_window window_of(const struct trace_copy *copy)
 {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "decode/head.h"
 #include "export/folder.h"
-#include "source/ctf/head.h"
 
 enum {
     DRAIN_BYTES = 128 << 10,

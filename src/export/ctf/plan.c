@@ -5,7 +5,7 @@
 #include "export/ctf/copy.h"
 #include "filter/filter.h"
 #include "kernel/cut_format.h"
-#include "source/group.h"
+#include "trace/group.h"
 
 static bool is_own_entry(const char *name)
 {

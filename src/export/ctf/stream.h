@@ -3,7 +3,7 @@
 #define WEFT_EXPORT_CTF_STREAM_H
 
 #include "export/ctf/packets.h"
-#include "source/reader.h"
+#include "trace/reader.h"
 
 struct stream_copier {
     struct packet_writer writer;

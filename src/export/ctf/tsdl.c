@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "export/ctf/copy.h"
-#include "source/ctf/metadata/expand.h"
-#include "source/ctf/metadata/tsdl/special.h"
+#include "format/ctf/metadata/expand.h"
+#include "format/ctf/metadata/tsdl/special.h"
 
 struct open_structure {
     const struct weft_type *type;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "filter/filter.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 #define STATE_FOLDER "state"
 

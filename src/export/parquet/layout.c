@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "export/text/notation.h"
-#include "source/set.h"
 #include "table/text.h"
+#include "trace/set.h"
 
 /* Who has a column's name. */
 struct claim {

@@ -8,8 +8,8 @@
 #include "export/parquet/layout.h"
 #include "filter/filter.h"
 #include "kernel/machine.h"
-#include "merge/merge.h"
-#include "source/reader.h"
+#include "trace/merge.h"
+#include "trace/reader.h"
 
 struct exporter {
     const struct weft_traces *traces;

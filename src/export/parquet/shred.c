@@ -4,7 +4,7 @@
 #include "decode/unicode.h"
 #include "decode/walk.h"
 #include "export/parquet/layout.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 struct shredder {
     struct parquet_table *table;

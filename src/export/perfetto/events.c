@@ -1,7 +1,7 @@
 /* System calls and spans as slices, and every other event as an instant, each with its fields. */
 #include "base/error.h"
 #include "export/perfetto/host.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     LTTNG_PRIORITY_OFFSET = 100

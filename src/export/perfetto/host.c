@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "filter/filter.h"
-#include "merge/merge.h"
+#include "trace/merge.h"
 
 enum {
     DRAIN_BYTES = 1 << 18

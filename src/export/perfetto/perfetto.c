@@ -12,7 +12,7 @@
 #include "base/error.h"
 #include "export/perfetto/host.h"
 #include "filter/filter.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 enum {
     FLOW_DRAIN_BYTES = 1 << 16,

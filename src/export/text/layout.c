@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "decode/field.h"
-#include "source/set.h"
 #include "symbol/debug_info.h"
+#include "trace/set.h"
 
 enum {
     NAMES_PAYLOAD = 1 << 0,

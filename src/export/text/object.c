@@ -1,7 +1,7 @@
 #include "export/text/object.h"
 
 #include "export/text/notation.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 static const struct notation json = {.quoting = QUOTE_AS_JSON};
 

@@ -3,7 +3,7 @@
 #include "export/text/layout.h"
 #include "export/text/line.h"
 #include "export/text/object.h"
-#include "source/set.h"
+#include "trace/set.h"
 
 struct printer {
     const struct layout *layout; /* NULL for JSON */

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "source/search.h"
+#include "format/search.h"
 #include "sync/evidence/evidence.h"
 
 enum {

@@ -1,4 +1,0 @@
-library_sources += files(
-  'lane.c',
-  'merge.c',
-)
