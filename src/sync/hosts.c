@@ -64,11 +64,8 @@ bool weft_host_set_identity(struct weft_sync *sync, struct sync_host *host,
 static bool are_two_machines(const struct weft_sync *sync, const struct weft_host *a,
                              const struct weft_host *b)
 {
-    const uint32_t hosts[2] = {MINIMUM(index_of(sync, a), index_of(sync, b)),
-                               MAXIMUM(index_of(sync, a), index_of(sync, b))};
-    return a->has_kernel && b->has_kernel && sync->links.count > 0 &&
-           bsearch(hosts, sync->links.items, sync->links.count, sizeof *sync->links.items,
-                   weft_host_pair_order);
+    return a->has_kernel && b->has_kernel &&
+           weft_link_of(sync, index_of(sync, a), index_of(sync, b));
 }
 
 static void lend_times(struct sync_host *owner, const struct sync_host *host)

@@ -158,6 +158,14 @@ int weft_host_pair_order(const void *first, const void *second)
     return a[0] != b[0] ? COMPARE(a[0], b[0]) : COMPARE(a[1], b[1]);
 }
 
+const struct link *weft_link_of(const struct weft_sync *sync, uint32_t host, uint32_t other)
+{
+    const uint32_t hosts[2] = {MINIMUM(host, other), MAXIMUM(host, other)};
+    return sync->links.count > 0 ? bsearch(hosts, sync->links.items, sync->links.count,
+                                           sizeof *sync->links.items, weft_host_pair_order)
+                                 : NULL;
+}
+
 int weft_step_order(const void *first, const void *second)
 {
     const struct clock_step *a = first;

@@ -265,6 +265,9 @@ enum weft_status weft_sync_add_message(struct weft_sync *sync, struct spool *spo
 /* For structs that start with two hosts. */
 int weft_host_pair_order(const void *first, const void *second);
 
+/* Either host may come first. NULL if they exchanged no message. */
+const struct link *weft_link_of(const struct weft_sync *sync, uint32_t host, uint32_t other);
+
 /* By host, then time. */
 int weft_step_order(const void *first, const void *second);
 int weft_double_order(const void *first, const void *second);

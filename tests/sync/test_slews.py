@@ -80,6 +80,14 @@ def test_only_false_matches_are_dropped_under_ntp(solve):
     assert clocks["steps"] == [] and world.errors_ns(clocks)
 
 
+@pytest.mark.parametrize("seed", [5, 7])
+def test_lone_false_match_is_not_taken_for_a_slew(solve, seed):
+    world = converse(World(2, seed))
+    false = world.send("h0", "h1", 200 * SECOND, -500 * US)
+    clocks = solve(world)
+    assert [tuple(row.values()) for row in clocks["dropped"]] == [false] and world.errors_ns(clocks)
+
+
 @pytest.mark.parametrize("shape", ["chain", "ring"])
 @pytest.mark.parametrize("size_us", [70, -100, 180, -300])
 def test_small_step_stays_inside_the_bounds(solve, shape, size_us):

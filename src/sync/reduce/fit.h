@@ -143,7 +143,7 @@ enum weft_status weft_find_sudden_change(const struct fit *fit, double ppm, bool
 /* The most that the rate of a clock's map departs from its mean. */
 double weft_fit_swing_ppm(const struct fit *fit, uint32_t clock);
 
-/* Whether a dropped message misses by so little that a slew is the likelier cause. */
+/* Whether neighbours were dropped that miss by so little that a slew is the likelier cause. */
 bool weft_fit_drops_near_misses(const struct fit *fit);
 
 /* A clock that is set back shows some times twice. */

@@ -27,7 +27,7 @@ struct search {
     step_vector sure_steps;
     struct wander_signs signs;
     double knot_budget;
-    bool keeps_near_misses; /* a fit that drops one does not hold */
+    bool keeps_near_misses; /* a fit that drops them does not hold */
 };
 
 double weft_global_weigh(const struct link *link)
@@ -309,8 +309,10 @@ static enum weft_status explain_with_slews(struct search *search, struct weft_er
     const double ppm = fmax(search->cluster->sync->rate_tolerance_ppm, USUAL_TOLERANCE_PPM);
     bool is_sudden = false;
     TRY(weft_find_sudden_change(fit, ppm, &is_sudden, error));
+    bool may_be_slews = true;
     if (!is_sudden) {
-        TRY(try_slews(search, NULL, false, error));
+        TRY(try_knots(search, GREATEST_WANDER_PPM_PER_S, false, error));
+        may_be_slews = weft_fit_holds(fit);
         if (weft_fit_holds(fit) && swings_within(fit, ppm)) {
             return WEFT_OK;
         }
@@ -323,14 +325,14 @@ static enum weft_status explain_with_slews(struct search *search, struct weft_er
     if (!weft_fit_holds(fit) && steps) {
         bool is_too_sudden = false;
         TRY(weft_find_sudden_change(fit, FASTEST_SLEW_PPM, &is_too_sudden, error));
-        TRY(is_too_sudden ? WEFT_OK : try_slews(search, NULL, false, error));
+        TRY(is_too_sudden || !may_be_slews ? WEFT_OK : try_slews(search, NULL, false, error));
         TRY(weft_fit_holds(fit) ? WEFT_OK : try_slews(search, steps, false, error));
     }
     if (!weft_fit_holds(fit)) {
         TRY(try_outliers(search, error));
     }
     if (!weft_fit_holds(fit)) {
-        TRY(try_slews(search, NULL, false, error));
+        TRY(may_be_slews ? try_slews(search, NULL, false, error) : WEFT_OK);
         TRY(is_sudden ? WEFT_OK : try_finer_slews(search, error));
     }
     if (!weft_fit_holds(fit) && search->steps.count > search->sure_steps.count) {

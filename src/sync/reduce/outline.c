@@ -1,7 +1,7 @@
 #include "sync/reduce/outline.h"
 
 /* The share of the width that a piece may add at its worst, if there is room for the pieces. */
-#define USUAL_LOSS 0.08
+#define USUAL_LOSS 0.05
 
 static double chord_ns(const struct vertex *from, const struct vertex *to, int64_t local_ns,
                        size_t side)

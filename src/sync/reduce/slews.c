@@ -3,6 +3,7 @@
 
 /* Lost events pair a receive with a retransmission, which comes far later than this. */
 #define NEAR_MISS_US 1000.0
+#define NEIGHBOUR_GAPS 16 /* mean gaps between a link's messages */
 
 /* Each message confines the clocks to one side of it, and a slew undoes that only gradually. */
 static enum weft_status test_link(const struct fit *fit, const struct link *link, double ppm,
@@ -64,12 +65,24 @@ double weft_fit_swing_ppm(const struct fit *fit, uint32_t clock)
 
 bool weft_fit_drops_near_misses(const struct fit *fit)
 {
+    const struct weft_message *last = NULL;
     for (size_t i = 0; i < fit->dropped.count; i++) {
+        const struct weft_message *message = &fit->dropped.items[i];
         struct constraint constraint;
-        if (weft_fit_constraint(fit, &fit->dropped.items[i], &constraint) &&
-            weft_fit_slack_us(fit, &constraint) > -NEAR_MISS_US) {
+        if (!weft_fit_constraint(fit, message, &constraint) ||
+            weft_fit_slack_us(fit, &constraint) < -NEAR_MISS_US) {
+            continue;
+        }
+        const struct link *link =
+            weft_link_of(fit->cluster->sync, message->sender, message->receiver);
+        const double gap_ns = (double)weft_time_minus(link->last_ns[0], link->first_ns[0]) /
+                              (double)weft_link_count(link);
+        if (last && weft_message_pair(last) == weft_message_pair(message) &&
+            (double)weft_time_minus(weft_message_x(message), weft_message_x(last)) <
+                NEIGHBOUR_GAPS * gap_ns) {
             return true;
         }
+        last = message;
     }
     return false;
 }

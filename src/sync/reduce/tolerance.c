@@ -10,8 +10,8 @@
 #include "sync/limits.h"
 #include "sync/reduce/jumps.h"
 
-#define SWING_MARGIN 2   /* the tolerance, over the swing in rate that the messages showed */
-#define WHILE_LOSS 0.125 /* of a message's slack, that the tolerance may add within its while */
+#define SWING_MARGIN 2  /* the tolerance, over the swing in rate that the messages showed */
+#define WHILE_LOSS 0.06 /* of a message's slack, that the tolerance may add within its while */
 
 enum {
     LEAST_WAY_MESSAGES = 16,
@@ -357,9 +357,9 @@ static bool draw_outlines(const struct web *web)
                add_peaks(web, i, &exact);
         leap_before_ns = web->leaps_ns[i];
         if (fits && gap_ns(web, i) < 0) {
-            /* With the map's own points, not many more than there are messages. */
+            /* A map with knots at most messages needs few more points. */
             const size_t spare = i - first - MINIMUM(i - first, web->fit->assumed.segments);
-            const size_t most = MINIMUM(MINIMUM(share, MOST_VERTICES), spare * 3 / 2);
+            const size_t most = MINIMUM(MINIMUM(share, MOST_VERTICES), 3 * spare);
             fits = weft_outline_simplify(&exact, MAXIMUM(most, LEAST_VERTICES), outline);
             first = i + 1;
             exact.vertices.count = 0;
