@@ -1,6 +1,7 @@
 """weft io: system calls and their descriptors, disks, and interfaces."""
 
 import itertools
+import random
 import socket
 import struct
 
@@ -99,6 +100,43 @@ def test_exec_closes_what_was_marked_for_it(weft, program):
     program.execute(0, program.now(), 7, "/bin/next")
     program.probe(*range(3, 8))
     assert program.files(weft) == {"/a": [4], None: [3, 5, 6, 7]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_forked_tables_change_apart(weft, program, seed):
+    dice = random.Random(seed)
+    numbers = [*range(12, 20), 255, 256, 4095, 4096, 70_000, 2**31 - 65]
+    tables, running, expected = {7: {}}, 7, {}
+    for step in range(1500):
+        table, fd = tables[running], dice.choice(numbers)
+        action = dice.choices("open close range exec fork switch".split(), [20, 3, 2, 1, 1, 3])[0]
+        if action == "open":
+            table[fd] = f"/{step}", dice.random() < 0.5
+            program.open(f"/{step}", fd, flags=O_CLOEXEC * table[fd][1])
+        elif action == "close":
+            table.pop(fd, None)
+            program.do("close", fd=fd)
+        elif action == "range":
+            last, marks = max(fd, dice.choice([*numbers, 2**32 - 1])), dice.random() < 0.5
+            program.do("close_range", fd=fd, max_fd=last, flags=4 * marks)
+            tables[running] = {n: (name, closes or fd <= n <= last)
+                               for n, (name, closes) in table.items()
+                               if marks or not fd <= n <= last}
+        elif action == "exec":
+            program.execute(0, program.now(), running, "/bin/next")
+            tables[running] = {n: entry for n, entry in table.items() if not entry[1]}
+        elif action == "fork":
+            program.fork(0, program.now(), running, 100 + step)
+            tables[100 + step] = dict(table)
+        elif (other := dice.choice(list(tables))) != running:
+            program.switch(0, program.now(), running, other)
+            running = other
+        fd = dice.choice(numbers)
+        program.do("read", step + 1, fd=fd)
+        name = tables[running].get(fd, [None])[0]
+        expected[name] = expected.get(name, 0) + step + 1
+    rows = weft.rows("io", "--by", "file", program.finish())
+    assert keyed(rows, "file", "read_bytes") == expected
 
 
 @pytest.mark.parametrize("flags, files", [

@@ -5,11 +5,26 @@
 #include "kernel/machine.h"
 
 enum {
-    LEAST_SWEEP_COUNT = 16
+    LEAST_SWEEP_COUNT = 16,
+    SLOT_BITS = 4,
+    SLOT_COUNT = 1 << SLOT_BITS,
+    ROOT_SHIFT = 32 - SLOT_BITS,
 };
 
+/* Of a radix tree from numbers to names. A fork shares its parent's, and a change copies only the
+ * nodes on its way. `shift` is how many bits of a number lie below a node's own: 0 in a leaf. */
+struct node {
+    size_t user_count;
+    union {
+        struct node *child;
+        const char *name;
+    } slots[SLOT_COUNT];
+};
+
+/* A number is in at most one tree, so that exec drops one whole. */
 struct table {
-    struct map by_number; /* to one of the two descriptors that each name has */
+    struct node *staying;
+    struct node *closing;
     size_t user_count;
     int64_t valid_ns; /* no hole has passed between its entries and this time */
 };
@@ -19,32 +34,119 @@ const char *weft_descriptors_name(struct descriptors *descriptors, const char *t
     if (length == 0) {
         return NULL;
     }
-    struct interned *entry = weft_intern(&descriptors->names, text, strnlen(text, length));
-    if (entry && !entry->value) {
-        struct descriptor *pair = weft_arena_array(&descriptors->names.arena, 2, sizeof *pair);
-        for (int i = 0; pair && i < 2; i++) {
-            pair[i] = (struct descriptor){entry->bytes, i == 1};
-        }
-        entry->value = pair;
-    }
-    descriptors->out_of_memory |= !entry || !entry->value;
-    return entry && entry->value ? entry->bytes : NULL;
+    const struct interned *entry = weft_intern(&descriptors->names, text, strnlen(text, length));
+    descriptors->out_of_memory |= !entry;
+    return entry ? entry->bytes : NULL;
 }
 
-static void put(struct descriptors *descriptors, struct table *table, uint64_t number,
-                struct descriptor descriptor)
+static struct node *share_node(struct node *node)
 {
-    const struct interned *entry =
-        (const struct interned *)(const void *)(descriptor.name - offsetof(struct interned, bytes));
-    struct descriptor *pair = entry->value;
-    descriptors->out_of_memory |=
-        !weft_map_put(&table->by_number, number, &pair[descriptor.closes_on_exec]);
+    if (node) {
+        node->user_count++;
+    }
+    return node;
+}
+
+static void leave_node(struct node *node, int shift)
+{
+    if (node && --node->user_count == 0) {
+        for (size_t i = 0; shift > 0 && i < SLOT_COUNT; i++) {
+            leave_node(node->slots[i].child, shift - SLOT_BITS);
+        }
+        free(node);
+    }
+}
+
+/* Makes `*place` a node that nothing else uses. False when memory runs out. */
+static bool own_node(struct node **place, int shift)
+{
+    struct node *shared = *place;
+    if (shared && shared->user_count == 1) {
+        return true;
+    }
+    struct node *node = calloc(1, sizeof *node);
+    if (!node) {
+        return false;
+    }
+    if (shared) {
+        *node = *shared;
+        shared->user_count--;
+        for (size_t i = 0; shift > 0 && i < SLOT_COUNT; i++) {
+            (void)share_node(node->slots[i].child);
+        }
+    }
+    node->user_count = 1;
+    *place = node;
+    return true;
+}
+
+static const char *find(const struct node *node, uint32_t number)
+{
+    for (int shift = ROOT_SHIFT; node && shift > 0; shift -= SLOT_BITS) {
+        node = node->slots[(number >> shift) % SLOT_COUNT].child;
+    }
+    return node ? node->slots[number % SLOT_COUNT].name : NULL;
+}
+
+/* False when memory runs out. */
+static bool put(struct node **place, uint32_t number, const char *name)
+{
+    if (find(*place, number) == name) {
+        return true;
+    }
+    for (int shift = ROOT_SHIFT; own_node(place, shift); shift -= SLOT_BITS) {
+        if (shift == 0) {
+            (*place)->slots[number % SLOT_COUNT].name = name;
+            return true;
+        }
+        place = &(*place)->slots[(number >> shift) % SLOT_COUNT].child;
+    }
+    return false;
+}
+
+/* Moves the numbers `first` to `last`, counted from the node's least, or drops them if `to` is
+ * NULL. False when memory runs out. */
+static bool move_range(struct node **from, struct node **to, int shift, int64_t first, int64_t last)
+{
+    const int64_t slot_width = INT64_C(1) << shift;
+    const int64_t greatest = slot_width * SLOT_COUNT - 1;
+    if (!*from || last < 0 || first > greatest) {
+        return true;
+    }
+    if (first <= 0 && last >= greatest && !(to && *to)) {
+        if (to) {
+            *to = share_node(*from);
+        }
+        leave_node(*from, shift);
+        *from = NULL;
+        return true;
+    }
+    bool is_done = own_node(from, shift) && (!to || own_node(to, shift));
+    for (int64_t i = 0; is_done && i < SLOT_COUNT; i++) {
+        if (shift > 0) {
+            is_done = move_range(&(*from)->slots[i].child, to ? &(*to)->slots[i].child : NULL,
+                                 shift - SLOT_BITS, first - i * slot_width, last - i * slot_width);
+        } else if (i >= first && i <= last && (*from)->slots[i].name) {
+            if (to) {
+                (*to)->slots[i].name = (*from)->slots[i].name;
+            }
+            (*from)->slots[i].name = NULL;
+        }
+    }
+    return is_done;
+}
+
+static void empty_table(struct table *table)
+{
+    leave_node(table->staying, ROOT_SHIFT);
+    leave_node(table->closing, ROOT_SHIFT);
+    table->staying = table->closing = NULL;
 }
 
 static void leave_table(struct table *table)
 {
     if (table && --table->user_count == 0) {
-        weft_map_release(&table->by_number);
+        empty_table(table);
         free(table);
     }
 }
@@ -85,7 +187,7 @@ static struct table *table_of(struct descriptors *descriptors, const struct weft
     }
     /* Any descriptor may have been closed and opened again in a hole. */
     if (weft_state_hole_since(descriptors->state, table->valid_ns)) {
-        weft_map_release(&table->by_number);
+        empty_table(table);
     }
     table->valid_ns = descriptors->state->now_ns;
     return table;
@@ -95,20 +197,22 @@ struct descriptor weft_descriptors_get(struct descriptors *descriptors,
                                        const struct weft_thread *thread, int64_t number)
 {
     const struct table *table = table_of(descriptors, thread);
-    const struct descriptor *found =
-        table ? weft_map_get(&table->by_number, (uint64_t)number) : NULL;
-    return found ? *found : (struct descriptor){0};
+    if (!table || (uint64_t)number > UINT32_MAX) {
+        return (struct descriptor){0};
+    }
+    const char *closing = find(table->closing, (uint32_t)number);
+    return (struct descriptor){closing ? closing : find(table->staying, (uint32_t)number),
+                               closing != NULL};
 }
 
 void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thread *thread,
                           int64_t number, struct descriptor descriptor)
 {
-    struct table *table = number >= 0 ? table_of(descriptors, thread) : NULL;
-    if (table && descriptor.name) {
-        put(descriptors, table, (uint64_t)number, descriptor);
-    } else if (table) {
-        (void)weft_map_remove(&table->by_number, (uint64_t)number);
-    }
+    struct table *table = (uint64_t)number <= UINT32_MAX ? table_of(descriptors, thread) : NULL;
+    const bool closes = descriptor.closes_on_exec;
+    descriptors->out_of_memory |=
+        table && !(put(&table->staying, (uint32_t)number, closes ? NULL : descriptor.name) &&
+                   put(&table->closing, (uint32_t)number, closes ? descriptor.name : NULL));
 }
 
 /* Gives `thread` a table of its own, with the entries of `source`. */
@@ -116,35 +220,21 @@ static void copy_table(struct descriptors *descriptors, const struct table *sour
                        const struct weft_thread *thread, bool is_for_exec)
 {
     struct table *copy = source ? new_table(descriptors) : NULL;
-    for (size_t i = 0; copy && i < source->by_number.capacity; i++) {
-        const struct map_entry entry = source->by_number.entries[i];
-        const struct descriptor *descriptor = entry.value;
-        if (descriptor && !(is_for_exec && descriptor->closes_on_exec)) {
-            put(descriptors, copy, entry.key, *descriptor);
-        }
+    if (copy) {
+        copy->staying = share_node(source->staying);
+        copy->closing = is_for_exec ? NULL : share_node(source->closing);
     }
     (void)use_table(descriptors, thread, copy);
 }
 
 void weft_descriptors_close_range(struct descriptors *descriptors, const struct weft_thread *thread,
-                                  uint64_t first, uint64_t last, bool only_on_exec)
+                                  uint32_t first, uint32_t last, bool only_on_exec)
 {
     struct table *table = table_of(descriptors, thread);
-    if (!table) {
-        return;
-    }
-    struct map former = table->by_number;
-    table->by_number = (struct map){0};
-    for (size_t i = 0; i < former.capacity; i++) {
-        const struct map_entry entry = former.entries[i];
-        const struct descriptor *descriptor = entry.value;
-        const bool is_in_range = entry.key >= first && entry.key <= last;
-        if (descriptor && (!is_in_range || only_on_exec)) {
-            put(descriptors, table, entry.key,
-                (struct descriptor){descriptor->name, descriptor->closes_on_exec || is_in_range});
-        }
-    }
-    weft_map_release(&former);
+    descriptors->out_of_memory |=
+        table && !(move_range(&table->staying, only_on_exec ? &table->closing : NULL, ROOT_SHIFT,
+                              first, last) &&
+                   (only_on_exec || move_range(&table->closing, NULL, ROOT_SHIFT, first, last)));
 }
 
 /* So that memory follows the processes alive, and not all that ever were. */

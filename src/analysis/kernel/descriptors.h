@@ -32,7 +32,7 @@ void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thr
 
 /* Both ends are included. */
 void weft_descriptors_close_range(struct descriptors *descriptors, const struct weft_thread *thread,
-                                  uint64_t first, uint64_t last, bool only_on_exec);
+                                  uint32_t first, uint32_t last, bool only_on_exec);
 
 void weft_descriptors_fork(struct descriptors *descriptors, const struct weft_thread *child,
                            bool shares);
