@@ -105,7 +105,14 @@ enum weft_status weft_cli_read_window(struct job *job, struct weft_error **error
     return status;
 }
 
-/* An empty answer is most often a mistyped time, or one in another zone. */
+/* Zones differ by multiples of a quarter of an hour. Only times of day and dates have a zone. */
+static bool is_in_other_zone(const char *text, int64_t earlier_ns, int64_t later_ns)
+{
+    return text && strpbrk(text + (*text == '-'), ":-") && earlier_ns < later_ns &&
+           (uint64_t)later_ns - (uint64_t)earlier_ns >= SECOND_NS * 60 * 15;
+}
+
+/* Selecting nothing, or everything, is most often a mistyped time, or one in another zone. */
 static enum weft_status warn_of_missed_window(struct job *job, struct weft_error **error)
 {
     struct weft_window span = {INT64_MAX, INT64_MIN};
@@ -117,17 +124,32 @@ static enum weft_status warn_of_missed_window(struct job *job, struct weft_error
         span.begin_ns = own.begin_ns < span.begin_ns ? own.begin_ns : span.begin_ns;
         span.end_ns = own.end_ns > span.end_ns ? own.end_ns : span.end_ns;
     }
-    if (span.begin_ns > span.end_ns ||
-        (job->window.begin_ns < span.end_ns && job->window.end_ns > span.begin_ns)) {
+    if (span.begin_ns > span.end_ns) {
         return WEFT_OK;
     }
+    const struct weft_window window = job->window;
     char begin[WEFT_QUANTITY_BYTES];
     char end[WEFT_QUANTITY_BYTES];
+    weft_quantity_format(span.begin_ns, WEFT_UNIT_DATE, begin);
+    weft_quantity_format(span.end_ns, WEFT_UNIT_DATE, end);
+    if (window.begin_ns >= span.end_ns || window.end_ns <= span.begin_ns) {
+        return weft_cli_warn(job, error,
+                             "the window lies outside the traces, which run from %s to %s; a time "
+                             "from their start is written +1.5s",
+                             begin, end);
+    }
+    const char *range = weft_cli_value(job, "timerange");
+    const bool is_early = is_in_other_zone(range ? range : weft_cli_value(job, "begin"),
+                                           window.begin_ns, span.begin_ns);
+    const bool is_late =
+        is_in_other_zone(range ? range : weft_cli_value(job, "end"), span.end_ns, window.end_ns);
+    if (!is_early && !is_late) {
+        return WEFT_OK;
+    }
     return weft_cli_warn(job, error,
-                         "the window lies outside the traces, which run from %s to %s; a time "
-                         "from their start is written +1.5s",
-                         weft_quantity_format(span.begin_ns, WEFT_UNIT_DATE, begin),
-                         weft_quantity_format(span.end_ns, WEFT_UNIT_DATE, end));
+                         "the window %s the traces, which run from %s to %s local time; if it is "
+                         "in another zone, set TZ, or end it with Z for UTC",
+                         is_early ? "begins long before" : "ends long after", begin, end);
 }
 
 static void drop_filter(struct job *job)

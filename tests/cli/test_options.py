@@ -82,8 +82,18 @@ def test_window_includes_both_ends(weft, ticks, window, zone):
 
 
 def test_window_outside_the_trace_is_pointed_out(weft, ticks):
-    answer = weft.json("count", ticks, "--end", "5")
+    answer = weft.json("count", ticks, "--end", "1699999000")
     assert answer["events"] == 0 and "outside the traces" in answer["warnings"][0]
+
+
+@pytest.mark.parametrize("option, time, warning", [
+    ("--begin", "21:13:30Z", "begins long before"), ("--begin", "2023-11-13", "begins long before"),
+    ("--end", "23:13:30Z", "ends long after"), ("--timerange", "21:13:30Z,+60s", "begins long"),
+    ("--begin", "22:10Z", None), ("--end", "+2h", None), ("--begin", "0", None)])
+def test_time_that_seems_of_another_zone_is_pointed_out(weft, ticks, option, time, warning):
+    answer = weft.json("count", ticks, option, time)
+    assert answer["events"] == 50
+    assert [warning in text for text in answer["warnings"]] == ([True] if warning else [])
 
 
 def test_filter_and_window_both_hold(weft, ticks):
