@@ -17,6 +17,7 @@ library_sources += files(
   'evidence/list.c',
   'evidence/lttv.c',
   'evidence/network.c',
+  'evidence/packed.c',
   'evidence/packet.c',
   'evidence/round_trips.c',
   'evidence/sides.c',

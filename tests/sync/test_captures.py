@@ -1,3 +1,6 @@
+import gzip
+import shutil
+
 import pytest
 
 from support.kernel_trace import KernelTrace
@@ -115,6 +118,22 @@ def test_rotated_capture_is_named_after_its_host(network, weft, name, host):
     first, second = network.converse(Packet()).captures()
     clocks = weft.json("sync", first, second.rename(second.with_name(name)))
     assert [entry["name"] for entry in clocks["hosts"]] == ["a", host]
+
+
+def test_packed_captures_are_read(network, weft, tmp_path, tmp_path_factory):
+    first, second = network.converse(Packet()).captures()
+    expected = weft.json("sync", first, second)
+    elsewhere = tmp_path_factory.mktemp("packed")
+    for form in "gztar", "zip":
+        assert weft.json("sync", shutil.make_archive(elsewhere / "all", form, tmp_path)) == expected
+    packed = first.with_name(first.name + ".gz")
+    packed.write_bytes(gzip.compress(first.read_bytes()))
+    assert "have one name" in weft("sync", tmp_path, status=2).stderr
+    first.unlink()
+    assert weft.json("sync", packed, second) == weft.json("sync", tmp_path) == expected
+    network.traces()
+    assert weft.json("count", shutil.make_archive(elsewhere / "both", "tar", tmp_path))[
+        "events"] == 200
 
 
 def test_folder_of_captures_stands_for_them(network, weft, tmp_path):

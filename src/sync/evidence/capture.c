@@ -1,6 +1,7 @@
 /* Packet captures. Each is of the host that its file is named after. */
 #include <string.h>
 
+#include "format/archive.h"
 #include "sync/evidence/evidence.h"
 #include "sync/evidence/sides.h"
 
@@ -29,18 +30,32 @@ static bool recognise(const char *path, const char *head, size_t length)
     return false;
 }
 
-/* Without the extension, and the number that rotation puts after it: .pcap0, .pcapng.1. */
+static size_t measure_unpacked_name(const char *name)
+{
+    const size_t stem = weft_compressed_stem(name);
+    return stem > 0 ? stem : strlen(name);
+}
+
+static bool have_one_name(const char *path, const char *other_path)
+{
+    const size_t length = measure_unpacked_name(basename(path));
+    return length == measure_unpacked_name(basename(other_path)) &&
+           memcmp(basename(path), basename(other_path), length) == 0;
+}
+
+/* Without the extension, and what rotation and compression put after it: .pcap0, .pcapng.1.gz. */
 static size_t measure_host_name(const char *name)
 {
-    size_t end = strlen(name);
+    const size_t length = measure_unpacked_name(name);
+    size_t end = length;
     while (end > 0 && strchr("0123456789.", name[end - 1])) {
         end--;
     }
     const char *dot = memrchr(name, '.', end);
     if (!dot || (strncasecmp(dot, ".pcap", 5) != 0 && strncasecmp(dot, ".cap", 4) != 0)) {
-        dot = strrchr(name, '.');
+        dot = memrchr(name, '.', length);
     }
-    return dot && dot > name ? (size_t)(dot - name) : strlen(name);
+    return dot && dot > name ? (size_t)(dot - name) : length;
 }
 
 static enum weft_status number_host(struct gathering *gathering, const char *path, uint32_t *number,
@@ -63,18 +78,18 @@ static enum weft_status find_host(struct gathering *gathering, const char *path,
 }
 
 /* alpha/eth0.pcap and beta/eth0.pcap are surely not of one clock, as alpha.pcap0 and .pcap1 are. */
-static enum weft_status name_host(struct gathering *gathering, const char *path,
+static enum weft_status name_host(struct gathering *gathering, const struct input_file *file,
                                   struct weft_error **error)
 {
-    for (const char *const *other = gathering->options->evidence; *other != path; other++) {
-        if (strcmp(basename(*other), basename(path)) == 0) {
+    for (const struct input_file *other = gathering->files.all.items; other != file; other++) {
+        if (have_one_name(other->path, file->path)) {
             return weft_fail(error, WEFT_ERROR_USAGE,
-                             "%s and %s have one name; name each capture after its host", *other,
-                             path);
+                             "%s and %s have one name; name each capture after its host",
+                             other->path, file->path);
         }
     }
     uint32_t number = 0;
-    return number_host(gathering, path, &number, error);
+    return number_host(gathering, file->path, &number, error);
 }
 
 static enum weft_status survey_frame(void *context, const struct frame *frame,
@@ -91,7 +106,7 @@ static enum weft_status survey_frame(void *context, const struct frame *frame,
                : weft_fail_memory(error);
 }
 
-static enum weft_status survey(struct gathering *gathering, const char *path,
+static enum weft_status survey(struct gathering *gathering, const struct input_file *file,
                                struct weft_error **error)
 {
     if (!gathering->sides) {
@@ -101,9 +116,9 @@ static enum weft_status survey(struct gathering *gathering, const char *path,
         return weft_fail_memory(error);
     }
     struct capture capture = {.gathering = gathering};
-    TRY(find_host(gathering, path, &capture.host, error));
+    TRY(find_host(gathering, file->path, &capture.host, error));
     return weft_team_owns(gathering->sync->team, capture.host)
-               ? weft_visit_frames(path, survey_frame, &capture, &capture.is_cut, error)
+               ? weft_visit_frames(file, survey_frame, &capture, &capture.is_cut, error)
                : WEFT_OK;
 }
 
@@ -132,23 +147,20 @@ static enum weft_status read_frame(void *context, const struct frame *frame,
                                : WEFT_OK;
 }
 
-static enum weft_status read_capture(struct gathering *gathering, const char *path,
+static enum weft_status read_capture(struct gathering *gathering, const struct input_file *file,
                                      struct weft_error **error)
 {
     struct weft_sync *sync = gathering->sync;
     struct capture capture = {.gathering = gathering, .tick_ns = NS_PER_MICROSECOND};
-    TRY(find_host(gathering, path, &capture.host, error));
+    TRY(find_host(gathering, file->path, &capture.host, error));
     struct sync_host *host = &sync->hosts.items[capture.host];
     host->identity.is_raw = false; /* the wall clock stamps a capture */
     host->is_side_unknown = weft_sides_is_undecided(gathering->sides, capture.host);
     if (weft_team_owns(sync->team, capture.host)) {
-        TRY(weft_visit_frames(path, read_frame, &capture, &capture.is_cut, error));
+        TRY(weft_visit_frames(file, read_frame, &capture, &capture.is_cut, error));
         host->tick_ns = MAXIMUM(host->tick_ns, capture.tick_ns);
     }
-    uint64_t index = 0;
-    while (gathering->options->evidence[index] != path) {
-        index++;
-    }
+    const uint64_t index = (uint64_t)(file - gathering->files.all.items);
     return !capture.is_cut || VECTOR_PUSH(&gathering->cuts, index) ? WEFT_OK
                                                                    : weft_fail_memory(error);
 }

@@ -4,12 +4,22 @@
 
 #include <weft/event.h>
 
+#include "io/file.h"
 #include "sync/evidence/packet.h"
+
+/* Zero is empty. */
+struct evidence_files {
+    VECTOR(struct input_file) all;
+    struct arena arena;
+    int scratch; /* holds those that were packed */
+    bool has_scratch;
+};
 
 struct gathering {
     struct weft_sync *sync;
     const struct weft_sync_options *options;
     const struct weft_traces *traces; /* or NULL */
+    struct evidence_files files;
     struct spool sightings;
     struct spool listed;      /* messages, with the numbers of names for their hosts */
     struct intern_set names;  /* of the hosts */
@@ -40,7 +50,7 @@ struct binder {
 /* False when memory runs out. */
 bool weft_binder_add(struct binder *binder, struct event_binding binding);
 
-typedef enum weft_status file_step(struct gathering *gathering, const char *path,
+typedef enum weft_status file_step(struct gathering *gathering, const struct input_file *file,
                                    struct weft_error **error);
 
 /* A module reads either events or files. Each step is taken for all files before the next. */
@@ -94,7 +104,18 @@ extern const struct evidence_module weft_lttv_evidence;
 
 typedef VECTOR(const char *) path_vector;
 
-bool weft_is_capture(const char *path);
+static inline struct input_file weft_evidence_file(const char *path)
+{
+    return (struct input_file){.path = path, .descriptor = -1};
+}
+
+/* Appends the file, or if it is packed the captures in it. */
+enum weft_status weft_evidence_files_add(struct evidence_files *files, const char *path,
+                                         struct weft_error **error);
+void weft_evidence_files_release(struct evidence_files *files);
+
+bool weft_is_capture(struct input_file file);
+bool weft_is_packed_capture(const char *path);
 
 /* Appends the captures in and below `folder`; none if it is no folder, or also holds a trace. */
 enum weft_status weft_list_captures(const char *folder, struct arena *arena, path_vector *paths,

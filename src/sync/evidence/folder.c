@@ -23,6 +23,11 @@ static bool is_folder(const char *path)
     return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
 }
 
+static bool holds_captures(const char *path)
+{
+    return weft_is_capture(weft_evidence_file(path)) || weft_is_packed_capture(path);
+}
+
 struct walk {
     struct arena *arena;
     path_vector *paths;
@@ -47,7 +52,7 @@ static enum weft_status walk_folder(struct walk *walk, const char *folder, int d
         const char *path = weft_arena_printf(walk->arena, "%s%s%s", folder, slash, entry->d_name);
         if (path && is_folder(path)) {
             status = depth > 1 ? walk_folder(walk, path, depth - 1, error) : WEFT_OK;
-        } else if (!path || (weft_is_capture(path) && !VECTOR_PUSH(walk->paths, path))) {
+        } else if (!path || (holds_captures(path) && !VECTOR_PUSH(walk->paths, path))) {
             status = weft_fail_memory(error);
         }
     }

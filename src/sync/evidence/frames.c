@@ -100,11 +100,31 @@ static enum weft_status visit_all(pcap_t *capture, const char *path, frame_visit
     }
 }
 
-enum weft_status weft_visit_frames(const char *path, frame_visitor *visit, void *context,
-                                   bool *is_cut, struct weft_error **error)
+struct member {
+    struct input_file file;
+    uint64_t offset_bytes;
+};
+
+static ssize_t read_member(void *context, char *bytes, size_t length)
 {
+    struct member *member = context;
+    if (weft_file_read(NULL, &member->file, member->offset_bytes, bytes, &length, NULL) !=
+        WEFT_OK) {
+        return -1;
+    }
+    member->offset_bytes += length;
+    return (ssize_t)length;
+}
+
+enum weft_status weft_visit_frames(const struct input_file *input, frame_visitor *visit,
+                                   void *context, bool *is_cut, struct weft_error **error)
+{
+    const char *path = input->path;
+    struct member member = {.file = *input};
     /* Given a name, libpcap would take "-" for standard input. */
-    FILE *file = fopen(path, "rbe");
+    FILE *file = input->is_member
+                     ? fopencookie(&member, "r", (cookie_io_functions_t){.read = read_member})
+                     : fopen(path, "rbe");
     if (!file) {
         return weft_fail_errno(error, errno, path, "open");
     }

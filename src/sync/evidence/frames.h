@@ -2,6 +2,7 @@
 #ifndef WEFT_SYNC_EVIDENCE_FRAMES_H
 #define WEFT_SYNC_EVIDENCE_FRAMES_H
 
+#include "io/file.h"
 #include "sync/evidence/packet.h"
 
 enum frame_way {
@@ -21,7 +22,7 @@ typedef enum weft_status frame_visitor(void *context, const struct frame *frame,
                                        struct weft_error **error);
 
 /* Sets `*is_cut` if the file ends within a frame, as it does when its writer is killed. */
-enum weft_status weft_visit_frames(const char *path, frame_visitor *visit, void *context,
-                                   bool *is_cut, struct weft_error **error);
+enum weft_status weft_visit_frames(const struct input_file *input, frame_visitor *visit,
+                                   void *context, bool *is_cut, struct weft_error **error);
 
 #endif

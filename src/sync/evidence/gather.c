@@ -1,8 +1,5 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "sync/evidence/evidence.h"
 #include "sync/evidence/sides.h"
@@ -21,23 +18,20 @@ const struct evidence_module *weft_evidence_module(size_t index)
     return index < COUNT_OF(modules) ? modules[index] : NULL;
 }
 
-static enum weft_status recognise(const char *path, const struct evidence_module **module,
+static enum weft_status recognise(struct input_file file, const struct evidence_module **module,
                                   struct weft_error **error)
 {
+    const char *path = file.path;
     /* Files are read more than once, and opening a pipe would disturb it. */
     struct stat found;
-    if (stat(path, &found) == 0 && !S_ISREG(found.st_mode)) {
+    if (!file.is_member && stat(path, &found) == 0 && !S_ISREG(found.st_mode)) {
         return weft_fail_in(error, WEFT_ERROR_INVALID, path, "not a regular file");
     }
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        return weft_fail_errno(error, errno, path, "open");
-    }
     char head[HEAD_BYTES + 1] = "";
-    const ssize_t length = read(descriptor, head, HEAD_BYTES);
-    close(descriptor);
-    for (size_t i = 0; length >= 0 && i < COUNT_OF(modules); i++) {
-        if (modules[i]->recognise && modules[i]->recognise(path, head, (size_t)length)) {
+    size_t length = HEAD_BYTES;
+    TRY(weft_file_read(NULL, &file, 0, head, &length, error));
+    for (size_t i = 0; i < COUNT_OF(modules); i++) {
+        if (modules[i]->recognise && modules[i]->recognise(path, head, length)) {
             *module = modules[i];
             return WEFT_OK;
         }
@@ -46,10 +40,10 @@ static enum weft_status recognise(const char *path, const struct evidence_module
                         "neither a packet capture nor a list of messages");
 }
 
-bool weft_is_capture(const char *path)
+bool weft_is_capture(struct input_file file)
 {
     const struct evidence_module *module = NULL;
-    return recognise(path, &module, NULL) == WEFT_OK && module == &weft_capture_evidence;
+    return recognise(file, &module, NULL) == WEFT_OK && module == &weft_capture_evidence;
 }
 
 bool weft_sync_is_evidence(const char *path)
@@ -58,7 +52,8 @@ bool weft_sync_is_evidence(const char *path)
     struct arena arena = {0};
     path_vector captures = {0};
     const bool is_evidence =
-        recognise(path, &module, NULL) == WEFT_OK ||
+        recognise(weft_evidence_file(path), &module, NULL) == WEFT_OK ||
+        weft_is_packed_capture(path) ||
         (weft_list_captures(path, &arena, &captures, NULL) == WEFT_OK && captures.count > 0);
     VECTOR_RELEASE(&captures);
     weft_arena_release(&arena);
@@ -95,11 +90,12 @@ enum step {
 static enum weft_status take_step(struct gathering *gathering, enum step step,
                                   struct weft_error **error)
 {
-    for (const char *const *path = gathering->options->evidence; path && *path; path++) {
+    for (size_t i = 0; i < gathering->files.all.count; i++) {
+        const struct input_file *file = &gathering->files.all.items[i];
         const struct evidence_module *module = NULL;
-        TRY(recognise(*path, &module, error));
+        TRY(recognise(*file, &module, error));
         file_step *const steps[] = {module->name_hosts, module->survey, module->read};
-        TRY(steps[step] ? steps[step](gathering, *path, error) : WEFT_OK);
+        TRY(steps[step] ? steps[step](gathering, file, error) : WEFT_OK);
     }
     return WEFT_OK;
 }
@@ -227,13 +223,12 @@ static enum weft_status warn_of_cuts(struct gathering *gathering, struct weft_er
     enum weft_status status = WEFT_OK;
     TEAM_GATHER(gathering->sync->team, &gathering->cuts, &status, error);
     TRY(status);
-    const char *const *paths = gathering->options->evidence;
-    for (size_t path = 0; paths && paths[path]; path++) {
+    for (size_t file = 0; file < gathering->files.all.count; file++) {
         for (size_t i = 0; i < gathering->cuts.count; i++) {
-            if (gathering->cuts.items[i] == path) {
+            if (gathering->cuts.items[i] == file) {
                 TRY(weft_sync_warn(gathering->sync, error,
                                    "%s: it ends within a packet; only the earlier ones are used",
-                                   paths[path]));
+                                   gathering->files.all.items[file].path));
             }
         }
     }
@@ -247,6 +242,9 @@ enum weft_status weft_gather(struct gathering *gathering, struct weft_error **er
     gathering->sightings.bucket = weft_sighting_bucket;
     gathering->listed = weft_spool_make(sizeof(struct weft_message), NULL);
     TRY(weft_check_keys(gathering, error));
+    for (const char *const *path = gathering->options->evidence; path && *path; path++) {
+        TRY(weft_evidence_files_add(&gathering->files, *path, error));
+    }
     TRY(list_hosts(gathering, error));
     TRY(weft_sync_choose_hosts(sync, gathering->traces, gathering->options, error));
     TRY(take_listed(gathering, error));
@@ -266,6 +264,7 @@ void weft_gathering_release(struct gathering *gathering)
 {
     weft_spool_empty(&gathering->sightings);
     weft_spool_empty(&gathering->listed);
+    weft_evidence_files_release(&gathering->files);
     weft_intern_release(&gathering->names);
     VECTOR_RELEASE(&gathering->indexes);
     VECTOR_RELEASE(&gathering->cuts);

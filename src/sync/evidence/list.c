@@ -177,12 +177,12 @@ static enum weft_status take_line(void *context, const struct text_line *line,
     return list->last_filled > 0 ? take_row(list, error) : WEFT_OK;
 }
 
-static enum weft_status read_list(struct gathering *gathering, const char *path,
+static enum weft_status read_list(struct gathering *gathering, const struct input_file *file,
                                   struct weft_error **error)
 {
     struct list list = {.gathering = gathering};
     csv_init(&list.parser, CSV_APPEND_NULL);
-    const enum weft_status status = weft_visit_lines(path, take_line, &list, error);
+    const enum weft_status status = weft_visit_lines(file->path, take_line, &list, error);
     csv_free(&list.parser);
     for (size_t i = 0; i < COLUMNS; i++) {
         weft_buffer_release(&list.cells[i]);
@@ -190,7 +190,7 @@ static enum weft_status read_list(struct gathering *gathering, const char *path,
     if (status != WEFT_OK || list.row_count > 0) {
         return status;
     }
-    return weft_fail_in(error, WEFT_ERROR_INVALID, path, "%s",
+    return weft_fail_in(error, WEFT_ERROR_INVALID, file->path, "%s",
                         list.width > 0
                             ? "the list has no messages"
                             : "no header names the columns sender, receiver, send_ns and "

@@ -81,13 +81,13 @@ static enum weft_status take_line(void *context, const struct text_line *line,
     return weft_spool_add(&test->gathering->listed, &message, 1, error);
 }
 
-static enum weft_status read_case(struct gathering *gathering, const char *path,
+static enum weft_status read_case(struct gathering *gathering, const struct input_file *file,
                                   struct weft_error **error)
 {
     struct test_case test = {.gathering = gathering};
-    TRY(weft_visit_lines(path, take_line, &test, error));
+    TRY(weft_visit_lines(file->path, take_line, &test, error));
     if (test.host_count > 2 * test.message_count + LIMIT_CASE_SPARE_HOSTS) {
-        return weft_fail_in(error, WEFT_ERROR_LIMIT, path,
+        return weft_fail_in(error, WEFT_ERROR_LIMIT, file->path,
                             "it declares %" PRId64 " hosts; the limit is %d more than its messages "
                             "could name",
                             test.host_count, LIMIT_CASE_SPARE_HOSTS);
