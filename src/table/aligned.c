@@ -1,4 +1,5 @@
 /* Tables for people. Cells are formatted twice, to measure and to write, rather than kept. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -20,6 +21,13 @@ struct layout {
     double greatest;
 };
 
+/* A key past 2^63, such as an address in the kernel, is decimal text in stored results. */
+static struct weft_cell as_number(struct weft_cell cell)
+{
+    const bool is_decimal = cell.text && *cell.text && !cell.text[strspn(cell.text, "0123456789")];
+    return is_decimal ? weft_cell_unsigned(strtoull(cell.text, NULL, 10)) : cell;
+}
+
 /* Leaves the cell in the scratch buffer, and returns its width. */
 static size_t format_cell(struct table_writer *writer, size_t row, size_t index)
 {
@@ -32,7 +40,8 @@ static size_t format_cell(struct table_writer *writer, size_t row, size_t index)
         text->length -= MINIMUM(suffix_length, text->length);
         return width - suffix_length;
     }
-    const struct weft_cell cell = weft_table_cell(writer->table, row, index);
+    struct weft_cell cell = weft_table_cell(writer->table, row, index);
+    cell = column->unit == WEFT_UNIT_HEXADECIMAL ? as_number(cell) : cell;
     if (!weft_cell_is_number(cell)) {
         return weft_text_append_clean(text, cell.text ? cell.text : "-", WEFT_TEXT_FOR_TERMINAL);
     }

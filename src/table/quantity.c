@@ -82,6 +82,9 @@ static void format_magnitude(char *text, size_t room, uint64_t value, enum weft_
     case WEFT_UNIT_SHARE:
         (void)snprintf(text, room, "%.1f%%", (double)value / 1e4);
         break;
+    case WEFT_UNIT_HEXADECIMAL:
+        (void)snprintf(text, room, "0x%" PRIx64, value);
+        break;
     case WEFT_UNIT_THREAD:
         (void)snprintf(text, room, value > LINUX_TID_LIMIT ? "0x%08" PRIx64 : "%" PRIu64, value);
         break;
@@ -95,7 +98,7 @@ const char *weft_quantity_format(int64_t value, enum weft_unit unit, char text[W
     if (unit == WEFT_UNIT_DATE && format_date(text, WEFT_QUANTITY_BYTES, value)) {
         return text;
     }
-    if (value < 0) {
+    if (value < 0 && unit != WEFT_UNIT_HEXADECIMAL) {
         text[0] = '-';
         format_magnitude(text + 1, WEFT_QUANTITY_BYTES - 1, 0 - (uint64_t)value, unit);
     } else {

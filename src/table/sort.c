@@ -65,7 +65,8 @@ static enum weft_status parse_key(const struct weft_table *table, const char *te
     }
     const uint32_t unit = table->columns[key->column].unit;
     const bool quantity = unit != WEFT_UNIT_LABEL && unit != WEFT_UNIT_THREAD &&
-                          unit != WEFT_UNIT_INSTANT && unit != WEFT_UNIT_DATE;
+                          unit != WEFT_UNIT_HEXADECIMAL && unit != WEFT_UNIT_INSTANT &&
+                          unit != WEFT_UNIT_DATE;
     key->descending = down || (quantity && !up);
     return WEFT_OK;
 }

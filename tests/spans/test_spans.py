@@ -97,6 +97,23 @@ def test_rows_are_grouped_by_a_field_of_the_begin(weft, trace):
     assert pick(weft.rows("spans", *BY_ID, "--by", "id", trace.folder), "id") == [(2,), (1,)]
 
 
+def test_people_see_a_hexadecimal_field_as_such_even_from_a_merge(weft, tmp_path):
+    trace = KernelTrace(tmp_path / "calls")
+    trace.declare("enter", tsdl="x64 addr;")
+    trace.declare("leave", tsdl="x64 addr;")
+    for time_ns, name, address in [(10, "enter", 0x401000), (90, "leave", 0x401000),
+                                   (100, "enter", 2**64 - 16), (110, "leave", 2**64 - 16)]:
+        trace.emit_bytes(0, time_ns, name, address.to_bytes(8, "little"))
+    question = ["spans", "--begin-event", "enter", "--end-event", "leave", "--key", "addr", "--by",
+                "addr", trace.finish()]
+    text = weft(*question).stdout
+    assert [line.split()[0] for line in text.splitlines()[1:3]] == ["0x401000",
+                                                                    "0xfffffffffffffff0"]
+    assert pick(weft.rows(*question), "addr") == [(0x401000,), (str(2**64 - 16),)]
+    weft(*question, "--partial", "-o", tmp_path / "part")
+    assert weft("merge", tmp_path / "part").stdout == text
+
+
 @pytest.mark.parametrize("expression, kept", [("kind == 'get'", [(10, 30)]),
                                               ("status < 0", [(20, 70)])])
 def test_a_filter_keeps_a_span_by_either_event(weft, trace, expression, kept):
