@@ -8,7 +8,6 @@ enum {
     LEAST_SWEEP_COUNT = 16,
     SLOT_BITS = 4,
     SLOT_COUNT = 1 << SLOT_BITS,
-    ROOT_SHIFT = 32 - SLOT_BITS,
 };
 
 /* Of a radix tree from numbers to names. A fork shares its parent's, and a change copies only the
@@ -25,6 +24,7 @@ struct node {
 struct table {
     struct node *staying;
     struct node *closing;
+    int shift; /* of both roots */
     size_t user_count;
     int64_t valid_ns; /* no hole has passed between its entries and this time */
 };
@@ -80,21 +80,21 @@ static bool own_node(struct node **place, int shift)
     return true;
 }
 
-static const char *find(const struct node *node, uint32_t number)
+static const char *find(const struct node *node, int shift, uint32_t number)
 {
-    for (int shift = ROOT_SHIFT; node && shift > 0; shift -= SLOT_BITS) {
+    for (; node && shift > 0; shift -= SLOT_BITS) {
         node = node->slots[(number >> shift) % SLOT_COUNT].child;
     }
     return node ? node->slots[number % SLOT_COUNT].name : NULL;
 }
 
 /* False when memory runs out. */
-static bool put(struct node **place, uint32_t number, const char *name)
+static bool put(struct node **place, int shift, uint32_t number, const char *name)
 {
-    if (find(*place, number) == name) {
+    if (find(*place, shift, number) == name) {
         return true;
     }
-    for (int shift = ROOT_SHIFT; own_node(place, shift); shift -= SLOT_BITS) {
+    for (; own_node(place, shift); shift -= SLOT_BITS) {
         if (shift == 0) {
             (*place)->slots[number % SLOT_COUNT].name = name;
             return true;
@@ -136,10 +136,32 @@ static bool move_range(struct node **from, struct node **to, int shift, int64_t 
     return is_done;
 }
 
+static bool has_room(const struct table *table, int64_t number)
+{
+    return (uint64_t)number >> table->shift < SLOT_COUNT;
+}
+
+/* Puts a level above both roots. False when memory runs out. */
+static bool heighten(struct table *table)
+{
+    struct node *staying = NULL;
+    struct node *closing = NULL;
+    if (!own_node(&staying, 0) || !own_node(&closing, 0)) {
+        free(staying);
+        return false;
+    }
+    staying->slots[0].child = table->staying;
+    closing->slots[0].child = table->closing;
+    table->staying = staying;
+    table->closing = closing;
+    table->shift += SLOT_BITS;
+    return true;
+}
+
 static void empty_table(struct table *table)
 {
-    leave_node(table->staying, ROOT_SHIFT);
-    leave_node(table->closing, ROOT_SHIFT);
+    leave_node(table->staying, table->shift);
+    leave_node(table->closing, table->shift);
     table->staying = table->closing = NULL;
 }
 
@@ -197,22 +219,30 @@ struct descriptor weft_descriptors_get(struct descriptors *descriptors,
                                        const struct weft_thread *thread, int64_t number)
 {
     const struct table *table = table_of(descriptors, thread);
-    if (!table || (uint64_t)number > UINT32_MAX) {
+    if (!table || !has_room(table, number)) {
         return (struct descriptor){0};
     }
-    const char *closing = find(table->closing, (uint32_t)number);
-    return (struct descriptor){closing ? closing : find(table->staying, (uint32_t)number),
-                               closing != NULL};
+    const char *closing = find(table->closing, table->shift, (uint32_t)number);
+    return (struct descriptor){
+        closing ? closing : find(table->staying, table->shift, (uint32_t)number), closing != NULL};
 }
 
 void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thread *thread,
                           int64_t number, struct descriptor descriptor)
 {
     struct table *table = (uint64_t)number <= UINT32_MAX ? table_of(descriptors, thread) : NULL;
+    if (!table) {
+        return;
+    }
+    bool is_done = true;
+    while (is_done && !has_room(table, number)) {
+        is_done = heighten(table);
+    }
     const bool closes = descriptor.closes_on_exec;
     descriptors->out_of_memory |=
-        table && !(put(&table->staying, (uint32_t)number, closes ? NULL : descriptor.name) &&
-                   put(&table->closing, (uint32_t)number, closes ? descriptor.name : NULL));
+        !is_done ||
+        !put(&table->staying, table->shift, (uint32_t)number, closes ? NULL : descriptor.name) ||
+        !put(&table->closing, table->shift, (uint32_t)number, closes ? descriptor.name : NULL);
 }
 
 /* Gives `thread` a table of its own, with the entries of `source`. */
@@ -221,6 +251,7 @@ static void copy_table(struct descriptors *descriptors, const struct table *sour
 {
     struct table *copy = source ? new_table(descriptors) : NULL;
     if (copy) {
+        copy->shift = source->shift;
         copy->staying = share_node(source->staying);
         copy->closing = is_for_exec ? NULL : share_node(source->closing);
     }
@@ -232,9 +263,9 @@ void weft_descriptors_close_range(struct descriptors *descriptors, const struct 
 {
     struct table *table = table_of(descriptors, thread);
     descriptors->out_of_memory |=
-        table && !(move_range(&table->staying, only_on_exec ? &table->closing : NULL, ROOT_SHIFT,
+        table && !(move_range(&table->staying, only_on_exec ? &table->closing : NULL, table->shift,
                               first, last) &&
-                   (only_on_exec || move_range(&table->closing, NULL, ROOT_SHIFT, first, last)));
+                   (only_on_exec || move_range(&table->closing, NULL, table->shift, first, last)));
 }
 
 /* So that memory follows the processes alive, and not all that ever were. */
