@@ -1,4 +1,5 @@
 /* The work that the frame does around a command. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,9 +37,12 @@ enum weft_status weft_cli_read_common_options(struct job *job, struct weft_error
 {
     int64_t threads = 0;
     TRY(weft_cli_number(job, "jobs", 1, MOST_THREADS, &threads, error));
+    const char *slice_bytes = getenv("WEFT_SLICE_BYTES");
     job->traces_options = (struct weft_traces_options){
         .size = sizeof job->traces_options,
-        .flags = weft_cli_has(job, "salvage") ? WEFT_TRACES_SALVAGE : 0,
+        .flags = (weft_cli_has(job, "salvage") ? WEFT_TRACES_SALVAGE : 0) |
+                 (weft_cli_has(job, "no-index") ? WEFT_TRACES_NO_INDEX : 0),
+        .slice_bytes = slice_bytes ? strtoull(slice_bytes, NULL, 10) : 0,
         .threads = (uint32_t)threads,
         .progress = weft_cli_progress,
     };

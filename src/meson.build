@@ -1,6 +1,6 @@
 # The layers, lowest first. A folder includes only those before it.
 foreach layer : [
-  'base', 'io', 'model', 'decode', 'trace', 'format', 'kernel', 'filter', 'table', 'engine', 'sync',
+  'base', 'io', 'model', 'decode', 'trace', 'format', 'kernel', 'history', 'filter', 'table', 'engine', 'sync',
   'symbol', 'analysis', 'export', 'view', 'plugin',
 ]
   subdir(layer)

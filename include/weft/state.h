@@ -56,6 +56,8 @@ WEFT_API int64_t weft_thread_parent_pid(const struct weft_thread *thread);
 WEFT_API const char *weft_thread_name(const struct weft_thread *thread);
 WEFT_API const char *weft_thread_process_name(const struct weft_thread *thread);
 
+WEFT_API bool weft_thread_is_idle(const struct weft_thread *thread);
+
 /* WEFT_TIME_UNKNOWN for a thread that is older than the trace. */
 WEFT_API int64_t weft_thread_birth_ns(const struct weft_thread *thread);
 

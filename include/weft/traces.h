@@ -16,6 +16,8 @@ struct weft_class; /* one kind of event of one trace; see weft/event.h */
 enum weft_traces_flag {
     /* Reads around damage, and lists what was skipped as losses of kind WEFT_LOSS_DAMAGE. */
     WEFT_TRACES_SALVAGE = 1,
+    /* Neither reads nor writes an index in $XDG_CACHE_HOME/weft. Answers are the same. */
+    WEFT_TRACES_NO_INDEX = 2,
 };
 
 struct weft_traces_options {
@@ -26,6 +28,8 @@ struct weft_traces_options {
      * It must not call into the set. Returning false ends the work with WEFT_ERROR_CANCELLED. */
     bool (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
     void *progress_context;
+    /* How much of a trace lies between two snapshots of its index; 0 is 4 MiB or more. */
+    uint64_t slice_bytes;
 };
 
 /* Each path is a folder to search at any depth, a file of a CTF trace, a file in another format

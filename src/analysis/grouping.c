@@ -6,6 +6,7 @@
 #include "analysis/grouping.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "trace/set.h"
 
 enum {
@@ -133,9 +134,76 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
         TRY(weft_run_open_tally(run, "spans", span_columns, COUNT_OF(span_columns), 0,
                                 &grouping->spans, error));
     }
-    return weft_groups_start(&grouping->groups, run, grouping->keys.kinds)
+    /* The filter judges time and omissions only at the end, when names and modes are final. */
+    const unsigned judged =
+        run->filter ? 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE : 0;
+    const unsigned kinds =
+        grouping->keys.kinds | shape->told_apart | (shape->has_times ? judged : 0);
+    return weft_groups_start(&grouping->groups, run, kinds) &&
+                   weft_groups_start(&grouping->omissions, run, judged | 1 << WEFT_KEY_TEXT)
                ? WEFT_OK
                : weft_fail_memory(error);
+}
+
+enum weft_status weft_grouping_create(struct weft_run *run, const struct weft_grouping_shape *shape,
+                                      struct weft_grouping **grouping, struct weft_error **error)
+{
+    struct weft_grouping_shape known;
+    TRY(weft_options_copy(&known, sizeof known, shape, error));
+    if (!known.keys || known.figure_count > WEFT_GROUP_NUMBERS ||
+        ((known.sum || known.share) && known.figure_count == 0)) {
+        return weft_fail(error, WEFT_ERROR_USAGE,
+                         "%s: a grouping needs keys, and at most %d figures", run->analysis.name,
+                         WEFT_GROUP_NUMBERS);
+    }
+    run->uses_state |= known.share || known.has_times;
+    struct weft_grouping *made = calloc(1, sizeof *made);
+    const enum weft_status status =
+        made ? weft_grouping_prepare(made, run, &known, error) : weft_fail_memory(error);
+    if (status != WEFT_OK) {
+        weft_grouping_destroy(made);
+        made = NULL;
+    }
+    *grouping = made;
+    return status;
+}
+
+void weft_grouping_destroy(struct weft_grouping *grouping)
+{
+    if (grouping) {
+        weft_grouping_release(grouping);
+        free(grouping);
+    }
+}
+
+void weft_grouping_set_unknown(struct weft_grouping *grouping, uint32_t figures)
+{
+    grouping->unknown_figures = figures;
+}
+
+int64_t *weft_grouping_add(struct weft_grouping *grouping, const struct weft_subject *subject,
+                           int64_t time_ns)
+{
+    return weft_grouping_numbers(grouping, subject, time_ns);
+}
+
+void weft_grouping_omit(struct weft_grouping *grouping, const struct weft_activity *activity,
+                        const char *why)
+{
+    const struct weft_subject subject = {*activity, .text = why};
+    weft_groups_find(&grouping->omissions, &subject, INT64_MIN)->numbers[0]++;
+}
+
+static enum weft_status count_omissions(struct weft_grouping *grouping, struct weft_error **error)
+{
+    for (size_t i = 0; i < grouping->omissions.all.count; i++) {
+        const struct group *group = grouping->omissions.all.items[i];
+        if (weft_run_filter_keeps_time(grouping->run, &group->subject.activity)) {
+            TRY(weft_run_count_oddity(grouping->run, group->subject.text,
+                                      (uint64_t)group->numbers[0], error));
+        }
+    }
+    return WEFT_OK;
 }
 
 static int64_t duration_of(const struct occurrence *occurrence)
@@ -211,7 +279,8 @@ static enum weft_status store_group(struct weft_grouping *grouping, const struct
     for (size_t i = 0; !grouping->shape.convert && i < figure_count(grouping); i++) {
         figures[i] = weft_cell_signed(group->numbers[i]);
     }
-    if (grouping->shape.convert && !grouping->shape.convert(grouping, group, figures)) {
+    if (grouping->shape.convert && !grouping->shape.convert(grouping->run->context, &group->subject,
+                                                            group->numbers, figures)) {
         return WEFT_OK;
     }
     count += weft_keys_cells(&grouping->keys, grouping->run->host, &group->subject, &cells[count]);
@@ -224,8 +293,8 @@ static enum weft_status store_group(struct weft_grouping *grouping, const struct
     return weft_tally_add(grouping->tally, cells, histograms, error);
 }
 
-enum weft_status weft_grouping_store(struct weft_grouping *grouping, const struct group *group,
-                                     struct weft_error **error)
+enum weft_status weft_grouping_store_group(struct weft_grouping *grouping,
+                                           const struct group *group, struct weft_error **error)
 {
     struct weft_cell cells[GROUPING_COLUMN_LIMIT];
     return store_group(grouping, group, cells, 0, error);
@@ -267,18 +336,22 @@ static enum weft_status store_span(struct weft_grouping *grouping, struct weft_e
                                        : WEFT_OK;
 }
 
-enum weft_status weft_grouping_finish(void *context, struct weft_run *run,
-                                      struct weft_error **error)
+enum weft_status weft_grouping_store(struct weft_grouping *grouping, struct weft_error **error)
 {
-    struct weft_grouping *grouping = context;
-    if (grouping->groups.out_of_memory) {
+    struct weft_run *run = grouping->run;
+    TRY(count_omissions(grouping, error));
+    TRY(grouping->shape.has_times ? weft_grouping_close_times(grouping, error) : WEFT_OK);
+    if (grouping->groups.out_of_memory || grouping->omissions.out_of_memory) {
         return weft_fail_memory(error);
     }
     if (grouping->form == GROUPING_WORST) {
         return store_occurrences(grouping, error);
     }
     for (size_t i = 0; i < grouping->groups.all.count; i++) {
-        const struct group *group = grouping->groups.all.items[i];
+        struct group *group = grouping->groups.all.items[i];
+        if (grouping->shape.has_times && !weft_grouping_filter_times(grouping, group)) {
+            continue;
+        }
         const struct weft_window period = weft_run_period(run, group->period_begin_ns);
         struct weft_cell cells[GROUPING_COLUMN_LIMIT] = {weft_cell_time(period.begin_ns),
                                                          weft_cell_time(period.end_ns)};
@@ -291,5 +364,7 @@ void weft_grouping_release(void *context)
 {
     struct weft_grouping *grouping = context;
     weft_groups_release(&grouping->groups);
+    weft_groups_release(&grouping->omissions);
+    VECTOR_RELEASE(&grouping->times);
     VECTOR_RELEASE(&grouping->worst);
 }

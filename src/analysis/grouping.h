@@ -1,9 +1,5 @@
-/* A grouping sums figures by key, and may measure durations: what most analyses come down to.
- *
- * It gives them --by and --every, and for durations the percentiles, --histogram and --worst. A
- * module puts a grouping first in its context, prepares it, adds to it, and lists the three
- * functions at the end of this file in its table.
- */
+/* The inside of a grouping. The library's own analyses put one first in their context, and list the
+ * two functions at the end of this file in their table. */
 #ifndef WEFT_ANALYSIS_GROUPING_H
 #define WEFT_ANALYSIS_GROUPING_H
 
@@ -22,25 +18,6 @@ enum {
     GROUPING_COLUMN_LIMIT = 4 + KEY_COLUMN_LIMIT + FIGURE_LIMIT + 1,
 };
 
-struct weft_grouping_shape {
-    const struct weft_key *keys;
-    const char *default_keys;          /* if there is no --by */
-    const struct weft_key *last_key;   /* always chosen; or NULL */
-    const char *worst_keys;            /* that --worst adds; NULL is all */
-    const struct weft_column *figures; /* which are summed */
-    size_t figure_count;
-    bool has_durations;
-    bool has_figures_in_worst;
-    const char *sum;    /* a column for people, with all the figures added up; or NULL */
-    const char *share;  /* a column for people: the first figure, as a share of the host's span */
-    bool needs_host;    /* whatever the other keys; a share does */
-    bool may_mix_hosts; /* else a key that belongs to a host, such as a thread, brings the host */
-    const char *order;  /* of the table, as for weft_table_sort; NULL is by key */
-    /* Turns a group's numbers into its figures, or returns false to leave it out. If NULL, they are
-     * the figures. */
-    bool (*convert)(void *context, const struct group *group, struct weft_cell *figures);
-};
-
 enum grouping_form {
     GROUPING_SUMS,
     GROUPING_DURATIONS,
@@ -51,6 +28,12 @@ enum grouping_form {
 struct occurrence {
     struct group group;
     struct weft_window span;
+};
+
+/* A thread's times by mode, which are found with no hashing, and reach its groups at the end. */
+struct thread_times {
+    const struct weft_thread *thread;
+    int64_t by_mode_ns[WEFT_GROUP_IS_LISTED][MODE_COUNT];
 };
 
 struct weft_grouping {
@@ -72,6 +55,8 @@ struct weft_grouping {
     VECTOR(struct occurrence) worst;
     size_t worst_crowd;     /* how many are gathered before the lesser ones are dropped */
     int64_t worst_least_ns; /* a shorter one cannot be among the worst */
+    VECTOR(struct thread_times) times; /* by thread index */
+    struct groups omissions;
 };
 
 /* The shape is copied. */
@@ -79,30 +64,37 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
                                        const struct weft_grouping_shape *shape,
                                        struct weft_error **error);
 
-/* The numbers to add to for `subject` at a time, which the caller has found to be in the window.
- * They are lent until the next call. Running out of memory is reported on finishing. */
+/* As weft_grouping_add. */
 static inline int64_t *weft_grouping_numbers(struct weft_grouping *grouping,
                                              const struct weft_subject *subject, int64_t time_ns)
 {
     return weft_groups_find(&grouping->groups, subject, time_ns)->numbers;
 }
 
-/* As the above, and adds a duration. It belongs to the window and period in which it ends. */
-int64_t *weft_grouping_add_duration(struct weft_grouping *grouping,
-                                    const struct weft_subject *subject, int64_t begin_ns,
-                                    int64_t end_ns);
+/* Counts something that is left out for the reason `why`, if the filter keeps time in `activity`.
+ */
+void weft_grouping_omit(struct weft_grouping *grouping, const struct weft_activity *activity,
+                        const char *why);
+
+/* A hook that adds times, for a context that starts with the grouping. */
+weft_facts_hook weft_grouping_take_times;
+
+/* grouping_time.c: both come before the groups are stored. */
+enum weft_status weft_grouping_close_times(struct weft_grouping *grouping,
+                                           struct weft_error **error);
+
+/* Drops the times that the filter does. False if nothing is left of the group. */
+bool weft_grouping_filter_times(const struct weft_grouping *grouping, struct group *group);
 
 /* For sums without a series, of groups that are kept elsewhere: adds one to the result. */
-enum weft_status weft_grouping_store(struct weft_grouping *grouping, const struct group *group,
-                                     struct weft_error **error);
+enum weft_status weft_grouping_store_group(struct weft_grouping *grouping,
+                                           const struct group *group, struct weft_error **error);
 
 /* Counts rows that were not stored, being past `row_limit`. */
 enum weft_status weft_grouping_leave_out(struct weft_grouping *grouping, size_t row_count,
                                          struct weft_error **error);
 
 /* `context` starts with the grouping. */
-enum weft_status weft_grouping_finish(void *context, struct weft_run *run,
-                                      struct weft_error **error);
 enum weft_status weft_grouping_present(void *context, struct weft_run *run,
                                        struct weft_table **table, struct weft_error **error);
 void weft_grouping_release(void *context);

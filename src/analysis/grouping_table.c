@@ -272,3 +272,9 @@ enum weft_status weft_grouping_present(void *context, struct weft_run *run,
     *table = presenter.table;
     return status;
 }
+
+enum weft_status weft_grouping_tabulate(struct weft_grouping *grouping, struct weft_table **table,
+                                        struct weft_error **error)
+{
+    return weft_grouping_present(grouping, grouping->run, table, error);
+}

@@ -5,15 +5,11 @@
 #include "analysis/keys.h"
 #include "base/vector.h"
 
-enum {
-    GROUP_NUMBERS = 7
-};
-
 struct group {
     struct group *same_hash;
     struct weft_subject subject; /* without what is summed over */
     int64_t period_begin_ns;
-    int64_t numbers[GROUP_NUMBERS];
+    int64_t numbers[WEFT_GROUP_NUMBERS];
     struct weft_histogram *durations; /* or NULL */
 };
 

@@ -2,48 +2,18 @@
 #ifndef WEFT_ANALYSIS_KEYS_H
 #define WEFT_ANALYSIS_KEYS_H
 
+#include <weft/grouping.h>
+
 #include "engine/analysis/run.h"
 
-/* What a figure is about. Texts are told apart by address at first, so they should be interned, and
- * they must last as long as the run. */
-struct weft_subject {
-    struct weft_activity activity; /* here the submode may be NULL */
-    const char *text;
-    const char *detail;
-    int64_t number; /* WEFT_NO_NUMBER is null */
-};
-
-#define WEFT_NO_NUMBER INT64_MIN
-
-enum weft_key_kind {
-    WEFT_KEY_HOST,
-    WEFT_KEY_CPU,
-    WEFT_KEY_COMMAND, /* all processes of one name */
-    WEFT_KEY_PROCESS, /* the columns pid and process */
-    WEFT_KEY_THREAD,  /* the columns tid and thread */
-    WEFT_KEY_PID,
-    WEFT_KEY_MODE,
-    WEFT_KEY_SUBMODE,
-    WEFT_KEY_SUBMODE_NUMBER,
-    WEFT_KEY_TEXT,
-    WEFT_KEY_DETAIL,
-    WEFT_KEY_NUMBER,
-    WEFT_KEY_VALUE,   /* the detail, or if there is none the number */
-    WEFT_KEY_INTEGER, /* the number, never null; unsigned if there is a detail */
-    KEY_KINDS,
+enum {
+    KEY_KINDS = WEFT_KEY_INTEGER + 1
 };
 
 enum {
     KINDS_OF_THREAD =
         1 << WEFT_KEY_COMMAND | 1 << WEFT_KEY_PROCESS | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_PID,
     KINDS_OF_SUBMODE = 1 << WEFT_KEY_MODE | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER,
-};
-
-/* A list of these ends with a NULL name. Neighbours of one name are chosen together. */
-struct weft_key {
-    const char *name;
-    enum weft_key_kind kind;
-    const char *column; /* if it differs from the name */
 };
 
 enum {

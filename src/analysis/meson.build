@@ -1,4 +1,11 @@
-library_sources += files('groups.c', 'keys.c', 'registry.c', 'grouping.c', 'grouping_table.c')
+library_sources += files(
+  'grouping.c',
+  'grouping_table.c',
+  'grouping_time.c',
+  'groups.c',
+  'keys.c',
+  'registry.c',
+)
 subdir('kernel')
 subdir('spans')
 subdir('path')

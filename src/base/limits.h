@@ -24,7 +24,8 @@ enum {
     LIMIT_EXPORT_NAME_BYTES = 1024,
     LIMIT_EXPORT_ROW_BYTES = 64 << 20, /* at about ten for each value */
     LIMIT_FILTER_DEPTH = 200,
-    LIMIT_FILTER_TERMS = 10000, /* names and values */
+    LIMIT_FILTER_TERMS = 10000,  /* names and values */
+    LIMIT_CACHE_BYTES = 1 << 30, /* of indexes; the least recently used go first */
 };
 
 #endif

@@ -6,13 +6,15 @@
 
 #include "trace/merge.h"
 
+struct followed_host;
+
 /* Zero may be released. It must not move while open. */
 struct selector {
     struct merge *merge;
     const struct weft_filter *filter;
     struct weft_window window;
-    struct weft_state **states; /* by host; NULL unless the filter or the caller needs them */
-    size_t state_count;
+    struct followed_host *hosts; /* NULL unless the filter or the caller needs their states */
+    size_t host_count;
     bool *wanted_classes;
     struct weft_window read_window;
     VECTOR(const struct weft_event *) kept;

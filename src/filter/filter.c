@@ -10,6 +10,7 @@ struct weft_filter {
     const struct test **by_host; /* for time */
     bool *wanted_classes;
     bool needs_state;
+    bool tests_modes;
     bool tests_events;
     struct arena arena;
     struct intern_set range_sets;
@@ -45,6 +46,7 @@ static enum weft_status compile(struct weft_filter *filter, const struct weft_tr
     TRY(weft_syntax_parse(&compilation, &root));
     TRY(weft_syntax_check(&compilation, root));
     filter->needs_state = weft_node_uses(root, PROPERTY_TID, PROPERTY_SUBMODE);
+    filter->tests_modes = weft_node_uses(root, PROPERTY_MODE, PROPERTY_SUBMODE);
     filter->tests_events = weft_node_uses(root, PROPERTY_FIELD, PROPERTY_TIME);
 
     for (size_t index = 0; index < class_count; index++) {
@@ -127,6 +129,11 @@ const bool *weft_filter_wanted_classes(const struct weft_filter *filter)
 bool weft_filter_needs_state(const struct weft_filter *filter)
 {
     return filter && filter->needs_state;
+}
+
+bool weft_filter_tests_modes(const struct weft_filter *filter)
+{
+    return filter && filter->tests_modes;
 }
 
 bool weft_filter_tests_events(const struct weft_filter *filter)

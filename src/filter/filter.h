@@ -35,6 +35,9 @@ const bool *weft_filter_wanted_classes(const struct weft_filter *filter);
 /* Whether it names `state.*`. If not, NULL will do for every `state` below. */
 bool weft_filter_needs_state(const struct weft_filter *filter);
 
+/* If so, it judges an event rightly only once the state has hindsight. */
+bool weft_filter_tests_modes(const struct weft_filter *filter);
+
 /* Right for every verdict, but a loop saves the call unless that is FILTER_TEST. `state` is as it
  * was before the event. */
 bool weft_filter_test(const struct weft_filter *filter, const struct weft_event *event,

@@ -1,4 +1,6 @@
 /* Opens a set in stages: metadata, classes, packets, streams, hosts. */
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
@@ -281,7 +283,7 @@ enum weft_status weft_traces_open(const char *const *paths, size_t path_count,
 {
     struct weft_traces_options known;
     TRY(weft_options_copy(&known, sizeof known, options, error));
-    TRY(weft_options_check_flags(known.flags, WEFT_TRACES_SALVAGE, error));
+    TRY(weft_options_check_flags(known.flags, WEFT_TRACES_SALVAGE | WEFT_TRACES_NO_INDEX, error));
     found_list found = {0};
     enum weft_status status = weft_search(paths, path_count, &known, &found, error);
     if (status == WEFT_OK) {
@@ -305,6 +307,10 @@ void weft_traces_close(struct weft_traces *traces)
     VECTOR_RELEASE(&traces->hosts);
     VECTOR_RELEASE(&traces->streams);
     VECTOR_RELEASE(&traces->warnings);
+    for (size_t i = 0; i < traces->indexes.count; i++) {
+        close(traces->indexes.items[i].descriptor);
+    }
+    VECTOR_RELEASE(&traces->indexes);
     weft_file_cache_destroy(traces->files);
     pthread_mutex_destroy(&traces->lock);
     weft_arena_release(&traces->arena);

@@ -263,16 +263,14 @@ static enum weft_status bind_role(struct weft_state *state, struct binding *bind
                                   error));
     } else if (role->handle == weft_on_fork) {
         TRY(bind_vtids(state, binding, event_class, error));
-    } else if (role->topics == TOPIC_SYSCALLS && binding->fields[SYSCALL_ID] &&
+    } else if (weft_role_is_syscall(role) && binding->fields[SYSCALL_ID] &&
                (!rest || strcmp(rest, "unknown") == 0)) {
         rest = NULL;
         TRY(state->event_map ? WEFT_OK : bind_numbered_call(binding, event_class, error));
     }
     bind_submode(state, binding, event_class->name, rest);
     note_recorded(state, binding);
-    if (role->topics == 0 || (role->topics & state->topics) != 0) {
-        binding->handle = role->handle;
-    }
+    binding->handle = role->topics == 0 ? role->handle : NULL;
     return WEFT_OK;
 }
 
@@ -334,6 +332,39 @@ enum weft_status weft_state_bind(struct weft_state *state, struct weft_error **e
         }
     }
     return WEFT_OK;
+}
+
+static bool needs_context(const struct weft_state *state, const struct binding *binding)
+{
+    const bool knows_who_runs = state->recording.has_switches && state->holes.count == 0;
+    return binding->context_tid && !binding->names_thread &&
+           !(binding->is_kernel && knows_who_runs);
+}
+
+void weft_state_follow(struct weft_state *state, unsigned topics)
+{
+    state->topics |= topics & ~TOPIC_CONTEXTS;
+    for (size_t i = 0; i < state->class_count; i++) {
+        struct binding *binding = &state->bindings[i];
+        if (topics & TOPIC_CONTEXTS && needs_context(state, binding)) {
+            state->topics |= TOPIC_CONTEXTS;
+            weft_binding_follow_context(binding);
+        }
+        if (binding->role && binding->role->topics & topics) {
+            *(binding->handle == weft_on_context ? &binding->then_handle : &binding->handle) =
+                binding->role->handle;
+        }
+    }
+}
+
+void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes)
+{
+    bool is_needed = false;
+    for (size_t i = 0; i < state->class_count; i++) {
+        is_needed |=
+            asked_classes[state->first_class + i] && needs_context(state, &state->bindings[i]);
+    }
+    weft_state_follow(state, is_needed ? TOPIC_CONTEXTS : 0);
 }
 
 struct class_range weft_host_classes(const struct weft_traces *traces, const struct weft_host *host)

@@ -13,7 +13,7 @@ static void name_idle_thread(struct weft_state *state, struct weft_thread *idle,
     weft_thread_set_name(state, idle, name, (size_t)length);
 }
 
-static bool list_cpu(struct weft_state *state, struct cpu *cpu)
+bool weft_state_list_cpu(struct weft_state *state, struct cpu *cpu)
 {
     const int32_t number = cpu->activity.cpu;
     while (state->cpu_by_number.count <= (size_t)number) {
@@ -53,10 +53,10 @@ struct cpu *weft_state_cpu(struct weft_state *state, int64_t number)
         name_idle_thread(state, idle, idle->cpu);
         cpu->idle = idle;
         cpu->activity = (struct weft_activity){idle->cpu, NULL, state->plain[WEFT_MODE_UNKNOWN]};
-        cpu->stretch_begin_ns = cpu->run_begin_ns = state->recording.span.begin_ns;
+        cpu->held.begin_ns = cpu->stretch_begin_ns = cpu->run_begin_ns = state->recording.span.begin_ns;
         weft_cpu_clear_stack(cpu);
     }
-    if (!idle || !list_cpu(state, cpu)) {
+    if (!idle || !weft_state_list_cpu(state, cpu)) {
         state->out_of_memory = true;
         return NULL;
     }
@@ -86,14 +86,19 @@ static bool runs_on(const struct weft_thread *thread, const struct cpu *cpu)
 void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted)
 {
     weft_cpu_end_stretch(state, cpu);
-    NOTIFY(state, run, cpu->activity.cpu, cpu->thread, cpu->run_begin_ns, state->now_ns, is_trusted)
+    if (state->kinds & WEFT_FACT_MODE) {
+        weft_cpu_release_stretches(state, cpu, is_trusted);
+    }
+    if (weft_state_wants(state, WEFT_FACT_RUN, cpu->run_begin_ns)) {
+        const struct weft_thread *thread = is_trusted ? cpu->thread : NULL;
+        const struct weft_activity activity = {
+            cpu->activity.cpu, thread, thread ? thread->submode : state->plain[WEFT_MODE_UNKNOWN]};
+        struct weft_fact run =
+            weft_fact_of(WEFT_FACT_RUN, activity, cpu->run_begin_ns, state->now_ns);
+        run.peer = is_trusted ? NULL : cpu->thread;
+        weft_state_tell(state, &run);
+    }
     cpu->run_begin_ns = state->now_ns;
-    memset(cpu->run_ns_by_mode, 0, sizeof cpu->run_ns_by_mode);
-}
-
-const int64_t *weft_state_run_times(const struct weft_state *state, int32_t cpu)
-{
-    return weft_state_known_cpu(state, cpu)->run_ns_by_mode;
 }
 
 /* The CPU's thread has left it unseen. */
@@ -222,6 +227,9 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
         weft_wait_begin(state, thread,
                         weft_event_integer(event, binding->fields[SWITCH_PREV_STATE], -1), binding);
     }
+    if (UNLIKELY(thread->status == WEFT_THREAD_DEAD)) {
+        weft_thread_abandon_call(state, thread);
+    }
 }
 
 /* An RTOS may trace the two sides of a switch as two events. Then the first only confirms who ran.
@@ -267,7 +275,8 @@ void weft_on_switch(struct weft_state *state, const struct binding *binding,
     if (entering && !entering->is_idle) {
         /* One whose events are not recorded may have run since it began to wait. */
         entering->is_away |= state->recording.is_partial && !entering->is_followed;
-        weft_wait_end_on_cpu(state, entering, cpu->activity.cpu);
+        weft_wait_end_on_cpu(state, entering, cpu->activity.cpu,
+ weft_event_integer(event, fields[SWITCH_NEXT_PRIORITY], WEFT_NO_NUMBER));
     }
     weft_cpu_begin_run(state, cpu, entering);
 }

@@ -49,7 +49,6 @@ struct frame *weft_cpu_push_frame(struct cpu *cpu, enum frame_kind kind,
         .kind = kind,
         .submode = submode,
         .begin_ns = begin_ns,
-        .raised_ns = WEFT_TIME_UNKNOWN,
         .received_ns = WEFT_TIME_UNKNOWN,
         .completed_ns = WEFT_TIME_UNKNOWN,
     };
@@ -61,7 +60,10 @@ void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t
     for (; cpu->depth > depth; cpu->depth--) {
         const struct frame *frame = &cpu->frames[cpu->depth];
         const struct weft_activity activity = {cpu->activity.cpu, cpu->thread, frame->submode};
-        NOTIFY(state, unfinished, &activity, frame->begin_ns)
+        if (frame->begin_ns != WEFT_TIME_UNKNOWN) {
+            weft_state_tell_span(state, WEFT_FACT_INTERRUPT, activity, frame->begin_ns,
+                                 WEFT_TIME_UNKNOWN);
+        }
         weft_cpu_doubt_stretch(state, cpu);
     }
 }
@@ -82,7 +84,8 @@ static struct frame *enter(struct weft_state *state, struct cpu *cpu, enum frame
     }
     struct frame *frame = weft_cpu_push_frame(cpu, kind, submode, state->now_ns);
     weft_cpu_refresh(state, cpu);
-    NOTIFY(state, interrupt_entry, &(struct weft_activity){cpu->activity.cpu, cpu->thread, submode})
+    const struct weft_activity activity = {cpu->activity.cpu, cpu->thread, submode};
+    frame->is_unselected = weft_state_drops(state, WEFT_FACT_INTERRUPT | WEFT_FACT_RAISE, &activity);
     return frame;
 }
 
@@ -94,20 +97,17 @@ static void leave(struct weft_state *state, const struct weft_event *event, enum
     if (UNLIKELY(!cpu)) {
         return;
     }
-    struct call call = {
-        .activity = {cpu->activity.cpu, cpu->thread,
-                     submode ? submode : state->plain[WEFT_MODE_IRQ]},
-        .begin_ns = WEFT_TIME_UNKNOWN,
-        .end_ns = state->now_ns,
-        .raised_ns = WEFT_TIME_UNKNOWN,
-    };
+    struct weft_activity activity = {cpu->activity.cpu, cpu->thread,
+                                     submode ? submode : state->plain[WEFT_MODE_IRQ]};
+    int64_t begin_ns = WEFT_TIME_UNKNOWN;
+    bool has_kept_entry = false;
     for (uint32_t level = cpu->depth; level > 0; level--) {
         const struct frame *frame = &cpu->frames[level];
         if (frame->kind == kind && (!submode || frame->submode == submode) &&
             (number == -1 || frame->submode->number == number)) {
-            call.activity.submode = frame->submode;
-            call.begin_ns = frame->begin_ns;
-            call.raised_ns = frame->raised_ns;
+            activity.submode = frame->submode;
+            begin_ns = frame->begin_ns;
+            has_kept_entry = begin_ns != WEFT_TIME_UNKNOWN && !frame->is_unselected;
             if (UNLIKELY(cpu->depth > level)) {
                 weft_cpu_abandon_frames(state, cpu, level);
             }
@@ -116,7 +116,13 @@ static void leave(struct weft_state *state, const struct weft_event *event, enum
             break;
         }
     }
-    NOTIFY(state, interrupt_exit, &call)
+    if (weft_state_wants(state, WEFT_FACT_INTERRUPT, begin_ns)) {
+        struct weft_fact fact = weft_fact_of(WEFT_FACT_INTERRUPT, activity, begin_ns, state->now_ns);
+        if (!has_kept_entry && weft_state_drops(state, WEFT_FACT_INTERRUPT, &activity)) {
+            fact.flags = WEFT_FACT_IS_UNSELECTED;
+        }
+        weft_state_tell(state, &fact);
+    }
 }
 
 static int64_t number_of(const struct binding *binding, const struct weft_event *event)
@@ -160,10 +166,16 @@ void weft_on_vector_exit(struct weft_state *state, const struct binding *binding
     leave(state, event, FRAME_VECTOR, binding->submode, -1);
 }
 
+/* A topic must not make a CPU, as the threads would then have other indexes than without it. */
+static struct cpu *cpu_for_topic(const struct weft_state *state, const struct weft_event *event)
+{
+    return weft_state_known_cpu(state, weft_state_cpu_number(state, event));
+}
+
 void weft_on_softirq_raise(struct weft_state *state, const struct binding *binding,
                            const struct weft_event *event)
 {
-    struct cpu *cpu = weft_state_event_cpu(state, event);
+    struct cpu *cpu = cpu_for_topic(state, event);
     const int64_t vector = number_of(binding, event);
     if (cpu && vector >= 0 && vector < SOFTIRQ_COUNT &&
         cpu->raised_ns[vector] == WEFT_TIME_UNKNOWN) {
@@ -179,9 +191,13 @@ void weft_on_softirq_entry(struct weft_state *state, const struct binding *bindi
     if (UNLIKELY(!cpu)) {
         return;
     }
-    struct frame *frame = enter(state, cpu, FRAME_SOFTIRQ, softirq_submode(state, vector));
-    if (vector >= 0 && vector < SOFTIRQ_COUNT) {
-        frame->raised_ns = cpu->raised_ns[vector];
+    const struct frame *frame = enter(state, cpu, FRAME_SOFTIRQ, softirq_submode(state, vector));
+    if (vector >= 0 && vector < SOFTIRQ_COUNT && cpu->raised_ns[vector] != WEFT_TIME_UNKNOWN) {
+        const struct weft_activity activity = {cpu->activity.cpu, cpu->thread, frame->submode};
+        struct weft_fact raise =
+            weft_fact_of(WEFT_FACT_RAISE, activity, cpu->raised_ns[vector], state->now_ns);
+        raise.flags = frame->is_unselected ? WEFT_FACT_IS_UNSELECTED : 0;
+        weft_state_tell(state, &raise);
         cpu->raised_ns[vector] = WEFT_TIME_UNKNOWN;
     }
 }
@@ -195,7 +211,7 @@ void weft_on_softirq_exit(struct weft_state *state, const struct binding *bindin
 /* An event without a CPU writes to a frame that nothing reads. */
 static struct frame *top_frame(struct weft_state *state, const struct weft_event *event)
 {
-    struct cpu *cpu = weft_state_event_cpu(state, event);
+    struct cpu *cpu = cpu_for_topic(state, event);
     return LIKELY(cpu) ? &cpu->frames[cpu->depth] : &state->frame_of_no_cpu;
 }
 
@@ -219,7 +235,7 @@ void weft_on_reception_entry(struct weft_state *state, const struct binding *bin
     (void)binding;
     struct frame *frame = top_frame(state, event);
     /* Where it has no exit, only the end of a context bounds it: user mode could last for ever. */
-    const struct cpu *cpu = weft_state_event_cpu(state, event);
+    const struct cpu *cpu = cpu_for_topic(state, event);
     const enum weft_mode mode = cpu ? cpu->activity.submode->mode : WEFT_MODE_UNKNOWN;
     frame->in_reception = state->recording.has_reception_exits || frame->kind != FRAME_THREAD ||
                           (mode != WEFT_MODE_USER && mode != WEFT_MODE_UNKNOWN);

@@ -21,9 +21,9 @@ struct frame {
     enum frame_kind kind;
     bool in_timer;
     bool in_reception;
+    bool is_unselected; /* the filter dropped its entry */
     const struct weft_submode *submode;
     int64_t begin_ns;
-    int64_t raised_ns;
     int64_t received_ns;
     int64_t completed_ns;
     uint64_t device;
@@ -35,18 +35,43 @@ enum {
     SOFTIRQ_COUNT = 10,
 };
 
+/* A stretch of a run that the next switch may yet deny. */
+struct held_stretch {
+    int64_t end_ns;
+    const struct weft_submode *submode;
+};
+
+struct held_stretches {
+    int64_t begin_ns;
+    VECTOR(struct held_stretch) latest;
+    VECTOR(uint64_t) spilled; /* earlier pages of them, as offsets in the state's scratch file */
+};
+
 struct cpu {
     struct weft_activity activity;
     struct weft_thread *thread; /* NULL if unknown */
     int64_t stretch_begin_ns;
     int64_t run_begin_ns;
-    int64_t run_ns_by_mode[MODE_COUNT];
+    struct held_stretches held;
     uint32_t depth; /* the index of the top frame */
     bool is_covered;
     bool is_past_cover;
     struct weft_thread *idle;
     int64_t raised_ns[SOFTIRQ_COUNT];
     struct frame frames[FRAME_LIMIT];
+};
+
+struct subscriber {
+    unsigned kinds;
+    fact_taker *take;
+    void *context;
+};
+
+/* A fact that began before a border, and became final after it. */
+struct crossing {
+    struct weft_fact fact;
+    struct weft_cause cause;
+    uint64_t border_count; /* by then */
 };
 
 /* What is known beforehand to happen between events. At one time, edges come in this order. */
@@ -77,18 +102,18 @@ struct weft_state {
     struct binding *bindings; /* from `first_class` on */
     size_t first_class;
     VECTOR(struct cpu *) cpu_by_number;
-    VECTOR(struct state_observer) observers;
+    unsigned kinds;    /* of fact that any subscriber takes */
+    int64_t border_ns; /* the last at which a snapshot was saved; or INT64_MIN */
+    VECTOR(struct subscriber) subscribers;
+    fact_filter *keeps; /* or NULL */
+    void *keeps_context;
     struct recording recording;
     struct weft_submode *plain[MODE_COUNT]; /* each mode without a submode */
-    bool observes_every_stretch;
-    bool observes_syscall_exits;
-    bool observes_every_call;
     bool out_of_memory;
 
     const struct weft_traces *traces;
     const struct weft_host *host;
     const struct event_map *event_map;
-    struct pool *pool; /* or NULL */
     unsigned topics;
     size_t class_count;
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
@@ -98,11 +123,16 @@ struct weft_state {
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */
     VECTOR(struct weft_thread *) threads;
+    size_t
+        made_thread_count; /* `threads` has so many, of which hindsight may have made the later */
+    uint64_t tid_serial;
     struct map thread_by_tid;
     struct map thread_by_vtid; /* of threads in containers */
     struct intern_set names;
     struct intern_set submodes;
     VECTOR(const struct weft_submode *) submode_list; /* with those of unknown modes */
+    VECTOR(struct weft_submode *) provisional_modes;
+    size_t provisional_count; /* of those in use; hindsight knows the later ones too */
     struct map numbered_calls;
     const struct weft_submode *softirqs[SOFTIRQ_COUNT];
     struct frame frame_of_no_cpu;
@@ -112,16 +142,73 @@ struct weft_state {
     VECTOR(struct weft_window) holes; /* in order and apart; here the end is inclusive */
     int64_t first_cover_end_ns;
     VECTOR(struct fate *) fates;
+
+    int spill_descriptor; /* or -1 */
+    uint64_t spill_bytes;
+    size_t spilled_count; /* of pages that are still held */
+    bool has_lost_spill;
+
+    uint64_t border_count;
+    VECTOR(struct crossing) crossings;
+    struct weft_thread *final_threads; /* with hindsight, by index; else NULL */
+    size_t final_count;
+    struct cpu *restored_cpus; /* room that each restoring uses again */
+    size_t restored_cpu_count;
     struct arena arena;
 };
 
-#define NOTIFY(state, callback, ...)                                                               \
-    for (size_t observer_index = 0; observer_index < (state)->observers.count; observer_index++) { \
-        const struct state_observer *observer = &(state)->observers.items[observer_index];         \
-        if (observer->callback) {                                                                  \
-            observer->callback(observer->context, __VA_ARGS__);                                    \
-        }                                                                                          \
+/* facts.c */
+
+/* Whether a fact is worth making. */
+static inline bool weft_state_wants(const struct weft_state *state, unsigned kind, int64_t begin_ns)
+{
+    return state->kinds & kind ||
+           UNLIKELY(begin_ns < state->border_ns && begin_ns != WEFT_TIME_UNKNOWN);
+}
+
+static inline struct weft_fact weft_fact_of(unsigned kind, struct weft_activity activity,
+                                            int64_t begin_ns, int64_t end_ns)
+{
+    return (struct weft_fact){begin_ns,       end_ns,         activity,
+                              (uint16_t)kind, .next_cpu = -1, .value = WEFT_NO_NUMBER};
+}
+
+/* Whether a subscriber takes facts of `kind`, and the filter drops the event at hand. */
+static inline bool weft_state_drops(const struct weft_state *state, unsigned kind,
+                                    const struct weft_activity *activity)
+{
+    return UNLIKELY(state->keeps) && state->kinds & kind &&
+           !state->keeps(state->keeps_context, activity);
+}
+
+void weft_state_tell(struct weft_state *state, const struct weft_fact *fact);
+
+/* Tells a fact that has no more to it than this. */
+void weft_state_tell_span(struct weft_state *state, unsigned kind, struct weft_activity activity,
+                          int64_t begin_ns, int64_t end_ns);
+
+/* False when memory runs out. */
+bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu);
+
+/* Tells the stretches that the CPU holds. */
+void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted);
+void weft_cpu_destroy(struct cpu *cpu);
+
+/* The mode of the stretch at hand has ended unseen. The caller refreshes the CPU. */
+void weft_cpu_doubt_stretch(struct weft_state *state, struct cpu *cpu);
+
+/* At a border, in place of the events after it: tells the facts that were open there. They are
+ * listed from the last to become final. */
+void weft_state_tell_crossings(struct weft_state *state, const struct crossing *crossings,
+                               size_t count);
+
+static inline void weft_binding_follow_context(struct binding *binding)
+{
+    if (binding->handle != weft_on_context) {
+        binding->then_handle = binding->handle;
+        binding->handle = weft_on_context;
     }
+}
 
 static inline const struct binding *weft_state_binding(const struct weft_state *state,
                                                        size_t class_index)
@@ -139,6 +226,9 @@ static inline bool weft_state_is_kernel_trace(const struct weft_state *state,
 /* Below, NULL also comes of running out of memory, which sets `out_of_memory`. */
 
 /* cpus.c */
+
+/* False when memory runs out. */
+bool weft_state_list_cpu(struct weft_state *state, struct cpu *cpu);
 
 /* Makes the CPU if it is new. NULL for a number that is no CPU's. */
 struct cpu *weft_state_cpu(struct weft_state *state, int64_t number);
@@ -174,12 +264,11 @@ static inline void weft_cpu_end_stretch(struct weft_state *state, struct cpu *cp
     if (UNLIKELY(state->now_ns <= cpu->stretch_begin_ns)) {
         return;
     }
-    const struct weft_submode *submode = cpu->activity.submode;
-    if (LIKELY(submode->unknown_serial == 0)) {
-        cpu->run_ns_by_mode[submode->mode] += state->now_ns - cpu->stretch_begin_ns;
-    }
-    if (submode->unknown_serial != 0 || state->observes_every_stretch) {
-        NOTIFY(state, slice, &cpu->activity, cpu->stretch_begin_ns, state->now_ns)
+    if (state->kinds & WEFT_FACT_MODE &&
+        (LIKELY(cpu->held.latest.count < cpu->held.latest.capacity) ||
+         weft_cpu_make_room(state, cpu))) {
+        cpu->held.latest.items[cpu->held.latest.count++] =
+            (struct held_stretch){state->now_ns, cpu->activity.submode};
     }
     cpu->stretch_begin_ns = state->now_ns;
 }
@@ -207,12 +296,6 @@ void weft_cpu_lose_run(struct weft_state *state, struct cpu *cpu);
 /* Whether `tid` means the thread that the CPU has, whose tid an exec may have changed unseen. */
 bool weft_cpu_goes_by(struct weft_state *state, struct cpu *cpu, int64_t tid);
 
-/* The mode of the stretch at hand has ended unseen. The caller refreshes the CPU. */
-static inline void weft_cpu_doubt_stretch(const struct weft_state *state, struct cpu *cpu)
-{
-    cpu->activity.submode = state->plain[WEFT_MODE_UNKNOWN];
-}
-
 /* The thread that a switch means by `tid`. */
 struct weft_thread *weft_cpu_thread(struct weft_state *state, struct cpu *cpu, int64_t tid);
 
@@ -238,6 +321,9 @@ void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thre
 
 /* A thread that executes takes over the tid of its leader, which is gone. */
 void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid);
+
+/* Raises `made_thread_count`. False when memory runs out. */
+bool weft_state_make_threads(struct weft_state *state, size_t count);
 
 struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid);
 
@@ -266,6 +352,9 @@ struct weft_submode *weft_state_new_submode(struct weft_state *state, enum weft_
 const struct weft_submode *weft_state_submode_of(struct weft_state *state, enum weft_mode mode,
                                                  int64_t number, const char *name, size_t length);
 
+/* False when memory runs out. */
+bool weft_state_add_provisional_mode(struct weft_state *state);
+
 /* Leaves the thread in a new unknown mode, with no open call. */
 void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *thread);
 
@@ -285,12 +374,14 @@ const struct weft_window *weft_state_hole_since(const struct weft_state *state, 
 
 /* Until when the thread's wait is certain: now, or the beginning of a hole. */
 int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread);
-struct wait weft_wait_of(const struct weft_thread *thread, int64_t end_ns);
+struct weft_fact weft_wait_of(const struct weft_state *state, const struct weft_thread *thread,
+                              int64_t end_ns);
 void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
                             enum weft_thread_status status);
 void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64_t prev_state,
                      const struct binding *binding);
-void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu);
+void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu,
+                          int64_t priority);
 void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thread);
 
 static inline bool weft_status_is_wait(enum weft_thread_status status)
@@ -305,13 +396,9 @@ enum weft_status weft_state_bind(struct weft_state *state, struct weft_error **e
 
 /* state.c */
 
-/* `at_hand`, unless it is NULL, follows the events for observers to see. */
+/* `at_hand`, unless it is NULL, follows the events for subscribers to see. */
 void weft_state_feed_run(struct weft_state *state, struct event_run run,
                          const struct weft_event **at_hand);
-
-/* Applies the host's events, or those of a window that starts where the last one ended. */
-enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
-                                 struct weft_error **error);
 
 static ALWAYS_INLINE void weft_state_advance_inline(struct weft_state *state, int64_t time_ns)
 {

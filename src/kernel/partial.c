@@ -77,10 +77,14 @@ static void follow_context(struct weft_state *state, const struct binding *bindi
     }
 }
 
-static void on_event(struct weft_state *state, const struct binding *binding,
+void weft_on_context(struct weft_state *state, const struct binding *binding,
                      const struct weft_event *event)
 {
-    follow_context(state, binding, event);
+    /* Asking makes the thread, and the state must be the same whether or not anyone else asks. */
+    (void)weft_state_activity(state, event);
+    if (binding->names_thread) {
+        follow_context(state, binding, event);
+    }
     if (binding->then_handle) {
         binding->then_handle(state, binding, event);
     }
@@ -115,8 +119,7 @@ enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_
         if (binding->is_kernel && binding->context_tid) {
             binding->names_thread = true;
             binding->is_plain = false;
-            binding->then_handle = binding->handle;
-            binding->handle = on_event;
+            weft_binding_follow_context(binding);
         }
     }
     return WEFT_OK;

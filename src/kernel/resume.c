@@ -249,9 +249,9 @@ static void meet_fate(struct weft_state *state, const struct fate *fate)
     }
     if (weft_status_is_wait(thread->status) && weft_status_is_wait(fate->wait_status) &&
         fate->wait_end_ns > thread->since_ns) {
-        struct wait wait = weft_wait_of(thread, fate->wait_end_ns);
-        wait.status = fate->wait_status;
-        NOTIFY(state, wait, &wait)
+        struct weft_fact wait = weft_wait_of(state, thread, fate->wait_end_ns);
+        wait.status = (uint8_t)fate->wait_status;
+        weft_state_tell(state, &wait);
     }
 }
 

@@ -7,11 +7,11 @@
 /* clang-format off */
 static const struct role roles[] = {
     {"sched_switch", NULL, weft_on_switch, 0,
-     {"prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm"}},
-    {"sched_waking", NULL, weft_on_waking, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
-    {"sched_wakeup", NULL, weft_on_wakeup, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
-    {"sched_wakeup_new", NULL, weft_on_wakeup, TOPIC_WAITS, {"tid", "comm", "target_cpu"}},
-    {"sched_migrate_task", NULL, weft_on_migration, TOPIC_WAITS, {"tid", "dest_cpu"}},
+     {"prev_tid", "prev_comm", "prev_state", "next_tid", "next_comm", "next_prio"}},
+    {"sched_waking", NULL, weft_on_waking, 0, {"tid", "comm", "target_cpu"}},
+    {"sched_wakeup", NULL, weft_on_wakeup, 0, {"tid", "comm", "target_cpu"}},
+    {"sched_wakeup_new", NULL, weft_on_wakeup, 0, {"tid", "comm", "target_cpu"}},
+    {"sched_migrate_task", NULL, weft_on_migration, 0, {"tid", "dest_cpu"}},
     {"sched_process_fork", NULL, weft_on_fork, 0,
      {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid"}},
     {"sched_process_exec", NULL, weft_on_exec, 0, {"tid", "old_tid", "filename"}},
@@ -20,16 +20,16 @@ static const struct role roles[] = {
      {"tid", "vtid", "name", "pid", "ppid", "type", "status", "cpu"}},
     {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid"}},
 
-    {"syscall_entry", "sys_enter", weft_on_syscall_entry, TOPIC_SYSCALLS, {"id"}},
-    {"syscall_exit", "exit_syscall", weft_on_syscall_exit, TOPIC_SYSCALLS, {"id", "ret"}},
+    {"syscall_entry", "sys_enter", weft_on_syscall_entry, 0, {"id"}},
+    {"syscall_exit", "exit_syscall", weft_on_syscall_exit, 0, {"id", "ret"}},
 
-    {"irq_handler_entry", NULL, weft_on_handler_entry, TOPIC_INTERRUPTS, {"irq", "name"}},
-    {"irq_handler_exit", NULL, weft_on_handler_exit, TOPIC_INTERRUPTS, {"irq"}},
-    {"x86_irq_vectors_entry", NULL, weft_on_vector_entry, TOPIC_INTERRUPTS, {NULL}},
-    {"x86_irq_vectors_exit", NULL, weft_on_vector_exit, TOPIC_INTERRUPTS, {NULL}},
+    {"irq_handler_entry", NULL, weft_on_handler_entry, 0, {"irq", "name"}},
+    {"irq_handler_exit", NULL, weft_on_handler_exit, 0, {"irq"}},
+    {"x86_irq_vectors_entry", NULL, weft_on_vector_entry, 0, {NULL}},
+    {"x86_irq_vectors_exit", NULL, weft_on_vector_exit, 0, {NULL}},
     {"irq_softirq_raise", "softirq_raise", weft_on_softirq_raise, TOPIC_RAISES, {"vec"}},
-    {"irq_softirq_entry", "softirq_entry", weft_on_softirq_entry, TOPIC_INTERRUPTS, {"vec"}},
-    {"irq_softirq_exit", "softirq_exit", weft_on_softirq_exit, TOPIC_INTERRUPTS, {"vec"}},
+    {"irq_softirq_entry", "softirq_entry", weft_on_softirq_entry, 0, {"vec"}},
+    {"irq_softirq_exit", "softirq_exit", weft_on_softirq_exit, 0, {"vec"}},
     {"x86_exceptions_page_fault_user", "page_fault_user", NULL, 0, {NULL}},
     {"x86_exceptions_page_fault_kernel", "page_fault_kernel", NULL, 0, {NULL}},
 
@@ -51,7 +51,7 @@ static const struct role roles[] = {
     {"kmem_mm_page_alloc", "mm_page_alloc", NULL, 0, {NULL}},
     {"kmem_mm_page_free", "mm_page_free", NULL, 0, {NULL}},
     {"lttng_statedump_block_device", NULL, NULL, 0, {NULL}},
-    {"lttng_statedump_file_descriptor", NULL, NULL, 0, {NULL}},
+    {"lttng_statedump_file_descriptor", NULL, weft_on_file_dump, 0, {"pid"}},
 };
 /* clang-format on */
 
@@ -76,7 +76,7 @@ const struct role *weft_role_named(const char *name)
 static const struct role *role_of_whole_name(const char *name)
 {
     const struct role *role = weft_role_named(name);
-    return role && role->topics != TOPIC_SYSCALLS ? role : NULL;
+    return role && !weft_role_is_syscall(role) ? role : NULL;
 }
 
 static const struct role *role_of_any_age(const char *name)

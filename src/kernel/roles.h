@@ -17,6 +17,7 @@ enum {
     SWITCH_PREV_STATE,
     SWITCH_NEXT_TID,
     SWITCH_NEXT_COMM,
+    SWITCH_NEXT_PRIORITY,
 };
 enum {
     WAKE_TID,
@@ -51,6 +52,9 @@ enum {
     DUMP_TYPE,
     DUMP_STATUS,
     DUMP_CPU,
+};
+enum {
+    FILE_DUMP_PID,
 };
 enum {
     SYSCALL_ID,
@@ -91,7 +95,7 @@ struct binding {
     const struct weft_field *fields[ROLE_FIELD_LIMIT];
 
     const struct role *role;
-    role_handler *then_handle; /* with `names_thread`: what `handle` goes on to; or NULL */
+    role_handler *then_handle; /* or NULL */
     const struct weft_field *context_tid; /* in user space, within its namespace */
     const struct weft_field *context_pid;
     const struct weft_field *context_name;
@@ -116,11 +120,17 @@ const char *weft_role_perf_field(const char *name);
 
 role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
 role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
-    weft_on_namespace_dump;
+    weft_on_namespace_dump, weft_on_file_dump;
 role_handler weft_on_syscall_entry, weft_on_syscall_exit;
 role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
 role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;
 role_handler weft_on_timer_entry, weft_on_timer_exit, weft_on_request_complete;
 role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received;
+role_handler weft_on_context; /* goes on to `then_handle` */
+
+static inline bool weft_role_is_syscall(const struct role *role)
+{
+    return role->handle == weft_on_syscall_entry || role->handle == weft_on_syscall_exit;
+}
 
 #endif

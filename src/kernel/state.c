@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/error.h"
 #include "kernel/machine.h"
 #include "trace/merge.h"
@@ -25,7 +27,8 @@ enum weft_status weft_state_create(const struct weft_traces *traces, const struc
     }
     made->traces = traces;
     made->host = host;
-    made->topics = topics;
+    made->border_ns = INT64_MIN;
+    made->spill_descriptor = -1;
     made->event_map = traces->event_map;
     made->recording.is_rtos = traces->event_map != NULL;
     const enum weft_status status = start(made, error);
@@ -33,6 +36,7 @@ enum weft_status weft_state_create(const struct weft_traces *traces, const struc
         weft_state_destroy(made);
         return status;
     }
+    weft_state_follow(made, topics);
     *state = made;
     return WEFT_OK;
 }
@@ -42,9 +46,18 @@ void weft_state_destroy(struct weft_state *state)
     if (!state) {
         return;
     }
+    for (size_t i = 0; i < state->cpu_by_number.count; i++) {
+        weft_cpu_destroy(state->cpu_by_number.items[i]);
+    }
+    if (state->spill_descriptor >= 0) {
+        close(state->spill_descriptor);
+    }
+    free(state->final_threads);
+    VECTOR_RELEASE(&state->crossings);
+    VECTOR_RELEASE(&state->provisional_modes);
     VECTOR_RELEASE(&state->cpu_by_number);
     VECTOR_RELEASE(&state->cpu_numbers);
-    VECTOR_RELEASE(&state->observers);
+    VECTOR_RELEASE(&state->subscribers);
     VECTOR_RELEASE(&state->threads);
     VECTOR_RELEASE(&state->submode_list);
     VECTOR_RELEASE(&state->edges);
@@ -71,15 +84,6 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
     return wants_any;
 }
 
-enum weft_status weft_state_observe(struct weft_state *state, const struct state_observer *observer,
-                                    struct weft_error **error)
-{
-    state->observes_every_stretch |= observer->slice && !observer->uses_run_times;
-    state->observes_syscall_exits |= observer->syscall_exit != NULL;
-    state->observes_every_call |= observer->syscall_exit && !observer->needs_only_calls_that_waited;
-    return VECTOR_PUSH(&state->observers, *observer) ? WEFT_OK : weft_fail_memory(error);
-}
-
 void weft_state_advance(struct weft_state *state, int64_t time_ns)
 {
     weft_state_advance_inline(state, time_ns);
@@ -92,6 +96,9 @@ void weft_state_apply(struct weft_state *state, const struct weft_event *event)
 
 enum weft_status weft_state_check(const struct weft_state *state, struct weft_error **error)
 {
+    if (state->has_lost_spill) {
+        return weft_fail(error, WEFT_ERROR_SYSTEM, "cannot read back a temporary file");
+    }
     return state->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
 }
 
@@ -111,13 +118,7 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
             weft_wait_end_with_trace(state, state->threads.items[i]);
         }
     }
-    NOTIFY(state, end, state->now_ns)
     return weft_state_check(state, error);
-}
-
-void weft_state_lend_pool(struct weft_state *state, struct pool *pool)
-{
-    state->pool = pool;
 }
 
 void weft_state_feed_run(struct weft_state *state, struct event_run run,
@@ -133,35 +134,6 @@ void weft_state_feed_run(struct weft_state *state, struct event_run run,
     }
 }
 
-enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
-                                 struct weft_error **error)
-{
-    bool *wanted = calloc(state->traces->class_count + 1, sizeof *wanted);
-    if (!wanted) {
-        return weft_fail_memory(error);
-    }
-    const struct merge_request request = {
-        .host = state->host, .window = window, .wanted_classes = wanted, .pool = state->pool};
-    struct merge *merge = NULL;
-    enum weft_status status = weft_state_want_classes(state, wanted)
-                                  ? weft_merge_open(state->traces, &request, &merge, error)
-                                  : WEFT_END;
-    struct event_run run = {0};
-    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        weft_state_feed_run(state, run, NULL);
-        status = weft_state_check(state, error);
-    }
-    weft_merge_close(merge);
-    free(wanted);
-    return status == WEFT_END ? WEFT_OK : status;
-}
-
-enum weft_status weft_state_replay(struct weft_state *state, struct weft_error **error)
-{
-    TRY(weft_state_feed(state, NULL, error));
-    return weft_state_finish(state, error);
-}
-
 struct weft_activity weft_state_cpu_activity(const struct weft_state *state, int32_t number)
 {
     const struct cpu *cpu = weft_state_known_cpu(state, number);
@@ -173,13 +145,25 @@ struct weft_activity weft_state_cpu_activity(const struct weft_state *state, int
                                                         : state->plain[WEFT_MODE_UNKNOWN]};
 }
 
+/* Only where the state itself follows contexts may asking teach it anything. */
+static const struct weft_thread *named_thread(struct weft_state *state,
+                                              const struct binding *binding,
+                                              const struct weft_event *event)
+{
+    if (binding->handle == weft_on_context || !binding->context_tid) {
+        return weft_state_context_thread(state, binding, event);
+    }
+    const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
+    return tid > 0 ? weft_state_find_thread(state, tid) : NULL;
+}
+
 struct weft_activity weft_state_activity(struct weft_state *state, const struct weft_event *event)
 {
     const struct binding *binding = weft_state_binding(state, event->class_index);
     const int32_t number = weft_state_cpu_number(state, event);
     const struct weft_submode *unknown = state->plain[WEFT_MODE_UNKNOWN];
     if (!binding->is_kernel) {
-        const struct weft_thread *thread = weft_state_context_thread(state, binding, event);
+        const struct weft_thread *thread = named_thread(state, binding, event);
         return (struct weft_activity){number, thread,
                                       thread ? state->plain[WEFT_MODE_USER] : unknown};
     }
@@ -192,7 +176,7 @@ struct weft_activity weft_state_activity(struct weft_state *state, const struct 
         }
     }
     if (!activity.thread) {
-        activity.thread = weft_state_context_thread(state, binding, event);
+        activity.thread = named_thread(state, binding, event);
         if (activity.thread && activity.submode == unknown) {
             activity.submode = activity.thread->submode;
         }

@@ -61,6 +61,17 @@ const struct weft_submode *weft_state_submode_of(struct weft_state *state, enum 
     return submode ? submode : state->plain[mode];
 }
 
+bool weft_state_add_provisional_mode(struct weft_state *state)
+{
+    struct weft_submode *submode = weft_state_new_submode(state, WEFT_MODE_UNKNOWN);
+    if (!submode || !VECTOR_PUSH(&state->provisional_modes, submode)) {
+        state->out_of_memory = true;
+        return false;
+    }
+    submode->is_provisional = true;
+    return true;
+}
+
 void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *thread)
 {
     weft_thread_abandon_call(state, thread);
@@ -70,12 +81,11 @@ void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *threa
     }
     /* Without system calls in the trace, only the state dump can prove a mode, and for all time. */
     if (!thread->submode || state->recording.has_syscalls) {
-        thread->unproved = weft_state_new_submode(state, WEFT_MODE_UNKNOWN);
-        thread->submode = state->plain[WEFT_MODE_UNKNOWN];
-        if (thread->unproved) {
-            thread->unproved->unknown_serial = ++thread->unknown_modes;
-            thread->submode = thread->unproved;
-        }
+        const bool is_made = state->provisional_count < state->provisional_modes.count ||
+                             weft_state_add_provisional_mode(state);
+        thread->unproved =
+            is_made ? state->provisional_modes.items[state->provisional_count++] : NULL;
+        thread->submode = is_made ? thread->unproved : state->plain[WEFT_MODE_UNKNOWN];
     }
 }
 
@@ -87,6 +97,16 @@ size_t weft_state_submode_count(const struct weft_state *state)
 const struct weft_submode *weft_state_submode_at(const struct weft_state *state, size_t index)
 {
     return state->submode_list.items[index];
+}
+
+enum weft_mode weft_submode_mode(const struct weft_submode *submode)
+{
+    return weft_submode_settled(submode)->mode;
+}
+
+const char *weft_submode_name(const struct weft_submode *submode)
+{
+    return weft_submode_settled(submode)->name;
 }
 
 const char *weft_mode_name(enum weft_mode mode)

@@ -62,7 +62,7 @@ void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thre
 {
     if (thread->call_begin_ns != WEFT_TIME_UNKNOWN) {
         const struct weft_activity activity = {thread->cpu, thread, thread->submode};
-        NOTIFY(state, unfinished, &activity, thread->call_begin_ns)
+        weft_state_tell_span(state, WEFT_FACT_SYSCALL, activity, thread->call_begin_ns, WEFT_TIME_UNKNOWN);
         thread->call_begin_ns = WEFT_TIME_UNKNOWN;
     }
 }
@@ -103,7 +103,10 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
     thread->call_begin_ns = state->now_ns;
     change_mode(state, cpu, thread, call);
     const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, call};
-    NOTIFY(state, syscall_entry, &activity)
+    thread->is_call_unselected = weft_state_drops(state, WEFT_FACT_SYSCALL, &activity);
+    if (UNLIKELY(state->kinds & FACT_CALL_ENTRY)) {
+        weft_state_tell_span(state, FACT_CALL_ENTRY, activity, state->now_ns, state->now_ns);
+    }
 }
 
 /* Where the scheduler's events are missing, a call may span a hole that no switch reveals. */
@@ -114,19 +117,21 @@ static bool spans_hole(const struct weft_state *state, const struct cpu *cpu,
            weft_state_hole_since(state, thread->call_begin_ns);
 }
 
-/* `call` comes with its activity and, if its exit matches an entry, its beginning. */
 static void tell_exit(struct weft_state *state, const struct binding *binding,
-                      const struct weft_event *event, struct call call)
+                      const struct weft_event *event, struct weft_fact call)
 {
     /* A return from a signal handler leaves with the number -1: it ends a call, but not as one. */
     if (binding->fields[SYSCALL_ID] &&
         weft_event_integer(event, binding->fields[SYSCALL_ID], 0) == -1) {
         call.begin_ns = WEFT_TIME_UNKNOWN;
     }
-    call.end_ns = state->now_ns;
-    call.result = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
-    call.raised_ns = WEFT_TIME_UNKNOWN;
-    NOTIFY(state, syscall_exit, &call)
+    call.value = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
+    if (UNLIKELY(state->keeps) &&
+        (call.begin_ns == WEFT_TIME_UNKNOWN || call.activity.thread->is_call_unselected) &&
+        weft_state_drops(state, WEFT_FACT_SYSCALL, &call.activity)) {
+        call.flags = WEFT_FACT_IS_UNSELECTED;
+    }
+    weft_state_tell(state, &call);
 }
 
 void weft_on_syscall_exit(struct weft_state *state, const struct binding *binding,
@@ -151,9 +156,8 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
         thread->call_begin_ns = WEFT_TIME_UNKNOWN;
         change_mode(state, cpu, thread, state->plain[WEFT_MODE_USER]);
     }
-    if (state->observes_every_call ||
-        (state->observes_syscall_exits && thread && thread->since_ns > begin_ns)) {
+    if (weft_state_wants(state, WEFT_FACT_SYSCALL, begin_ns)) {
         const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
-        tell_exit(state, binding, event, (struct call){activity, .begin_ns = begin_ns});
+        tell_exit(state, binding, event, weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns));
     }
 }

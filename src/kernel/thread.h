@@ -2,7 +2,7 @@
 #ifndef WEFT_KERNEL_THREAD_H
 #define WEFT_KERNEL_THREAD_H
 
-#include <weft/state.h>
+#include <weft/facts.h>
 
 #include "decode/field.h"
 
@@ -14,7 +14,7 @@ enum {
  * every stretch of a thread's life in an unknown mode has its own, for a later event to settle. */
 struct weft_submode {
     enum weft_mode mode;
-    uint32_t unknown_serial;           /* counts a thread's unknown modes from 1; else 0 */
+    bool is_provisional; /* such an unknown mode */
     uint32_t index;                    /* dense in its state */
     const char *name;                  /* or NULL */
     int64_t number;                    /* of an interrupt or softirq; else -1 */
@@ -27,28 +27,6 @@ static inline const struct weft_submode *weft_submode_settled(const struct weft_
     return submode->proved ? submode->proved : submode;
 }
 
-enum weft_cause_kind {
-    WEFT_CAUSE_UNKNOWN,
-    WEFT_CAUSE_THREAD,
-    WEFT_CAUSE_TIMER,
-    WEFT_CAUSE_DISK,
-    WEFT_CAUSE_NETWORK,
-    WEFT_CAUSE_INTERRUPT, /* any other; `interrupt` is NULL if it was not traced */
-};
-
-/* The innermost context of a CPU at one moment: why it woke a thread, or sent a packet. */
-struct weft_cause {
-    enum weft_cause_kind kind;
-    int32_t cpu;
-    int64_t time_ns;
-    const struct weft_thread *thread;     /* on the CPU, if only interrupted; or NULL */
-    const struct weft_submode *interrupt; /* the innermost one open; or NULL */
-    /* When this CPU received the packet or completed the request; or WEFT_TIME_UNKNOWN. */
-    int64_t source_ns;
-    uint64_t device; /* of that request */
-    uint64_t sector;
-};
-
 struct weft_thread {
     int64_t tid;
     const struct weft_submode *submode; /* under any interrupts */
@@ -56,11 +34,11 @@ struct weft_thread {
     int64_t call_begin_ns;              /* of the open system call, if its entry was seen */
     int64_t since_ns;
     enum weft_thread_status status; /* holes aside: see weft_state_thread_status */
-    uint32_t index;                 /* dense in its state, in the order first seen */
     int32_t cpu;                    /* where it runs or last ran; or -1 */
     int32_t target_cpu;             /* where it was woken to; or -1 */
     bool is_idle;
     bool stands_for_idle; /* an RTOS thread in whose place its CPU's idle thread is run */
+    bool is_call_unselected; /* the filter dropped the entry of its open call */
     bool is_followed;     /* in a partial recording: its events are there */
     bool is_ending;       /* an RTOS has deleted it, and it has yet to leave its CPU */
     bool saw_wait_begin;
@@ -80,17 +58,11 @@ struct weft_thread {
     const struct weft_thread *parent; /* which forked it; or NULL */
     int64_t birth_ns;
     int64_t first_tid; /* an exec may change `tid` */
-    uint32_t unknown_modes;
+    uint64_t tid_serial; /* counts all takings of a tid up to its last; 0 for an idle thread */
+    uint32_t index; /* dense in its state, in the order first seen */
     const struct weft_submode *suspended_softirq;
     int64_t suspended_softirq_begin_ns;
     struct weft_cause waker;
-};
-
-/* Who is doing what, and where. */
-struct weft_activity {
-    int32_t cpu;                        /* or -1 */
-    const struct weft_thread *thread;   /* NULL if unknown */
-    const struct weft_submode *submode; /* never NULL */
 };
 
 #endif

@@ -12,18 +12,32 @@ enum {
 
 static void register_tid(struct weft_state *state, struct weft_thread *thread)
 {
+    thread->tid_serial = ++state->tid_serial;
     state->out_of_memory |= !weft_map_put(&state->thread_by_tid, (uint64_t)thread->tid, thread);
+}
+
+bool weft_state_make_threads(struct weft_state *state, size_t count)
+{
+    bool fits = VECTOR_RESERVE(&state->threads, count);
+    while (fits && state->made_thread_count < count) {
+        struct weft_thread *thread = ARENA_NEW(&state->arena, struct weft_thread);
+        state->threads.items[state->made_thread_count] = thread;
+        fits = thread != NULL;
+        state->made_thread_count += fits;
+    }
+    state->out_of_memory |= !fits;
+    return fits;
 }
 
 struct weft_thread *weft_state_new_thread(struct weft_state *state, int64_t tid)
 {
-    struct weft_thread *thread = ARENA_NEW(&state->arena, struct weft_thread);
-    if (!thread || !VECTOR_PUSH(&state->threads, thread)) {
-        state->out_of_memory = true;
+    if (!weft_state_make_threads(state, state->threads.count + 1)) {
         return NULL;
     }
+    struct weft_thread *thread = state->threads.items[state->threads.count];
+    memset(thread, 0, sizeof *thread);
     thread->tid = thread->first_tid = thread->vtid = tid;
-    thread->index = (uint32_t)(state->threads.count - 1);
+    thread->index = (uint32_t)state->threads.count++;
     thread->since_ns = state->recording.span.begin_ns;
     thread->cpu = thread->target_cpu = -1;
     thread->pid = thread->parent_pid = -1;
@@ -52,6 +66,15 @@ struct weft_thread *weft_state_get_thread(struct weft_state *state, int64_t tid)
     return thread || tid == -1 ? thread : replace_thread(state, tid);
 }
 
+static NEVER_INLINE void tell_moment(struct weft_state *state, unsigned kind,
+                                     const struct weft_thread *thread)
+{
+    const struct weft_activity activity = {-1, thread, thread->submode};
+    struct weft_fact fact = weft_fact_of(kind, activity, state->now_ns, state->now_ns);
+    fact.peer = kind == WEFT_FACT_THREAD ? thread->parent : NULL;
+    weft_state_tell(state, &fact);
+}
+
 struct weft_thread *weft_state_schedule_thread(struct weft_state *state, int64_t tid)
 {
     struct weft_thread *thread = weft_state_get_thread(state, tid);
@@ -64,6 +87,7 @@ struct weft_thread *weft_state_schedule_thread(struct weft_state *state, int64_t
     }
     if (UNLIKELY(thread && thread->first_scheduled_ns == WEFT_TIME_UNKNOWN)) {
         thread->first_scheduled_ns = state->now_ns;
+        tell_moment(state, WEFT_FACT_THREAD, thread);
     }
     return thread;
 }
@@ -202,7 +226,7 @@ void weft_on_fork(struct weft_state *state, const struct binding *binding,
         weft_thread_set_pid(state, parent, weft_event_integer(event, fields[FORK_PARENT_PID], -1));
         inherit(state, child, parent);
     }
-    NOTIFY(state, fork, child)
+    tell_moment(state, WEFT_FACT_THREAD, child);
 }
 
 void weft_on_deletion(struct weft_state *state, const struct binding *binding,
@@ -259,7 +283,7 @@ void weft_on_exec(struct weft_state *state, const struct binding *binding,
         weft_thread_forget_mode(state, thread);
         weft_cpu_refresh(state, cpu);
     }
-    NOTIFY(state, exec, thread)
+    tell_moment(state, WEFT_FACT_EXEC, thread);
 }
 
 static void take_status_from_dump(struct weft_state *state, struct weft_thread *thread,
@@ -275,12 +299,29 @@ static void take_status_from_dump(struct weft_state *state, struct weft_thread *
     }
 }
 
+/* Those who follow open files make it just before, and must not change the threads' indexes. */
+static void make_process(struct weft_state *state, const struct weft_event *event,
+                         const struct weft_field *pid_field)
+{
+    const int64_t pid = weft_event_integer(event, pid_field, -1);
+    if (pid > 0) {
+        (void)weft_state_get_thread(state, pid);
+    }
+}
+
+void weft_on_file_dump(struct weft_state *state, const struct binding *binding,
+                       const struct weft_event *event)
+{
+    make_process(state, event, binding->fields[FILE_DUMP_PID]);
+}
+
 /* The dump runs while tracing goes on, so it only fills gaps. */
 void weft_on_process_dump(struct weft_state *state, const struct binding *binding,
                           const struct weft_event *event)
 {
     const struct weft_field *const *fields = binding->fields;
     const int64_t tid = weft_event_integer(event, fields[DUMP_TID], -1);
+    make_process(state, event, fields[DUMP_PID]);
     struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
     if (!thread) {
         return;
@@ -346,6 +387,17 @@ const char *weft_thread_process_name(const struct weft_thread *thread)
         return "idle";
     }
     return thread->leader ? thread->leader->name : thread->name;
+}
+
+bool weft_thread_is_idle(const struct weft_thread *thread)
+{
+    return thread->is_idle || thread->stands_for_idle;
+}
+
+const struct weft_thread *weft_state_final_thread(const struct weft_state *state,
+                                                  const struct weft_thread *thread)
+{
+    return thread->index < state->final_count ? &state->final_threads[thread->index] : thread;
 }
 
 int64_t weft_thread_birth_ns(const struct weft_thread *thread)

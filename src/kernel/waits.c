@@ -87,28 +87,31 @@ int64_t weft_wait_certain_until(const struct weft_state *state, const struct wef
     return hole ? MAXIMUM(hole->begin_ns, thread->since_ns) : state->now_ns;
 }
 
-struct wait weft_wait_of(const struct weft_thread *thread, int64_t end_ns)
+struct weft_fact weft_wait_of(const struct weft_state *state, const struct weft_thread *thread,
+                              int64_t end_ns)
 {
-    return (struct wait){
-        .thread = thread,
-        .status = thread->status,
-        .begin_ns = thread->since_ns,
-        .end_ns = end_ns,
-        .left_cpu = thread->cpu,
-        .next_cpu = -1,
-        .submode = thread->submode,
-        .is_uninterruptible = thread->is_uninterruptible,
-        .waker = thread->status == WEFT_THREAD_WOKEN ? &thread->waker : NULL,
-    };
+    const struct weft_activity left = {thread->cpu, thread, thread->submode};
+    struct weft_fact wait = weft_fact_of(WEFT_FACT_WAIT, left, thread->since_ns, end_ns);
+    wait.status = (uint8_t)thread->status;
+    wait.flags = thread->is_uninterruptible ? WEFT_FACT_IS_UNINTERRUPTIBLE : 0;
+    if (thread->status == WEFT_THREAD_WOKEN && state->topics & TOPIC_CAUSES) {
+        wait.cause = &thread->waker;
+    }
+    return wait;
+}
+
+static bool wants_wait(const struct weft_state *state, const struct weft_thread *thread)
+{
+    return weft_state_wants(state, WEFT_FACT_WAIT, thread->since_ns);
 }
 
 /* The thread may have run unseen, so what it was in the middle of is no longer known. */
 static void cut_wait(struct weft_state *state, struct weft_thread *thread, int64_t certain_ns)
 {
     if (weft_status_is_wait(thread->status)) {
-        struct wait wait = weft_wait_of(thread, certain_ns);
-        wait.is_cut_by_loss = true;
-        NOTIFY(state, wait, &wait)
+        struct weft_fact wait = weft_wait_of(state, thread, certain_ns);
+        wait.flags |= WEFT_FACT_IS_CUT;
+        weft_state_tell(state, &wait);
     }
     weft_thread_forget_mode(state, thread);
     weft_thread_set_status(state, thread, WEFT_THREAD_UNKNOWN);
@@ -131,7 +134,7 @@ static void end_wait_away(struct weft_state *state, struct weft_thread *thread)
     }
 }
 
-void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu)
+void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu, int64_t priority)
 {
     end_wait_away(state, thread);
     if (thread->status != WEFT_THREAD_RUNNING && !end_wait_at_hole(state, thread)) {
@@ -140,11 +143,14 @@ void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, 
             thread->status = WEFT_THREAD_WOKEN;
         }
         /* A thread that runs while blocked was woken, but nothing says when. */
-        if (weft_status_is_wait(thread->status) && thread->status != WEFT_THREAD_BLOCKED) {
-            struct wait wait = weft_wait_of(thread, state->now_ns);
+        if (weft_status_is_wait(thread->status) && thread->status != WEFT_THREAD_BLOCKED && wants_wait(state, thread)) {
+            struct weft_fact wait = weft_wait_of(state, thread, state->now_ns);
+            const struct weft_activity coming = {cpu, thread, thread->submode};
             wait.next_cpu = cpu;
-            wait.is_whole = thread->saw_wait_begin;
-            NOTIFY(state, wait, &wait)
+            wait.value = priority;
+            wait.flags |= weft_state_drops(state, WEFT_FACT_WAIT, &coming) ? WEFT_FACT_IS_UNSELECTED : 0;
+            wait.flags |= thread->saw_wait_begin ? WEFT_FACT_IS_WHOLE : 0;
+            weft_state_tell(state, &wait);
         }
     }
     thread->was_woken_early = false;
@@ -164,8 +170,8 @@ void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thre
     const int64_t certain_ns = weft_wait_certain_until(state, thread);
     const int64_t end_ns = MINIMUM(certain_ns, state->first_cover_end_ns);
     if (end_ns > thread->since_ns) {
-        const struct wait wait = weft_wait_of(thread, end_ns);
-        NOTIFY(state, wait, &wait)
+        const struct weft_fact wait = weft_wait_of(state, thread, end_ns);
+        weft_state_tell(state, &wait);
     }
 }
 
@@ -228,11 +234,11 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         if (!thread->was_woken_early) {
             note_waker(state, thread, event);
         }
-        if (thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) {
-            struct wait wait = weft_wait_of(thread, state->now_ns);
-            wait.is_whole = thread->saw_wait_begin;
-            wait.waker = &thread->waker;
-            NOTIFY(state, wait, &wait)
+        if ((thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) && wants_wait(state, thread)) {
+            struct weft_fact wait = weft_wait_of(state, thread, state->now_ns);
+            wait.flags |= thread->saw_wait_begin ? WEFT_FACT_IS_WHOLE : 0;
+            wait.cause = state->topics & TOPIC_CAUSES ? &thread->waker : NULL;
+            weft_state_tell(state, &wait);
         }
         weft_thread_set_status(state, thread, WEFT_THREAD_WOKEN);
         thread->saw_wait_begin = true;

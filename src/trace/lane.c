@@ -65,6 +65,7 @@ enum weft_status weft_lane_advance(struct lane *lane, struct supply *supply,
         if (lane->current->status == WEFT_OK) {
             TRY(weft_lane_start(lane, supply, error));
         }
+        supply->scanned_bytes += lane->current->scanned_bytes;
         weft_stream_note_oddities(lane->reader.stream, lane->current->oddities);
         TRY(weft_progress_advance(supply->traces, supply->progress, lane->current->scanned_bytes,
                                   error));

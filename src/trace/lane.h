@@ -12,6 +12,7 @@ struct supply {
     struct pool *pool; /* NULL if nothing is read ahead */
     struct progress *progress;
     size_t read_bytes;
+    uint64_t scanned_bytes;
     struct batch *spare;
     bool sets_aside; /* spent batches wait in `spent` rather than become spare */
     struct batch *spent;

@@ -181,6 +181,11 @@ enum weft_status weft_merge_next(struct merge *merge, struct event_run *run,
     return WEFT_OK;
 }
 
+uint64_t weft_merge_scanned_bytes(const struct merge *merge)
+{
+    return merge->supply.scanned_bytes;
+}
+
 bool weft_merge_keeps_rolls(const struct merge *merge)
 {
     return merge->lane_count > 0 && merge->lanes->reader.keeps_roll;

@@ -47,6 +47,9 @@ enum weft_status weft_merge_open(const struct weft_traces *traces,
 enum weft_status weft_merge_next(struct merge *merge, struct event_run *run,
                                  struct weft_error **error);
 
+/* Of the batches that it has come to. */
+uint64_t weft_merge_scanned_bytes(const struct merge *merge);
+
 bool weft_merge_keeps_rolls(const struct merge *merge);
 
 /* The batch that each stream is at, in the streams' order; NULL for one that has ended. */

@@ -43,6 +43,12 @@ struct weft_trace {
     struct weft_window kept; /* narrowed by weft_traces_intersect_streams */
 };
 
+/* An index that is in no cache folder. */
+struct kept_index {
+    uint8_t key[32];
+    int descriptor;
+};
+
 struct weft_traces {
     struct weft_traces_options options; /* with `threads` resolved */
     VECTOR(struct found_trace *) found;
@@ -55,7 +61,8 @@ struct weft_traces {
     const struct event_map *event_map; /* for the state; in `arena`, or NULL */
     VECTOR(const char *) warnings;     /* of no single trace; in `arena` */
     struct file_cache *files;
-    pthread_mutex_t lock; /* for oddities and progress */
+    VECTOR(struct kept_index) indexes;
+    pthread_mutex_t lock; /* for those, oddities and progress */
     struct arena arena;
 };
 

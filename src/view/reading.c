@@ -68,7 +68,7 @@ static enum weft_status feed_and_filter(struct reading *reading, struct event_ru
 static enum weft_status read_all(struct reading *reading, struct weft_error **error)
 {
     const struct weft_timeline *timeline = reading->timeline;
-    TRY(weft_state_create(timeline->traces, reading->host, TOPIC_ALL, &reading->state, error));
+    TRY(weft_state_create(timeline->traces, reading->host, TOPIC_CAUSES, &reading->state, error));
     TRY(weft_painter_start(&reading->painter, reading->state, error));
     TRY(open_merge(reading, error));
     struct event_run run = {0};
@@ -83,6 +83,7 @@ static enum weft_status read_all(struct reading *reading, struct weft_error **er
                                                     : weft_fail_memory(error));
     }
     TRY(status == WEFT_END ? weft_state_finish(reading->state, error) : status);
+    weft_intervals_finish(reading->painter.intervals);
     return weft_painter_finish(&reading->painter, reading->state, error);
 }
 

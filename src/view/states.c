@@ -43,7 +43,7 @@ static struct shown_thread *find_thread(struct painter *painter, size_t index)
 static NEVER_INLINE uint32_t add_name(struct painter *painter, const struct weft_submode *submode)
 {
     uint32_t name = 0;
-    if (submode->unknown_serial > 0) {
+    if (submode->is_provisional) {
         name = FIRST_DRAFT_NAME + (uint32_t)painter->drafts.count;
         name = VECTOR_PUSH(&painter->drafts, submode) ? name : 0;
     } else {
@@ -58,7 +58,7 @@ static NEVER_INLINE uint32_t add_name(struct painter *painter, const struct weft
 
 static uint32_t name_of(struct painter *painter, const struct weft_submode *submode)
 {
-    if (!submode->name && submode->unknown_serial == 0) {
+    if (!submode->name && !submode->is_provisional) {
         return 0;
     }
     const uint32_t *name = weft_map_get(&painter->names, (uintptr_t)submode);

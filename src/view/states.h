@@ -2,7 +2,7 @@
 #ifndef WEFT_VIEW_STATES_H
 #define WEFT_VIEW_STATES_H
 
-#include "kernel/intervals.h"
+#include "history/intervals.h"
 #include "view/timeline.h"
 
 /* Set the first group and zero the rest. It must not move once started. */

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct weft_state *state = NULL;
     /* Hidden, so that it is not taken for a stream. */
     if (weft_traces_map_events(traces, fuzz_write(".mapping", data, size), NULL) == WEFT_OK &&
-        (weft_state_create(traces, traces->hosts.items[0], TOPIC_ALL, &state, NULL) != WEFT_OK ||
+        (weft_state_create(traces, traces->hosts.items[0], TOPIC_CAUSES, &state, NULL) != WEFT_OK ||
          weft_state_replay(state, NULL) != WEFT_OK)) {
         abort();
     }

@@ -43,6 +43,24 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
                          host, subject, events);
 }
 
+static unsigned needs_met(const struct recording *recording)
+{
+    /* Not where every call is entered and none left. A choice of calls has a warning of its own. */
+    const bool shows_modes = recording->has_syscall_exits || recording->has_few_syscalls;
+    return (recording->has_switches ? WEFT_NEED_SWITCHES | WEFT_NEED_THREADS : 0) |
+           (recording->has_wakes && recording->has_wait_reasons ? WEFT_NEED_WAITS : 0) |
+           (shows_modes ? WEFT_NEED_MODES : 0) |
+           (recording->has_syscalls ? WEFT_NEED_SYSCALLS : 0) |
+           (recording->has_irqs ? WEFT_NEED_IRQS : 0) |
+           (recording->has_softirqs ? WEFT_NEED_SOFTIRQS : 0) |
+           (recording->has_thread_contexts ? WEFT_NEED_THREADS : 0);
+}
+
+bool weft_run_shows(const struct weft_run *run, uint32_t needs)
+{
+    return run->state && (needs & ~needs_met(weft_state_recording(run->state))) == 0;
+}
+
 static enum weft_status advise_on_switches(struct weft_run *run, const struct recording *recording,
                                            struct weft_error **error)
 {
@@ -98,7 +116,7 @@ static enum weft_status advise_on_waits(struct weft_run *run, const struct recor
 static enum weft_status advise_on_modes(struct weft_run *run, const struct recording *recording,
                                         struct weft_error **error)
 {
-    if (!weft_shows_modes(recording) && !recording->is_rtos) {
+    if (!weft_run_shows(run, WEFT_NEED_MODES) && !recording->is_rtos) {
         return weft_advise_events(run, "user and system time are", "--syscall --all", error);
     }
     return recording->has_few_syscalls
@@ -109,8 +127,12 @@ static enum weft_status advise_on_modes(struct weft_run *run, const struct recor
                : WEFT_OK;
 }
 
-enum weft_status weft_run_advise(struct weft_run *run, unsigned needs, struct weft_error **error)
+enum weft_status weft_run_advise(struct weft_run *run, uint32_t needs, struct weft_error **error)
 {
+    if (!run->state) {
+        return weft_fail(error, WEFT_ERROR_USAGE, "%s asks for advice, but uses no facts",
+                         run->analysis.name);
+    }
     const struct recording *recording = weft_state_recording(run->state);
     if (needs & WEFT_NEED_SWITCHES ||
         (needs & WEFT_NEED_THREADS &&

@@ -144,7 +144,7 @@ enum weft_status weft_census_finish(struct census *census, size_t count_index,
             }
             struct group group = {.subject = subject_of(census, book, slot->key)};
             group.numbers[count_index] = (int64_t)slot->count;
-            TRY(weft_grouping_store(grouping, &group, error));
+            TRY(weft_grouping_store_group(grouping, &group, error));
         }
         free(book->counts.slots);
         book->counts = (struct counts){0};

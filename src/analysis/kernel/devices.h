@@ -33,8 +33,8 @@ void weft_disks_release(struct devices *devices);
 
 enum weft_status weft_interfaces_bind(struct devices *devices, const struct weft_class *event_class,
                                       struct weft_error **error);
-void weft_interfaces_convert(const struct devices *devices, const struct group *group,
-                             struct weft_cell *figures);
+void weft_interfaces_convert(const struct devices *devices, const struct weft_subject *subject,
+                             const int64_t *numbers, struct weft_cell *figures);
 enum weft_status weft_interfaces_finish(struct devices *devices, struct weft_error **error);
 
 #endif

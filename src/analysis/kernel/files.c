@@ -247,7 +247,7 @@ static void succeed(struct files *files, const struct weft_thread *thread,
     weft_descriptors_set(descriptors, thread, result, made);
 }
 
-struct file_use weft_files_leave(struct files *files, const struct call *call)
+struct file_use weft_files_leave(struct files *files, const struct weft_fact *call)
 {
     const struct weft_thread *thread = call->activity.thread;
     struct entry entry = {call_of(files, call->activity.submode), -1, -1, -1, NULL, NULL};
@@ -263,16 +263,15 @@ struct file_use weft_files_leave(struct files *files, const struct call *call)
         return (struct file_use){
             is_multiplexed ? weft_file_call_multiplexed(entry.first) : entry.call, NULL, NULL};
     }
-    if (call->result >= 0 ||
-        (entry.call->action == FILE_CONNECT && call->result == -LINUX_EINPROGRESS)) {
-        succeed(files, thread, &entry, call->result);
+    if (call->value >= 0 ||
+        (entry.call->action == FILE_CONNECT && call->value == -LINUX_EINPROGRESS)) {
+        succeed(files, thread, &entry, call->value);
     }
     return (struct file_use){entry.call, entry.name, entry.second_name};
 }
 
-static void on_fork(void *context, const struct weft_thread *child)
+static void follow_fork(struct files *files, const struct weft_thread *child)
 {
-    struct files *files = context;
     const struct weft_thread *parent = child->parent;
     if (!parent) {
         return;
@@ -288,17 +287,13 @@ static void on_fork(void *context, const struct weft_thread *child)
                           flags != -1 ? (flags & LINUX_CLONE_FILES) != 0 : is_thread);
 }
 
-static void on_exec(void *context, const struct weft_thread *thread)
+void weft_files_follow_thread(struct files *files, const struct weft_fact *fact)
 {
-    struct files *files = context;
-    weft_descriptors_exec(&files->descriptors, thread);
-}
-
-enum weft_status weft_files_start(struct files *files, struct weft_error **error)
-{
-    const struct state_observer observer = {.context = files, .fork = on_fork, .exec = on_exec};
-    files->descriptors.state = files->run->state;
-    return weft_state_observe(files->run->state, &observer, error);
+    if (files->descriptors.state && fact->kind == WEFT_FACT_EXEC) {
+        weft_descriptors_exec(&files->descriptors, fact->activity.thread);
+    } else if (files->descriptors.state) {
+        follow_fork(files, fact->activity.thread);
+    }
 }
 
 /* In the dump, `first` is the pid and `second` the address of the table. */

@@ -25,13 +25,14 @@ struct file_use {
     const char *second_name; /* that a copy writes */
 };
 
-enum weft_status weft_files_start(struct files *files, struct weft_error **error);
+/* Takes a new thread or an exec. Names are followed only once `descriptors` has its state. */
+void weft_files_follow_thread(struct files *files, const struct weft_fact *fact);
 enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,
                                  struct weft_error **error);
 
 /* For every call, selected or not. */
 void weft_files_enter(struct files *files, const struct weft_activity *activity);
-struct file_use weft_files_leave(struct files *files, const struct call *call);
+struct file_use weft_files_leave(struct files *files, const struct weft_fact *call);
 
 void weft_files_release(struct files *files);
 

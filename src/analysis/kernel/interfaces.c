@@ -84,13 +84,11 @@ static int64_t link_header_bytes(const struct devices *devices, const char *name
     return ETHERNET_HEADER_BYTES;
 }
 
-void weft_interfaces_convert(const struct devices *devices, const struct group *group,
-                             struct weft_cell *figures)
+void weft_interfaces_convert(const struct devices *devices, const struct weft_subject *subject,
+                             const int64_t *numbers, struct weft_cell *figures)
 {
-    const int64_t *numbers = group->numbers;
-    figures[IO_READ] =
-        weft_cell_signed(numbers[IO_READ] + numbers[RECEIVED_PACKETS] *
-                                                link_header_bytes(devices, group->subject.text));
+    figures[IO_READ] = weft_cell_signed(
+        numbers[IO_READ] + numbers[RECEIVED_PACKETS] * link_header_bytes(devices, subject->text));
     figures[IO_WRITTEN] = weft_cell_signed(numbers[IO_WRITTEN]);
 }
 

@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
 #include "analysis/kernel/devices.h"
 #include "analysis/kernel/files.h"
-#include "analysis/kernel/selection.h"
 #include "base/error.h"
 
 enum source {
@@ -28,7 +28,7 @@ static const struct weft_key call_keys[] = {
     {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
     {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL}, {"file", WEFT_KEY_TEXT, NULL},
-    {"syscall", WEFT_KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
+    {"syscall", WEFT_KEY_SUBMODE, NULL}, {0},
 };
 static const struct weft_key disk_keys[] = {
     {"host", WEFT_KEY_HOST, NULL},
@@ -37,13 +37,13 @@ static const struct weft_key disk_keys[] = {
     {"process", WEFT_KEY_PROCESS, NULL},
     {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {0},
 };
 static const struct weft_key interface_keys[] = {
     {"host", WEFT_KEY_HOST, NULL},
     {"interface", WEFT_KEY_TEXT, NULL},
     {"cpu", WEFT_KEY_CPU, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {0},
 };
 
 struct hiding_call {
@@ -56,7 +56,6 @@ struct io {
     enum source source;
     struct devices devices;
     struct files files;
-    struct call_selection selection;
     VECTOR(struct hiding_call) hiding_calls;
 };
 
@@ -85,31 +84,21 @@ static enum weft_status warn_of_hiding_calls(struct io *io, struct weft_error **
     return WEFT_OK;
 }
 
-static void on_entry(void *context, const struct weft_activity *activity)
+static void take_call(struct io *io, const struct weft_fact *call)
 {
-    struct io *io = context;
-    if (io->grouping.run->filter) {
-        weft_selection_enter(&io->selection, &io->grouping, activity);
-    }
-    weft_files_enter(&io->files, activity);
-}
-
-static void on_exit_of(void *context, const struct call *call)
-{
-    struct io *io = context;
     struct weft_grouping *grouping = &io->grouping;
     const struct file_use use = weft_files_leave(&io->files, call);
     const enum file_action action = use.call->action;
-    if (UNLIKELY(action == FILE_HIDE) && call->result >= 0 && call->activity.submode->name &&
-        weft_selection_keeps(&io->selection, grouping->run, call)) {
+    if (UNLIKELY(action == FILE_HIDE) && call->value >= 0 && call->activity.submode->name &&
+        weft_run_selects(grouping->run, call)) {
         count_hiding_call(io, use.call);
     }
     const bool reads = action == FILE_READ || action == FILE_COPY;
     const bool writes = action == FILE_WRITE || action == FILE_COPY;
-    const int64_t bytes = reads || writes ? MINIMUM(call->result, TRANSFER_LIMIT_BYTES) : 0;
+    const int64_t bytes = reads || writes ? MINIMUM(call->value, TRANSFER_LIMIT_BYTES) : 0;
     const bool is_timed = grouping->form != GROUPING_SUMS && call->begin_ns != WEFT_TIME_UNKNOWN &&
                           (reads || writes || action == FILE_SYNC || action == FILE_OPEN);
-    if ((bytes <= 0 && !is_timed) || !weft_selection_keeps(&io->selection, grouping->run, call)) {
+    if ((bytes <= 0 && !is_timed) || !weft_run_selects(grouping->run, call)) {
         return;
     }
     struct weft_subject subject = {.activity = call->activity, .text = use.name};
@@ -143,7 +132,7 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
         {"disk", WEFT_KEY_NUMBER, NULL},
         {"direction", WEFT_KEY_NUMBER, NULL},
         {"interface", WEFT_KEY_VALUE, NULL},
-        {NULL, KEY_KINDS, NULL},
+        {0},
     };
     const char *list = weft_run_argument(run, "by");
     struct keys asked = {0};
@@ -160,10 +149,23 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
     return WEFT_OK;
 }
 
-static bool convert_packets(void *context, const struct group *group, struct weft_cell *cells)
+static void watch_fact(void *context, const struct weft_fact *fact)
+{
+    struct io *io = context;
+    if (fact->kind == FACT_CALL_ENTRY) {
+        weft_files_enter(&io->files, &fact->activity);
+    } else if (fact->kind != WEFT_FACT_SYSCALL) {
+        weft_files_follow_thread(&io->files, fact);
+    } else if (fact->end_ns != WEFT_TIME_UNKNOWN) {
+        take_call(io, fact);
+    }
+}
+
+static bool convert_packets(void *context, const struct weft_subject *subject,
+                            const int64_t *numbers, struct weft_cell *cells)
 {
     const struct io *io = context;
-    weft_interfaces_convert(&io->devices, group, cells);
+    weft_interfaces_convert(&io->devices, subject, numbers, cells);
     return true;
 }
 
@@ -199,22 +201,23 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     io->files.run = run;
     run->uses_state = true;
     run->needs_hindsight = true;
-    run->topics = io->source == SOURCE_CALLS ? TOPIC_SYSCALLS | TOPIC_WAITS : 0;
+    if (io->source == SOURCE_CALLS) {
+        weft_run_watch_facts(run,
+                             FACT_CALL_ENTRY | WEFT_FACT_SYSCALL | WEFT_FACT_THREAD |
+                                 WEFT_FACT_EXEC | WEFT_FACTS_FILTERED,
+                             watch_fact);
+    }
     return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
+    (void)error;
     struct io *io = context;
-    if (io->source != SOURCE_CALLS) {
-        return WEFT_OK;
+    if (io->source == SOURCE_CALLS && weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
+        io->files.descriptors.state = run->state;
     }
-    if (weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
-        TRY(weft_files_start(&io->files, error));
-    }
-    const struct state_observer observer = {
-        .context = io, .syscall_entry = on_entry, .syscall_exit = on_exit_of};
-    return weft_state_observe(run->state, &observer, error);
+    return WEFT_OK;
 }
 
 static enum weft_status bind(void *context, struct weft_run *run,
@@ -240,7 +243,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         TRY(io->source == SOURCE_DISKS ? weft_disks_finish(&io->devices, error)
                                        : weft_interfaces_finish(&io->devices, error));
     }
-    return weft_grouping_finish(context, run, error);
+    return weft_grouping_store(context, error);
 }
 
 static void release(void *context)
@@ -250,7 +253,6 @@ static void release(void *context)
     weft_intern_release(&io->devices.interfaces);
     weft_files_release(&io->files);
     VECTOR_RELEASE(&io->hiding_calls);
-    VECTOR_RELEASE(&io->selection.by_thread);
     weft_grouping_release(context);
 }
 

@@ -24,7 +24,7 @@ static const struct weft_key keys[] = {
     {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
     {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL}, {"mode", WEFT_KEY_MODE, NULL},
-    {"submode", WEFT_KEY_SUBMODE, NULL}, {NULL, KEY_KINDS, NULL},
+    {"submode", WEFT_KEY_SUBMODE, NULL}, {0},
 };
 
 /* The data of one class's hook. */
@@ -63,9 +63,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     struct weft_grouping *grouping = context;
     TRY(weft_grouping_prepare(grouping, run, &shape, error));
     grouping->unknown_figures = 1 << ALLOCATED | 1 << FREED;
-    const bool has_modes = grouping->keys.kinds & KINDS_OF_SUBMODE;
-    run->topics = TOPIC_WAITS | (has_modes ? TOPIC_MODES : 0);
-    run->needs_hindsight = true;
+    run->uses_state = run->needs_hindsight = true;
     return WEFT_OK;
 }
 
@@ -100,7 +98,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     if (grouping->unknown_figures != (1 << ALLOCATED | 1 << FREED)) {
         TRY(weft_run_advise(run, WEFT_NEED_THREADS, error));
     }
-    return weft_grouping_finish(context, run, error);
+    return weft_grouping_store(context, error);
 }
 
 static const struct weft_analysis_option options[] = {

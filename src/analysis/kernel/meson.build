@@ -12,7 +12,6 @@ library_sources += files(
   'interfaces.c',
   'io.c',
   'irq.c',
-  'ledger.c',
   'lookalikes.c',
   'memory.c',
   'sched.c',

@@ -1,11 +1,12 @@
 /* The statistics tree: events, times and fields under any keys. */
 #include "analysis/built_in.h"
+#include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
 #include "analysis/kernel/census.h"
 #include "analysis/kernel/event_field.h"
-#include "analysis/kernel/ledger.h"
 #include "base/error.h"
 #include "base/wide.h"
+#include "filter/filter.h"
 #include "kernel/machine.h"
 #include "table/cell.h"
 #include "trace/set.h"
@@ -20,7 +21,7 @@ enum figure {
 };
 
 enum {
-    EVENT_COUNT = LEDGER_NUMBERS,
+    EVENT_COUNT = WEFT_GROUP_FIRST_FREE,
     SUM_LOW,
     SUM_HIGH,
 };
@@ -34,12 +35,11 @@ static const struct weft_key keys[] = {
     {"mode", WEFT_KEY_MODE, NULL},
     {"submode", WEFT_KEY_SUBMODE, NULL},
     {"event", WEFT_KEY_TEXT, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {0},
 };
 
 struct stats {
     struct weft_grouping grouping;
-    struct ledger ledger;
     struct census *census; /* which then does all the counting; or NULL */
     struct weft_column figures[FIGURE_COUNT];
     const char *summed;  /* EVENT.FIELD, or NULL */
@@ -118,19 +118,19 @@ static enum weft_status count_fields(void *data, const struct weft_event *event,
     return WEFT_OK;
 }
 
-static bool convert(void *context, const struct group *group, struct weft_cell *cells)
+static bool convert(void *context, const struct weft_subject *subject, const int64_t *numbers,
+                    struct weft_cell *cells)
 {
+    (void)subject;
     struct stats *stats = context;
-    const int64_t *numbers = group->numbers;
-    const bool keeps_time = stats->has_times && weft_ledger_keeps(&stats->ledger, group);
     cells[EVENTS] = weft_cell_signed(numbers[EVENT_COUNT]);
-    cells[ON_CPU] = weft_cell_signed(keeps_time ? numbers[LEDGER_ON_CPU] : 0);
-    cells[WAIT_CPU] = weft_cell_signed(keeps_time ? numbers[LEDGER_WAIT_CPU] : 0);
-    cells[BLOCKED] = weft_cell_signed(keeps_time ? numbers[LEDGER_BLOCKED] : 0);
+    cells[ON_CPU] = weft_cell_signed(numbers[WEFT_GROUP_ON_CPU]);
+    cells[WAIT_CPU] = weft_cell_signed(numbers[WEFT_GROUP_WAIT_CPU]);
+    cells[BLOCKED] = weft_cell_signed(numbers[WEFT_GROUP_BLOCKED]);
     cells[SUM] = weft_cell_narrow(
         (struct wide){.low = (uint64_t)numbers[SUM_LOW], .high = (uint64_t)numbers[SUM_HIGH]});
     stats->has_huge_sum |= cells[SUM].kind == WEFT_CELL_NULL;
-    return keeps_time || numbers[EVENT_COUNT] > 0;
+    return true;
 }
 
 static enum weft_status read_arguments(struct stats *stats, struct weft_run *run,
@@ -181,18 +181,20 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .last_key = stats->counted ? &value : NULL,
         .figures = stats->figures,
         .figure_count = stats->summed ? FIGURE_COUNT : SUM,
+        .has_times = stats->has_times,
         .may_mix_hosts = true,
         .order = stats->counted ? NULL : order,
         .convert = convert,
     };
     TRY(weft_grouping_prepare(&stats->grouping, run, &shape, error));
     const unsigned kinds = stats->grouping.keys.kinds;
-    const unsigned topics = kinds & KINDS_OF_SUBMODE ? TOPIC_MODES : 0;
+    const bool has_modes = kinds & KINDS_OF_SUBMODE;
     if (stats->has_times) {
-        weft_ledger_prepare(&stats->ledger, &stats->grouping, topics | TOPIC_WAITS, 0);
-    } else if (topics || kinds & KINDS_OF_THREAD || (run->traces && run->traces->event_map)) {
-        run->needs_hindsight = true;
-        run->topics = topics | TOPIC_WAITS; /* a wake may be all that names a thread */
+        const bool needs_modes = has_modes || weft_filter_tests_modes(run->filter);
+        weft_run_use_facts(run, (needs_modes ? WEFT_FACT_MODE : WEFT_FACT_RUN) | WEFT_FACT_WAIT,
+                           weft_grouping_take_times);
+    } else if (has_modes || kinds & KINDS_OF_THREAD || (run->traces && run->traces->event_map)) {
+        run->uses_state = run->needs_hindsight = true;
     }
     return WEFT_OK;
 }
@@ -201,13 +203,13 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
 {
     struct stats *stats = context;
     const bool has_cpus = stats->has_times && weft_state_cpu_count(run->state) > 0;
-    const bool has_waits = has_cpus && weft_shows_waits(weft_state_recording(run->state));
+    const bool has_waits = has_cpus && weft_run_shows(run, WEFT_NEED_WAITS);
     stats->grouping.unknown_figures =
         (has_cpus ? 0 : 1 << ON_CPU) | (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
     if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0) {
         return weft_census_start(&stats->grouping, &stats->census, error);
     }
-    return stats->has_times ? weft_ledger_start(&stats->ledger, error) : WEFT_OK;
+    return WEFT_OK;
 }
 
 static enum weft_status bind(void *context, struct weft_run *run,
@@ -247,13 +249,10 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
                 (has_modes ? WEFT_NEED_MODES : 0),
             error));
     }
-    if (stats->has_times && weft_state_cpu_count(run->state) > 0) {
-        TRY(weft_ledger_finish(&stats->ledger, error));
-    }
     if (stats->census) {
         TRY(weft_census_finish(stats->census, EVENT_COUNT, error));
     }
-    TRY(weft_grouping_finish(context, run, error));
+    TRY(weft_grouping_store(context, error));
     return stats->has_huge_sum ? weft_fail(error, WEFT_ERROR_LIMIT,
                                            "a sum of %s needs more than 64 bits", stats->summed)
                                : WEFT_OK;
@@ -263,7 +262,6 @@ static void release(void *context)
 {
     struct stats *stats = context;
     weft_census_destroy(stats->census);
-    weft_ledger_release(&stats->ledger);
     weft_grouping_release(context);
 }
 

@@ -4,7 +4,6 @@
 #include "analysis/built_in.h"
 #include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
-#include "analysis/kernel/selection.h"
 #include "base/error.h"
 
 enum {
@@ -22,13 +21,11 @@ static const struct weft_key keys[] = {
     {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
     {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL}, {"syscall", WEFT_KEY_SUBMODE, NULL},
-    {"error", WEFT_KEY_VALUE, NULL},     {NULL, KEY_KINDS, NULL},
+    {"error", WEFT_KEY_VALUE, NULL},     {0},
 };
 
 struct syscalls {
     struct weft_grouping grouping;
-    struct call_selection selection;
-    uint64_t unpaired_entries;
     uint64_t unpaired_exits;
 };
 
@@ -43,42 +40,42 @@ static const char *error_name(int64_t number)
                                              : strerrorname_np((int)number);
 }
 
-static void on_entry(void *context, const struct weft_activity *activity)
+static void add_call(struct weft_grouping *grouping, const struct weft_fact *call)
 {
-    struct syscalls *syscalls = context;
-    weft_selection_enter(&syscalls->selection, &syscalls->grouping, activity);
-}
-
-static void on_exit_of(void *context, const struct call *call)
-{
-    struct syscalls *syscalls = context;
-    if (!weft_selection_keeps(&syscalls->selection, syscalls->grouping.run, call)) {
-        return;
-    }
-    if (call->begin_ns == WEFT_TIME_UNKNOWN) {
-        syscalls->unpaired_exits++;
-        return;
-    }
-    const bool has_failed = call->result < 0 && call->result > -ERRNO_LIMIT;
+    const bool has_failed = call->value < 0 && call->value > -ERRNO_LIMIT;
     const struct weft_subject subject = {
         .activity = call->activity,
-        .detail = has_failed ? error_name(-call->result) : NULL,
-        .number = has_failed ? -call->result : WEFT_NO_NUMBER,
+        .detail = has_failed ? error_name(-call->value) : NULL,
+        .number = has_failed ? -call->value : WEFT_NO_NUMBER,
     };
-    weft_grouping_add_duration(&syscalls->grouping, &subject, call->begin_ns,
-                               call->end_ns)[ERRORS] += has_failed;
+    weft_grouping_add_duration(grouping, &subject, call->begin_ns, call->end_ns)[ERRORS] +=
+        has_failed;
 }
 
-static void on_unfinished(void *context, const struct weft_activity *activity, int64_t begin_ns)
+static bool never_returns(const struct weft_submode *call)
 {
+    const char *name = call->native->name;
+    return name && (strcmp(name, "exit") == 0 || strcmp(name, "exit_group") == 0);
+}
+
+static enum weft_status take_facts(void *context, const struct weft_fact *facts, size_t count,
+                                   struct weft_error **error)
+{
+    (void)error;
     struct syscalls *syscalls = context;
-    const struct weft_run *run = syscalls->grouping.run;
-    const char *name = activity->submode->native->name;
-    const bool never_returns =
-        name && (strcmp(name, "exit") == 0 || strcmp(name, "exit_group") == 0);
-    syscalls->unpaired_entries += activity->submode->mode == WEFT_MODE_SYSCALL && !never_returns &&
-                                  weft_run_covers(run, begin_ns) &&
-                                  weft_run_filter_keeps_time(run, activity);
+    for (const struct weft_fact *call = facts; call < facts + count; call++) {
+        if (UNLIKELY(call->end_ns == WEFT_TIME_UNKNOWN) && !never_returns(call->activity.submode)) {
+            weft_grouping_omit(&syscalls->grouping, &call->activity,
+                               "system calls left out, as the trace does not show their exit");
+        } else if (weft_run_selects(syscalls->grouping.run, call)) {
+            if (call->begin_ns == WEFT_TIME_UNKNOWN) {
+                syscalls->unpaired_exits++;
+            } else {
+                add_call(&syscalls->grouping, call);
+            }
+        }
+    }
+    return WEFT_OK;
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
@@ -92,20 +89,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .has_durations = true,
         .order = "total_ns",
     };
-    run->topics = TOPIC_SYSCALLS | TOPIC_WAITS;
-    run->needs_hindsight = true;
+    weft_run_use_facts(run, WEFT_FACT_SYSCALL | WEFT_FACTS_FILTERED, take_facts);
     return weft_grouping_prepare(context, run, &shape, error);
-}
-
-static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
-{
-    const struct state_observer observer = {
-        .context = context,
-        .syscall_entry = run->filter ? on_entry : NULL,
-        .syscall_exit = on_exit_of,
-        .unfinished = on_unfinished,
-    };
-    return weft_state_observe(run->state, &observer, error);
 }
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
@@ -116,16 +101,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
                               "exits of system calls left out, as the trace does not show their "
                               "entry",
                               syscalls->unpaired_exits, error));
-    TRY(weft_run_count_oddity(run, "system calls left out, as the trace does not show their exit",
-                              syscalls->unpaired_entries, error));
-    return weft_grouping_finish(context, run, error);
-}
-
-static void release(void *context)
-{
-    struct syscalls *syscalls = context;
-    VECTOR_RELEASE(&syscalls->selection.by_thread);
-    weft_grouping_release(context);
+    return weft_grouping_store(context, error);
 }
 
 static const struct weft_analysis_option options[] = {
@@ -146,8 +122,7 @@ const struct weft_analysis weft_syscalls_analysis = {
     .options = options,
     .context_bytes = sizeof(struct syscalls),
     .prepare = prepare,
-    .start = start,
     .finish = finish,
     .present = weft_grouping_present,
-    .release = release,
+    .release = weft_grouping_release,
 };

@@ -1,8 +1,5 @@
-/* Time for each thread. */
-#include "analysis/built_in.h"
-#include "analysis/kernel/advice.h"
-#include "analysis/kernel/ledger.h"
-#include "base/error.h"
+/* Time for each thread. It uses the public headers alone, so it can also be built as a plugin. */
+#include <weft/grouping.h>
 
 enum figure {
     ON_CPU,
@@ -12,10 +9,6 @@ enum figure {
     WAIT_CPU,
     BLOCKED,
     FIGURE_COUNT,
-};
-
-enum {
-    IS_LISTED = LEDGER_NUMBERS
 };
 
 static const struct weft_column figures[FIGURE_COUNT] = {
@@ -34,12 +27,11 @@ static const struct weft_key keys[] = {
     {"thread", WEFT_KEY_PID, "pid"},
     {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL},
-    {NULL, KEY_KINDS, NULL},
+    {0},
 };
 
 struct top {
-    struct weft_grouping grouping;
-    struct ledger ledger;
+    struct weft_grouping *grouping;
 };
 
 static enum figure figure_of(enum weft_mode mode)
@@ -50,92 +42,75 @@ static enum figure figure_of(enum weft_mode mode)
     return mode == WEFT_MODE_USER ? USER : SYSTEM;
 }
 
-static bool convert(void *context, const struct group *group, struct weft_cell *cells)
+static bool convert(void *context, const struct weft_subject *subject, const int64_t *numbers,
+                    struct weft_cell *cells)
 {
-    const struct top *top = context;
-    const struct weft_activity *activity = &group->subject.activity;
-    if (!activity->thread || activity->thread->is_idle ||
-        !(group->numbers[IS_LISTED] || weft_ledger_keeps(&top->ledger, group))) {
-        return false;
-    }
+    (void)context;
+    const struct weft_activity *activity = &subject->activity;
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         cells[figure] = weft_cell_signed(0);
     }
-    cells[ON_CPU] = weft_cell_signed(group->numbers[LEDGER_ON_CPU]);
-    cells[figure_of(weft_submode_settled(activity->submode)->mode)] = cells[ON_CPU];
-    cells[WAIT_CPU] = weft_cell_signed(group->numbers[LEDGER_WAIT_CPU]);
-    cells[BLOCKED] = weft_cell_signed(group->numbers[LEDGER_BLOCKED]);
-    return true;
+    cells[ON_CPU] = weft_cell_signed(numbers[WEFT_GROUP_ON_CPU]);
+    cells[figure_of(weft_submode_mode(activity->submode))] = cells[ON_CPU];
+    cells[WAIT_CPU] = weft_cell_signed(numbers[WEFT_GROUP_WAIT_CPU]);
+    cells[BLOCKED] = weft_cell_signed(numbers[WEFT_GROUP_BLOCKED]);
+    return activity->thread && !weft_thread_is_idle(activity->thread);
+}
+
+static enum weft_status take_facts(void *context, const struct weft_fact *facts, size_t count,
+                                   struct weft_error **error)
+{
+    (void)error;
+    weft_grouping_add_times(((struct top *)context)->grouping, facts, count);
+    return WEFT_OK;
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     static const struct weft_grouping_shape shape = {
+        .size = sizeof shape,
         .keys = keys,
         .default_keys = "thread",
         .figures = figures,
         .figure_count = FIGURE_COUNT,
-        .share = "share_ppm",
+        .told_apart = 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE,
+        .has_times = true,
         .needs_host = true,
+        .share = "share_ppm",
         .order = "cpu_ns",
         .convert = convert,
     };
-    struct top *top = context;
-    TRY(weft_grouping_prepare(&top->grouping, run, &shape, error));
-    weft_ledger_prepare(&top->ledger, &top->grouping, TOPIC_WAITS | TOPIC_MODES,
-                        1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE);
-    return WEFT_OK;
-}
-
-static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
-{
-    struct top *top = context;
-    const struct recording *recording = weft_state_recording(run->state);
-    top->grouping.unknown_figures =
-        (weft_shows_modes(recording) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
-        (weft_shows_waits(recording) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
-    return weft_ledger_start(&top->ledger, error);
-}
-
-/* A thread that the scheduler names has a row, even if none of its time is known. */
-static void list_scheduled_threads(struct top *top, const struct weft_run *run)
-{
-    if (run->filter || weft_keys_have(&top->grouping.keys, WEFT_KEY_CPU)) {
-        return;
-    }
-    for (size_t i = 0; i < weft_state_thread_count(run->state); i++) {
-        const struct weft_thread *thread = weft_state_thread_at(run->state, i);
-        const int64_t time_ns = thread->first_scheduled_ns;
-        /* In a cut, that may have been before the first event. */
-        if (time_ns >= weft_state_recording(run->state)->span.begin_ns &&
-            weft_run_covers(run, time_ns) && !thread->stands_for_idle) {
-            const struct weft_subject subject = {.activity = {-1, thread, thread->submode}};
-            weft_grouping_numbers(&top->grouping, &subject, time_ns)[IS_LISTED] = true;
-        }
-    }
+    weft_run_use_facts(run, WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD, take_facts);
+    return weft_grouping_create(run, &shape, &((struct top *)context)->grouping, error);
 }
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
-    struct top *top = context;
-    if (weft_state_recording(run->state)->has_switches) {
-        list_scheduled_threads(top, run);
-    }
-    TRY(weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS | WEFT_NEED_MODES, error));
-    TRY(weft_ledger_finish(&top->ledger, error));
-    return weft_grouping_finish(context, run, error);
+    const struct top *top = context;
+    weft_grouping_set_unknown(
+        top->grouping,
+        (weft_run_shows(run, WEFT_NEED_MODES) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
+            (weft_run_shows(run, WEFT_NEED_WAITS) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED));
+    const enum weft_status status =
+        weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS | WEFT_NEED_MODES, error);
+    return status == WEFT_OK ? weft_grouping_store(top->grouping, error) : status;
+}
+
+static enum weft_status present(void *context, struct weft_run *run, struct weft_table **table,
+                                struct weft_error **error)
+{
+    (void)run;
+    return weft_grouping_tabulate(((struct top *)context)->grouping, table, error);
 }
 
 static void release(void *context)
 {
-    struct top *top = context;
-    weft_ledger_release(&top->ledger);
-    weft_grouping_release(context);
+    weft_grouping_destroy(((struct top *)context)->grouping);
 }
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS", "any of host, cpu, process, thread, command (default: thread)"},
-    EVERY_OPTION,
+    {"every", "DURATION", "make a time series, with periods such as 100ms"},
     {NULL, NULL, NULL},
 };
 
@@ -153,8 +128,7 @@ const struct weft_analysis weft_top_analysis = {
     .options = options,
     .context_bytes = sizeof(struct top),
     .prepare = prepare,
-    .start = start,
     .finish = finish,
-    .present = weft_grouping_present,
+    .present = present,
     .release = release,
 };

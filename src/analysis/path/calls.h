@@ -16,13 +16,14 @@ bool weft_call_result_is_timeout(const char *name, int64_t result);
 
 /* Whether a call that has just ended left its CPU, and came back because its time was up. That
  * tells of a timer where the trace shows none. */
-static inline bool weft_call_timed_out(const struct recording *recording, const struct call *call)
+static inline bool weft_call_timed_out(const struct recording *recording,
+                                       const struct weft_fact *call)
 {
     const struct weft_thread *thread = call->activity.thread;
     /* Zero is the commonest result, and where timers are traced there is no need of it. */
-    return (call->result < 0 || (call->result == 0 && !recording->has_timers)) && thread &&
+    return (call->value < 0 || (call->value == 0 && !recording->has_timers)) && thread &&
            call->begin_ns != WEFT_TIME_UNKNOWN && thread->since_ns > call->begin_ns &&
-           weft_call_result_is_timeout(call->activity.submode->name, call->result);
+           weft_call_result_is_timeout(call->activity.submode->name, call->value);
 }
 
 #endif

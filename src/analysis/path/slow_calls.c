@@ -34,7 +34,7 @@ enum weft_status weft_slow_calls_open(struct slow_calls *calls, struct weft_run 
 }
 
 /* Without the scheduler's events nothing is known to be active. */
-static bool was_mostly_idle(const struct call *call, struct call_progress progress,
+static bool was_mostly_idle(const struct weft_fact *call, struct call_progress progress,
                             uint64_t duration_ns)
 {
     const struct weft_thread *thread = call->activity.thread;
@@ -47,7 +47,7 @@ static bool was_mostly_idle(const struct call *call, struct call_progress progre
     return earlier_ns + last_run_ns < duration_ns / 2;
 }
 
-bool weft_slow_calls_offer(struct slow_calls *calls, const struct call *call,
+bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *call,
                            const struct call_progress *progress)
 {
     const struct weft_submode *submode = call->activity.submode;

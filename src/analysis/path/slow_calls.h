@@ -35,7 +35,7 @@ enum weft_status weft_slow_calls_open(struct slow_calls *calls, struct weft_run 
                                       struct weft_error **error);
 
 /* `progress` is that of the call's thread, up to its present run. False when memory runs out. */
-bool weft_slow_calls_offer(struct slow_calls *calls, const struct call *call,
+bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *call,
                            const struct call_progress *progress);
 
 /* After a host's events. */

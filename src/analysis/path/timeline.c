@@ -4,6 +4,7 @@
 
 #include "analysis/path/calls.h"
 #include "base/error.h"
+#include "history/intervals.h"
 #include "trace/merge.h"
 
 /* Each item starts with its span. */
@@ -142,7 +143,7 @@ static void note_wait(void *context, const struct wait *wait)
     add_stretch(timeline, wait->thread, stretch);
 }
 
-static void note_call(void *context, const struct call *call)
+static void note_call(void *context, const struct weft_fact *call)
 {
     struct timeline *timeline = context;
     if (!weft_call_timed_out(timeline->recording, call)) {
@@ -266,9 +267,8 @@ enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft
 {
     *timeline = (struct timeline){.host = host, .windows = windows};
     const struct state_observer observer = {timeline, .run = note_run, .wait = note_wait,
-                                            .syscall_exit = note_call,
-                                            .needs_only_calls_that_waited = true};
-    TRY(weft_state_create(traces, host, TOPIC_WAKERS, &timeline->state, error));
+                                            .syscall_exit = note_call};
+    TRY(weft_state_create(traces, host, TOPIC_CAUSES, &timeline->state, error));
     timeline->recording = weft_state_recording(timeline->state);
     timeline->disks = (struct disk_lines){.requests.state = timeline->state,
                                           .begin_ns = windows.items[0].begin_ns};

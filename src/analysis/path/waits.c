@@ -53,6 +53,8 @@ struct waits {
     bool out_of_memory;
 };
 
+static fact_taker watch_fact;
+
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct waits *waits = context;
@@ -68,8 +70,9 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     waits->name = weft_run_argument(run, "thread");
     const char *least = weft_run_argument(run, "least");
     TRY(least ? weft_duration_parse(least, &waits->least_ns, error) : WEFT_OK);
-    run->topics = TOPIC_WAKERS;
-    run->needs_hindsight = true;
+    weft_run_watch_facts(
+        run, WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACTS_WITH_WAKERS,
+        watch_fact);
     TRY(weft_ranking_open(&waits->ranking, run, error));
     return weft_run_argument(run, "calls") ? weft_slow_calls_open(&waits->calls, run, error)
                                            : WEFT_OK;
@@ -103,16 +106,21 @@ static const struct weft_submode *call_of(const struct waiter *waiter)
                : NULL;
 }
 
-static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
-                               const struct wait *wait, bool is_for_exit)
+static bool is_uninterruptible(const struct weft_fact *wait)
 {
-    const enum weft_cause_kind waker = wait->waker->kind;
-    if (wait->is_uninterruptible) {
+    return wait->flags & WEFT_FACT_IS_UNINTERRUPTIBLE;
+}
+
+static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
+                               const struct weft_fact *wait, bool is_for_exit)
+{
+    const enum weft_cause_kind waker = wait->cause->kind;
+    if (is_uninterruptible(wait)) {
         return AWAITS_ANSWER;
     }
     /* A completion also wakes the idle worker that is to finish it. */
     if (waker == WEFT_CAUSE_DISK) {
-        return wait->submode->mode == WEFT_MODE_SYSCALL ? AWAITS_ANSWER : AWAITS_WORK;
+        return wait->activity.submode->mode == WEFT_MODE_SYSCALL ? AWAITS_ANSWER : AWAITS_WORK;
     }
     if (waker == WEFT_CAUSE_NETWORK) {
         return waiter->has_sent_request ? AWAITS_ANSWER : AWAITS_WORK;
@@ -129,10 +137,9 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
     return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
 }
 
-static void note_wait(void *context, const struct wait *wait)
+static void note_wait(struct waits *waits, const struct weft_fact *wait)
 {
-    struct waits *waits = context;
-    const struct weft_cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->waker : NULL;
+    const struct weft_cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->cause : NULL;
     bool is_for_tracer = false;
     bool is_for_exit = false;
     if (waker && waker->kind == WEFT_CAUSE_THREAD) {
@@ -140,11 +147,11 @@ static void note_wait(void *context, const struct wait *wait)
         other->has_woken_another = true;
         is_for_exit = other->is_exiting;
         /* It may hold a lock of the kernel's like any other, and then delays a program. */
-        is_for_tracer = !wait->is_uninterruptible && is_tracer(other, waker->thread);
+        is_for_tracer = !is_uninterruptible(wait) && is_tracer(other, waker->thread);
     }
-    struct waiter *waiter = waiter_of(waits, wait->thread);
-    waiter->submode = wait->submode;
-    if (wait->is_cut_by_loss) {
+    struct waiter *waiter = waiter_of(waits, wait->activity.thread);
+    waiter->submode = wait->activity.submode;
+    if (wait->flags & WEFT_FACT_IS_CUT) {
         waiter->left_ns = WEFT_TIME_UNKNOWN;
     }
     bool is_active = wait->status != WEFT_THREAD_BLOCKED;
@@ -154,18 +161,19 @@ static void note_wait(void *context, const struct wait *wait)
         /* Between two threads, a reply and the next request look just alike. */
         is_active = waiter->awaited == AWAITS_ANSWER &&
                     (waiter->has_sent_request || waker->kind != WEFT_CAUSE_THREAD ||
-                     wait->is_uninterruptible);
+                     is_uninterruptible(wait));
         waiter->has_woken_another = waiter->has_sent_request = false;
     }
     if (is_active) {
-        weft_call_progress_add(&waiter->progress, wait->thread, wait->begin_ns, wait->end_ns);
+        weft_call_progress_add(&waiter->progress, wait->activity.thread, wait->begin_ns,
+                               wait->end_ns);
     }
 }
 
-static void note_call(void *context, const struct call *call)
+static void note_call(struct waits *waits, const struct weft_fact *call)
 {
-    struct waits *waits = context;
-    if (!call->activity.thread || call->begin_ns == WEFT_TIME_UNKNOWN) {
+    if (!call->activity.thread || call->begin_ns == WEFT_TIME_UNKNOWN ||
+        call->end_ns == WEFT_TIME_UNKNOWN) {
         return;
     }
     struct waiter *waiter = waiter_of(waits, call->activity.thread);
@@ -263,10 +271,12 @@ static bool add_to_series(struct waits *waits, struct waiter *waiter, struct wef
     return series->durations && weft_histogram_add(series->durations, length_ns);
 }
 
-static void note_run(void *context, int32_t cpu, const struct weft_thread *thread, int64_t begin_ns,
-                     int64_t end_ns, bool is_trusted)
+static void note_run(struct waits *waits, const struct weft_fact *run)
 {
-    struct waits *waits = context;
+    const struct weft_thread *thread = run->activity.thread ? run->activity.thread : run->peer;
+    const int32_t cpu = run->activity.cpu;
+    const int64_t begin_ns = run->begin_ns;
+    const int64_t end_ns = run->end_ns;
     if (!thread || thread->is_idle) {
         return;
     }
@@ -284,19 +294,27 @@ static void note_run(void *context, int32_t cpu, const struct weft_thread *threa
                                     : !add_to_series(waits, waiter, span);
     }
     weft_call_progress_add(&waiter->progress, thread, begin_ns, end_ns);
-    waiter->left_ns = is_trusted ? end_ns : WEFT_TIME_UNKNOWN;
+    waiter->left_ns = run->activity.thread ? end_ns : WEFT_TIME_UNKNOWN;
     waiter->submode = NULL;
     waiter->awaited = AWAITS_OTHER;
 }
 
+static void watch_fact(void *context, const struct weft_fact *fact)
+{
+    if (fact->kind == WEFT_FACT_SYSCALL) {
+        note_call(context, fact);
+    } else if (fact->kind == WEFT_FACT_WAIT) {
+        note_wait(context, fact);
+    } else {
+        note_run(context, fact);
+    }
+}
+
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
-    struct waits *waits = context;
-    waits->recording = weft_state_recording(run->state);
-    const struct state_observer observer = {context, .run = note_run, .wait = note_wait,
-                                            .syscall_exit = note_call,
-                                            .needs_only_calls_that_waited = !waits->calls.tally};
-    return weft_state_observe(run->state, &observer, error);
+    (void)error;
+    ((struct waits *)context)->recording = weft_state_recording(run->state);
+    return WEFT_OK;
 }
 
 static enum weft_status find_port(const struct weft_class *event_class, const char *holder,

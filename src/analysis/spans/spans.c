@@ -323,7 +323,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     for (size_t failure = 0; failure < FAILURE_KINDS; failure++) {
         TRY(weft_run_count_oddity(run, failure_names[failure], spans->failures[failure], error));
     }
-    return weft_grouping_finish(context, run, error);
+    return weft_grouping_store(context, error);
 }
 
 static enum weft_status note_base(void *context, const struct weft_tally_row *row,

@@ -1,28 +1,38 @@
-/* Shares out the hosts of a selection, each to a pass of its own. */
+/* Shares out a selection, to a pass for each host or for some slices of an indexed one. */
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/options.h"
 #include "engine/analysis/pass.h"
+#include "history/history.h"
 #include "table/result.h"
 
 enum {
-    PERIOD_LIMIT = 1000000
+    PERIOD_LIMIT = 1000000,
+    LEAST_SLICES_OF_PASS = 4, /* fewer would not repay its start */
 };
 
 struct collection {
     struct pass_request request;
     struct weft_result *result;
     pthread_mutex_t lock;
+    bool may_cut; /* no question needs to follow a host from its start */
+    unsigned topics;
+    VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */
 };
 
-static enum weft_status collect_host(void *context, size_t index, uint32_t worker,
-                                     struct weft_error **error)
+static enum weft_status collect_piece(void *context, size_t index, uint32_t worker,
+                                      struct weft_error **error)
 {
     (void)worker;
     struct collection *collection = context;
     struct pass_request request = collection->request;
-    request.host = request.traces->hosts.items[index];
+    if (request.host) {
+        request.window =
+            (struct weft_window){collection->cuts.items[index], collection->cuts.items[index + 1]};
+    } else {
+        request.host = request.traces->hosts.items[index];
+    }
     struct weft_result *own = NULL;
     TRY(weft_result_create(&own, error));
     enum weft_status status = weft_pass_host(&request, own, error);
@@ -60,13 +70,15 @@ static enum weft_status close_series(struct pass_request *request, int64_t perio
 }
 
 /* So that a wrong argument is refused before any reading. */
-static enum weft_status check_questions(struct pass_request *request, struct weft_result *result,
-                                        struct weft_error **error)
+static enum weft_status check_questions(struct collection *collection, struct weft_error **error)
 {
+    struct pass_request *request = &collection->request;
     for (size_t i = 0; i < request->question_count; i++) {
         struct weft_run run = {.traces = request->traces};
         const enum weft_status status =
-            weft_run_prepare(&run, &request->questions[i], result, error);
+            weft_run_prepare(&run, &request->questions[i], collection->result, error);
+        collection->may_cut &= run.facts_hook != NULL;
+        collection->topics |= run.topics;
         const int64_t period_ns = run.period_ns;
         weft_run_release(&run);
         TRY(status);
@@ -87,6 +99,60 @@ static uint64_t content_bytes(const struct weft_traces *traces, const struct wef
     return bytes;
 }
 
+static bool cut_at_borders(struct collection *collection, const struct index *index)
+{
+    const struct weft_window window = collection->request.window;
+    size_t first = 0;
+    size_t end = 0;
+    for (size_t i = 0; i < index->borders.count; i++) {
+        first += index->borders.items[i].time_ns <= window.begin_ns;
+        end += index->borders.items[i].time_ns < window.end_ns;
+    }
+    const size_t inside = end - MINIMUM(first, end);
+    const size_t count = MINIMUM(collection->request.threads, inside / LEAST_SLICES_OF_PASS);
+    bool fits = VECTOR_PUSH(&collection->cuts, window.begin_ns);
+    for (size_t i = 1; fits && i < count; i++) {
+        fits = VECTOR_PUSH(&collection->cuts,
+                           index->borders.items[first + inside * i / count].time_ns);
+    }
+    return fits && VECTOR_PUSH(&collection->cuts, window.end_ns);
+}
+
+static enum weft_status find_cuts(struct collection *collection, struct weft_error **error)
+{
+    const struct pass_request *request = &collection->request;
+    struct weft_state *state = NULL;
+    struct history history = {0};
+    TRY(weft_state_create(request->traces, request->host, collection->topics, &state, error));
+    enum weft_status status = weft_host_history_open(&history, state, error);
+    if (status == WEFT_OK && !cut_at_borders(collection, &history.index)) {
+        status = weft_fail_memory(error);
+    }
+    weft_host_history_close(&history);
+    weft_state_destroy(state);
+    return status;
+}
+
+static enum weft_status share_out(struct collection *collection, struct weft_error **error)
+{
+    struct pass_request *request = &collection->request;
+    const uint32_t threads = request->threads;
+    size_t count = request->traces->hosts.count;
+    if (request->host) {
+        const bool may_cut = collection->may_cut && threads > 1 &&
+                             weft_host_is_large(request->traces, request->host);
+        TRY(may_cut ? find_cuts(collection, error) : WEFT_OK);
+        if (collection->cuts.count <= 2) {
+            return weft_pass_host(request, collection->result, error);
+        }
+        count = collection->cuts.count - 1;
+        request->row_limit = 0;
+    }
+    /* Threads that no piece would keep busy help with reading. */
+    request->threads = (uint32_t)(threads / MAXIMUM(count, 1));
+    return weft_parallel_for(threads, count, collect_piece, collection, error);
+}
+
 enum weft_status weft_analysis_collect(const struct weft_traces *traces,
                                        const struct weft_question *questions, size_t question_count,
                                        const struct weft_selection *selection,
@@ -105,15 +171,11 @@ enum weft_status weft_analysis_collect(const struct weft_traces *traces,
                     whole ? *whole : window, threads, &progress, result->row_limit},
         .result = result,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .may_cut = true,
     };
-    TRY(check_questions(&collection.request, result, error));
-    if (host) {
-        return weft_pass_host(&collection.request, result, error);
-    }
-    /* Threads that no host would keep busy help with reading. */
-    collection.request.threads = (uint32_t)(threads / MAXIMUM(traces->hosts.count, 1));
-    const enum weft_status status =
-        weft_parallel_for(threads, traces->hosts.count, collect_host, &collection, error);
+    TRY(check_questions(&collection, error));
+    const enum weft_status status = share_out(&collection, error);
+    VECTOR_RELEASE(&collection.cuts);
     pthread_mutex_destroy(&collection.lock);
     return status;
 }

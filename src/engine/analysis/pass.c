@@ -1,9 +1,11 @@
 #include "engine/analysis/pass.h"
 
 #include "base/error.h"
+#include "engine/analysis/pages.h"
 #include "engine/analysis/sightings.h"
 #include "filter/filter.h"
 #include "filter/glob.h"
+#include "history/history.h"
 #include "kernel/machine.h"
 
 struct hook {
@@ -28,6 +30,9 @@ struct pass {
     bool filter_needs_state;
     bool has_hooks;
     bool has_watchers;
+    bool only_logs;
+    struct history history;
+    struct pages **pages; /* by run; NULL where it has none of its own */
     bool *wanted_classes;
     struct weft_run *runs;
     struct pool *pool;
@@ -69,6 +74,7 @@ enum weft_status weft_run_hook_class(struct weft_run *run, const struct weft_cla
     }
     struct class_hooks *hooks = &pass->hooks[event_class->index - pass->classes.first];
     hooks->verdict = verdict;
+    run->has_hooks = true;
     pass->wanted_classes[event_class->index] = true;
     return add_hook(pass, &hooks->by_moment[moment != WEFT_BEFORE_STATE], hook, data, error);
 }
@@ -92,7 +98,7 @@ enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_cl
                                       weft_hook *hook, void *data, struct weft_error **error)
 {
     struct pass *pass = run->pass;
-    pass->has_watchers = true;
+    pass->has_watchers = run->has_hooks = true;
     pass->wanted_classes[event_class->index] = true;
     return add_hook(pass, &pass->hooks[event_class->index - pass->classes.first].watchers, hook,
                     data, error);
@@ -185,38 +191,123 @@ static enum weft_status deliver(struct pass *pass, struct event_run run, struct 
     return WEFT_OK;
 }
 
-static enum weft_status read_events(struct pass *pass, struct weft_window window,
-                                    struct weft_error **error)
+static enum weft_status feed(void *context, const struct merge *merge, struct event_run run,
+                             struct weft_error **error)
 {
-    const struct pass_request *request = pass->request;
-    const bool only_logs = pass->log && pass->state && !pass->has_hooks && !request->filter;
-    const struct merge_request reading = {
-        .host = request->host,
-        .window = &window,
-        .wanted_classes = pass->wanted_classes,
-        .keeps_rolls = only_logs && weft_window_is_whole(request->window) &&
-                       weft_log_want_few_classes(pass->state, pass->wanted_classes),
-        .pool = pass->pool,
-        .progress = request->progress,
-    };
-    struct merge *merge = NULL;
-    enum weft_status status = weft_merge_open(request->traces, &reading, &merge, error);
-    struct event_run run = {0};
-    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        if (only_logs) {
-            weft_log_run(pass->log, pass->state, merge, run, request->window, &pass->event);
-        } else if (pass->has_hooks || pass->log) {
-            status = deliver(pass, run, error);
-        } else if (pass->state) {
-            weft_state_feed_run(pass->state, run, &pass->event);
-        }
-        if (status == WEFT_OK && pass->state) {
-            status = weft_state_check(pass->state, error);
-        }
+    struct pass *pass = context;
+    if (pass->only_logs) {
+        weft_log_run(pass->log, pass->state, merge, run, pass->request->window, &pass->event);
+    } else if (pass->has_hooks || pass->log) {
+        TRY(deliver(pass, run, error));
+    } else if (pass->state) {
+        weft_state_feed_run(pass->state, run, &pass->event);
     }
     pass->event = NULL;
+    for (size_t i = 0; i < pass->request->question_count; i++) {
+        TRY(pass->pages[i] ? weft_pages_check(pass->pages[i], error) : WEFT_OK);
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status read_without_state(struct pass *pass, const struct replay *replay,
+                                           struct weft_error **error)
+{
+    struct merge_request reading = replay->reading;
+    reading.host = pass->request->host;
+    reading.window = &replay->window;
+    struct merge *merge = NULL;
+    enum weft_status status = weft_merge_open(pass->request->traces, &reading, &merge, error);
+    struct event_run run = {0};
+    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
+        status = feed(pass, merge, run, error);
+    }
     weft_merge_close(merge);
     return status == WEFT_END ? WEFT_OK : status;
+}
+
+static bool keeps_fact(void *pass, const struct weft_activity *activity)
+{
+    return filter_keeps(pass, activity);
+}
+
+/* A run that also hooks events must get its facts on the same thread. */
+static bool reads_aside(const struct pass *pass, const struct weft_run *run)
+{
+    return !run->has_hooks && weft_pool_threads(pass->pool) > 1;
+}
+
+static enum weft_status subscribe(struct pass *pass, size_t index, struct weft_error **error)
+{
+    struct weft_run *run = &pass->runs[index];
+    if (run->fact_watcher) {
+        return weft_state_subscribe(pass->state, run->kinds, run->fact_watcher, run->context,
+                                    error);
+    }
+    size_t owner = 0;
+    while (owner < index && !(pass->pages[owner] && pass->runs[owner].kinds == run->kinds &&
+                              reads_aside(pass, &pass->runs[owner]) == reads_aside(pass, run))) {
+        owner++;
+    }
+    if (owner == index) {
+        TRY(weft_pages_create(pass->state, run->kinds, run->window,
+                              reads_aside(pass, run) ? pass->pool : NULL, &pass->pages[index],
+                              error));
+    }
+    return weft_pages_add_hook(pass->pages[owner], run->facts_hook, run->context, error);
+}
+
+static enum weft_status open_history(struct pass *pass, bool filters_facts,
+                                     struct weft_error **error)
+{
+    const struct pass_request *request = pass->request;
+    weft_state_follow_contexts_for(pass->state, pass->wanted_classes);
+    TRY(weft_host_history_open(&pass->history, pass->state, error));
+    if (weft_filter_tests_modes(request->filter) &&
+        (filters_facts || pass->has_hooks || pass->has_watchers || pass->log)) {
+        TRY(weft_host_history_gain_hindsight(&pass->history, pass->pool, error));
+    }
+    if (filters_facts) {
+        weft_state_filter_facts(pass->state, keeps_fact, pass);
+    }
+    for (size_t i = 0; i < request->question_count; i++) {
+        TRY(pass->runs[i].kinds != 0 ? subscribe(pass, i, error) : WEFT_OK);
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status read_events(struct pass *pass, struct weft_error **error)
+{
+    const struct pass_request *request = pass->request;
+    struct replay replay = {
+        .window = request->window,
+        .reading = {.wanted_classes = pass->wanted_classes,
+                    .pool = pass->pool,
+                    .progress = request->progress},
+        .feed = feed,
+        .context = pass,
+    };
+    for (size_t i = 0; i < request->question_count; i++) {
+        const struct weft_run *run = &pass->runs[i];
+        replay.tells_all |= run->needs_hindsight;
+        replay.needs_entries |= request->filter && run->kinds & WEFT_FACTS_FILTERED;
+        pass->has_watchers |= run->fact_watcher != NULL;
+    }
+    if (pass->has_watchers) {
+        replay.window.begin_ns = INT64_MIN;
+        replay.window.end_ns = replay.tells_all ? INT64_MAX : replay.window.end_ns;
+    }
+    if (!pass->state) {
+        return read_without_state(pass, &replay, error);
+    }
+    TRY(open_history(pass, replay.needs_entries, error));
+    pass->only_logs = pass->log && !pass->has_hooks && !request->filter;
+    replay.reading.keeps_rolls = pass->only_logs && weft_window_is_whole(request->window) &&
+                                 weft_log_want_few_classes(pass->state, pass->wanted_classes);
+    TRY(weft_host_history_replay(&pass->history, &replay, error));
+    for (size_t i = 0; i < request->question_count; i++) {
+        TRY(pass->pages[i] ? weft_pages_drain(pass->pages[i], error) : WEFT_OK);
+    }
+    return replay.tells_all ? weft_host_history_conclude(&pass->history, error) : WEFT_OK;
 }
 
 static enum weft_status prepare_runs(struct pass *pass, struct weft_result *result,
@@ -224,7 +315,7 @@ static enum weft_status prepare_runs(struct pass *pass, struct weft_result *resu
 {
     const struct pass_request *request = pass->request;
     bool uses_state = pass->filter_needs_state = weft_filter_needs_state(request->filter);
-    unsigned topics = uses_state ? TOPIC_WAITS | TOPIC_MODES : 0;
+    unsigned topics = 0;
     for (size_t i = 0; i < request->question_count; i++) {
         struct weft_run *run = &pass->runs[i];
         *run = (struct weft_run){
@@ -238,7 +329,7 @@ static enum weft_status prepare_runs(struct pass *pass, struct weft_result *resu
             .whole = request->whole,
         };
         TRY(weft_run_prepare(run, &request->questions[i], result, error));
-        uses_state |= run->uses_state || run->topics != 0;
+        uses_state |= run->uses_state;
         topics |= run->topics;
     }
     return uses_state
@@ -271,21 +362,10 @@ static enum weft_status perform(struct pass *pass, struct weft_result *result,
     if (!pass->hooks) {
         return weft_fail_memory(error);
     }
-    bool needs_hindsight = false;
     for (size_t i = 0; i < request->question_count; i++) {
         TRY(start_run(pass, &pass->runs[i], error));
-        needs_hindsight |= pass->runs[i].needs_hindsight;
     }
-    struct weft_window window = request->window;
-    const bool feeds_state =
-        pass->state && weft_state_want_classes(pass->state, pass->wanted_classes);
-    if (feeds_state || pass->has_watchers) {
-        window = (struct weft_window){INT64_MIN, needs_hindsight ? INT64_MAX : window.end_ns};
-    }
-    TRY(read_events(pass, window, error));
-    if (pass->state && needs_hindsight) {
-        TRY(weft_state_finish(pass->state, error));
-    }
+    TRY(read_events(pass, error));
     for (size_t i = 0; i < request->question_count; i++) {
         struct weft_run *run = &pass->runs[i];
         if (run->analysis.finish) {
@@ -303,18 +383,24 @@ enum weft_status weft_pass_host(const struct pass_request *request, struct weft_
         .classes = weft_host_classes(request->traces, request->host),
         .wanted_classes = calloc(request->traces->class_count + 1, sizeof(bool)),
         .runs = calloc(request->question_count + 1, sizeof(struct weft_run)),
+        .pages = calloc(request->question_count + 1, sizeof(struct pages *)),
         .pool = weft_pool_create(MAXIMUM(request->threads, 1)),
     };
-    const enum weft_status status = pass.wanted_classes && pass.runs && pass.pool
+    const enum weft_status status = pass.wanted_classes && pass.runs && pass.pages && pass.pool
                                         ? perform(&pass, result, error)
                                         : weft_fail_memory(error);
+    for (size_t i = 0; pass.pages && i < request->question_count; i++) {
+        weft_pages_destroy(pass.pages[i]);
+    }
     for (size_t i = 0; pass.runs && i < request->question_count; i++) {
         weft_run_release(&pass.runs[i]);
     }
     weft_pool_destroy(pass.pool);
+    weft_host_history_close(&pass.history);
     weft_state_destroy(pass.state);
     weft_arena_release(&pass.arena);
     free(pass.wanted_classes);
+    free(pass.pages);
     free(pass.runs);
     return status;
 }

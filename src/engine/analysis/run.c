@@ -169,7 +169,26 @@ enum weft_status weft_run_count_oddity(struct weft_run *run, const char *what, u
 void weft_run_use_state(struct weft_run *run)
 {
     run->uses_state = true;
-    run->topics |= TOPIC_WAITS | TOPIC_MODES;
+}
+
+static void ask_for_facts(struct weft_run *run, unsigned kinds)
+{
+    run->uses_state = run->needs_hindsight = true;
+    run->kinds = kinds;
+    run->topics |= (kinds & WEFT_FACTS_WITH_WAKERS ? TOPIC_CAUSES : 0) |
+                   (kinds & WEFT_FACT_RAISE ? TOPIC_RAISES : 0);
+}
+
+void weft_run_use_facts(struct weft_run *run, uint32_t kinds, weft_facts_hook *hook)
+{
+    ask_for_facts(run, kinds & ~FACT_CALL_ENTRY);
+    run->facts_hook = hook;
+}
+
+void weft_run_watch_facts(struct weft_run *run, unsigned kinds, fact_taker *watcher)
+{
+    ask_for_facts(run, kinds);
+    run->fact_watcher = watcher;
 }
 
 struct weft_state *weft_run_state(const struct weft_run *run)

@@ -25,7 +25,12 @@ struct weft_run {
     /* `prepare` may set these. */
     bool uses_state;
     unsigned topics;
-    bool needs_hindsight; /* reads on past the window, for corrections and last names */
+    bool needs_hindsight; /* in `finish`, the state is as at the end of the trace */
+    unsigned kinds;       /* of fact, with their options */
+    weft_facts_hook *facts_hook;
+    fact_taker *fact_watcher;
+
+    bool has_hooks; /* of events */
 
     /* While collecting. The first `prepare`, which only checks the arguments, has just `traces`. */
     struct pass *pass;
@@ -57,6 +62,13 @@ static inline bool weft_run_covers(const struct weft_run *run, int64_t time_ns)
     return time_ns >= run->window.begin_ns && time_ns < run->window.end_ns;
 }
 
+/* Whether a call, interrupt or wait counts: it ends in the window, and the filter keeps it. */
+static inline bool weft_run_selects(const struct weft_run *run, const struct weft_fact *fact)
+{
+    return fact->end_ns != WEFT_TIME_UNKNOWN && weft_run_covers(run, fact->end_ns) &&
+           !(fact->flags & WEFT_FACT_IS_UNSELECTED);
+}
+
 /* The part of `span` in the window. If there is none, it does not end after it begins. */
 static inline struct weft_window weft_run_clip(const struct weft_run *run, struct weft_window span)
 {
@@ -75,11 +87,15 @@ struct weft_window weft_run_period(const struct weft_run *run, int64_t time_ns);
 enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_class *event_class,
                                       weft_hook *hook, void *data, struct weft_error **error);
 
+/* In `prepare`, in place of weft_run_use_facts: has `watcher` called with every fact from the
+ * beginning of the trace, in step with the events, so that it may use the state. */
+void weft_run_watch_facts(struct weft_run *run, unsigned kinds, fact_taker *watcher);
+
 /* In `start`: has every selected event written to `log`, which costs less than a hook. False if
  * another run of the pass has asked first. */
 bool weft_run_log_sightings(struct weft_run *run, struct sighting_log *log);
 
-/* For observers and watchers: the event at hand, or NULL once the state is being finished. */
+/* For watchers: the event at hand, or NULL once the state is being finished. */
 const struct weft_event *weft_run_event(const struct weft_run *run);
 
 /* Whether the filter keeps the event at hand, with `activity` as its state; NULL is its own. */

@@ -57,7 +57,7 @@ void weft_exported_host_put_event(struct exported_host *host, uint8_t *row, int6
                                   const struct weft_activity *activity)
 {
     const struct weft_submode *submode = activity->submode;
-    if (UNLIKELY(submode->unknown_serial > 0)) {
+    if (UNLIKELY(submode->is_provisional)) {
         submode = weft_intervals_settle(host->intervals, activity->thread, submode);
     }
     weft_put_activity(row, time_ns, activity->cpu, know_thread(host, activity->thread).who,
@@ -129,9 +129,9 @@ enum weft_status weft_exported_host_open(struct exported_host *host,
     const struct who nobody = who_is(host, NULL);
     host->nobody = weft_arena_copy(&host->arena, &nobody, sizeof nobody);
     TRY(host->nobody ? WEFT_OK : weft_fail_memory(error));
-    TRY(weft_state_create(traces, host->host, TOPIC_WAITS | TOPIC_MODES, &host->state, error));
-    weft_state_lend_pool(host->state, host->shared->tables->pool);
-    return weft_intervals_create(host->state, &sink, &host->intervals, error);
+    TRY(weft_state_create(traces, host->host, 0, &host->state, error));
+    return weft_intervals_create(host->state, &sink, host->shared->tables->pool, &host->intervals,
+                                 error);
 }
 
 void weft_exported_host_release(struct exported_host *host)

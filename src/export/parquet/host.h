@@ -5,7 +5,7 @@
 #include <weft/cursor.h>
 
 #include "export/parquet/activity.h"
-#include "kernel/intervals.h"
+#include "history/intervals.h"
 
 /* What the hosts share. Set the first group and zero the rest. */
 struct state_tables {

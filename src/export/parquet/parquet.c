@@ -166,6 +166,9 @@ static enum weft_status export_set(struct exporter *exporter, struct weft_error 
     for (size_t i = 0; i < exporter->traces->hosts.count; i++) {
         TRY(exporter->hosts[i].state ? weft_state_finish(exporter->hosts[i].state, error)
                                      : WEFT_OK);
+        if (exporter->hosts[i].state) {
+            weft_intervals_finish(exporter->hosts[i].intervals);
+        }
     }
     TRY(exporter->state.status);
     return weft_parquet_finish(&exporter->tables, error);

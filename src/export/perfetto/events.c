@@ -114,7 +114,7 @@ static void note_entry(void *context, const struct weft_activity *activity)
     ((struct host_export *)context)->call.activity = *activity;
 }
 
-static void note_exit(void *context, const struct call *call)
+static void note_exit(void *context, const struct weft_fact *call)
 {
     ((struct host_export *)context)->call = *call;
 }
@@ -218,7 +218,7 @@ static enum weft_status enter_call(struct host_export *exporter, const struct we
 static enum weft_status leave_call(struct host_export *exporter, const struct weft_event *event,
                                    struct exported_thread *exported, struct weft_error **error)
 {
-    const struct call *call = &exporter->call;
+    const struct weft_fact *call = &exporter->call;
     if (!exported->call || call->begin_ns == WEFT_TIME_UNKNOWN) {
         abandon_entry(exporter, call->activity.thread, exported);
         return write_instant(exporter, event, &call->activity, error);

@@ -208,11 +208,12 @@ static enum weft_status write_host(struct host_export *exporter, struct weft_out
     const struct weft_traces *traces = exporter->traces;
     const struct weft_host *host = exporter->sequence.host;
     weft_sequence_start(&exporter->sequence);
-    TRY(weft_state_create(traces, host, TOPIC_ALL, &exporter->state, error));
+    TRY(weft_state_create(traces, host, TOPIC_CAUSES, &exporter->state, error));
     TRY(weft_events_start(exporter, error));
     TRY(weft_schedule_start(exporter, error));
     TRY(read_events(exporter, output, error));
     TRY(weft_state_finish(exporter->state, error));
+    weft_intervals_finish(exporter->intervals);
     weft_events_finish(exporter);
     weft_schedule_finish(exporter);
     for (size_t i = 0; i < traces->traces.count; i++) {

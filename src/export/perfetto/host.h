@@ -7,7 +7,7 @@
 
 #include "analysis/spans/holes.h"
 #include "export/perfetto/sequence.h"
-#include "kernel/intervals.h"
+#include "history/intervals.h"
 
 enum class_form {
     FORM_INSTANT,
@@ -82,7 +82,7 @@ struct host_export {
     /* Of the event at hand. */
     bool is_event_kept; /* by the filter */
     bool is_irq_unhandled;
-    struct call call; /* that it entered or left; without a submode if there is none */
+    struct weft_fact call; /* that it entered or left; without a submode if there is none */
     struct buffer annotations;
 };
 

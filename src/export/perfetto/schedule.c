@@ -224,7 +224,7 @@ static void note_fork(void *context, const struct weft_thread *child)
     (void)weft_map_remove(&exporter->processes, weft_export_tid(exporter, child));
 }
 
-static void note_interrupt(void *context, const struct call *call)
+static void note_interrupt(void *context, const struct weft_fact *call)
 {
     struct host_export *exporter = context;
     const struct weft_submode *interrupt = call->activity.submode;
@@ -267,7 +267,7 @@ enum weft_status weft_schedule_start(struct host_export *exporter, struct weft_e
             cpu->priority = NORMAL_PRIORITY;
         }
     }
-    TRY(weft_intervals_create(exporter->state, &sink, &exporter->intervals, error));
+    TRY(weft_intervals_create(exporter->state, &sink, NULL, &exporter->intervals, error));
     return weft_state_observe(exporter->state, &observer, error);
 }
 

@@ -1,5 +1,6 @@
 /* Replays a host to the end, noting its state at both ends of a window. */
 #include "base/error.h"
+#include "history/intervals.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
 
@@ -224,6 +225,21 @@ static int compare_events(const void *left, const void *right)
                                             : COMPARE(a->serial, b->serial);
 }
 
+static enum weft_status feed_event(void *state, const struct weft_event *event,
+                                   struct weft_error **error)
+{
+    weft_state_advance(state, event->time_ns);
+    weft_state_apply(state, event);
+    return weft_state_check(state, error);
+}
+
+static enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
+                                        struct weft_error **error)
+{
+    const struct merge_request request = {.host = state->host, .window = window};
+    return weft_state_walk(state, &request, feed_event, state, error);
+}
+
 static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
                                struct weft_error **error)
 {
@@ -261,7 +277,7 @@ enum weft_status weft_state_cut(const struct weft_traces *traces, const struct w
     cut->classes = weft_cut_classes();
     cut->class_count = CUT_CLASS_COUNT;
     struct cutter cutter = {.cut = cut};
-    TRY(weft_state_create(traces, host, TOPIC_WAITS | TOPIC_MODES, &cutter.state, error));
+    TRY(weft_state_create(traces, host, 0, &cutter.state, error));
     const struct weft_window span = cutter.state->recording.span;
     cutter.window.begin_ns = MAXIMUM(window.begin_ns, span.begin_ns);
     cutter.window.end_ns = MINIMUM(window.end_ns, span.end_ns);

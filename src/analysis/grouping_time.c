@@ -1,0 +1,140 @@
+/* Adds time, on the CPUs and off them, to the groups of a grouping. */
+#include "analysis/grouping.h"
+#include "base/error.h"
+#include "filter/filter.h"
+
+static bool sums_by_thread(const struct weft_grouping *grouping)
+{
+    const unsigned finer = 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER;
+    return grouping->run->period_ns == 0 && !(grouping->groups.kinds & finer);
+}
+
+static NEVER_INLINE bool add_threads(struct weft_grouping *grouping, size_t count)
+{
+    while (grouping->times.count < count) {
+        if (!VECTOR_PUSH(&grouping->times, (struct thread_times){0})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static NEVER_INLINE void add_by_period(struct weft_grouping *grouping,
+                                       const struct weft_activity *activity,
+                                       enum weft_group_number number, struct weft_window span)
+{
+    struct weft_subject subject = {.activity = *activity};
+    const struct weft_run *run = grouping->run;
+    const unsigned of_names = 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER;
+    /* Groups are many fewer by mode alone. */
+    if (!(grouping->groups.kinds & of_names) && !run->filter &&
+        !activity->submode->is_provisional) {
+        subject.activity.submode = weft_state_plain_modes(run->state)[activity->submode->mode];
+    }
+    while (span.begin_ns < span.end_ns) {
+        int64_t *numbers = weft_grouping_numbers(grouping, &subject, span.begin_ns);
+        const int64_t end_ns = MINIMUM(span.end_ns, grouping->groups.period.end_ns);
+        numbers[number] += end_ns - span.begin_ns;
+        span.begin_ns = end_ns;
+    }
+}
+
+static ALWAYS_INLINE void add_time(struct weft_grouping *grouping, bool by_thread,
+                                   const struct weft_activity *activity,
+                                   enum weft_group_number number, struct weft_window span)
+{
+    const struct weft_thread *thread = activity->thread;
+    if (LIKELY(
+            by_thread && thread && !activity->submode->is_provisional &&
+            (thread->index < grouping->times.count || add_threads(grouping, thread->index + 1)))) {
+        struct thread_times *times = &grouping->times.items[thread->index];
+        times->thread = thread;
+        times->by_mode_ns[number][activity->submode->mode] += span.end_ns - span.begin_ns;
+    } else {
+        add_by_period(grouping, activity, number, span);
+    }
+}
+
+/* It has a row even if none of its time is known. */
+static void list_thread(struct weft_grouping *grouping, const struct weft_fact *fact)
+{
+    if (!grouping->run->filter && !weft_keys_have(&grouping->keys, WEFT_KEY_CPU) &&
+        weft_run_shows(grouping->run, WEFT_NEED_SWITCHES)) {
+        const struct weft_subject subject = {.activity = fact->activity};
+        weft_grouping_numbers(grouping, &subject, fact->begin_ns)[WEFT_GROUP_IS_LISTED] = true;
+    }
+}
+
+void weft_grouping_add_times(struct weft_grouping *grouping, const struct weft_fact *facts,
+                             size_t count)
+{
+    const bool by_thread = sums_by_thread(grouping);
+    const bool shows_waits = weft_run_shows(grouping->run, WEFT_NEED_WAITS);
+    for (const struct weft_fact *fact = facts; fact < facts + count; fact++) {
+        struct weft_window span = {fact->begin_ns, fact->end_ns};
+        if (LIKELY(fact->kind & (WEFT_FACT_RUN | WEFT_FACT_MODE))) {
+            add_time(grouping, by_thread, &fact->activity, WEFT_GROUP_ON_CPU, span);
+        } else if (fact->kind == WEFT_FACT_WAIT) {
+            span = weft_run_clip(grouping->run, span);
+            if (shows_waits && fact->status != WEFT_THREAD_NEW && span.begin_ns < span.end_ns) {
+                add_time(grouping, by_thread, &fact->activity,
+                         fact->status == WEFT_THREAD_BLOCKED ? WEFT_GROUP_BLOCKED
+                                                             : WEFT_GROUP_WAIT_CPU,
+                         span);
+            }
+        } else if (fact->kind == WEFT_FACT_THREAD) {
+            list_thread(grouping, fact);
+        }
+    }
+}
+
+enum weft_status weft_grouping_take_times(void *context, const struct weft_fact *facts,
+                                          size_t count, struct weft_error **error)
+{
+    (void)error;
+    weft_grouping_add_times(context, facts, count);
+    return WEFT_OK;
+}
+
+static void add_thread_times(struct weft_grouping *grouping, const struct thread_times *times)
+{
+    const struct weft_submode *const *plain = weft_state_plain_modes(grouping->run->state);
+    for (int mode = 0; mode < MODE_COUNT; mode++) {
+        const struct weft_subject subject = {.activity = {-1, times->thread, plain[mode]}};
+        for (size_t number = 0; number < COUNT_OF(times->by_mode_ns); number++) {
+            if (times->by_mode_ns[number][mode] > 0) {
+                weft_grouping_numbers(grouping, &subject, 0)[number] +=
+                    times->by_mode_ns[number][mode];
+            }
+        }
+    }
+}
+
+enum weft_status weft_grouping_close_times(struct weft_grouping *grouping,
+                                           struct weft_error **error)
+{
+    struct weft_run *run = grouping->run;
+    for (size_t i = 0; i < grouping->times.count; i++) {
+        add_thread_times(grouping, &grouping->times.items[i]);
+    }
+    return weft_filter_tests_events(run->filter) && weft_state_cpu_count(run->state) > 0
+               ? weft_run_warn(run, error,
+                               "of --filter, only the tests of host, cpu and state apply to time; "
+                               "--begin and --end choose a window")
+               : WEFT_OK;
+}
+
+bool weft_grouping_filter_times(const struct weft_grouping *grouping, struct group *group)
+{
+    int64_t *numbers = group->numbers;
+    const bool has_time =
+        numbers[WEFT_GROUP_ON_CPU] | numbers[WEFT_GROUP_WAIT_CPU] | numbers[WEFT_GROUP_BLOCKED];
+    if (has_time && !weft_run_filter_keeps_time(grouping->run, &group->subject.activity)) {
+        numbers[WEFT_GROUP_ON_CPU] = numbers[WEFT_GROUP_WAIT_CPU] = numbers[WEFT_GROUP_BLOCKED] = 0;
+    }
+    bool has_any = false;
+    for (int number = 0; number < WEFT_GROUP_NUMBERS; number++) {
+        has_any |= numbers[number] != 0;
+    }
+    return has_any;
+}

@@ -1,0 +1,148 @@
+/* Reading the slices of a window into a state. */
+#include "base/error.h"
+#include "history/slices.h"
+
+enum {
+    TYPICAL_EVENT_BYTES = 32
+};
+
+struct replayer {
+    struct history *history;
+    const struct replay *replay;
+    struct weft_window reading; /* from one border to another */
+    bool stops_at_border;
+    struct buffer crossings; /* of that border */
+    struct indexing indexing;
+    bool *own_classes;
+    struct merge *merge;
+    uint64_t event_count;
+};
+
+/* Moves `*begin_ns` back to the entry of any call that is open at its border and ends in time. */
+static enum weft_status reach_entries(struct replayer *replayer, int64_t *begin_ns,
+                                      struct weft_error **error)
+{
+    const struct weft_window window = replayer->replay->window;
+    const size_t count = weft_history_borders_until(replayer->history, *begin_ns);
+    bool is_read = false;
+    if (count > 0) {
+        TRY(weft_history_read_crossings(replayer->history, count - 1, &replayer->crossings,
+                                        &is_read, error));
+    }
+    const struct crossing *crossings = (const struct crossing *)replayer->crossings.bytes;
+    for (size_t i = 0; is_read && i < replayer->crossings.length / sizeof *crossings; i++) {
+        const struct weft_fact *fact = &crossings[i].fact;
+        if (fact->kind & (WEFT_FACT_SYSCALL | WEFT_FACT_INTERRUPT) &&
+            fact->end_ns >= window.begin_ns && fact->end_ns < window.end_ns) {
+            *begin_ns = MINIMUM(*begin_ns, fact->begin_ns);
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status choose_slices(struct replayer *replayer, struct weft_error **error)
+{
+    struct history *history = replayer->history;
+    const struct replay *replay = replayer->replay;
+    int64_t begin_ns = replay->window.begin_ns;
+    TRY(replay->needs_entries ? reach_entries(replayer, &begin_ns, error) : WEFT_OK);
+    TRY(weft_host_history_seek(history, begin_ns, &replayer->reading.begin_ns, error));
+    replayer->reading.end_ns = replay->tells_all ? INT64_MAX : replay->window.end_ns;
+    const int64_t end_ns = MAXIMUM(replay->window.end_ns, replayer->reading.begin_ns + 1);
+    const size_t last = weft_history_borders_until(history, end_ns - 1);
+    if (replay->tells_all && last < history->index.borders.count) {
+        const int64_t border_ns = history->index.borders.items[last].time_ns;
+        TRY(weft_history_read_crossings(history, last, &replayer->crossings,
+                                        &replayer->stops_at_border, error));
+        replayer->reading.end_ns = replayer->stops_at_border ? border_ns : INT64_MAX;
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status feed(struct replayer *replayer, struct event_run run,
+                             struct weft_error **error)
+{
+    struct history *history = replayer->history;
+    const struct replay *replay = replayer->replay;
+    const size_t most_events =
+        (size_t)MINIMUM(history->slice_bytes / TYPICAL_EVENT_BYTES, INT32_MAX);
+    while (run.count > 0) {
+        const struct event_run part = {run.events, MINIMUM(run.count, most_events + 1)};
+        weft_indexing_offer(history, &replayer->indexing, run.events[0]->time_ns,
+                            weft_merge_scanned_bytes(replayer->merge) + replayer->event_count);
+        if (replay->feed) {
+            TRY(replay->feed(replay->context, replayer->merge, part, error));
+        } else {
+            weft_state_feed_run(history->state, part, NULL);
+        }
+        replayer->event_count += part.count;
+        run = (struct event_run){run.events + part.count, run.count - part.count};
+    }
+    return weft_state_check(history->state, error);
+}
+
+static enum weft_status read_slices(struct replayer *replayer, bool *wanted_classes,
+                                    struct weft_error **error)
+{
+    struct weft_state *state = replayer->history->state;
+    struct merge_request request = replayer->replay->reading;
+    const bool feeds_state = weft_state_want_classes(state, wanted_classes);
+    request.host = state->host;
+    request.wanted_classes = wanted_classes;
+    request.window = feeds_state ? &replayer->reading : &replayer->replay->window;
+    TRY(weft_merge_open(state->traces, &request, &replayer->merge, error));
+    struct event_run run = {0};
+    enum weft_status status = WEFT_OK;
+    while ((status = weft_merge_next(replayer->merge, &run, error)) == WEFT_OK) {
+        TRY(feed(replayer, run, error));
+    }
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+static enum weft_status tell_the_rest(struct replayer *replayer, struct weft_error **error)
+{
+    struct history *history = replayer->history;
+    struct weft_state *state = history->state;
+    if (replayer->stops_at_border) {
+        weft_state_advance(state, replayer->reading.end_ns);
+        weft_state_tell_crossings(state, (const struct crossing *)replayer->crossings.bytes,
+                                  replayer->crossings.length / sizeof(struct crossing));
+        return weft_state_check(state, error);
+    }
+    weft_indexing_check(history, &replayer->indexing);
+    TRY(weft_state_finish(state, error));
+    history->is_at_end = true;
+    if (replayer->indexing.is_going && history->hindsight.length == 0) {
+        weft_hindsight_save(state, &history->hindsight);
+    }
+    weft_indexing_finish(history, &replayer->indexing);
+    return history->hindsight.failed ? weft_fail_memory(error) : WEFT_OK;
+}
+
+static enum weft_status replay_window(struct replayer *replayer, struct weft_error **error)
+{
+    const struct replay *replay = replayer->replay;
+    bool *wanted_classes = (bool *)replay->reading.wanted_classes;
+    if (!wanted_classes) {
+        wanted_classes = replayer->own_classes =
+            calloc(replayer->history->state->traces->class_count + 1, sizeof(bool));
+    }
+    TRY(wanted_classes ? choose_slices(replayer, error) : weft_fail_memory(error));
+    if (replay->tells_all && weft_window_is_whole(replayer->reading)) {
+        weft_indexing_start(replayer->history, &replayer->indexing);
+    }
+    TRY(read_slices(replayer, wanted_classes, error));
+    return replay->tells_all ? tell_the_rest(replayer, error) : WEFT_OK;
+}
+
+enum weft_status weft_host_history_replay(struct history *history, const struct replay *replay,
+                                          struct weft_error **error)
+{
+    struct replayer replayer = {history, replay, .stops_at_border = false};
+    const enum weft_status status = replay_window(&replayer, error);
+    weft_merge_close(replayer.merge);
+    weft_indexing_release(history, &replayer.indexing);
+    weft_buffer_release(&replayer.crossings);
+    free(replayer.own_classes);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* What the two halves of a history share: history.c moves a state between borders, and replay.c
+ * reads the slices between them. */
+#ifndef WEFT_HISTORY_SLICES_H
+#define WEFT_HISTORY_SLICES_H
+
+#include "history/history.h"
+#include "kernel/snapshot.h"
+
+/* How many borders are not after `time_ns`. */
+size_t weft_history_borders_until(const struct history *history, int64_t time_ns);
+
+/* Replaces `crossings` with those of a border. If the index proves corrupt it is dropped, and
+ * `*is_read` is false. */
+enum weft_status weft_history_read_crossings(struct history *history, size_t border,
+                                             struct buffer *crossings, bool *is_read,
+                                             struct weft_error **error);
+
+/* The making of an index, by a replay of the whole trace. Zero may be released. */
+struct indexing {
+    bool is_going;
+    uint64_t next_work; /* bytes and events after which the next border is due */
+    struct thread_roster roster;
+    struct buffer bytes;
+};
+
+void weft_indexing_start(struct history *history, struct indexing *indexing);
+
+/* Before the event at `time_ns`, with so much `work` done: makes a border if one is due and fits.
+ */
+void weft_indexing_offer(struct history *history, struct indexing *indexing, int64_t time_ns,
+                         uint64_t work);
+
+/* Before and after the state is finished. */
+void weft_indexing_check(struct history *history, struct indexing *indexing);
+void weft_indexing_finish(struct history *history, struct indexing *indexing);
+void weft_indexing_release(struct history *history, struct indexing *indexing);
+
+#endif

@@ -1,0 +1,186 @@
+/* Telling facts, and holding back the stretches of a run until it has proved sound. */
+#include <unistd.h>
+
+#include "base/error.h"
+#include "io/scratch.h"
+#include "kernel/machine.h"
+
+enum {
+    PAGE_STRETCHES = 4096,
+    PAGE_BYTES = PAGE_STRETCHES * sizeof(struct held_stretch),
+};
+
+enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, fact_taker *take,
+                                      void *context, struct weft_error **error)
+{
+    state->kinds |= kinds;
+    return VECTOR_PUSH(&state->subscribers, (struct subscriber){kinds, take, context})
+               ? WEFT_OK
+               : weft_fail_memory(error);
+}
+
+void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context)
+{
+    state->keeps = keeps;
+    state->keeps_context = context;
+}
+
+static ALWAYS_INLINE void tell_subscribers(const struct weft_state *state,
+                                           const struct weft_fact *fact)
+{
+    for (size_t i = 0; i < state->subscribers.count; i++) {
+        const struct subscriber *subscriber = &state->subscribers.items[i];
+        if (subscriber->kinds & fact->kind) {
+            subscriber->take(subscriber->context, fact);
+        }
+    }
+}
+
+static NEVER_INLINE void note_crossing(struct weft_state *state, const struct weft_fact *fact)
+{
+    const struct crossing crossing = {*fact, fact->cause ? *fact->cause : (struct weft_cause){0},
+                                      state->border_count};
+    state->out_of_memory |= !VECTOR_PUSH(&state->crossings, crossing);
+}
+
+void weft_state_tell(struct weft_state *state, const struct weft_fact *fact)
+{
+    if (UNLIKELY(fact->begin_ns < state->border_ns) && fact->begin_ns != WEFT_TIME_UNKNOWN) {
+        note_crossing(state, fact);
+    }
+    tell_subscribers(state, fact);
+}
+
+void weft_state_tell_span(struct weft_state *state, unsigned kind, struct weft_activity activity,
+                          int64_t begin_ns, int64_t end_ns)
+{
+    if (weft_state_wants(state, kind, begin_ns)) {
+        const struct weft_fact fact = weft_fact_of(kind, activity, begin_ns, end_ns);
+        weft_state_tell(state, &fact);
+    }
+}
+
+void weft_cpu_doubt_stretch(struct weft_state *state, struct cpu *cpu)
+{
+    cpu->activity.submode = state->plain[WEFT_MODE_UNKNOWN];
+    /* A replay that stops at the border ends that stretch itself, and need be told only this. */
+    if (cpu->stretch_begin_ns < state->border_ns) {
+        const struct weft_fact doubt =
+            weft_fact_of(WEFT_FACT_MODE, cpu->activity, cpu->stretch_begin_ns, state->now_ns);
+        note_crossing(state, &doubt);
+    }
+}
+
+/* A thread may keep its CPU for the whole trace. */
+static bool spill_page(struct weft_state *state, struct held_stretches *held)
+{
+    if ((state->spill_descriptor < 0 &&
+         weft_scratch_create(&state->spill_descriptor, NULL) != WEFT_OK) ||
+        !VECTOR_RESERVE(&held->spilled, held->spilled.count + 1) ||
+        pwrite(state->spill_descriptor, held->latest.items, PAGE_BYTES,
+               (off_t)state->spill_bytes) != PAGE_BYTES) {
+        return false;
+    }
+    held->spilled.items[held->spilled.count++] = state->spill_bytes;
+    held->latest.count = 0;
+    state->spill_bytes += PAGE_BYTES;
+    state->spilled_count++;
+    return true;
+}
+
+bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu)
+{
+    struct held_stretches *held = &cpu->held;
+    const size_t count = held->latest.count;
+    /* Without room for a file, memory will do. */
+    if ((count == PAGE_STRETCHES && spill_page(state, held)) ||
+        VECTOR_RESERVE(&held->latest, count + 1)) {
+        return true;
+    }
+    state->out_of_memory = true;
+    return false;
+}
+
+static void tell_stretches(const struct weft_state *state, struct weft_fact *fact,
+                           const struct held_stretch *stretches, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        fact->begin_ns = fact->end_ns;
+        fact->end_ns = stretches[i].end_ns;
+        if (LIKELY(fact->activity.thread)) {
+            fact->activity.submode = stretches[i].submode;
+        }
+        tell_subscribers(state, fact);
+    }
+}
+
+static NEVER_INLINE void tell_spilled(struct weft_state *state, struct weft_fact *fact,
+                                      struct held_stretches *held)
+{
+    struct held_stretch *page = malloc(PAGE_BYTES);
+    state->out_of_memory |= !page;
+    for (size_t i = 0; page && i < held->spilled.count; i++) {
+        const ssize_t length =
+            pread(state->spill_descriptor, page, PAGE_BYTES, (off_t)held->spilled.items[i]);
+        state->has_lost_spill |= length != PAGE_BYTES;
+        tell_stretches(state, fact, page, length == PAGE_BYTES ? PAGE_STRETCHES : 0);
+    }
+    free(page);
+    state->spilled_count -= held->spilled.count;
+    state->spill_bytes = state->spilled_count > 0 ? state->spill_bytes : 0;
+    held->spilled.count = 0;
+}
+
+void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted)
+{
+    struct held_stretches *held = &cpu->held;
+    const struct weft_activity activity = {cpu->activity.cpu, is_trusted ? cpu->thread : NULL,
+                                           state->plain[WEFT_MODE_UNKNOWN]};
+    struct weft_fact fact = weft_fact_of(WEFT_FACT_MODE, activity, 0, held->begin_ns);
+    if (UNLIKELY(held->spilled.count > 0)) {
+        tell_spilled(state, &fact, held);
+    }
+    tell_stretches(state, &fact, held->latest.items, held->latest.count);
+    held->latest.count = 0;
+    held->begin_ns = cpu->stretch_begin_ns;
+}
+
+void weft_cpu_destroy(struct cpu *cpu)
+{
+    if (cpu) {
+        VECTOR_RELEASE(&cpu->held.latest);
+        VECTOR_RELEASE(&cpu->held.spilled);
+    }
+}
+
+static void end_open_run(struct weft_state *state, const struct weft_fact *run)
+{
+    struct cpu *cpu = weft_state_known_cpu(state, run->activity.cpu);
+    if (cpu) {
+        weft_cpu_end_stretch(state, cpu);
+        weft_cpu_release_stretches(state, cpu, run->activity.thread != NULL);
+    } else {
+        weft_state_tell_span(state, WEFT_FACT_MODE, run->activity, run->begin_ns, state->now_ns);
+    }
+}
+
+void weft_state_tell_crossings(struct weft_state *state, const struct crossing *crossings,
+                               size_t count)
+{
+    while (count-- > 0) {
+        struct weft_fact fact = crossings[count].fact;
+        struct cpu *cpu = weft_state_known_cpu(state, fact.activity.cpu);
+        if (fact.kind == WEFT_FACT_MODE) {
+            if (cpu) {
+                weft_cpu_doubt_stretch(state, cpu);
+            }
+            continue;
+        }
+        if (fact.kind == WEFT_FACT_RUN) {
+            end_open_run(state, &fact);
+        }
+        fact.cause = fact.cause && state->topics & TOPIC_CAUSES ? &crossings[count].cause : NULL;
+        fact.flags &= ~WEFT_FACT_IS_UNSELECTED;
+        tell_subscribers(state, &fact);
+    }
+}
