@@ -35,6 +35,7 @@ class Unavailable(Exception):
 class Job:
     name: str
     command: Sequence[object]
+    cache: Path | None = None  # where indexes last; else each run starts without any
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,16 @@ def _wait(process: "subprocess.Popen[bytes]", interlude: Callable[[], None] | No
     return seconds
 
 
-def _run_once(name: str, command: Sequence[object], capped: bool, env: dict[str, str],
+def _run_once(job: Job, capped: bool, env: dict[str, str],
               interlude: Callable[[], None] | None = None) -> Measurement:
     # A child of this process would count the interpreter's memory as its own; a child of time's
     # does not.
-    with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile() as errors:
+    with (tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile() as errors,
+          tempfile.TemporaryDirectory() as empty_cache):
+        env = {"XDG_CACHE_HOME": str(job.cache or empty_cache), **env}
         began = time.perf_counter()
         process = subprocess.Popen(
-            ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)],
+            ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, *map(str, job.command)],
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors,
             env={**os.environ, **env}, start_new_session=True,
             preexec_fn=_cap_memory if capped else None)
@@ -87,9 +90,10 @@ def _run_once(name: str, command: Sequence[object], capped: bool, env: dict[str,
         if (status := process.wait()) != 0:
             errors.seek(0)
             cause = errors.read().decode(errors="replace").strip()[-300:]
-            raise Unavailable(f"{name} ended with status {status} after {seconds:.0f} s: {cause}")
+            raise Unavailable(
+                f"{job.name} ended with status {status} after {seconds:.0f} s: {cause}")
         user, system, peak_kib = usage.read().split()
-    return Measurement(name, seconds, float(user) + float(system), int(peak_kib) * 1024)
+    return Measurement(job.name, seconds, float(user) + float(system), int(peak_kib) * 1024)
 
 
 def _mean(runs: list[Measurement]) -> Measurement:
@@ -112,6 +116,8 @@ class Bench:
         self._given_trace = trace
         self._peers: dict[tuple[str, ...], Measurement] = {}
         self.folder.mkdir(exist_ok=True)
+        # No folder can be made there, so what a case starts by itself keeps no index.
+        os.environ["XDG_CACHE_HOME"] = os.devnull
 
     @cached_property
     def trace(self) -> Path:
@@ -151,13 +157,13 @@ class Bench:
         """The median of the runs that start within 6 s, at most 15. Output is thrown away."""
         runs: list[Measurement] = []
         while len(runs) < 15 and sum(run.seconds for run in runs) < 6:
-            runs.append(_run_once(name, command, capped, env or {}))
+            runs.append(_run_once(Job(name, command), capped, env or {}))
         return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
 
-    def job(self, *arguments: object) -> Job:
+    def job(self, *arguments: object, cache: Path | None = None) -> Job:
         """A run of weft, named after the arguments that are not paths."""
         name = " ".join(str(argument) for argument in arguments if not isinstance(argument, Path))
-        return Job(name, [self.build / "weft", *arguments])
+        return Job(name, [self.build / "weft", *arguments], cache)
 
     def weft(self, *arguments: object) -> Measurement:
         job = self.job(*arguments)
@@ -170,11 +176,11 @@ class Bench:
         runs: list[list[Measurement]] = []
 
         def take_turn() -> None:
-            runs.append([_run_once(job.name, job.command, False, {}) for job in jobs])
+            runs.append([_run_once(job, False, {}) for job in jobs])
 
         take_turn()
         runs.clear()  # That one only warmed the caches.
-        peer_runs = [_run_once(peer.name, peer.command, True, {}, take_turn)] if peer else []
+        peer_runs = [_run_once(peer, True, {}, take_turn)] if peer else []
         while len(runs) < LEAST_TURNS:
             take_turn()
         return [_mean(list(column)) for column in zip(*runs)] + peer_runs

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import tempfile
 
 import pytest
 
@@ -12,6 +13,10 @@ from support.command import BUILD, Command
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
     name = f"{sanitizer}_OPTIONS"
     os.environ[name] = "exitcode=99:halt_on_error=1:" + os.environ.get(name, "")
+
+# No test may find an index of an earlier run, or leave one in the user's cache.
+CACHE = tempfile.TemporaryDirectory(prefix="weft-cache-")
+os.environ["XDG_CACHE_HOME"] = CACHE.name
 
 # Under nohup, the commands that tests start would inherit an ignored SIGHUP and honour it.
 signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -2,6 +2,7 @@ subdir('support')
 
 test_environment = {
   'WEFT_BUILD': meson.project_build_root(),
+  'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
   # Some tests ask for more memory than there can be.
   'ASAN_OPTIONS': 'allocator_may_return_null=1',
   'TSAN_OPTIONS': 'allocator_may_return_null=1',
