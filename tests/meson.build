@@ -11,7 +11,7 @@ test_environment = {
 test_programs = []
 foreach area : [
   'base', 'table', 'plugins',
-  'reading', 'metadata', 'sync', 'kernel', 'filter', 'examples', 'python', 'rtems',
+  'reading', 'metadata', 'sync', 'kernel', 'history', 'filter', 'examples', 'python', 'rtems',
   'live', 'convert', 'export', 'view', 'why', 'robustness', 'damage', 'cli',
 ]
   # Set by the area: NAME for each cmocka program NAME.c, and the files and libraries they share.

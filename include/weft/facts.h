@@ -57,7 +57,8 @@ enum weft_fact_kind {
     WEFT_FACT_INTERRUPT = 1 << 4,
     /* From the raising of a softirq to its entry. */
     WEFT_FACT_RAISE = 1 << 5,
-    /* The moment at which the scheduler first names a thread. After a fork, `peer` is the parent. */
+    /* The moment at which the scheduler first names a thread. After a fork, `peer` is the parent.
+     */
     WEFT_FACT_THREAD = 1 << 6,
     /* The moment at which a thread starts another program. */
     WEFT_FACT_EXEC = 1 << 7,
@@ -91,6 +92,9 @@ enum weft_facts_option {
     /* Flags the calls and interrupts of which the filter keeps neither event, and the waits whose
      * last switch it drops. */
     WEFT_FACTS_FILTERED = 1 << 17,
+    /* Promises that the results of adjacent windows add up, as those of a grouping do. The window
+     * may then be cut into several runs, which are at work at once. */
+    WEFT_FACTS_ADD_UP = 1 << 18,
 };
 
 /* The facts are lent for the call, and come in no particular order. */
@@ -113,7 +117,8 @@ enum weft_need {
     WEFT_NEED_THREADS = 1 << 6, /* of events, which a context gives as well as switches do */
 };
 
-/* For a run that uses facts, from `start` on: whether the traces have the events for all `needs`. */
+/* For a run that uses facts, from `start` on: whether the traces have the events for all `needs`.
+ */
 WEFT_API bool weft_run_shows(const struct weft_run *run, uint32_t needs);
 
 /* In its `finish`: warns of each need that they do not meet, with what to record. */

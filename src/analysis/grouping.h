@@ -57,6 +57,8 @@ struct weft_grouping {
     int64_t worst_least_ns; /* a shorter one cannot be among the worst */
     VECTOR(struct thread_times) times; /* by thread index */
     struct groups omissions;
+    const char *field_column; /* or NULL */
+    struct weft_tally *bases; /* of that field, as a merge has no classes to ask */
 };
 
 /* The shape is copied. */
@@ -70,6 +72,14 @@ static inline int64_t *weft_grouping_numbers(struct weft_grouping *grouping,
 {
     return weft_groups_find(&grouping->groups, subject, time_ns)->numbers;
 }
+
+/* Where a key is the value of a field, it is shown in that field's base. The first names its
+ * column, in `prepare`; the second takes the field of each class. */
+enum weft_status weft_grouping_name_field_key(struct weft_grouping *grouping, const char *column,
+                                              struct weft_error **error);
+enum weft_status weft_grouping_note_field(struct weft_grouping *grouping,
+                                          const struct weft_field *field,
+                                          struct weft_error **error);
 
 /* Counts something that is left out for the reason `why`, if the filter keeps time in `activity`.
  */

@@ -262,8 +262,8 @@ static enum weft_status fill(struct presenter *presenter, struct weft_error **er
                : WEFT_OK;
 }
 
-enum weft_status weft_grouping_present(void *context, struct weft_run *run,
-                                       struct weft_table **table, struct weft_error **error)
+static enum weft_status make_table(void *context, struct weft_run *run, struct weft_table **table,
+                                   struct weft_error **error)
 {
     (void)run;
     struct presenter presenter = {.grouping = context};
@@ -273,8 +273,50 @@ enum weft_status weft_grouping_present(void *context, struct weft_run *run,
     return status;
 }
 
+enum weft_status weft_grouping_name_field_key(struct weft_grouping *grouping, const char *column,
+                                              struct weft_error **error)
+{
+    static const struct weft_tally_column base = {"base", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY};
+    grouping->field_column = column;
+    return weft_run_open_tally(grouping->run, ".bases", &base, 1, 0, &grouping->bases, error);
+}
+
+enum weft_status weft_grouping_note_field(struct weft_grouping *grouping,
+                                          const struct weft_field *field, struct weft_error **error)
+{
+    const struct weft_cell base = weft_cell_signed(field->type->base);
+    return field->type->kind == WEFT_KIND_SIGNED || field->type->kind == WEFT_KIND_UNSIGNED
+               ? weft_tally_add(grouping->bases, &base, NULL, error)
+               : WEFT_OK;
+}
+
+static enum weft_status note_base(void *is_hexadecimal, const struct weft_tally_row *row,
+                                  struct weft_error **error)
+{
+    (void)error;
+    *(bool *)is_hexadecimal |= row->cells[0].integer == 16;
+    return WEFT_OK;
+}
+
 enum weft_status weft_grouping_tabulate(struct weft_grouping *grouping, struct weft_table **table,
                                         struct weft_error **error)
 {
-    return weft_grouping_present(grouping, grouping->run, table, error);
+    bool is_hexadecimal = false;
+    TRY(grouping->bases ? weft_tally_visit(grouping->bases, note_base, &is_hexadecimal, error)
+                        : WEFT_OK);
+    TRY(make_table(grouping, grouping->run, table, error));
+    for (size_t i = 0; is_hexadecimal && i < (*table)->column_count; i++) {
+        struct weft_column *column = &(*table)->columns[i];
+        if (column->unit == WEFT_UNIT_LABEL && strcmp(column->name, grouping->field_column) == 0) {
+            column->unit = WEFT_UNIT_HEXADECIMAL;
+        }
+    }
+    return WEFT_OK;
+}
+
+enum weft_status weft_grouping_present(void *context, struct weft_run *run,
+                                       struct weft_table **table, struct weft_error **error)
+{
+    (void)run;
+    return weft_grouping_tabulate(context, table, error);
 }

@@ -14,9 +14,14 @@ enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, 
                                       void *context, struct weft_error **error)
 {
     state->kinds |= kinds;
-    return VECTOR_PUSH(&state->subscribers, (struct subscriber){kinds, take, context})
+    return VECTOR_PUSH(&state->subscribers, (struct subscriber){kinds, take, NULL, context})
                ? WEFT_OK
                : weft_fail_memory(error);
+}
+
+void weft_state_take_stretches(struct weft_state *state, stretch_taker *take)
+{
+    state->subscribers.items[state->subscribers.count - 1].take_stretches = take;
 }
 
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context)
@@ -101,17 +106,32 @@ bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu)
     return false;
 }
 
-static void tell_stretches(const struct weft_state *state, struct weft_fact *fact,
-                           const struct held_stretch *stretches, size_t count)
+static void take_each(const struct subscriber *subscriber, struct weft_fact fact,
+                      const struct held_stretch *stretches, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        fact->begin_ns = fact->end_ns;
-        fact->end_ns = stretches[i].end_ns;
-        if (LIKELY(fact->activity.thread)) {
-            fact->activity.submode = stretches[i].submode;
-        }
-        tell_subscribers(state, fact);
+    for (size_t i = 0; i < count; i++, fact.begin_ns = fact.end_ns) {
+        fact.end_ns = stretches[i].end_ns;
+        fact.activity.submode = stretches[i].submode;
+        subscriber->take(subscriber->context, &fact);
     }
+}
+
+/* Moves the beginning of `first` past them. */
+static void tell_stretches(const struct weft_state *state, struct weft_fact *first,
+                           struct held_stretch *stretches, size_t count)
+{
+    for (size_t i = 0; UNLIKELY(!first->activity.thread) && i < count; i++) {
+        stretches[i].submode = state->plain[WEFT_MODE_UNKNOWN];
+    }
+    for (size_t i = 0; count > 0 && i < state->subscribers.count; i++) {
+        const struct subscriber *subscriber = &state->subscribers.items[i];
+        if (subscriber->kinds & WEFT_FACT_MODE && subscriber->take_stretches) {
+            subscriber->take_stretches(subscriber->context, first, stretches, count);
+        } else if (subscriber->kinds & WEFT_FACT_MODE) {
+            take_each(subscriber, *first, stretches, count);
+        }
+    }
+    first->begin_ns = count > 0 ? stretches[count - 1].end_ns : first->begin_ns;
 }
 
 static NEVER_INLINE void tell_spilled(struct weft_state *state, struct weft_fact *fact,
@@ -136,7 +156,7 @@ void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool 
     struct held_stretches *held = &cpu->held;
     const struct weft_activity activity = {cpu->activity.cpu, is_trusted ? cpu->thread : NULL,
                                            state->plain[WEFT_MODE_UNKNOWN]};
-    struct weft_fact fact = weft_fact_of(WEFT_FACT_MODE, activity, 0, held->begin_ns);
+    struct weft_fact fact = weft_fact_of(WEFT_FACT_MODE, activity, held->begin_ns, 0);
     if (UNLIKELY(held->spilled.count > 0)) {
         tell_spilled(state, &fact, held);
     }

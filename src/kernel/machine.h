@@ -35,12 +35,7 @@ enum {
     SOFTIRQ_COUNT = 10,
 };
 
-/* A stretch of a run that the next switch may yet deny. */
-struct held_stretch {
-    int64_t end_ns;
-    const struct weft_submode *submode;
-};
-
+/* Of a run that the next switch may yet deny. */
 struct held_stretches {
     int64_t begin_ns;
     VECTOR(struct held_stretch) latest;
@@ -64,6 +59,7 @@ struct cpu {
 struct subscriber {
     unsigned kinds;
     fact_taker *take;
+    stretch_taker *take_stretches; /* or NULL */
     void *context;
 };
 
@@ -164,13 +160,6 @@ static inline bool weft_state_wants(const struct weft_state *state, unsigned kin
 {
     return state->kinds & kind ||
            UNLIKELY(begin_ns < state->border_ns && begin_ns != WEFT_TIME_UNKNOWN);
-}
-
-static inline struct weft_fact weft_fact_of(unsigned kind, struct weft_activity activity,
-                                            int64_t begin_ns, int64_t end_ns)
-{
-    return (struct weft_fact){begin_ns,       end_ns,         activity,
-                              (uint16_t)kind, .next_cpu = -1, .value = WEFT_NO_NUMBER};
 }
 
 /* Whether a subscriber takes facts of `kind`, and the filter drops the event at hand. */
@@ -374,8 +363,20 @@ const struct weft_window *weft_state_hole_since(const struct weft_state *state, 
 
 /* Until when the thread's wait is certain: now, or the beginning of a hole. */
 int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread);
-struct weft_fact weft_wait_of(const struct weft_state *state, const struct weft_thread *thread,
-                              int64_t end_ns);
+
+static ALWAYS_INLINE struct weft_fact weft_wait_of(const struct weft_state *state,
+                                                   const struct weft_thread *thread, int64_t end_ns)
+{
+    const struct weft_activity left = {thread->cpu, thread, thread->submode};
+    struct weft_fact wait = weft_fact_of(WEFT_FACT_WAIT, left, thread->since_ns, end_ns);
+    wait.status = (uint8_t)thread->status;
+    wait.flags = thread->is_uninterruptible ? WEFT_FACT_IS_UNINTERRUPTIBLE : 0;
+    if (thread->status == WEFT_THREAD_WOKEN && state->topics & TOPIC_CAUSES) {
+        wait.cause = &thread->waker;
+    }
+    return wait;
+}
+
 void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
                             enum weft_thread_status status);
 void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64_t prev_state,

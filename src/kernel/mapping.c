@@ -247,7 +247,9 @@ enum weft_status weft_traces_map_events(struct weft_traces *traces, const char *
 {
     const struct reader reader = {traces, name, error};
     if (strcasecmp(name, "zephyr") == 0) {
-        return parse(&reader, zephyr_mapping, strlen(zephyr_mapping));
+        TRY(parse(&reader, zephyr_mapping, strlen(zephyr_mapping)));
+        ((struct event_map *)traces->event_map)->is_built_in = true;
+        return WEFT_OK;
     }
     struct buffer text = {0};
     enum weft_status status = weft_file_load(name, MAPPING_BYTES_LIMIT, &text, error);

@@ -15,6 +15,7 @@ struct event_map {
     size_t event_count;
     const char *const *idle_names; /* patterns */
     size_t idle_name_count;
+    bool is_built_in;
     const int64_t *idle_ids;
     size_t idle_id_count;
     const char *cpu_field; /* or NULL */

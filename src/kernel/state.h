@@ -23,8 +23,25 @@ enum {
     FACT_CALL_ENTRY = 1 << 15
 };
 
+static inline struct weft_fact weft_fact_of(unsigned kind, struct weft_activity activity,
+                                            int64_t begin_ns, int64_t end_ns)
+{
+    return (struct weft_fact){begin_ns,       end_ns,         activity,
+                              (uint16_t)kind, .next_cpu = -1, .value = WEFT_NO_NUMBER};
+}
+
 /* Called at the moment when a fact becomes final. The fact is lent for the call. */
 typedef void fact_taker(void *context, const struct weft_fact *fact);
+
+/* Part of a run, from where the one before ends. */
+struct held_stretch {
+    int64_t end_ns;
+    const struct weft_submode *submode;
+};
+
+/* Takes many facts of WEFT_FACT_MODE at once. They are like `first`, whose end is not set. */
+typedef void stretch_taker(void *context, const struct weft_fact *first,
+                           const struct held_stretch *stretches, size_t count);
 
 /* Whether the filter keeps the event at hand, with `activity` as its state. */
 typedef bool fact_filter(void *context, const struct weft_activity *activity);
@@ -78,6 +95,8 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
 void weft_state_follow(struct weft_state *state, unsigned topics);
 enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, fact_taker *take,
                                       void *context, struct weft_error **error);
+/* For the last subscriber: most facts are of that kind, and a call for each would show. */
+void weft_state_take_stretches(struct weft_state *state, stretch_taker *take);
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context);
 
 /* Follows TOPIC_CONTEXTS if asking who caused an event of those classes needs it. */

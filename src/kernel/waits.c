@@ -87,19 +87,6 @@ int64_t weft_wait_certain_until(const struct weft_state *state, const struct wef
     return hole ? MAXIMUM(hole->begin_ns, thread->since_ns) : state->now_ns;
 }
 
-struct weft_fact weft_wait_of(const struct weft_state *state, const struct weft_thread *thread,
-                              int64_t end_ns)
-{
-    const struct weft_activity left = {thread->cpu, thread, thread->submode};
-    struct weft_fact wait = weft_fact_of(WEFT_FACT_WAIT, left, thread->since_ns, end_ns);
-    wait.status = (uint8_t)thread->status;
-    wait.flags = thread->is_uninterruptible ? WEFT_FACT_IS_UNINTERRUPTIBLE : 0;
-    if (thread->status == WEFT_THREAD_WOKEN && state->topics & TOPIC_CAUSES) {
-        wait.cause = &thread->waker;
-    }
-    return wait;
-}
-
 static bool wants_wait(const struct weft_state *state, const struct weft_thread *thread)
 {
     return weft_state_wants(state, WEFT_FACT_WAIT, thread->since_ns);
@@ -134,7 +121,8 @@ static void end_wait_away(struct weft_state *state, struct weft_thread *thread)
     }
 }
 
-void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu, int64_t priority)
+void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, int32_t cpu,
+                          int64_t priority)
 {
     end_wait_away(state, thread);
     if (thread->status != WEFT_THREAD_RUNNING && !end_wait_at_hole(state, thread)) {
@@ -143,12 +131,14 @@ void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, 
             thread->status = WEFT_THREAD_WOKEN;
         }
         /* A thread that runs while blocked was woken, but nothing says when. */
-        if (weft_status_is_wait(thread->status) && thread->status != WEFT_THREAD_BLOCKED && wants_wait(state, thread)) {
+        if (weft_status_is_wait(thread->status) && thread->status != WEFT_THREAD_BLOCKED &&
+            wants_wait(state, thread)) {
             struct weft_fact wait = weft_wait_of(state, thread, state->now_ns);
             const struct weft_activity coming = {cpu, thread, thread->submode};
             wait.next_cpu = cpu;
             wait.value = priority;
-            wait.flags |= weft_state_drops(state, WEFT_FACT_WAIT, &coming) ? WEFT_FACT_IS_UNSELECTED : 0;
+            wait.flags |=
+                weft_state_drops(state, WEFT_FACT_WAIT, &coming) ? WEFT_FACT_IS_UNSELECTED : 0;
             wait.flags |= thread->saw_wait_begin ? WEFT_FACT_IS_WHOLE : 0;
             weft_state_tell(state, &wait);
         }
@@ -234,7 +224,8 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         if (!thread->was_woken_early) {
             note_waker(state, thread, event);
         }
-        if ((thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) && wants_wait(state, thread)) {
+        if ((thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) &&
+            wants_wait(state, thread)) {
             struct weft_fact wait = weft_wait_of(state, thread, state->now_ns);
             wait.flags |= thread->saw_wait_begin ? WEFT_FACT_IS_WHOLE : 0;
             wait.cause = state->topics & TOPIC_CAUSES ? &thread->waker : NULL;

@@ -197,3 +197,9 @@ def test_name_of_the_idle_thread_may_be_typed_loosely(weft, zephyr, tmp_path):
         "thread_switched_in": {"as": "sched_switch", "next_tid": "thread_id",
                                "next_comm": "name"}}}))
     assert weft.rows("cpus", "--map", tmp_path / "map.json", zephyr)[0]["idle_ns"] == 110 - 32
+
+
+@pytest.mark.parametrize("name, is_doubted", [("zer*", False), ("zreo", True)])
+def test_an_idle_name_that_no_thread_has_is_pointed_out(weft, board, tmp_path, name, is_doubted):
+    (tmp_path / "map.json").write_text(json.dumps({**MAPPING, "idle": [name]}))
+    assert ("misspelt" in weft("cpus", "--map", tmp_path / "map.json", board).stderr) == is_doubted

@@ -146,3 +146,10 @@ def test_limit_keeps_a_row_that_is_great_only_over_all_hosts(weft, tmp_path):
     assert pick(weft.rows("stats", "--by", "event", "--limit", 1, tmp_path), "events") == [9]
     assert "... and 11 more rows" in weft("stats", "--by", "host,event", "--limit", 1,
                                           tmp_path).stdout
+
+
+def test_a_histogram_of_addresses_is_in_hexadecimal(weft, tmp_path):
+    script = Script(tmp_path)
+    script.declare("call", "addr:x64")
+    script.emit(0, 10, "call", addr=0x401000)
+    assert "0x401000" in weft("stats", "--histogram", "call.addr", script.finish()).stdout

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "kernel/mapping.h"
+#include "trace/set.h"
 
 static const char *perf_events(const char *lttng_events)
 {
@@ -43,6 +45,21 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
                          host, subject, events);
 }
 
+/* A misspelt name would turn idle time into work. */
+static enum weft_status advise_on_idle(struct weft_run *run, struct weft_error **error)
+{
+    const struct event_map *map = run->traces->event_map;
+    bool is_matched = !map || map->is_built_in || map->idle_name_count == 0;
+    for (size_t i = 0; !is_matched && i < weft_state_thread_count(run->state); i++) {
+        is_matched = weft_state_thread_at(run->state, i)->stands_for_idle;
+    }
+    return is_matched ? WEFT_OK
+                      : weft_run_warn(run, error,
+                                      "%s: no thread has the mapping's idle name '%s'; if that is "
+                                      "misspelt, idle time counts as busy",
+                                      weft_host_name(run->host), map->idle_names[0]);
+}
+
 static unsigned needs_met(const struct recording *recording)
 {
     /* Not where every call is entered and none left. A choice of calls has a warning of its own. */
@@ -80,6 +97,7 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
                              "event, and most waits and other time are unknown; record %s",
                              host, recording->is_perf ? "with `perf record -a`" : "all processes");
     }
+    TRY(advise_on_idle(run, error));
     if (recording->contradicted_switches == 0) {
         return WEFT_OK;
     }

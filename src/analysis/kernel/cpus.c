@@ -45,8 +45,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .needs_host = true,
         .convert = convert,
     };
-    weft_run_use_facts(run, weft_filter_tests_modes(run->filter) ? WEFT_FACT_MODE : WEFT_FACT_RUN,
-                       weft_grouping_take_times);
+    const unsigned kind = weft_filter_tests_modes(run->filter) ? WEFT_FACT_MODE : WEFT_FACT_RUN;
+    weft_run_use_facts(run, kind | WEFT_FACTS_ADD_UP, weft_grouping_take_times);
     return weft_grouping_prepare(context, run, &shape, error);
 }
 

@@ -54,7 +54,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     struct irq *irq = context;
     irq->measures_raises = weft_run_argument(run, "raised") != NULL;
     const unsigned kind = irq->measures_raises ? WEFT_FACT_RAISE : WEFT_FACT_INTERRUPT;
-    weft_run_use_facts(run, kind | WEFT_FACTS_FILTERED, take_facts);
+    weft_run_use_facts(run, kind | WEFT_FACTS_FILTERED | WEFT_FACTS_ADD_UP, take_facts);
     return weft_grouping_prepare(context, run, &shape, error);
 }
 

@@ -47,7 +47,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .has_durations = true,
         .order = "total_ns",
     };
-    weft_run_use_facts(run, WEFT_FACT_WAIT | WEFT_FACTS_FILTERED, take_facts);
+    weft_run_use_facts(run, WEFT_FACT_WAIT | WEFT_FACTS_FILTERED | WEFT_FACTS_ADD_UP, take_facts);
     return weft_grouping_prepare(context, run, &shape, error);
 }
 

@@ -187,11 +187,15 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .convert = convert,
     };
     TRY(weft_grouping_prepare(&stats->grouping, run, &shape, error));
+    TRY(stats->counted ? weft_grouping_name_field_key(&stats->grouping, value.name, error)
+                       : WEFT_OK);
     const unsigned kinds = stats->grouping.keys.kinds;
     const bool has_modes = kinds & KINDS_OF_SUBMODE;
     if (stats->has_times) {
         const bool needs_modes = has_modes || weft_filter_tests_modes(run->filter);
-        weft_run_use_facts(run, (needs_modes ? WEFT_FACT_MODE : WEFT_FACT_RUN) | WEFT_FACT_WAIT,
+        weft_run_use_facts(run,
+                           (needs_modes ? WEFT_FACT_MODE : WEFT_FACT_RUN) | WEFT_FACT_WAIT |
+                               WEFT_FACTS_ADD_UP,
                            weft_grouping_take_times);
     } else if (has_modes || kinds & KINDS_OF_THREAD || (run->traces && run->traces->event_map)) {
         run->uses_state = run->needs_hindsight = true;
@@ -232,6 +236,7 @@ static enum weft_status bind(void *context, struct weft_run *run,
         if (!counter->counted) {
             return WEFT_OK;
         }
+        TRY(weft_grouping_note_field(&stats->grouping, counter->counted, error));
     }
     return weft_run_hook_class(run, event_class, WEFT_BEFORE_STATE,
                                counter->summed || counter->counted ? count_fields : count_event,

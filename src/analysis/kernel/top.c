@@ -80,7 +80,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .order = "cpu_ns",
         .convert = convert,
     };
-    weft_run_use_facts(run, WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD, take_facts);
+    weft_run_use_facts(run, WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD | WEFT_FACTS_ADD_UP,
+                       take_facts);
     return weft_grouping_create(run, &shape, &((struct top *)context)->grouping, error);
 }
 

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "decode/field.h"
-#include "table/table.h"
 
 /* The first two are also the grouping's figures. */
 enum failure {
@@ -46,7 +45,6 @@ static const struct weft_key built_in_keys[] = {
 struct spans {
     struct weft_grouping grouping;
     struct weft_key keys[COUNT_OF(built_in_keys) + 2]; /* then a field, if any, and the end */
-    struct weft_tally *bases; /* of the field in --by, as a merge has no classes to ask */
     struct side begin;
     struct side end;
     struct open_spans open;
@@ -247,9 +245,9 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .order = "total_ns",
     };
     TRY(weft_grouping_prepare(&spans->grouping, run, &shape, error));
-    static const struct weft_tally_column base = {"base", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY};
-    TRY(spans->begin.shown ? weft_run_open_tally(run, ".bases", &base, 1, 0, &spans->bases, error)
-                           : WEFT_OK);
+    TRY(spans->begin.shown
+            ? weft_grouping_name_field_key(&spans->grouping, spans->begin.shown, error)
+            : WEFT_OK);
     run->needs_hindsight = true; /* a begin is unmatched only if no later event ends it */
     run->uses_state |= weft_side_needs_state(&spans->begin) || weft_side_needs_state(&spans->end) ||
                        (spans->grouping.keys.kinds & KINDS_OF_THREAD) != 0;
@@ -290,10 +288,8 @@ static enum weft_status watch(struct spans *spans, const struct side *side,
         return weft_fail_memory(error);
     }
     *watcher = (struct watcher){spans, mark, name};
-    if (mark.shown && (mark.shown->type->kind == WEFT_KIND_SIGNED ||
-                       mark.shown->type->kind == WEFT_KIND_UNSIGNED)) {
-        const struct weft_cell base = weft_cell_signed(mark.shown->type->base);
-        TRY(weft_tally_add(spans->bases, &base, NULL, error));
+    if (mark.shown) {
+        TRY(weft_grouping_note_field(&spans->grouping, mark.shown, error));
     }
     return weft_run_watch_class(spans->grouping.run, event_class, hook, watcher, error);
 }
@@ -324,31 +320,6 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         TRY(weft_run_count_oddity(run, failure_names[failure], spans->failures[failure], error));
     }
     return weft_grouping_store(context, error);
-}
-
-static enum weft_status note_base(void *context, const struct weft_tally_row *row,
-                                  struct weft_error **error)
-{
-    (void)error;
-    bool *is_hexadecimal = context;
-    *is_hexadecimal |= row->cells[0].integer == 16;
-    return WEFT_OK;
-}
-
-static enum weft_status present(void *context, struct weft_run *run, struct weft_table **table,
-                                struct weft_error **error)
-{
-    const struct spans *spans = context;
-    bool is_hexadecimal = false;
-    TRY(spans->bases ? weft_tally_visit(spans->bases, note_base, &is_hexadecimal, error) : WEFT_OK);
-    TRY(weft_grouping_present(context, run, table, error));
-    for (size_t i = 0; is_hexadecimal && i < (*table)->column_count; i++) {
-        struct weft_column *column = &(*table)->columns[i];
-        if (column->unit == WEFT_UNIT_LABEL && strcmp(column->name, spans->begin.shown) == 0) {
-            column->unit = WEFT_UNIT_HEXADECIMAL;
-        }
-    }
-    return WEFT_OK;
 }
 
 static void release(void *context)
@@ -390,6 +361,6 @@ const struct weft_analysis weft_spans_analysis = {
     .start = start,
     .bind = bind,
     .finish = finish,
-    .present = present,
+    .present = weft_grouping_present,
     .release = release,
 };

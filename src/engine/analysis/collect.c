@@ -16,7 +16,7 @@ struct collection {
     struct pass_request request;
     struct weft_result *result;
     pthread_mutex_t lock;
-    bool may_cut; /* no question needs to follow a host from its start */
+    bool may_cut; /* every question's windows add up */
     unsigned topics;
     VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */
 };
@@ -77,7 +77,7 @@ static enum weft_status check_questions(struct collection *collection, struct we
         struct weft_run run = {.traces = request->traces};
         const enum weft_status status =
             weft_run_prepare(&run, &request->questions[i], collection->result, error);
-        collection->may_cut &= run.facts_hook != NULL;
+        collection->may_cut &= (run.kinds & WEFT_FACTS_ADD_UP) != 0;
         collection->topics |= run.topics;
         const int64_t period_ns = run.period_ns;
         weft_run_release(&run);

@@ -105,6 +105,28 @@ static void take(void *context, const struct weft_fact *fact)
     }
 }
 
+static void take_stretches(void *context, const struct weft_fact *first,
+                           const struct held_stretch *stretches, size_t count)
+{
+    struct pages *pages = context;
+    const struct weft_window window = pages->window;
+    const int32_t cpu = first->activity.cpu;
+    const struct weft_thread *thread = first->activity.thread;
+    int64_t begin_ns = MAXIMUM(first->begin_ns, window.begin_ns);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t end_ns = MINIMUM(stretches[i].end_ns, window.end_ns);
+        if (LIKELY(begin_ns < end_ns)) {
+            pages->filled.facts[pages->count] = weft_fact_of(
+                WEFT_FACT_MODE, (struct weft_activity){cpu, thread, stretches[i].submode}, begin_ns,
+                end_ns);
+            begin_ns = end_ns;
+            if (UNLIKELY(++pages->count == pages->capacity)) {
+                turn_page(pages);
+            }
+        }
+    }
+}
+
 static bool make_page(struct page *page, size_t capacity)
 {
     page->facts = reallocarray(NULL, capacity, sizeof *page->facts);
@@ -123,10 +145,13 @@ enum weft_status weft_pages_create(struct weft_state *state, unsigned kinds,
     made->window = window;
     made->pool = pool;
     made->capacity = pool ? SHARED_PAGE_FACTS : OWN_PAGE_FACTS;
-    return make_page(&made->filled, made->capacity) &&
-                   (!pool || make_page(&made->read, made->capacity))
-               ? weft_state_subscribe(state, kinds, take, made, error)
-               : weft_fail_memory(error);
+    if (!make_page(&made->filled, made->capacity) ||
+        (pool && !make_page(&made->read, made->capacity))) {
+        return weft_fail_memory(error);
+    }
+    TRY(weft_state_subscribe(state, kinds, take, made, error));
+    weft_state_take_stretches(state, take_stretches);
+    return WEFT_OK;
 }
 
 enum weft_status weft_pages_add_hook(struct pages *pages, weft_facts_hook *hook, void *context,

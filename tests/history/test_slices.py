@@ -1,0 +1,71 @@
+"""No answer depends on the slices, the index or the threads."""
+
+import random
+
+import pytest
+
+from kernel.simulation import Simulation, write_chaos
+
+WRITERS = {
+    "whole": lambda folder, seed: Simulation(folder, seed, steps=600).path,
+    "lossy": lambda folder, seed: Simulation(folder, seed, is_lossy=True, steps=600).path,
+    "chaos": write_chaos,
+}
+QUESTIONS = [
+    "report", "top", "cpus", "stats --by cpu,thread,mode,submode", "stats --by thread,mode,event",
+    "syscalls --by thread,syscall,error", "syscalls --filter event=='*_entry_*'", "irq --raised",
+    "irq --filter event=='*_entry'", "sched --by thread,wait,priority", "io --by thread,file",
+    "top --filter state.mode==user", "count --filter state.mode==syscall", "memory",
+]
+
+
+def windows(weft, trace, dice, count):
+    """With ends on events, which is where borders lie, and next to them."""
+    times = [int(line.split(",")[0]) for line in
+             weft("convert", "--to", "csv", trace).stdout.splitlines()[1:] if line[:1].isdigit()]
+    for _ in range(count):
+        first = dice.randrange(len(times))
+        last = min(len(times) - 1, first + dice.choice([0, 3, 100, len(times) // 2]))
+        begin_ns, end_ns = sorted(times[at] + dice.choice([-1, 0, 1]) for at in (first, last))
+        yield "--begin", f"{begin_ns}ns", "--end", f"{end_ns}ns"
+
+
+def check(weft, cache, slice_bytes, trace, questions):
+    for question in questions:
+        arguments = *question, "--format", "json", trace
+        plain = weft(*arguments, "-j", 1, "--no-index")
+        assert cache(slice_bytes, *arguments, "-j", 3) == (plain.stdout, plain.stderr), question
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("seed, slice_bytes", [(0, 1), (1, 1), (2, 700)])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_built_traces(weft, cache, facts, tmp_path, kind, seed, slice_bytes):
+    trace = WRITERS[kind](tmp_path / "trace", seed)
+    some = list(windows(weft, trace, random.Random(seed), len(QUESTIONS)))
+    questions = [question.split() for question in QUESTIONS]
+    check(weft, cache, slice_bytes, trace,
+          questions + [(*question, *window) for question, window in zip(questions, some)]
+          + [(*facts, *window) for window in some])
+    assert cache.indexes() or kind == "chaos"
+
+
+@pytest.mark.parametrize("name", [
+    "workload-known", "kernel-ust", "lost-events", "lost-packets", "snapshot-overwrite", "rotation"])
+def test_recordings(weft, cache, facts, unpacked, name):
+    trace = unpacked(name)
+    some = list(windows(weft, trace, random.Random(name), 4))
+    check(weft, cache, 500, trace,
+          [["report"], ["top"], *((*facts, *window) for window in some),
+           *((*question.split(), *some[0]) for question in QUESTIONS[1:])])
+    assert cache.indexes()
+
+
+@pytest.mark.parametrize("test", ["state.pid > 0", "state.mode == user && state.tid > 0"])
+def test_events_of_a_window_have_the_same_state(weft, cache, tmp_path, test):
+    for host in 0, 1:
+        Simulation(tmp_path / "in" / f"host{host}", host, steps=600)
+    cache(1, "top", tmp_path / "in")
+    for window in windows(weft, tmp_path / "in", random.Random(0), 5):
+        arguments = "print", "--filter", test, *window, tmp_path / "in"
+        assert cache(1, *arguments)[0] == weft(*arguments, "--no-index").stdout
