@@ -110,15 +110,15 @@ static void take_stretches(void *context, const struct weft_fact *first,
 {
     struct pages *pages = context;
     const struct weft_window window = pages->window;
-    const int32_t cpu = first->activity.cpu;
-    const struct weft_thread *thread = first->activity.thread;
     int64_t begin_ns = MAXIMUM(first->begin_ns, window.begin_ns);
     for (size_t i = 0; i < count; i++) {
         const int64_t end_ns = MINIMUM(stretches[i].end_ns, window.end_ns);
         if (LIKELY(begin_ns < end_ns)) {
-            pages->filled.facts[pages->count] = weft_fact_of(
-                WEFT_FACT_MODE, (struct weft_activity){cpu, thread, stretches[i].submode}, begin_ns,
-                end_ns);
+            struct weft_fact *fact = &pages->filled.facts[pages->count];
+            *fact = *first;
+            fact->begin_ns = begin_ns;
+            fact->end_ns = end_ns;
+            fact->activity.submode = stretches[i].submode;
             begin_ns = end_ns;
             if (UNLIKELY(++pages->count == pages->capacity)) {
                 turn_page(pages);
