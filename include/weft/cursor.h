@@ -21,8 +21,8 @@ WEFT_API enum weft_status weft_cursor_open(const struct weft_traces *traces,
                                            const struct weft_selection *selection,
                                            struct weft_cursor **cursor, struct weft_error **error);
 
-/* The same, but it also follows each host's kernel state. For that it reads from the start of the
- * traces, on opening and after each seek. */
+/* The same, but it also follows each host's kernel state. For that it reads from the last border of
+ * an index, or else from the start of the traces, on opening and after each seek. */
 WEFT_API enum weft_status weft_cursor_open_with_state(const struct weft_traces *traces,
                                                       const struct weft_selection *selection,
                                                       struct weft_cursor **cursor,
