@@ -50,7 +50,8 @@ enum weft_fact_kind {
     /* The same time, cut at each change of submode too, and never empty. */
     WEFT_FACT_MODE = 1 << 1,
     /* A thread's time off the CPUs with one `status`, in the submode and from the CPU that it left.
-     * If a switch ended it, `value` is the priority that the switch gives. */
+     * If a switch ended it, `value` is the priority that the switch gives; else it is the CPU that
+     * the thread was woken to, if any. */
     WEFT_FACT_WAIT = 1 << 2,
     /* These two lack a side whose event is missing. A call's `value` is its result. */
     WEFT_FACT_SYSCALL = 1 << 3,
@@ -62,13 +63,32 @@ enum weft_fact_kind {
     WEFT_FACT_THREAD = 1 << 6,
     /* The moment at which a thread starts another program. */
     WEFT_FACT_EXEC = 1 << 7,
+    /* A request's time in a disk, from its issue until it, or its front, is given back. It lacks a
+     * side whose event is missing. The activity is that of the issue, with no thread in an
+     * interrupt or on an idle CPU. `value` is the bytes moved, and `cause` has the device and
+     * sector. */
+    WEFT_FACT_DISK = 1 << 8,
+    /* The moment at which a packet is queued for sending. `cause` says why. */
+    WEFT_FACT_PACKET = 1 << 9,
 };
 
+enum weft_request_kind {
+    WEFT_REQUEST_READ = 0,
+    WEFT_REQUEST_WRITE = 1,
+    WEFT_REQUEST_FLUSH = 2, /* of the disk's cache */
+    WEFT_REQUEST_OTHER = 3, /* a discard, or a command for the device itself */
+};
+
+/* In `finish`: the name that the state dump gave to a disk; or NULL. */
+WEFT_API const char *weft_state_disk_name(const struct weft_state *state, uint64_t device);
+
 enum weft_fact_flag {
-    WEFT_FACT_IS_WHOLE = 1 << 0, /* both ends of a wait were seen, so its length is a latency */
-    WEFT_FACT_IS_CUT = 1 << 1,   /* a wait ends where events were lost */
+    /* Both ends of a wait were seen, so its length is a latency; or a request is complete. */
+    WEFT_FACT_IS_WHOLE = 1 << 0,
+    WEFT_FACT_IS_CUT = 1 << 1, /* a wait ends where events were lost; or a request is requeued */
     WEFT_FACT_IS_UNINTERRUPTIBLE = 1 << 2,
     WEFT_FACT_IS_UNSELECTED = 1 << 3, /* see WEFT_FACTS_FILTERED */
+    WEFT_FACT_HAS_FAILED = 1 << 4,    /* some part of a request, so far */
 };
 
 #define WEFT_NO_NUMBER INT64_MIN
@@ -79,7 +99,7 @@ struct weft_fact {
     struct weft_activity activity;
     uint16_t kind;
     uint8_t flags;
-    uint8_t status;   /* of a wait: enum weft_thread_status */
+    uint8_t status;   /* enum weft_thread_status of a wait, weft_request_kind of a request */
     int32_t next_cpu; /* of a wait that a switch ended; else -1 */
     int64_t value;    /* or WEFT_NO_NUMBER */
     const struct weft_thread *peer;
@@ -89,8 +109,8 @@ struct weft_fact {
 /* These go with the kinds. */
 enum weft_facts_option {
     WEFT_FACTS_WITH_WAKERS = 1 << 16,
-    /* Flags the calls and interrupts of which the filter keeps neither event, and the waits whose
-     * last switch it drops. */
+    /* Flags the calls, interrupts and requests of which the filter keeps neither event, and the
+     * waits whose last switch it drops. */
     WEFT_FACTS_FILTERED = 1 << 17,
     /* Promises that the results of adjacent windows add up, as those of a grouping do. The window
      * may then be cut into several runs, which are at work at once. */

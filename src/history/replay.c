@@ -32,7 +32,7 @@ static enum weft_status reach_entries(struct replayer *replayer, int64_t *begin_
     const struct crossing *crossings = (const struct crossing *)replayer->crossings.bytes;
     for (size_t i = 0; is_read && i < replayer->crossings.length / sizeof *crossings; i++) {
         const struct weft_fact *fact = &crossings[i].fact;
-        if (fact->kind & (WEFT_FACT_SYSCALL | WEFT_FACT_INTERRUPT) &&
+        if (fact->kind & (WEFT_FACT_SYSCALL | WEFT_FACT_INTERRUPT | WEFT_FACT_DISK) &&
             fact->end_ns >= window.begin_ns && fact->end_ns < window.end_ns) {
             *begin_ns = MINIMUM(*begin_ns, fact->begin_ns);
         }

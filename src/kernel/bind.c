@@ -212,6 +212,9 @@ static void note_recorded(struct weft_state *state, const struct binding *bindin
     recording->has_waking |= handle == weft_on_waking;
     recording->has_reception_exits |= handle == weft_on_reception_exit;
     recording->has_timers |= handle == weft_on_timer_entry;
+    recording->has_disk_issues |= handle == weft_on_request_issue;
+    recording->has_disk_requeues |= handle == weft_on_request_requeue;
+    recording->has_disk_completions |= handle == weft_on_request_complete;
 }
 
 static void bind_switch(struct weft_state *state, struct binding *binding,
@@ -343,7 +346,14 @@ static bool needs_context(const struct weft_state *state, const struct binding *
 
 void weft_state_follow(struct weft_state *state, unsigned topics)
 {
-    state->topics |= topics & ~TOPIC_CONTEXTS;
+    state->topics |= topics & ~(TOPIC_CONTEXTS | TOPIC_ISSUERS);
+    for (size_t i = 0; topics & TOPIC_ISSUERS && i < state->class_count; i++) {
+        const struct binding *binding = &state->bindings[i];
+        if (binding->role && binding->role->handle == weft_on_request_issue &&
+            needs_context(state, binding)) {
+            topics |= TOPIC_CONTEXTS;
+        }
+    }
     for (size_t i = 0; i < state->class_count; i++) {
         struct binding *binding = &state->bindings[i];
         if (topics & TOPIC_CONTEXTS && needs_context(state, binding)) {

@@ -85,7 +85,8 @@ static struct frame *enter(struct weft_state *state, struct cpu *cpu, enum frame
     struct frame *frame = weft_cpu_push_frame(cpu, kind, submode, state->now_ns);
     weft_cpu_refresh(state, cpu);
     const struct weft_activity activity = {cpu->activity.cpu, cpu->thread, submode};
-    frame->is_unselected = weft_state_drops(state, WEFT_FACT_INTERRUPT | WEFT_FACT_RAISE, &activity);
+    frame->is_unselected =
+        weft_state_drops(state, WEFT_FACT_INTERRUPT | WEFT_FACT_RAISE, &activity);
     return frame;
 }
 
@@ -117,7 +118,8 @@ static void leave(struct weft_state *state, const struct weft_event *event, enum
         }
     }
     if (weft_state_wants(state, WEFT_FACT_INTERRUPT, begin_ns)) {
-        struct weft_fact fact = weft_fact_of(WEFT_FACT_INTERRUPT, activity, begin_ns, state->now_ns);
+        struct weft_fact fact =
+            weft_fact_of(WEFT_FACT_INTERRUPT, activity, begin_ns, state->now_ns);
         if (!has_kept_entry && weft_state_drops(state, WEFT_FACT_INTERRUPT, &activity)) {
             fact.flags = WEFT_FACT_IS_UNSELECTED;
         }
@@ -256,8 +258,23 @@ void weft_on_packet_received(struct weft_state *state, const struct binding *bin
     top_frame(state, event)->received_ns = event->time_ns;
 }
 
-void weft_on_request_complete(struct weft_state *state, const struct binding *binding,
-                              const struct weft_event *event)
+void weft_on_packet_sent(struct weft_state *state, const struct binding *binding,
+                         const struct weft_event *event)
+{
+    (void)binding;
+    if (state->kinds & WEFT_FACT_PACKET) {
+        const struct weft_cause cause =
+            weft_state_cause(state, weft_state_cpu_number(state, event));
+        struct weft_fact packet =
+            weft_fact_of(WEFT_FACT_PACKET, weft_state_cpu_activity(state, cause.cpu), state->now_ns,
+                         state->now_ns);
+        packet.cause = &cause;
+        weft_state_tell(state, &packet);
+    }
+}
+
+void weft_state_note_completion(struct weft_state *state, const struct binding *binding,
+                                const struct weft_event *event)
 {
     struct frame *frame = top_frame(state, event);
     frame->completed_ns = event->time_ns;

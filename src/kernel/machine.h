@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "decode/field.h"
+#include "kernel/requests.h"
 #include "kernel/roles.h"
 #include "kernel/state.h"
 #include "trace/merge.h"
@@ -132,6 +133,7 @@ struct weft_state {
     struct map numbered_calls;
     const struct weft_submode *softirqs[SOFTIRQ_COUNT];
     struct frame frame_of_no_cpu;
+    struct requests requests;
 
     VECTOR(struct edge) edges;
     size_t next_edge;
@@ -301,6 +303,10 @@ struct frame *weft_cpu_push_frame(struct cpu *cpu, enum frame_kind kind,
 /* Drops the frames above `depth`, whose exits are missing. The caller refreshes the CPU. */
 void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t depth);
 
+/* Of a disk request: it is then the cause of what this interrupt wakes. */
+void weft_state_note_completion(struct weft_state *state, const struct binding *binding,
+                                const struct weft_event *event);
+
 /* syscalls.c */
 
 /* Gives up the thread's open call, if it has one, as one whose exit is missing. */
@@ -370,6 +376,7 @@ static ALWAYS_INLINE struct weft_fact weft_wait_of(const struct weft_state *stat
     const struct weft_activity left = {thread->cpu, thread, thread->submode};
     struct weft_fact wait = weft_fact_of(WEFT_FACT_WAIT, left, thread->since_ns, end_ns);
     wait.status = (uint8_t)thread->status;
+    wait.value = thread->target_cpu >= 0 ? thread->target_cpu : WEFT_NO_NUMBER;
     wait.flags = thread->is_uninterruptible ? WEFT_FACT_IS_UNINTERRUPTIBLE : 0;
     if (thread->status == WEFT_THREAD_WOKEN && state->topics & TOPIC_CAUSES) {
         wait.cause = &thread->waker;

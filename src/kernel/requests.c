@@ -1,8 +1,9 @@
 #include "kernel/requests.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "kernel/machine.h"
 
 /* LTTng's form of the letters that the kernel's own tracepoints give. */
@@ -17,72 +18,20 @@ enum {
 
 enum {
     /* Deeper than a disk's queue, so that the oldest has lost its completion. */
-    LIKE_REQUEST_LIMIT = 1024
+    LIKE_REQUEST_LIMIT = 1024,
+    SECTOR_BYTES = 512,
+    MINOR_BITS = 20,
+    DISK_NAME_BYTES = 63,
 };
 
 #define NO_SECTOR UINT64_MAX
 
-struct request_fields {
-    enum request_change change;
-    const struct weft_field *device;
-    const struct weft_field *sector;
-    const struct weft_field *sectors;
-    const struct weft_field *flags;
-    const struct weft_field *error;
-};
-
-struct held {
-    struct held *next;
-    struct request request;
-};
-
-static enum weft_status find_fields(const struct weft_state *state,
-                                    const struct weft_class *event_class,
-                                    struct request_fields *fields, struct weft_error **error)
-{
-    TRY(weft_state_find_field(state, event_class, "dev", &fields->device, error));
-    TRY(weft_state_find_field(state, event_class, "sector", &fields->sector, error));
-    TRY(weft_state_find_field(state, event_class, "nr_sector", &fields->sectors, error));
-    TRY(weft_state_find_field(state, event_class, "rwbs", &fields->flags, error));
-    TRY(weft_state_find_field(state, event_class, "error", &fields->error, error));
-    /* Its name before Linux 4.12. */
-    return fields->error
-               ? WEFT_OK
-               : weft_state_find_field(state, event_class, "errors", &fields->error, error);
-}
-
-enum weft_status weft_requests_bind(struct requests *requests, const struct weft_class *event_class,
-                                    bool *is_wanted, struct weft_error **error)
-{
-    struct weft_state *state = requests->state;
-    enum request_change change = REQUEST_UNCHANGED;
-    if (weft_state_class_is(state, event_class, "block_rq_issue")) {
-        change = REQUEST_ISSUED;
-        requests->has_issues = true;
-    } else if (weft_state_class_is(state, event_class, "block_rq_requeue")) {
-        change = REQUEST_REQUEUED;
-        requests->has_requeues = true;
-    } else if (weft_state_class_is(state, event_class, "block_rq_complete")) {
-        change = REQUEST_COMPLETED;
-        requests->has_completions = true;
-    } else {
-        return WEFT_OK;
-    }
-    *is_wanted = true;
-    struct request_fields *fields = ARENA_NEW(&state->arena, struct request_fields);
-    if (!fields || !weft_map_put(&requests->fields_by_class, event_class->index, fields)) {
-        return weft_fail_memory(error);
-    }
-    fields->change = change;
-    return find_fields(state, event_class, fields, error);
-}
-
-static int64_t flags_of(const struct request_fields *fields, const struct weft_event *event)
+static int64_t flags_of(const struct binding *binding, const struct weft_event *event)
 {
     const char *letters = NULL;
     size_t length = 0;
-    if (!weft_event_read_text(event, fields->flags, &letters, &length)) {
-        return weft_event_integer(event, fields->flags, 0);
+    if (!weft_event_read_text(event, binding->fields[REQUEST_FLAGS], &letters, &length)) {
+        return weft_event_integer(event, binding->fields[REQUEST_FLAGS], 0);
     }
     /* A later F is for forced unit access. */
     return (length > 0 && letters[0] == 'F' ? RWBS_FLUSH : 0) |
@@ -92,22 +41,24 @@ static int64_t flags_of(const struct request_fields *fields, const struct weft_e
 }
 
 /* False for an event about nothing that a disk works on. */
-static bool read_request(const struct request_fields *fields, const struct weft_event *event,
+static bool read_request(const struct binding *binding, const struct weft_event *event,
                          struct request *request)
 {
-    const int64_t flags = flags_of(fields, event);
+    const int64_t flags = flags_of(binding, event);
+    const struct weft_field *error = binding->fields[REQUEST_ERROR];
     *request = (struct request){
         .issuer.cpu = -1,
         .issued_ns = WEFT_TIME_UNKNOWN,
-        .sector = (uint64_t)weft_event_integer(event, fields->sector, 0),
-        .sectors = (uint32_t)weft_event_integer(event, fields->sectors, 0),
-        .device = (uint32_t)weft_event_integer(event, fields->device, 0),
-        .kind = REQUEST_OTHER,
-        .has_failed = weft_event_integer(event, fields->error, 0) != 0,
+        .sector = (uint64_t)weft_event_integer(event, binding->fields[REQUEST_SECTOR], 0),
+        .sectors = (uint32_t)weft_event_integer(event, binding->fields[REQUEST_SECTORS], 0),
+        .device = (uint32_t)weft_event_integer(event, binding->fields[REQUEST_DEVICE], 0),
+        .kind = WEFT_REQUEST_OTHER,
+        .has_failed =
+            weft_event_integer(event, error ? error : binding->fields[REQUEST_OLD_ERROR], 0) != 0,
     };
     if (request->sectors > 0 && request->sector != NO_SECTOR) {
         if (flags & (RWBS_READ | RWBS_WRITE)) {
-            request->kind = flags & RWBS_WRITE ? REQUEST_WRITE : REQUEST_READ;
+            request->kind = flags & RWBS_WRITE ? WEFT_REQUEST_WRITE : WEFT_REQUEST_READ;
         }
         return true;
     }
@@ -116,7 +67,7 @@ static bool read_request(const struct request_fields *fields, const struct weft_
     request->sector = NO_SECTOR;
     request->sectors = 0;
     if (flags & (RWBS_BARRIER | RWBS_FLUSH | RWBS_PREFLUSH) && !(has_place && flags & RWBS_WRITE)) {
-        request->kind = REQUEST_FLUSH;
+        request->kind = WEFT_REQUEST_FLUSH;
         return true;
     }
     /* A write that asked for flushes completes once more, empty, when they are done. */
@@ -128,47 +79,67 @@ static uint64_t place_of(const struct request *request)
     return request->sector + weft_hash_integer((uint64_t)request->device << 2 | request->kind);
 }
 
-/* Takes `held`. */
-static enum weft_status hold(struct requests *requests, struct held *held,
-                             struct weft_error **error)
+static void tell(struct weft_state *state, const struct request *request, int64_t end_ns,
+                 uint32_t moved_sectors, unsigned flags)
 {
-    const uint64_t place = place_of(&held->request);
-    struct held *first = weft_map_get(&requests->queue_by_place, place);
-    held->next = NULL;
-    if (!first) {
-        if (weft_map_put(&requests->queue_by_place, place, held)) {
-            return WEFT_OK;
-        }
-        free(held);
-        return weft_fail_memory(error);
+    const struct weft_cause place = {
+        WEFT_CAUSE_DISK,          -1, state->now_ns, .source_ns = end_ns, .device = request->device,
+        .sector = request->sector};
+    struct weft_fact fact =
+        weft_fact_of(WEFT_FACT_DISK, request->issuer, request->issued_ns, end_ns);
+    fact.activity.submode =
+        fact.activity.submode ? fact.activity.submode : state->plain[WEFT_MODE_UNKNOWN];
+    fact.flags = (uint8_t)(flags | (request->has_failed ? WEFT_FACT_HAS_FAILED : 0));
+    fact.status = (uint8_t)request->kind;
+    fact.value = (int64_t)moved_sectors * SECTOR_BYTES;
+    fact.cause = &place;
+    weft_state_tell(state, &fact);
+}
+
+void weft_requests_add(struct weft_state *state, const struct request *request)
+{
+    struct map *queues = &state->requests.queue_by_place;
+    const uint64_t place = place_of(request);
+    struct queued_request *first = weft_map_get(queues, place);
+    struct queued_request *added = malloc(sizeof *added);
+    if (!added || (!first && !weft_map_put(queues, place, added))) {
+        free(added);
+        state->out_of_memory = true;
+        return;
     }
-    struct held *last = first;
+    *added = (struct queued_request){NULL, *request};
+    state->requests.count++;
+    if (!first) {
+        return;
+    }
+    struct queued_request *last = first;
     size_t count = 1;
     for (; last->next; last = last->next) {
         count++;
     }
-    last->next = held;
+    last->next = added;
     if (count >= LIKE_REQUEST_LIMIT) {
-        weft_map_probe(&requests->queue_by_place, place)->value = first->next;
-        requests->forgotten_count++;
+        weft_map_probe(queues, place)->value = first->next;
+        state->requests.count--;
+        tell(state, &first->request, WEFT_TIME_UNKNOWN, 0, 0);
         free(first);
     }
-    return WEFT_OK;
 }
 
 /* Removes the request that `seen` is all of, or else the front of. NULL if there is none. */
-static struct held *take(struct requests *requests, const struct request *seen, bool prefers_newest)
+static struct queued_request *take(struct weft_state *state, const struct request *seen,
+                                   bool prefers_newest)
 {
+    struct requests *requests = &state->requests;
     const uint64_t place = place_of(seen);
-    struct held *first = weft_map_get(&requests->queue_by_place, place);
-    struct held **best = NULL;
+    struct queued_request *first = weft_map_get(&requests->queue_by_place, place);
+    struct queued_request **best = NULL;
     bool is_best_whole = false;
-    for (struct held **link = &first; *link; link = &(*link)->next) {
+    for (struct queued_request **link = &first; *link; link = &(*link)->next) {
         const struct request *open = &(*link)->request;
         const bool is_whole = open->sectors == seen->sectors;
         if (open->device == seen->device && open->kind == seen->kind &&
-            open->sectors >= seen->sectors &&
-            !weft_state_hole_since(requests->state, open->issued_ns) &&
+            open->sectors >= seen->sectors && !weft_state_hole_since(state, open->issued_ns) &&
             (!best || (is_whole == is_best_whole ? prefers_newest : is_whole))) {
             best = link;
             is_best_whole = is_whole;
@@ -177,8 +148,9 @@ static struct held *take(struct requests *requests, const struct request *seen, 
     if (!best) {
         return NULL;
     }
-    struct held *held = *best;
+    struct queued_request *held = *best;
     *best = held->next;
+    requests->count--;
     if (first) {
         weft_map_probe(&requests->queue_by_place, place)->value = first;
     } else {
@@ -187,83 +159,150 @@ static struct held *take(struct requests *requests, const struct request *seen, 
     return held;
 }
 
-static enum weft_status issue(struct requests *requests, const struct weft_event *event,
-                              struct request *request, struct weft_error **error)
+void weft_on_request_issue(struct weft_state *state, const struct binding *binding,
+                           const struct weft_event *event)
 {
-    request->issuer = weft_state_activity(requests->state, event);
-    request->issued_ns = requests->state->now_ns;
-    if (!requests->has_completions) {
-        return WEFT_OK;
+    struct request request;
+    if (!state->recording.has_disk_completions || !read_request(binding, event, &request)) {
+        return;
     }
-    struct held *held = malloc(sizeof *held);
-    if (!held) {
-        return weft_fail_memory(error);
+    request.issuer = weft_state_activity(state, event);
+    request.issued_ns = state->now_ns;
+    request.is_unselected = weft_state_drops(state, WEFT_FACT_DISK, NULL);
+    /* The thread that an interrupt finds on the CPU has nothing to do with the request. */
+    const struct cpu *cpu = weft_state_known_cpu(state, request.issuer.cpu);
+    if ((cpu && cpu->depth > 0) || (request.issuer.thread && request.issuer.thread->is_idle)) {
+        request.issuer.thread = NULL;
     }
-    held->request = *request;
-    return hold(requests, held, error);
+    weft_requests_add(state, &request);
 }
 
-enum weft_status weft_requests_apply(struct requests *requests, const struct weft_event *event,
-                                     bool is_selected, struct request_step *step,
-                                     struct weft_error **error)
+static unsigned selection_of(const struct weft_state *state, const struct request *request)
 {
-    const struct request_fields *fields =
-        weft_map_get(&requests->fields_by_class, event->class_index);
-    *step = (struct request_step){0};
-    if (!fields || !read_request(fields, event, &step->request)) {
-        return WEFT_OK;
+    return (request->is_unselected || request->issued_ns == WEFT_TIME_UNKNOWN) &&
+                   weft_state_drops(state, WEFT_FACT_DISK, NULL)
+               ? WEFT_FACT_IS_UNSELECTED
+               : 0;
+}
+
+void weft_on_request_requeue(struct weft_state *state, const struct binding *binding,
+                             const struct weft_event *event)
+{
+    struct request seen;
+    struct queued_request *held =
+        read_request(binding, event, &seen) ? take(state, &seen, true) : NULL;
+    if (held) {
+        tell(state, &held->request, state->now_ns, 0,
+             WEFT_FACT_IS_CUT | selection_of(state, &held->request));
+        free(held);
     }
-    step->change = fields->change;
-    if (fields->change == REQUEST_ISSUED) {
-        step->request.is_selected = is_selected;
-        return issue(requests, event, &step->request, error);
+}
+
+void weft_on_request_complete(struct weft_state *state, const struct binding *binding,
+                              const struct weft_event *event)
+{
+    weft_state_note_completion(state, binding, event);
+    struct request seen;
+    if (!read_request(binding, event, &seen)) {
+        return;
     }
-    const struct request seen = step->request;
-    const bool is_requeue = fields->change == REQUEST_REQUEUED;
-    step->moved_sectors = is_requeue || seen.has_failed ? 0 : seen.sectors;
     /* Where requeues do not show, an older issue may be that of this very request. And in kernels
      * whose flushes are writes, many a flush has no completion. */
-    const bool may_have_stale = !requests->has_requeues || (seen.kind == REQUEST_FLUSH &&
-                                                            flags_of(fields, event) & RWBS_WRITE);
-    struct held *held = take(requests, &seen, is_requeue || may_have_stale);
-    if (!held) {
-        step->change = is_requeue ? REQUEST_UNCHANGED : REQUEST_COMPLETED;
-        return WEFT_OK;
+    const bool may_have_stale =
+        !state->recording.has_disk_requeues ||
+        (seen.kind == WEFT_REQUEST_FLUSH && flags_of(binding, event) & RWBS_WRITE);
+    struct queued_request *held = take(state, &seen, may_have_stale);
+    struct request request = held ? held->request : seen;
+    free(held);
+    request.has_failed |= seen.has_failed;
+    const bool is_over = seen.sectors == request.sectors;
+    tell(state, &request, state->now_ns, seen.has_failed ? 0 : seen.sectors,
+         (is_over ? WEFT_FACT_IS_WHOLE : 0) | selection_of(state, &request));
+    if (!is_over) {
+        request.sector += seen.sectors;
+        request.sectors -= seen.sectors;
+        weft_requests_add(state, &request);
     }
-    held->request.has_failed |= seen.has_failed;
-    step->request = held->request;
-    if (is_requeue || seen.sectors == held->request.sectors) {
-        free(held);
-        return WEFT_OK;
-    }
-    step->change = REQUEST_ADVANCED;
-    held->request.sector += seen.sectors;
-    held->request.sectors -= seen.sectors;
-    return hold(requests, held, error);
 }
 
-void weft_requests_visit_open(const struct requests *requests,
-                              void (*visit)(void *context, const struct request *request),
-                              void *context)
+void weft_requests_abandon(struct weft_state *state)
 {
-    for (size_t i = 0; i < requests->queue_by_place.capacity; i++) {
-        for (const struct held *held = requests->queue_by_place.entries[i].value; held;
+    const struct map *queues = &state->requests.queue_by_place;
+    for (size_t i = 0; i < queues->capacity; i++) {
+        for (const struct queued_request *held = queues->entries[i].value; held;
              held = held->next) {
-            visit(context, &held->request);
+            tell(state, &held->request, WEFT_TIME_UNKNOWN, 0, 0);
         }
     }
+}
+
+static size_t count_disks_before(const struct requests *requests, uint64_t device)
+{
+    size_t low = 0;
+    for (size_t high = requests->disks.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (requests->disks.items[middle].device < device) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+void weft_on_disk_dump(struct weft_state *state, const struct binding *binding,
+                       const struct weft_event *event)
+{
+    struct requests *requests = &state->requests;
+    const uint32_t device = (uint32_t)weft_event_integer(event, binding->fields[DISK_DEVICE], 0);
+    const char *text = NULL;
+    size_t length = 0;
+    if (!weft_event_read_text(event, binding->fields[DISK_NAME], &text, &length) || length == 0) {
+        return;
+    }
+    const struct interned *name =
+        weft_intern(&state->names, text, MINIMUM(length, DISK_NAME_BYTES));
+    if (!name || !VECTOR_RESERVE(&requests->disks, requests->disks.count + 1)) {
+        state->out_of_memory = true;
+        return;
+    }
+    const size_t index = count_disks_before(requests, device);
+    struct disk_name *disk = &requests->disks.items[index];
+    if (!weft_state_disk_name(state, device)) {
+        memmove(disk + 1, disk, (requests->disks.count++ - index) * sizeof *disk);
+    }
+    *disk = (struct disk_name){device, name->bytes};
+}
+
+const char *weft_state_disk_name(const struct weft_state *state, uint64_t device)
+{
+    const struct requests *requests = &state->requests;
+    const size_t index = count_disks_before(requests, device);
+    return index < requests->disks.count && requests->disks.items[index].device == device
+               ? requests->disks.items[index].name
+               : NULL;
+}
+
+const char *weft_disk_label(const struct weft_state *state, uint64_t device,
+                            char text[WEFT_QUANTITY_BYTES])
+{
+    const char *name = weft_state_disk_name(state, device);
+    (void)snprintf(text, WEFT_QUANTITY_BYTES, "%" PRIu64 ":%" PRIu64, device >> MINOR_BITS,
+                   device & ((UINT64_C(1) << MINOR_BITS) - 1));
+    return name ? name : text;
 }
 
 void weft_requests_release(struct requests *requests)
 {
     for (size_t i = 0; i < requests->queue_by_place.capacity; i++) {
-        struct held *next = requests->queue_by_place.entries[i].value;
+        struct queued_request *next = requests->queue_by_place.entries[i].value;
         while (next) {
-            struct held *held = next;
+            struct queued_request *held = next;
             next = held->next;
             free(held);
         }
     }
     weft_map_release(&requests->queue_by_place);
-    weft_map_release(&requests->fields_by_class);
+    VECTOR_RELEASE(&requests->disks);
+    *requests = (struct requests){0};
 }

@@ -1,20 +1,14 @@
 /* The life of disk requests, from their issue to the driver until it gives them back.
  *
  * Events carry no request's address, so one is known by its disk, kind, sector and size. Merges
- * come before the issue, and so play no part.
+ * come before the issue, and so play no part. Nothing is paired across a loss.
  */
 #ifndef WEFT_KERNEL_REQUESTS_H
 #define WEFT_KERNEL_REQUESTS_H
 
 #include "base/map.h"
+#include "base/vector.h"
 #include "kernel/state.h"
-
-enum request_kind {
-    REQUEST_READ,
-    REQUEST_WRITE,
-    REQUEST_FLUSH, /* of the disk's cache */
-    REQUEST_OTHER, /* a discard, or a command for the device itself */
-};
 
 struct request {
     struct weft_activity issuer;
@@ -22,51 +16,37 @@ struct request {
     uint64_t sector;   /* the first that is left; UINT64_MAX for a flush or command */
     uint32_t sectors;  /* that are left */
     uint32_t device;
-    enum request_kind kind;
-    bool has_failed;  /* in any part so far */
-    bool is_selected; /* as given with its issue */
+    enum weft_request_kind kind;
+    bool has_failed;    /* in any part so far */
+    bool is_unselected; /* the filter dropped its issue */
 };
 
-enum request_change {
-    REQUEST_UNCHANGED,
-    REQUEST_ISSUED,
-    REQUEST_ADVANCED, /* its front is complete */
-    /* After these two it is out of the disk, where it has been since `issued_ns`. */
-    REQUEST_REQUEUED,
-    REQUEST_COMPLETED,
-};
-
-struct request_step {
-    enum request_change change;
+struct queued_request {
+    struct queued_request *next;
     struct request request;
-    uint32_t moved_sectors; /* that this event completed without error */
 };
 
-/* Zero but for `state` is empty. */
+struct disk_name {
+    uint64_t device;
+    const char *name; /* among the state's names */
+};
+
+/* Zero is empty. */
 struct requests {
-    struct weft_state *state;
-    struct map fields_by_class;
     struct map queue_by_place; /* of requests in flight that look alike, oldest first */
-    uint64_t forgotten_count;  /* dropped from a queue that grew too long */
-    bool has_issues;
-    bool has_requeues;
-    bool has_completions;
+    size_t count;
+    VECTOR(struct disk_name) disks; /* by device */
 };
 
-/* Sets `*is_wanted` if the events of the class must be applied. */
-enum weft_status weft_requests_bind(struct requests *requests, const struct weft_class *event_class,
-                                    bool *is_wanted, struct weft_error **error);
+/* Puts one in flight. */
+void weft_requests_add(struct weft_state *state, const struct request *request);
 
-/* Once the state has advanced to the event. Nothing is paired across a loss. */
-enum weft_status weft_requests_apply(struct requests *requests, const struct weft_event *event,
-                                     bool is_selected, struct request_step *step,
-                                     struct weft_error **error);
-
-/* Calls `visit` for each request that has not been seen to leave its disk, in no order. */
-void weft_requests_visit_open(const struct requests *requests,
-                              void (*visit)(void *context, const struct request *request),
-                              void *context);
-
+/* Tells each request that has not been seen to leave its disk. */
+void weft_requests_abandon(struct weft_state *state);
 void weft_requests_release(struct requests *requests);
+
+/* The disk's name, or else its numbers, which are put in `text`. */
+const char *weft_disk_label(const struct weft_state *state, uint64_t device,
+                            char text[WEFT_QUANTITY_BYTES]);
 
 #endif

@@ -67,6 +67,14 @@ enum {
 enum {
     REQUEST_DEVICE,
     REQUEST_SECTOR,
+    REQUEST_SECTORS,
+    REQUEST_FLAGS,
+    REQUEST_ERROR,
+    REQUEST_OLD_ERROR, /* its name before Linux 4.12 */
+};
+enum {
+    DISK_DEVICE,
+    DISK_NAME,
 };
 enum {
     ROLE_FIELD_LIMIT = 8,
@@ -95,7 +103,7 @@ struct binding {
     const struct weft_field *fields[ROLE_FIELD_LIMIT];
 
     const struct role *role;
-    role_handler *then_handle; /* or NULL */
+    role_handler *then_handle;            /* or NULL */
     const struct weft_field *context_tid; /* in user space, within its namespace */
     const struct weft_field *context_pid;
     const struct weft_field *context_name;
@@ -124,8 +132,11 @@ role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
 role_handler weft_on_syscall_entry, weft_on_syscall_exit;
 role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
 role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;
-role_handler weft_on_timer_entry, weft_on_timer_exit, weft_on_request_complete;
-role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received;
+role_handler weft_on_timer_entry, weft_on_timer_exit;
+role_handler weft_on_request_issue, weft_on_request_requeue, weft_on_request_complete,
+    weft_on_disk_dump;
+role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received,
+    weft_on_packet_sent;
 role_handler weft_on_context; /* goes on to `then_handle` */
 
 static inline bool weft_role_is_syscall(const struct role *role)

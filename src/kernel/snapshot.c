@@ -24,6 +24,8 @@ struct snapshot_head {
     size_t saved_thread_count;
     size_t cpu_count;
     size_t vtid_count;
+    size_t request_count;
+    size_t disk_count;
 };
 
 struct hindsight_head {
@@ -208,6 +210,25 @@ void weft_roster_release(struct thread_roster *roster)
     VECTOR_RELEASE(&roster->digests);
 }
 
+static void save_requests(struct coder *coder, struct buffer *out)
+{
+    const struct requests *requests = &coder->state->requests;
+    for (size_t i = 0; i < requests->queue_by_place.capacity; i++) {
+        for (const struct queued_request *held = requests->queue_by_place.entries[i].value; held;
+             held = held->next) {
+            struct request request = held->request;
+            request.is_unselected = false;
+            code_activity(coder, &request.issuer);
+            weft_buffer_append(out, &request, sizeof request);
+        }
+    }
+    for (size_t i = 0; i < requests->disks.count; i++) {
+        struct disk_name disk = requests->disks.items[i];
+        disk.name = code_name_link(coder, disk.name);
+        weft_buffer_append(out, &disk, sizeof disk);
+    }
+}
+
 void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, struct buffer *out)
 {
     struct coder coder = {state, .is_packing = true};
@@ -223,6 +244,8 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
         .saved_thread_count = roster ? roster->living.count : state->threads.count,
         .cpu_count = state->cpu_numbers.count,
         .vtid_count = state->thread_by_vtid.count,
+        .request_count = state->requests.count,
+        .disk_count = state->requests.disks.count,
     };
     weft_buffer_append(out, &head, sizeof head);
     for (size_t i = 0; i < head.saved_thread_count; i++) {
@@ -243,6 +266,7 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
             weft_buffer_append(out, &entry, sizeof entry);
         }
     }
+    save_requests(&coder, out);
 }
 
 void weft_hindsight_save(struct weft_state *state, struct buffer *out)
@@ -283,7 +307,8 @@ static bool load_names(struct coder *coder, size_t count)
 {
     for (size_t i = 0, length = 0; i < count; i++) {
         const char *name = take(coder, &length, sizeof length) ? skip(coder, length) : NULL;
-        const struct interned *entry = name ? weft_intern(&coder->state->names, name, length) : NULL;
+        const struct interned *entry =
+            name ? weft_intern(&coder->state->names, name, length) : NULL;
         coder->state->out_of_memory |= name && !entry;
         if (!entry || entry->number != i) {
             return false;
@@ -298,7 +323,8 @@ static bool load_submodes(struct coder *coder, size_t count)
     struct coder again = *coder;
     struct saved_submode saved;
     for (size_t i = 0; i < count; i++) {
-        const char *name = take(coder, &saved, sizeof saved) ? skip(coder, saved.name_length) : NULL;
+        const char *name =
+            take(coder, &saved, sizeof saved) ? skip(coder, saved.name_length) : NULL;
         if (!name || saved.submode.mode >= (enum weft_mode)MODE_COUNT) {
             return false;
         }
@@ -315,7 +341,8 @@ static bool load_submodes(struct coder *coder, size_t count)
     }
     for (size_t i = 0; i < count && take(&again, &saved, sizeof saved); i++) {
         (void)skip(&again, saved.name_length);
-        code_submode_link(coder, packed(i))->proved = code_submode_link(coder, saved.submode.proved);
+        code_submode_link(coder, packed(i))->proved =
+            code_submode_link(coder, saved.submode.proved);
     }
     return !coder->has_failed;
 }
@@ -386,9 +413,9 @@ static void restore_tids(struct weft_state *state)
     }
     for (size_t i = 0; i < state->threads.count; i++) {
         const struct weft_thread *thread = state->threads.items[i];
-        const struct weft_thread *holder =
-            thread->first_tid != thread->tid ? weft_state_find_thread(state, thread->first_tid)
-                                             : NULL;
+        const struct weft_thread *holder = thread->first_tid != thread->tid
+                                               ? weft_state_find_thread(state, thread->first_tid)
+                                               : NULL;
         if (holder && holder->tid_serial < thread->tid_serial) {
             (void)weft_map_remove(&state->thread_by_tid, (uint64_t)thread->first_tid);
         }
@@ -415,11 +442,30 @@ static void restore_cpus(struct coder *coder, size_t count)
         }
         code_cpu(coder, cpu);
         cpu->held = (struct held_stretches){.begin_ns = cpu->stretch_begin_ns};
-        for (size_t vector = 0; !(state->topics & TOPIC_RAISES) && vector < SOFTIRQ_COUNT; vector++) {
+        for (size_t vector = 0; !(state->topics & TOPIC_RAISES) && vector < SOFTIRQ_COUNT;
+             vector++) {
             cpu->raised_ns[vector] = WEFT_TIME_UNKNOWN;
         }
         coder->has_failed |= (uint32_t)cpu->activity.cpu >= LIMIT_CPUS || cpu->depth >= FRAME_LIMIT;
         state->out_of_memory |= !coder->has_failed && !weft_state_list_cpu(state, cpu);
+    }
+}
+
+static void restore_requests(struct coder *coder, const struct snapshot_head *head)
+{
+    struct weft_state *state = coder->state;
+    weft_requests_release(&state->requests);
+    struct request request;
+    for (size_t i = 0; i < head->request_count && take(coder, &request, sizeof request); i++) {
+        code_activity(coder, &request.issuer);
+        if (state->topics & TOPIC_CAUSES) {
+            weft_requests_add(state, &request);
+        }
+    }
+    struct disk_name disk;
+    for (size_t i = 0; i < head->disk_count && take(coder, &disk, sizeof disk); i++) {
+        disk.name = code_name_link(coder, disk.name);
+        state->out_of_memory |= !VECTOR_PUSH(&state->requests.disks, disk);
     }
 }
 
@@ -447,6 +493,7 @@ static bool restore(struct coder *coder)
         struct weft_thread *thread = code_thread_link(coder, entry.value);
         state->out_of_memory |= thread && !weft_map_put(&state->thread_by_vtid, entry.key, thread);
     }
+    restore_requests(coder, &head);
     return !coder->has_failed && !state->out_of_memory;
 }
 

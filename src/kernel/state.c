@@ -53,6 +53,7 @@ void weft_state_destroy(struct weft_state *state)
         close(state->spill_descriptor);
     }
     free(state->final_threads);
+    weft_requests_release(&state->requests);
     VECTOR_RELEASE(&state->crossings);
     VECTOR_RELEASE(&state->provisional_modes);
     VECTOR_RELEASE(&state->cpu_by_number);
@@ -118,6 +119,7 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
             weft_wait_end_with_trace(state, state->threads.items[i]);
         }
     }
+    weft_requests_abandon(state);
     return weft_state_check(state, error);
 }
 

@@ -13,9 +13,10 @@
 /* What to follow beyond switches, wakes, calls and interrupts. The first two change no other fact.
  */
 enum state_topic {
-    TOPIC_CAUSES = 1 << 0,   /* tells timers, disks and packets from other interrupts */
+    TOPIC_CAUSES = 1 << 0,   /* follows timers, disk requests and packets */
     TOPIC_RAISES = 1 << 1,   /* of softirqs */
     TOPIC_CONTEXTS = 1 << 2, /* learns of the threads that only the context of an event names */
+    TOPIC_ISSUERS = 1 << 3,  /* TOPIC_CONTEXTS, if only they show who issues disk requests */
 };
 
 enum {
@@ -61,6 +62,9 @@ struct recording {
     bool has_softirqs;
     bool has_raises; /* of softirqs */
     bool has_timers;
+    bool has_disk_issues;
+    bool has_disk_requeues;
+    bool has_disk_completions;
     bool has_reception_exits; /* since Linux 5.0 */
     bool has_thread_contexts; /* kernel events name their thread */
     bool is_rtos;

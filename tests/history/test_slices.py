@@ -16,6 +16,7 @@ QUESTIONS = [
     "syscalls --by thread,syscall,error", "syscalls --filter event=='*_entry_*'", "irq --raised",
     "irq --filter event=='*_entry'", "sched --by thread,wait,priority", "io --by thread,file",
     "top --filter state.mode==user", "count --filter state.mode==syscall", "memory",
+    "io --by disk,direction,thread", "io --by disk --filter event=='*_issue'",
 ]
 
 

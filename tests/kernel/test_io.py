@@ -373,3 +373,17 @@ def test_call_known_by_its_number_moves_bytes_between_its_files(weft, program):
 ])
 def test_keys_that_count_different_bytes_are_refused(weft, program, options, message):
     assert message in weft("io", *options, program.finish(), status=2).stderr
+
+
+def test_request_from_an_interrupt_or_an_idle_cpu_has_no_thread(weft, script):
+    script.switch(0, 100, 0, 7)
+    request(script, 105, "issue", 0)
+    script.emit(0, 110, "irq_softirq_entry", vec=4)
+    request(script, 111, "issue", 64)
+    script.emit(0, 112, "irq_softirq_exit", vec=4)
+    script.switch(0, 115, 7, 0)
+    request(script, 120, "issue", 128)
+    for sector in 0, 64, 128:
+        request(script, 130 + sector, "complete", sector)
+    rows = weft.rows("io", "--by", "disk,thread", script.finish())
+    assert {row["tid"]: row["count"] for row in rows} == {7: 1, None: 2}

@@ -4,7 +4,6 @@
 
 #include "analysis/grouping.h"
 #include "base/intern.h"
-#include "kernel/requests.h"
 
 /* The figures of the grouping. */
 enum io_figure {
@@ -16,9 +15,10 @@ enum io_figure {
 /* Zero but for `grouping` is empty. */
 struct devices {
     struct weft_grouping *grouping;
-    struct requests requests;
     struct map disk_by_number;
+    struct arena disk_names;
     struct intern_set interfaces;
+    bool has_issues;
     bool has_receptions;
     bool has_transmissions;
     uint64_t failed_requests;
@@ -26,7 +26,7 @@ struct devices {
     uint64_t unpaired_completions;
 };
 
-enum weft_status weft_disks_bind(struct devices *devices, const struct weft_class *event_class,
+enum weft_status weft_disks_take(struct devices *devices, const struct weft_fact *request,
                                  struct weft_error **error);
 enum weft_status weft_disks_finish(struct devices *devices, struct weft_error **error);
 void weft_disks_release(struct devices *devices);

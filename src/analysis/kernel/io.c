@@ -161,6 +161,15 @@ static void watch_fact(void *context, const struct weft_fact *fact)
     }
 }
 
+static enum weft_status take_requests(void *context, const struct weft_fact *facts, size_t count,
+                                      struct weft_error **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        TRY(weft_disks_take(&((struct io *)context)->devices, &facts[i], error));
+    }
+    return WEFT_OK;
+}
+
 static bool convert_packets(void *context, const struct weft_subject *subject,
                             const int64_t *numbers, struct weft_cell *cells)
 {
@@ -188,6 +197,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         return weft_fail(error, WEFT_ERROR_USAGE, "packets have no durations");
     }
     if (io->source == SOURCE_DISKS) {
+        weft_run_use_facts(run, WEFT_FACT_DISK | WEFT_FACTS_FILTERED, take_requests);
         shape.keys = disk_keys;
         shape.worst_keys = "disk,direction,thread";
         shape.has_durations = true;
@@ -214,6 +224,7 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
 {
     (void)error;
     struct io *io = context;
+    io->devices.has_issues = weft_state_recording(run->state)->has_disk_issues;
     if (io->source == SOURCE_CALLS && weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
         io->files.descriptors.state = run->state;
     }
@@ -228,7 +239,7 @@ static enum weft_status bind(void *context, struct weft_run *run,
     if (io->source == SOURCE_CALLS) {
         return weft_files_bind(&io->files, event_class, error);
     }
-    return io->source == SOURCE_DISKS ? weft_disks_bind(&io->devices, event_class, error)
+    return io->source == SOURCE_DISKS ? WEFT_OK
                                       : weft_interfaces_bind(&io->devices, event_class, error);
 }
 

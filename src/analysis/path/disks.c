@@ -14,17 +14,15 @@ static struct disk_line *line_of(struct disk_lines *disks, uint64_t device)
 }
 
 enum weft_status weft_disk_lines_note_request(struct disk_lines *disks,
-                                              const struct weft_event *event,
+                                              const struct weft_fact *request,
                                               struct weft_error **error)
 {
-    struct request_step step;
-    TRY(weft_requests_apply(&disks->requests, event, true, &step, error));
-    struct weft_window span = {step.request.issued_ns, event->time_ns};
-    if (step.change == REQUEST_UNCHANGED || step.change == REQUEST_ISSUED ||
-        span.begin_ns == WEFT_TIME_UNKNOWN || span.end_ns < disks->begin_ns) {
+    struct weft_window span = {request->begin_ns, request->end_ns};
+    if (span.begin_ns == WEFT_TIME_UNKNOWN || span.end_ns == WEFT_TIME_UNKNOWN ||
+        span.end_ns < disks->begin_ns) {
         return WEFT_OK;
     }
-    struct disk_line *line = line_of(disks, step.request.device);
+    struct disk_line *line = line_of(disks, request->cause->device);
     if (!line) {
         return weft_fail_memory(error);
     }
@@ -37,27 +35,6 @@ enum weft_status weft_disk_lines_note_request(struct disk_lines *disks,
                                                                           : weft_fail_memory(error);
 }
 
-enum weft_status weft_disk_lines_note_name(struct disk_lines *disks, const struct weft_event *event,
-                                           struct weft_error **error)
-{
-    const struct weft_field *device_field = NULL;
-    const struct weft_field *name_field = NULL;
-    TRY(weft_class_find_field(weft_class_of(event), "dev", &device_field, error));
-    TRY(weft_class_find_field(weft_class_of(event), "diskname", &name_field, error));
-    uint64_t device = 0;
-    const char *name = NULL;
-    size_t length = 0;
-    if (!weft_event_read_unsigned(event, device_field, &device) ||
-        !weft_event_read_text(event, name_field, &name, &length)) {
-        return WEFT_OK;
-    }
-    struct disk_line *line = line_of(disks, device);
-    if (line) {
-        line->name = weft_arena_copy(&disks->arena, name, length);
-    }
-    return line && line->name ? WEFT_OK : weft_fail_memory(error);
-}
-
 void weft_disk_lines_release(struct disk_lines *disks)
 {
     for (size_t i = 0; i < disks->by_device.capacity; i++) {
@@ -68,7 +45,6 @@ void weft_disk_lines_release(struct disk_lines *disks)
     }
     weft_map_release(&disks->by_device);
     weft_arena_release(&disks->arena);
-    weft_requests_release(&disks->requests);
 }
 
 const struct disk_line *weft_disk_line(const struct disk_lines *disks, uint64_t device)

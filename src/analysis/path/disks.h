@@ -13,18 +13,14 @@ struct disk_line {
 
 /* Zero but for `requests.state` and `begin_ns` is empty. */
 struct disk_lines {
-    struct requests requests;
     int64_t begin_ns; /* requests that end earlier are not kept */
     struct map by_device;
     struct arena arena;
 };
 
-/* Of an event that weft_requests_bind wanted, and of the dump of a block device. */
 enum weft_status weft_disk_lines_note_request(struct disk_lines *disks,
-                                              const struct weft_event *event,
+                                              const struct weft_fact *request,
                                               struct weft_error **error);
-enum weft_status weft_disk_lines_note_name(struct disk_lines *disks, const struct weft_event *event,
-                                           struct weft_error **error);
 void weft_disk_lines_release(struct disk_lines *disks);
 
 /* Never NULL. */

@@ -194,11 +194,11 @@ static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
         {"duration_ns", WEFT_UNIT_DURATION, 0},
         {"begin_ns", WEFT_UNIT_INSTANT, 0},
         {"host", WEFT_UNIT_LABEL, 0},
-        {"tid", WEFT_UNIT_LABEL, 0},
+        {"tid", WEFT_UNIT_THREAD, 0},
     };
     static const struct weft_column series[] = {
         {"host", WEFT_UNIT_LABEL, 0},
-        {"tid", WEFT_UNIT_LABEL, 0},
+        {"tid", WEFT_UNIT_THREAD, 0},
         {"thread", WEFT_UNIT_LABEL, 0},
         {"syscall", WEFT_UNIT_LABEL, 0},
         {"begin_ns", WEFT_UNIT_INSTANT, 0},

@@ -4,6 +4,7 @@
 
 #include "analysis/path/calls.h"
 #include "base/error.h"
+#include "history/history.h"
 #include "history/intervals.h"
 #include "trace/merge.h"
 
@@ -156,12 +157,16 @@ static void note_call(void *context, const struct weft_fact *call)
     }
 }
 
-static void note_send(struct timeline *timeline, const struct weft_event *event)
+static void note_device(void *context, const struct weft_fact *fact)
 {
-    const struct weft_cause cause = weft_state_cause(timeline->state, weft_event_cpu(event));
-    if (event->time_ns >= timeline->windows.items[0].begin_ns && cause.kind != WEFT_CAUSE_UNKNOWN) {
-        struct cpu_line *line = line_of_cpu(timeline, (size_t)cause.cpu);
-        timeline->out_of_memory |= !line || !VECTOR_PUSH(&line->sends, cause);
+    struct timeline *timeline = context;
+    if (fact->kind == WEFT_FACT_DISK) {
+        timeline->out_of_memory |=
+            weft_disk_lines_note_request(&timeline->disks, fact, NULL) != WEFT_OK;
+    } else if (fact->end_ns >= timeline->windows.items[0].begin_ns &&
+               fact->cause->kind != WEFT_CAUSE_UNKNOWN) {
+        struct cpu_line *line = line_of_cpu(timeline, (size_t)fact->cause->cpu);
+        timeline->out_of_memory |= !line || !VECTOR_PUSH(&line->sends, *fact->cause);
     }
 }
 
@@ -169,96 +174,6 @@ bool weft_class_is_packet_send(const struct weft_class *event_class)
 {
     return strcmp(event_class->name, "net_dev_queue") == 0 ||
            strcmp(event_class->name, "net:net_dev_queue") == 0;
-}
-
-/* What the timeline takes from a class, beyond what the state does. */
-enum class_use {
-    USE_NONE,
-    USE_SEND,
-    USE_DISK_NAME,
-    USE_REQUEST,
-};
-
-static enum weft_status choose_classes(struct timeline *timeline, const struct weft_traces *traces,
-                                       bool *wanted, uint8_t *uses, struct weft_error **error)
-{
-    (void)weft_state_want_classes(timeline->state, wanted);
-    const struct class_range classes = weft_host_classes(traces, timeline->host);
-    for (size_t i = classes.first; i < classes.first + classes.count; i++) {
-        const struct weft_class *event_class = &traces->classes[i];
-        if (event_class->trace->host != timeline->host) {
-            continue;
-        }
-        bool is_request = false;
-        TRY(weft_requests_bind(&timeline->disks.requests, event_class, &is_request, error));
-        if (is_request) {
-            uses[i] = USE_REQUEST;
-        } else if (weft_class_is_packet_send(event_class)) {
-            uses[i] = USE_SEND;
-        } else if (weft_state_class_is(timeline->state, event_class,
-                                       "lttng_statedump_block_device")) {
-            uses[i] = USE_DISK_NAME;
-        }
-        wanted[i] |= uses[i] != USE_NONE;
-    }
-    return WEFT_OK;
-}
-
-static enum weft_status note_event(struct timeline *timeline, const struct weft_event *event,
-                                   enum class_use use, struct weft_error **error)
-{
-    if (use == USE_SEND) {
-        note_send(timeline, event);
-        return WEFT_OK;
-    }
-    return use == USE_REQUEST ? weft_disk_lines_note_request(&timeline->disks, event, error)
-                              : weft_disk_lines_note_name(&timeline->disks, event, error);
-}
-
-static enum weft_status follow_events(struct timeline *timeline, struct merge *merge,
-                                      const uint8_t *uses, struct weft_error **error)
-{
-    struct event_run run = {0};
-    enum weft_status status = WEFT_OK;
-    while ((status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        for (size_t i = 0; i < run.count; i++) {
-            const struct weft_event *event = run.events[i];
-            weft_state_advance(timeline->state, event->time_ns);
-            if (UNLIKELY(uses[event->class_index] != USE_NONE)) {
-                TRY(note_event(timeline, event, uses[event->class_index], error));
-            }
-            weft_state_apply(timeline->state, event);
-        }
-        TRY(timeline->out_of_memory ? weft_fail_memory(error)
-                                    : weft_state_check(timeline->state, error));
-    }
-    return status == WEFT_END ? WEFT_OK : status;
-}
-
-static enum weft_status read_events(struct timeline *timeline, const struct weft_traces *traces,
-                                    struct weft_error **error)
-{
-    bool *wanted = calloc(traces->class_count + 1, sizeof *wanted);
-    uint8_t *uses = calloc(traces->class_count + 1, sizeof *uses);
-    struct pool *pool = weft_pool_create(traces->options.threads);
-    struct merge *merge = NULL;
-    enum weft_status status = wanted && uses && pool
-                                  ? choose_classes(timeline, traces, wanted, uses, error)
-                                  : weft_fail_memory(error);
-    if (status == WEFT_OK) {
-        const struct merge_request request = {.host = timeline->host,
-                                              .wanted_classes = wanted,
-                                              .pool = traces->options.threads > 1 ? pool : NULL};
-        status = weft_merge_open(traces, &request, &merge, error);
-    }
-    if (status == WEFT_OK) {
-        status = follow_events(timeline, merge, uses, error);
-    }
-    weft_merge_close(merge);
-    weft_pool_destroy(pool);
-    free(uses);
-    free(wanted);
-    return status;
 }
 
 enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft_traces *traces,
@@ -270,12 +185,19 @@ enum weft_status weft_timeline_read(struct timeline *timeline, const struct weft
                                             .syscall_exit = note_call};
     TRY(weft_state_create(traces, host, TOPIC_CAUSES, &timeline->state, error));
     timeline->recording = weft_state_recording(timeline->state);
-    timeline->disks = (struct disk_lines){.requests.state = timeline->state,
-                                          .begin_ns = windows.items[0].begin_ns};
+    timeline->disks = (struct disk_lines){.begin_ns = windows.items[0].begin_ns};
     TRY(weft_state_observe(timeline->state, &observer, error));
     if (timeline->recording->has_switches) {
-        TRY(read_events(timeline, traces, error));
-        TRY(weft_state_finish(timeline->state, error));
+        struct history history = {0};
+        TRY(weft_state_subscribe(timeline->state, WEFT_FACT_DISK | WEFT_FACT_PACKET, note_device,
+                                 timeline, error));
+        enum weft_status status = weft_host_history_open(&history, timeline->state, error);
+        if (status == WEFT_OK) {
+            status = weft_host_history_replay(&history,
+                                              &(struct replay){ALL_TIME, .tells_all = true}, error);
+        }
+        weft_host_history_close(&history);
+        TRY(status);
     }
     (void)line_of_thread(timeline, weft_state_thread_count(timeline->state));
     return timeline->out_of_memory ? weft_fail_memory(error) : WEFT_OK;

@@ -2,7 +2,6 @@
  *
  * Chains are long, so the work is a stack of errands, with the earliest on top.
  */
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +11,6 @@
 
 enum {
     DETAIL_BYTES = 256,
-    MINOR_BITS = 20,
     HANDOFF_NS = 50000,
     HANDOFF_PARTS = 5,
 };
@@ -130,12 +128,11 @@ static void blame_disk(struct walk *walk, struct weft_path_segment wait,
         return;
     }
     const struct disk_line *disk = weft_disk_line(&timeline->disks, cause->device);
-    const char *name = disk->name
-                           ? disk->name
-                           : describe(walk, "%" PRIu64 ":%" PRIu64, cause->device >> MINOR_BITS,
-                                      cause->device & ((UINT64_C(1) << MINOR_BITS) - 1));
+    const char *name =
+        describe(walk, "%s",
+                 weft_disk_label(timeline->state, cause->device, (char[WEFT_QUANTITY_BYTES]){0}));
     wait.sector = cause->sector <= INT64_MAX ? (int64_t)cause->sector : -1;
-    if (!timeline->disks.requests.has_issues || !name) {
+    if (!timeline->recording->has_disk_issues || !name) {
         walk->path->has_unseen_request = true;
         settle(walk, wait, WEFT_PATH_DISK, name);
         return;

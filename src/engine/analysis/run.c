@@ -175,7 +175,8 @@ static void ask_for_facts(struct weft_run *run, unsigned kinds)
 {
     run->uses_state = run->needs_hindsight = true;
     run->kinds = kinds;
-    run->topics |= (kinds & WEFT_FACTS_WITH_WAKERS ? TOPIC_CAUSES : 0) |
+    run->topics |= (kinds & (WEFT_FACTS_WITH_WAKERS | WEFT_FACT_PACKET) ? TOPIC_CAUSES : 0) |
+                   (kinds & WEFT_FACT_DISK ? TOPIC_CAUSES | TOPIC_ISSUERS : 0) |
                    (kinds & WEFT_FACT_RAISE ? TOPIC_RAISES : 0);
 }
 
