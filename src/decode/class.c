@@ -66,12 +66,11 @@ static enum weft_status compile_class(struct arena *arena, struct weft_class *ev
     if (event_class->stream_class->packet_cpu) {
         return WEFT_OK;
     }
-    TRY(find_integer(event_class, "context.cpu_id", &event_class->cpu, error));
-    if (!event_class->cpu) {
-        TRY(find_integer(event_class, "perf_cpu", &event_class->cpu, error));
-    }
-    return event_class->cpu ? WEFT_OK
-                            : find_integer(event_class, "fields.cpu_id", &event_class->cpu, error);
+    const struct weft_field **cpu =
+        &event_class->stream_class->event_cpus[weft_class_place(event_class)];
+    TRY(find_integer(event_class, "context.cpu_id", cpu, error));
+    TRY(*cpu ? WEFT_OK : find_integer(event_class, "perf_cpu", cpu, error));
+    return *cpu ? WEFT_OK : find_integer(event_class, "fields.cpu_id", cpu, error);
 }
 
 static bool is_whole_bytes(const struct step *step, uint64_t most_bytes)
@@ -157,8 +156,17 @@ static enum weft_status compile_stream_class(struct decoder *decoder,
         !compile_scope(&decoder->arena, schema->event_header, &stream_class->event_header)) {
         return weft_fail_memory(error);
     }
-    if (stream_class->class_count > 0) {
-        TRY(find_integer(classes, "packet.cpu_id", &stream_class->packet_cpu, error));
+    const size_t count = stream_class->class_count;
+    stream_class->fields = &decoder->fields;
+    stream_class->field_lists = weft_arena_array(&decoder->arena, count, sizeof(void *));
+    if (!stream_class->field_lists) {
+        return weft_fail_memory(error);
+    }
+    TRY(count > 0 ? find_integer(classes, "packet.cpu_id", &stream_class->packet_cpu, error)
+                  : WEFT_OK);
+    if (!stream_class->packet_cpu &&
+        !(stream_class->event_cpus = weft_arena_array(&decoder->arena, count, sizeof(void *)))) {
+        return weft_fail_memory(error);
     }
     for (size_t i = 0; i < stream_class->class_count; i++) {
         TRY(compile_class(&decoder->arena, &classes[i], error));
@@ -166,19 +174,21 @@ static enum weft_status compile_stream_class(struct decoder *decoder,
     return build_entries(&decoder->arena, stream_class) ? WEFT_OK : weft_fail_memory(error);
 }
 
+static bool begin_decoder(struct decoder *decoder, const struct schema *schema)
+{
+    *decoder = (struct decoder){.schema = schema,
+                                .stream_class_count = schema->streams.count,
+                                .fields = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    decoder->stream_classes =
+        weft_arena_array(&decoder->arena, schema->streams.count, sizeof(struct stream_class));
+    return decoder->stream_classes;
+}
+
 enum weft_status weft_decoder_compile(struct decoder *decoder, const struct schema *schema,
                                       const struct weft_trace *trace, struct weft_class *classes,
                                       uint32_t first_index, struct weft_error **error)
 {
-    *decoder = (struct decoder){
-        .schema = schema,
-        .stream_class_count = schema->streams.count,
-        .fields = {.lock = PTHREAD_MUTEX_INITIALIZER, .first_class_index = first_index}};
-    decoder->stream_classes =
-        weft_arena_array(&decoder->arena, schema->streams.count, sizeof(struct stream_class));
-    decoder->fields.by_class = weft_arena_array(&decoder->arena, weft_schema_class_count(schema),
-                                                sizeof(struct weft_field *));
-    if (!decoder->stream_classes || !decoder->fields.by_class ||
+    if (!begin_decoder(decoder, schema) ||
         !compile_scope(&decoder->arena, schema->packet_header, &decoder->packet_header)) {
         return weft_fail_memory(error);
     }
@@ -197,10 +207,48 @@ enum weft_status weft_decoder_compile(struct decoder *decoder, const struct sche
                                                  .name = event->name ? event->name : "<unknown>",
                                                  .schema = event,
                                                  .stream_class = stream_class,
-                                                 .trace = trace,
-                                                 .fields = &decoder->fields};
+                                                 .trace = trace};
         }
         TRY(compile_stream_class(decoder, stream_class, own_classes, error));
+    }
+    return WEFT_OK;
+}
+
+enum weft_status weft_decoder_share(struct decoder *decoder, const struct decoder *like,
+                                    const struct schema *schema, const struct weft_trace *trace,
+                                    struct weft_class *classes, uint32_t first_index,
+                                    struct weft_error **error)
+{
+    if (!begin_decoder(decoder, schema)) {
+        return weft_fail_memory(error);
+    }
+    decoder->packet_header = like->packet_header;
+    uint32_t index = first_index;
+    for (size_t i = 0; i < schema->streams.count; i++) {
+        const struct stream_class *original = &like->stream_classes[i];
+        struct stream_class *stream_class = &decoder->stream_classes[i];
+        struct class_entry *entries = weft_arena_copy(&decoder->arena, original->entries,
+                                                      original->entry_count * sizeof *entries);
+        if (!entries) {
+            return weft_fail_memory(error);
+        }
+        for (size_t id = 0; id < original->entry_count; id++) {
+            if (entries[id].shape != SHAPE_UNDECLARED) {
+                entries[id].class_index =
+                    entries[id].class_index - original->classes->index + index;
+            }
+        }
+        *stream_class = *original;
+        stream_class->trace_schema = schema;
+        stream_class->schema = schema->streams.items[i];
+        stream_class->classes = &classes[index];
+        stream_class->entries = original->entries ? entries : NULL;
+        for (size_t k = 0; k < original->class_count; k++, index++) {
+            classes[index] = original->classes[k];
+            classes[index].index = index;
+            classes[index].stream_class = stream_class;
+            classes[index].trace = trace;
+        }
     }
     return WEFT_OK;
 }

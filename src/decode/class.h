@@ -12,8 +12,6 @@
 struct field_store {
     pthread_mutex_t lock;
     struct arena arena;
-    struct weft_field **by_class; /* a list for each class of the trace */
-    uint32_t first_class_index;
 };
 
 /* What the scanning loop needs to know of a class id, in a few bytes. */
@@ -44,6 +42,9 @@ struct stream_class {
     /* Some field of a body depends on the event header, so bodies start with the header. */
     bool body_has_header;
     const struct weft_field *packet_cpu;
+    const struct weft_field **event_cpus; /* for each class, if there is no `packet_cpu` */
+    struct field_store *fields;
+    struct weft_field **field_lists; /* for each class */
 
     const struct weft_class *classes; /* in the order of their ids */
     size_t class_count;
@@ -51,6 +52,7 @@ struct stream_class {
     uint32_t entry_count;
 };
 
+/* A large set has millions of these, so what traces can share is kept elsewhere. */
 struct weft_class {
     uint32_t index;
     const char *name;
@@ -58,8 +60,6 @@ struct weft_class {
     const struct stream_class *stream_class;
     const struct weft_trace *trace;
     struct plan body; /* the contexts and the payload */
-    const struct weft_field *cpu;
-    struct field_store *fields;
 };
 
 /* One schema, compiled. */
@@ -78,6 +78,13 @@ size_t weft_schema_class_count(const struct schema *schema);
 enum weft_status weft_decoder_compile(struct decoder *decoder, const struct schema *schema,
                                       const struct weft_trace *trace, struct weft_class *classes,
                                       uint32_t first_index, struct weft_error **error);
+
+/* The same for a schema with the types of `like`, whose plans and handles it shares. */
+enum weft_status weft_decoder_share(struct decoder *decoder, const struct decoder *like,
+                                    const struct schema *schema, const struct weft_trace *trace,
+                                    struct weft_class *classes, uint32_t first_index,
+                                    struct weft_error **error);
+
 void weft_decoder_release(struct decoder *decoder);
 
 /* NULL if the id is not declared. */
@@ -88,6 +95,12 @@ const struct weft_class *weft_stream_class_event(const struct stream_class *stre
 /* Passes over those scopes of a body that come before `end`. */
 void weft_planner_pass_scopes(struct planner *planner, const struct weft_class *event_class,
                               enum weft_scope end);
+
+/* Among those of its stream class. */
+static inline size_t weft_class_place(const struct weft_class *event_class)
+{
+    return event_class->index - event_class->stream_class->classes->index;
+}
 
 /* The first scope of a body. */
 static inline enum weft_scope weft_body_scope(const struct stream_class *stream_class)

@@ -118,7 +118,10 @@ const struct weft_class *weft_event_class(const struct weft_event *event)
 int32_t weft_event_cpu(const struct weft_event *event)
 {
     uint64_t cpu = 0;
-    if (event->view->cpu < 0 && weft_event_read_unsigned(event, weft_class_of(event)->cpu, &cpu) &&
+    const struct weft_class *event_class = weft_class_of(event);
+    const struct weft_field **fields = event_class->stream_class->event_cpus;
+    if (event->view->cpu < 0 && fields &&
+        weft_event_read_unsigned(event, fields[weft_class_place(event_class)], &cpu) &&
         cpu < LIMIT_CPUS) {
         return (int32_t)cpu;
     }

@@ -80,7 +80,7 @@ static void note_fixed_place(struct weft_field *field)
 static struct weft_field *compile(const struct weft_class *event_class, enum weft_scope scope,
                                   const char *path)
 {
-    struct arena *arena = &event_class->fields->arena;
+    struct arena *arena = &event_class->stream_class->fields->arena;
     struct weft_field *field = ARENA_NEW(arena, struct weft_field);
     if (!field) {
         return NULL;
@@ -101,8 +101,9 @@ static struct weft_field *compile(const struct weft_class *event_class, enum wef
 static const struct weft_field *handle_for(const struct weft_class *event_class,
                                            enum weft_scope scope, const char *path)
 {
-    struct field_store *store = event_class->fields;
-    struct weft_field **list = &store->by_class[event_class->index - store->first_class_index];
+    struct field_store *store = event_class->stream_class->fields;
+    struct weft_field **list =
+        &event_class->stream_class->field_lists[weft_class_place(event_class)];
     pthread_mutex_lock(&store->lock);
     struct weft_field *field = *list;
     while (field && (field->scope != scope || strcmp(field->path, path) != 0)) {

@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "base/limits.h"
 #include "format/ctf/file_kind.h"
+#include "format/ctf/format.h"
+#include "format/formats.h"
 #include "io/unpack.h"
 
 struct archive_search {
@@ -47,12 +48,13 @@ static enum weft_status take_metadata(struct archive_search *search, struct inpu
     }
     struct interned *folder = weft_intern(&search->folders, member->path, length);
     struct found_trace *found = NULL;
-    TRY(folder ? weft_found_add(search->list, folder->bytes, search->input_length, &found,
-                                search->error)
+    TRY(folder ? weft_found_add(search->list, &weft_ctf_format, folder->bytes, search->input_length,
+                                &found, search->error)
                : weft_fail_memory(search->error));
     folder->value = found;
     found->metadata_path = member->path;
-    return weft_file_read_whole(member, LIMIT_METADATA_BYTES, &found->metadata, search->error);
+    found->metadata_member = *member;
+    return WEFT_OK;
 }
 
 static struct found_trace *trace_above(const struct archive_search *search, const char *path,

@@ -1,20 +1,26 @@
+#include "format/formats.h"
+
 #include "base/error.h"
+#include "format/ctf/format.h"
 #include "format/rtems/format.h"
 
-static const struct file_format *const formats[] = {&weft_rtems_format};
+const struct format *const weft_formats[] = {&weft_ctf_format, &weft_rtems_format, NULL};
 
 enum weft_status weft_formats_open(const struct input_file *file, size_t input_length,
                                    found_list *list, bool *recognised, struct weft_error **error)
 {
-    struct found_trace *found = NULL;
-    TRY(weft_found_add(list, file->path, input_length, &found, error));
     *recognised = false;
-    for (size_t index = 0; index < COUNT_OF(formats) && !*recognised; index++) {
-        TRY(formats[index]->open(file, found, recognised, error));
-    }
-    if (!*recognised) {
-        weft_found_release(found);
-        free(list->items[--list->count]);
+    for (const struct format *const *format = weft_formats; *format && !*recognised; format++) {
+        if (!(*format)->open) {
+            continue;
+        }
+        struct found_trace *found = NULL;
+        TRY(weft_found_add(list, *format, file->path, input_length, &found, error));
+        TRY((*format)->open(file, found, recognised, error));
+        if (!*recognised) {
+            weft_found_release(found);
+            free(list->items[--list->count]);
+        }
     }
     return WEFT_OK;
 }
@@ -23,8 +29,8 @@ enum weft_status weft_formats_recognise(const char *path, bool *recognised,
                                         struct weft_error **error)
 {
     *recognised = false;
-    for (size_t index = 0; index < COUNT_OF(formats) && !*recognised; index++) {
-        TRY(formats[index]->recognise(path, recognised, error));
+    for (const struct format *const *format = weft_formats; *format && !*recognised; format++) {
+        TRY((*format)->recognise ? (*format)->recognise(path, recognised, error) : WEFT_OK);
     }
     return WEFT_OK;
 }

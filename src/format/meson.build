@@ -2,7 +2,9 @@ library_sources += files(
   'archive.c',
   'formats.c',
   'open.c',
+  'origin.c',
   'protect.c',
+  'repeats.c',
   'search.c',
 )
 subdir('ctf')

@@ -4,50 +4,90 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
-#include "format/ctf/metadata/metadata.h"
-#include "format/ctf/missing.h"
-#include "format/ctf/streams.h"
+#include "format/ctf/repair.h"
+#include "format/formats.h"
+#include "format/repeats.h"
 #include "format/search.h"
 #include "trace/group.h"
-#include "trace/repair.h"
-#include "trace/repeats.h"
 
 static bool salvages(const struct weft_traces *set)
 {
     return set->options.flags & WEFT_TRACES_SALVAGE;
 }
 
-static enum weft_status parse_metadata(void *context, size_t index, uint32_t worker,
-                                       struct weft_error **error)
+struct describing {
+    const struct weft_traces *set;
+    struct schema_cache cache;
+};
+
+static enum weft_status describe(void *context, size_t index, uint32_t worker,
+                                 struct weft_error **error)
 {
     (void)worker;
-    const struct weft_traces *set = context;
+    struct describing *describing = context;
+    const struct weft_traces *set = describing->set;
     struct found_trace *found = set->found.items[index];
-    const char *path = found->metadata_path ? found->metadata_path : found->path;
-    if (!found->metadata.bytes) {
-        TRY(weft_file_load(path, LIMIT_METADATA_BYTES, &found->metadata, error));
-    }
-    const struct metadata_input input = {path, found->metadata.bytes, found->metadata.length,
-                                         salvages(set) && !found->damage ? &found->damage : NULL};
-    struct weft_error *cause = NULL;
+    return found->format->describe(set, found, set->found.count > 1 ? &describing->cache : NULL,
+                                   error);
+}
+
+static enum weft_status describe_found(const struct weft_traces *set, struct weft_error **error)
+{
+    struct describing describing = {set, SCHEMA_CACHE_EMPTY};
     const enum weft_status status =
-        weft_metadata_parse(&input, &found->schema, salvages(set) ? &cause : error);
-    weft_buffer_release(&found->metadata);
-    return cause ? weft_repair_metadata(found, cause, error) : status;
+        weft_parallel_for(set->options.threads, set->found.count, describe, &describing, error);
+    weft_schema_cache_release(&describing.cache);
+    return status;
+}
+
+struct compiling {
+    struct weft_traces *set;
+    struct map first_by_types; /* the first trace to have them compiles them for the others */
+    bool is_sharing;
+};
+
+static uint64_t types_key(const struct weft_trace *trace)
+{
+    return (uintptr_t)(trace->schema->lender ? trace->schema->lender : trace->schema);
 }
 
 static enum weft_status compile_trace(void *context, size_t index, uint32_t worker,
                                       struct weft_error **error)
 {
     (void)worker;
-    struct weft_traces *set = context;
+    const struct compiling *compiling = context;
+    struct weft_traces *set = compiling->set;
     struct weft_trace *trace = set->traces.items[index];
+    const struct weft_trace *first = weft_map_get(&compiling->first_by_types, types_key(trace));
+    if (compiling->is_sharing == (first == trace)) {
+        return WEFT_OK;
+    }
     trace->classes = set->classes + trace->first_class_index;
     /* Until hosts are settled, times are on each trace's own clock. */
-    trace->host = ARENA_NEW(&trace->arena, struct weft_host);
-    return trace->host ? weft_decoder_compile(&trace->decoder, trace->schema, trace, set->classes,
-                                              trace->first_class_index, error)
-                       : weft_fail_memory(error);
+    if (!(trace->host = ARENA_NEW(&trace->arena, struct weft_host))) {
+        return weft_fail_memory(error);
+    }
+    return first == trace
+               ? weft_decoder_compile(&trace->decoder, trace->schema, trace, set->classes,
+                                      trace->first_class_index, error)
+               : weft_decoder_share(&trace->decoder, &first->decoder, trace->schema, trace,
+                                    set->classes, trace->first_class_index, error);
+}
+
+static enum weft_status compile_and_share(struct compiling *compiling, struct weft_error **error)
+{
+    const struct weft_traces *set = compiling->set;
+    for (size_t i = set->traces.count; i-- > 0;) {
+        struct weft_trace *trace = set->traces.items[i];
+        if (!weft_map_put(&compiling->first_by_types, types_key(trace), trace)) {
+            return weft_fail_memory(error);
+        }
+    }
+    TRY(weft_parallel_for(set->options.threads, set->traces.count, compile_trace, compiling,
+                          error));
+    compiling->is_sharing = true;
+    return weft_parallel_for(set->options.threads, set->traces.count, compile_trace, compiling,
+                             error);
 }
 
 static enum weft_status compile_traces(struct weft_traces *set, struct weft_error **error)
@@ -62,35 +102,10 @@ static enum weft_status compile_traces(struct weft_traces *set, struct weft_erro
     if (!set->classes) {
         return weft_fail_memory(error);
     }
-    return weft_parallel_for(set->options.threads, set->traces.count, compile_trace, set, error);
-}
-
-static enum weft_status index_file(void *context, size_t index, uint32_t worker,
-                                   struct weft_error **error)
-{
-    (void)worker;
-    return weft_index_file((struct file_index *)context + index, error);
-}
-
-static size_t file_count_of(const struct weft_trace *trace)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < trace->folders.count; i++) {
-        count += trace->folders.items[i]->files.count;
-    }
-    return count;
-}
-
-static void list_files(struct weft_trace *trace, struct file_index *files)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < trace->folders.count; i++) {
-        struct found_trace *folder = trace->folders.items[i];
-        for (size_t k = 0; k < folder->files.count; k++, count++) {
-            files[count] = (struct file_index){
-                .trace = trace, .file = &folder->files.items[k], .order = count};
-        }
-    }
+    struct compiling compiling = {.set = set};
+    const enum weft_status status = compile_and_share(&compiling, error);
+    weft_map_release(&compiling.first_by_types);
+    return status;
 }
 
 /* Damage that is not in a stream file is kept by the first stream, which may have to be made. */
@@ -113,11 +128,8 @@ static enum weft_status adopt_damage(struct weft_trace *trace, struct found_trac
     return VECTOR_PUSH(&stream->losses, loss) ? WEFT_OK : weft_fail_memory(error);
 }
 
-static enum weft_status make_streams(struct weft_trace *trace, struct file_index *files,
-                                     struct weft_error **error)
+static enum weft_status adopt_streams(struct weft_trace *trace, struct weft_error **error)
 {
-    TRY(weft_join_streams(trace, files, file_count_of(trace), error));
-    TRY(weft_note_missing(trace, files, file_count_of(trace), error));
     for (size_t i = 0; i < trace->folders.count; i++) {
         if (trace->folders.items[i]->damage) {
             TRY(adopt_damage(trace, trace->folders.items[i], error));
@@ -132,33 +144,15 @@ static enum weft_status make_streams(struct weft_trace *trace, struct file_index
     return WEFT_OK;
 }
 
-static enum weft_status index_traces(struct weft_traces *set, struct weft_error **error)
+static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
 {
-    size_t count = 0;
+    for (const struct format *const *format = weft_formats; *format; format++) {
+        TRY((*format)->list_streams(set, error));
+    }
     for (size_t i = 0; i < set->traces.count; i++) {
-        count += file_count_of(set->traces.items[i]);
+        TRY(adopt_streams(set->traces.items[i], error));
     }
-    struct file_index *files = calloc(count + 1, sizeof *files);
-    if (!files) {
-        return weft_fail_memory(error);
-    }
-    for (size_t i = 0, first = 0; i < set->traces.count; i++) {
-        list_files(set->traces.items[i], files + first);
-        first += file_count_of(set->traces.items[i]);
-    }
-    enum weft_status status =
-        weft_parallel_for(set->options.threads, count, index_file, files, error);
-    for (size_t i = 0, first = 0; i < set->traces.count && status == WEFT_OK; i++) {
-        status = make_streams(set->traces.items[i], files + first, error);
-        first += file_count_of(set->traces.items[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        VECTOR_RELEASE(&files[i].packets);
-        weft_error_destroy(files[i].damage);
-        weft_arena_adopt(&set->arena, &files[i].arena);
-    }
-    free(files);
-    return status;
+    return WEFT_OK;
 }
 
 static enum weft_status finish_stream(void *context, size_t index, uint32_t worker,
@@ -167,11 +161,9 @@ static enum weft_status finish_stream(void *context, size_t index, uint32_t work
     (void)worker;
     struct weft_traces *set = context;
     struct stream *stream = set->streams.items[index];
-    if (salvages(set)) {
-        TRY(weft_repair_damage(stream, error));
-    }
-    TRY(weft_repair_first_begin(stream, error));
-    TRY(weft_repair_last_end(stream, error));
+    const struct format *format = weft_format_of(stream->trace);
+    TRY(format->repair_stream ? format->repair_stream(stream, error) : WEFT_OK);
+    stream->is_repaired = salvages(set);
     return weft_stream_summarise(stream, error);
 }
 
@@ -216,7 +208,7 @@ static enum weft_status make_traces(struct weft_traces *set, struct weft_error *
         release_traces(set);
         TRY(weft_group_traces(set, error));
         TRY(compile_traces(set, error));
-        TRY(index_traces(set, error));
+        TRY(list_streams(set, error));
         TRY(weft_parallel_for(set->options.threads, set->streams.count, finish_stream, set, error));
         TRY(weft_settle_copies(set, &has_left_out, error));
     }
@@ -238,7 +230,7 @@ static enum weft_status build(struct weft_traces *set, const struct weft_traces_
     if (!set->files) {
         return weft_fail_memory(error);
     }
-    TRY(weft_parallel_for(set->options.threads, set->found.count, parse_metadata, set, error));
+    TRY(describe_found(set, error));
     TRY(weft_check_some_metadata(set, error));
     TRY(weft_leave_out_duplicates(set, error));
     TRY(make_traces(set, error));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "format/ctf/file_kind.h"
 #include "format/ctf/folder.h"
+#include "format/formats.h"
 #include "io/unpack.h"
 #include "trace/set.h"
 

@@ -13,6 +13,8 @@
 #include "format/archive.h"
 #include "format/ctf/file_kind.h"
 #include "format/ctf/folder.h"
+#include "format/ctf/format.h"
+#include "format/formats.h"
 #include "io/unpack.h"
 
 struct search {
@@ -55,7 +57,8 @@ static enum weft_status check_file_count(const struct search *search, size_t cou
 static enum weft_status add_ctf_folder(struct search *search, const struct folder *folder)
 {
     struct found_trace *found = NULL;
-    TRY(weft_found_add(search->found, folder->path, search->input_length, &found, search->error));
+    TRY(weft_found_add(search->found, &weft_ctf_format, folder->path, search->input_length, &found,
+                       search->error));
     search->met_trace = true;
     if (!(found->metadata_path = path_in(&found->arena, folder, folder->metadata_name))) {
         return weft_fail_memory(search->error);
@@ -314,7 +317,8 @@ static enum weft_status search_inputs(struct search *search, const char *const *
     }
     size_t file_count = 0;
     for (size_t i = 0; i < found->count; i++) {
-        const bool is_on_disk = !found->items[i]->metadata.bytes;
+        const bool is_on_disk =
+            found->items[i]->metadata_path && !found->items[i]->metadata_member.path;
         TRY(is_on_disk ? weft_ctf_folder_inspect(found->items[i], search->options, search->error)
                        : WEFT_OK);
         file_count += found->items[i]->files.count;

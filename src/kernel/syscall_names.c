@@ -95,9 +95,8 @@ static unsigned abis_of_events(const struct weft_trace *trace)
 
 unsigned weft_syscall_abis(const struct weft_trace *trace, unsigned word_bits, bool is_compat)
 {
-    const char *machine = weft_trace_env_text(trace, "machine");
-    const struct clue *clue =
-        machine_in(machine ? machine : weft_trace_env_text(trace, "kernel_release"));
+    const char *machine = trace->producer->architecture;
+    const struct clue *clue = machine_in(machine ? machine : trace->producer->kernel_release);
     if (clue ? clue->abis == 0 : machine != NULL) {
         return 0;
     }

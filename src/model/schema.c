@@ -15,7 +15,7 @@ void weft_schema_destroy(struct schema *schema)
     if (!schema) {
         return;
     }
-    for (size_t i = 0; i < schema->streams.count; i++) {
+    for (size_t i = 0; !schema->lender && i < schema->streams.count; i++) {
         VECTOR_RELEASE(&schema->streams.items[i]->events);
     }
     VECTOR_RELEASE(&schema->streams);
@@ -141,6 +141,35 @@ enum weft_status weft_schema_seal(struct schema *schema, const char *path,
         TRY(seal_events(&sealing, schema->streams.items[i]));
     }
     return WEFT_OK;
+}
+
+bool weft_schema_borrow(struct schema *schema, const struct schema *lender)
+{
+    schema->lender = lender;
+    schema->packet_header = lender->packet_header;
+    schema->type_count = lender->type_count;
+    schema->packet_slots = lender->packet_slots;
+    schema->slot_count = lender->slot_count;
+    schema->largest_alignment_bits = lender->largest_alignment_bits;
+    /* A clock that is only implied. */
+    for (size_t i = schema->clocks.count; i < lender->clocks.count; i++) {
+        if (!VECTOR_PUSH(&schema->clocks, lender->clocks.items[i])) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < lender->streams.count; i++) {
+        struct stream_schema *stream =
+            weft_arena_copy(&schema->arena, lender->streams.items[i], sizeof *stream);
+        if (!stream || !VECTOR_PUSH(&schema->streams, stream)) {
+            return false;
+        }
+        for (size_t k = 0; k < lender->clocks.count; k++) {
+            if (stream->clock == lender->clocks.items[k]) {
+                stream->clock = schema->clocks.items[k];
+            }
+        }
+    }
+    return true;
 }
 
 const struct env_entry *weft_schema_env(const struct schema *schema, const char *name)

@@ -48,6 +48,7 @@ struct schema {
     VECTOR(struct clock_schema *) clocks;
     VECTOR(struct stream_schema *) streams; /* with distinct ids; sealing sorts them by it */
     size_t type_count;
+    const struct schema *lender; /* of its types and event classes; or NULL */
 
     /* Set by sealing. Slots up to `packet_slots` are filled by a packet's header and context. */
     uint16_t packet_slots;
@@ -65,6 +66,10 @@ enum weft_status weft_schema_new_type(struct schema *schema, enum weft_kind kind
 /* Sorts the classes, settles alignments and numbers the slots. `path` names the metadata. */
 enum weft_status weft_schema_seal(struct schema *schema, const char *path,
                                   struct weft_error **error);
+
+/* In place of declaring and sealing: takes the packet header and the classes of `lender`, which
+ * must outlive it. Their clocks correspond in order. False when memory runs out. */
+bool weft_schema_borrow(struct schema *schema, const struct schema *lender);
 
 /* The last entry of that name, or NULL. */
 const struct env_entry *weft_schema_env(const struct schema *schema, const char *name);

@@ -1,7 +1,7 @@
 #include "trace/batch.h"
 
 #include "base/error.h"
-#include "format/ctf/probe.h"
+#include "trace/set.h"
 
 /* Room for events and packets of usual sizes. Smaller ones fill a batch before its bytes run out.
  */
@@ -37,6 +37,20 @@ struct batch *weft_batch_create(size_t read_bytes)
         return NULL;
     }
     return batch;
+}
+
+struct packet_view *weft_batch_add_view(struct batch *batch, const struct stream *stream,
+                                        const struct packet *packet)
+{
+    static const uint64_t no_slots[1];
+    struct packet_view *view = &batch->views[batch->view_count++];
+    *view = (struct packet_view){.cpu = stream->cpu,
+                                 .head_bits = packet->head_bits,
+                                 .slots = no_slots,
+                                 .classes = stream->trace->set->classes,
+                                 .stream = stream,
+                                 .packet = packet};
+    return view;
 }
 
 bool weft_batch_open_roll(struct batch *batch)

@@ -31,6 +31,10 @@ struct batch {
 struct batch *weft_batch_create(size_t read_bytes);
 void weft_batch_destroy(struct batch *batch);
 
+/* There must be room. The caller says where its bytes are, and its head if the packet has one. */
+struct packet_view *weft_batch_add_view(struct batch *batch, const struct stream *stream,
+                                        const struct packet *packet);
+
 /* Empties the roll, which has no memory until then. False when that runs out. */
 bool weft_batch_open_roll(struct batch *batch);
 

@@ -6,9 +6,13 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "io/scratch.h"
+#include "trace/format.h"
 
 void weft_found_release(struct found_trace *found)
 {
+    if (found->format_state) {
+        found->format->release_found(found->format_state);
+    }
     for (size_t i = 0; i < found->descriptors.count; i++) {
         close(found->descriptors.items[i]);
     }
@@ -23,8 +27,9 @@ void weft_found_release(struct found_trace *found)
     *found = (struct found_trace){0};
 }
 
-enum weft_status weft_found_add(found_list *list, const char *path, size_t input_length,
-                                struct found_trace **added, struct weft_error **error)
+enum weft_status weft_found_add(found_list *list, const struct format *format, const char *path,
+                                size_t input_length, struct found_trace **added,
+                                struct weft_error **error)
 {
     if (list->count == LIMIT_HOSTS) {
         return weft_fail_in(error, WEFT_ERROR_LIMIT, path,
@@ -36,6 +41,7 @@ enum weft_status weft_found_add(found_list *list, const char *path, size_t input
         free(found);
         return weft_fail_memory(error);
     }
+    found->format = format;
     found->path = weft_arena_text(&found->arena, path);
     if (!found->path) {
         return weft_fail_memory(error);

@@ -1,5 +1,4 @@
 /* Which hosts and traces read one clock, and what tells that clock from all others. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,30 +9,6 @@
 enum {
     NOTABLE_SKEW_NS = 1000 /* LTTng measures each trace's offset anew, to some tens of ns */
 };
-
-/* LTTng gives its own clock the kernel's boot id. Other producers, and LTTng's clock plugins, take
- * a UUID from their source code or configuration, and so give it to every machine. */
-static const char *boot_id(const struct weft_trace *trace)
-{
-    const char *tracer = weft_trace_env_text(trace, "tracer_name");
-    const struct clock_schema *clock = weft_schema_clock(trace->schema);
-    return tracer && strncmp(tracer, "lttng-", 6) == 0 && clock && clock->name && clock->uid &&
-                   strncmp(clock->name, "monotonic", 9) == 0 &&
-                   clock->uid[strspn(clock->uid, "0-")] && !trace->folders.items[0]->stands_alone
-               ? clock->uid
-               : NULL;
-}
-
-/* As in CLOCK_MONOTONIC_RAW or mono_raw. */
-static bool says_raw(const char *text)
-{
-    for (const char *at = text; at && (at = strcasestr(at, "raw")); at++) {
-        if ((at == text || !isalpha((unsigned char)at[-1])) && !isalpha((unsigned char)at[3])) {
-            return true;
-        }
-    }
-    return false;
-}
 
 /* A copy's cycles may have been mapped, and so need not be the machine's. */
 static bool is_copy(const struct weft_trace *trace)
@@ -49,7 +24,8 @@ static bool is_copy(const struct weft_trace *trace)
 static int64_t origin_of(const struct weft_trace *trace)
 {
     int64_t origin_ns = 0;
-    return boot_id(trace) && weft_clock_to_ns(weft_schema_clock(trace->schema), 0, &origin_ns)
+    return trace->producer->boot_id &&
+                   weft_clock_to_ns(weft_schema_clock(trace->schema), 0, &origin_ns)
                ? origin_ns
                : WEFT_TIME_UNKNOWN;
 }
@@ -87,9 +63,9 @@ static void describe_hosts(struct weft_traces *set)
         const struct clock_schema *clock = weft_schema_clock(trace->schema);
         struct clock_identity *identity = &trace->host->clock;
         identity->uid = clock ? clock->uid : NULL;
-        identity->hostname = weft_trace_hostname(trace);
+        identity->hostname = trace->producer->hostname;
         identity->fingerprint += fingerprint(trace);
-        identity->is_raw &= clock && (says_raw(clock->name) || says_raw(clock->description));
+        identity->is_raw &= trace->producer->has_raw_clock;
         trace->host->has_kernel |= weft_trace_is_kernel(trace);
     }
 }
@@ -109,7 +85,7 @@ static bool are_clones(struct weft_trace *const *traces, size_t count)
 {
     for (size_t i = 1; i < count && weft_trace_is_kernel(traces[i]); i++) {
         for (size_t k = 0; k < i; k++) {
-            if (!weft_same_text(weft_trace_hostname(traces[i]), weft_trace_hostname(traces[k])) &&
+            if (!weft_same_text(traces[i]->producer->hostname, traces[k]->producer->hostname) &&
                 ran_at_once(traces[i], traces[k])) {
                 return true;
             }
@@ -123,7 +99,7 @@ static int compare_traces(const void *first, const void *second)
 {
     const struct weft_trace *a = *(struct weft_trace *const *)first;
     const struct weft_trace *b = *(struct weft_trace *const *)second;
-    int order = strcmp(boot_id(a), boot_id(b));
+    int order = strcmp(a->producer->boot_id, b->producer->boot_id);
     order = order ? order : COMPARE(is_copy(a), is_copy(b));
     order = order ? order : COMPARE(weft_trace_is_kernel(b), weft_trace_is_kernel(a));
     order = order ? order
@@ -167,7 +143,8 @@ enum weft_status weft_group_clocks(struct weft_traces *set, struct weft_error **
     VECTOR_SORT(&booted, compare_traces);
     for (size_t first = 0, end = 0; first < booted.count; first = end) {
         const struct weft_trace *leader = booted.items[first];
-        while (end < booted.count && strcmp(boot_id(booted.items[end]), boot_id(leader)) == 0 &&
+        while (end < booted.count &&
+               strcmp(booted.items[end]->producer->boot_id, leader->producer->boot_id) == 0 &&
                is_copy(booted.items[end]) == is_copy(leader)) {
             end++;
         }

@@ -23,7 +23,7 @@ static const char *stated_name(const struct weft_trace *trace)
 /* Without a clock UUID, only an equal hostname and origin show that two traces share a clock. */
 static void append_identity(struct buffer *key, const struct weft_trace *trace)
 {
-    const char *hostname = weft_trace_hostname(trace);
+    const char *hostname = trace->producer->hostname;
     const struct clock_schema *clock = weft_schema_clock(trace->schema);
     const char *clock_uid = clock ? clock->uid : NULL;
     weft_key_append(key, hostname);
@@ -39,8 +39,7 @@ static void append_identity(struct buffer *key, const struct weft_trace *trace)
 
 bool weft_trace_is_kernel(const struct weft_trace *trace)
 {
-    const char *domain = weft_trace_env_text(trace, "domain");
-    return domain && strcmp(domain, "kernel") == 0;
+    return trace->producer->domain == DOMAIN_KERNEL;
 }
 
 /* Two kernel traces of the same time would give one CPU two histories. */
@@ -148,7 +147,7 @@ static enum weft_status name_hosts(struct weft_traces *set, struct weft_error **
     for (size_t i = 0; i < set->hosts.count; i++) {
         struct candidate *candidate = (struct candidate *)set->hosts.items[i];
         const char *hostname = stated_name(candidate->first_trace);
-        hostname = hostname ? hostname : weft_trace_hostname(candidate->first_trace);
+        hostname = hostname ? hostname : candidate->first_trace->producer->hostname;
         candidate->host.name = hostname && *hostname
                                    ? hostname
                                    : folder_name(&set->arena, candidate->first_trace->path);

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "format/rtems/metadata.h"
 
 const struct clock_schema *weft_schema_clock(const struct schema *schema)
 {
@@ -21,16 +20,10 @@ void weft_key_append(struct buffer *key, const char *text)
     weft_buffer_printf(key, "%s%s%c", text ? "+" : "-", text ? text : "", '\0');
 }
 
-static bool has_borrowed_uid(const struct schema *schema)
-{
-    return schema->uid && strcmp(schema->uid, RTEMS_TRACE_UUID) == 0;
-}
-
 bool weft_can_join(const struct found_trace *found)
 {
     const struct schema *schema = found->schema;
-    return !found->stands_alone && schema->uid && !has_borrowed_uid(schema) &&
-           (schema->ctf_version == 1 || schema->name);
+    return !found->stands_alone && schema->uid && (schema->ctf_version == 1 || schema->name);
 }
 
 /* Where to keep the trace that `found` belongs to; NULL when memory runs out. */
@@ -58,7 +51,6 @@ static bool add_folder(struct weft_traces *set, struct intern_set *identities,
                        struct found_trace *found)
 {
     void *own_place = NULL;
-    found->stands_alone |= has_borrowed_uid(found->schema);
     void **place = weft_can_join(found) ? place_of(identities, found) : &own_place;
     if (!place) {
         return false;
@@ -73,6 +65,7 @@ static bool add_folder(struct weft_traces *set, struct intern_set *identities,
     /* Metadata only grows during a session, so the fullest describes every chunk. */
     if (!trace->schema || declaration_count(found->schema) > declaration_count(trace->schema)) {
         trace->schema = found->schema;
+        trace->producer = &found->producer;
     }
     return VECTOR_PUSH(&trace->folders, found);
 }
@@ -103,10 +96,7 @@ static bool describe(struct weft_traces *set, struct weft_trace *trace)
     trace->path = common_path(trace);
     trace->name = weft_arena_printf(&trace->arena, "%s%s%s", hostname ? hostname : "",
                                     hostname && *below ? "/" : "", below);
-    trace->format = first->format;
-    if (!trace->format) {
-        trace->format = trace->schema->ctf_version == 1 ? "CTF 1.8" : "CTF 2";
-    }
+    trace->format = first->format_name;
     return trace->path && trace->name;
 }
 

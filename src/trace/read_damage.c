@@ -44,7 +44,7 @@ void weft_read_damage_skip(struct reader *reader, struct batch *batch)
     batch->status = is_noted ? WEFT_OK : weft_fail_memory(&batch->error);
     reader->packet_index++;
     reader->position_bits = 0;
-    reader->least_read_bytes = 0;
+    weft_reader_release(reader);
 }
 
 bool weft_read_damage_loss(const struct stream *stream, struct weft_loss *loss)

@@ -23,10 +23,7 @@ struct reader {
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */
     uint64_t cycles;
     bool has_cycles;
-    size_t next_read_bytes; /* 0 for the batch's usual */
-    size_t least_read_bytes;
-    uint32_t mark_bytes; /* `part_bytes` of the last marks */
-    struct buffer head;
+    void *format_state; /* whatever else the format keeps between batches */
 };
 
 /* A reader of the packets that may hold events inside `window`, which may be NULL. */

@@ -149,24 +149,9 @@ const char *weft_trace_env_text(const struct weft_trace *trace, const char *name
     return weft_schema_env_text(trace->schema, name);
 }
 
-bool weft_trace_is_from(const struct weft_trace *trace, const char *tracer)
-{
-    const char *name = weft_trace_env_text(trace, "tracer_name");
-    return name && strncmp(name, tracer, strlen(tracer)) == 0;
-}
-
-const char *weft_trace_hostname(const struct weft_trace *trace)
-{
-    return weft_trace_env_text(trace, weft_trace_is_from(trace, "perf") &&
-                                              weft_schema_env(trace->schema, "host")
-                                          ? "host"
-                                          : "hostname");
-}
-
 const char *weft_trace_kernel_release(const struct weft_trace *trace)
 {
-    const char *release = weft_trace_env_text(trace, "kernel_release");
-    return release ? release : weft_trace_env_text(trace, "release");
+    return trace->producer->kernel_release;
 }
 
 bool weft_trace_env_integer(const struct weft_trace *trace, const char *name, int64_t *value)

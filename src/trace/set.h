@@ -27,6 +27,7 @@ struct weft_trace {
     const char *path;
     const char *name; /* hostname and path below the input, as babeltrace2 names it */
     const char *format;
+    const struct producer *producer;
     const struct schema *schema;
     struct decoder decoder;
     VECTOR(struct found_trace *) folders;
@@ -70,18 +71,6 @@ static inline pthread_mutex_t *weft_traces_lock(const struct weft_traces *traces
 {
     return (pthread_mutex_t *)&traces->lock;
 }
-
-/* Whether the name of its tracer starts so. */
-bool weft_trace_is_from(const struct weft_trace *trace, const char *tracer);
-
-/* Under whichever name its tracer states that; else NULL. */
-const char *weft_trace_hostname(const struct weft_trace *trace);
-
-/* Makes a set of traces that were found by other means than a search. It takes them over, each from
- * malloc, even on failure. */
-enum weft_status weft_traces_assemble(struct found_trace *const *found, size_t found_count,
-                                      const struct weft_traces_options *options,
-                                      struct weft_traces **traces, struct weft_error **error);
 
 enum weft_status weft_traces_warn(struct weft_traces *traces, struct weft_error **error,
                                   const char *format, ...) PRINTF_LIKE(3);

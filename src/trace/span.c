@@ -29,7 +29,7 @@ static enum weft_status widen_by_events(struct weft_window *span, struct reader 
                                         bool first_only, struct batch *batch,
                                         struct weft_error **error)
 {
-    const bool has_undated = weft_trace_is_from(reader.stream->trace, "perf");
+    const bool has_undated = reader.stream->trace->producer->has_undated_events;
     bool is_widened = false;
     do {
         weft_reader_fill(&reader, batch);

@@ -124,7 +124,7 @@ static bool note_earlier_packets(struct stream *stream)
 {
     const struct packet *first = stream->packets.items;
     if (stream->packets.count == 0 || first->number == 0 || !(first->roles & ROLE_CLOCK) ||
-        !stream->trace->folders.items[0]->metadata_path) {
+        stream->trace->folders.items[0]->is_live) {
         return true;
     }
     for (size_t i = 0; i < stream->losses.count; i++) {

@@ -13,6 +13,7 @@ struct skipped {
     uint64_t last_cycles; /* of the last event kept, if it cuts the packet */
 };
 
+/* A block at which reading can start: a packet of CTF, or what another format has in its place. */
 struct packet {
     struct input_file *file;
     uint64_t offset_bytes;
@@ -95,6 +96,13 @@ void weft_stream_release(struct stream *stream);
 static inline bool weft_window_is_whole(struct weft_window window)
 {
     return window.begin_ns == INT64_MIN && window.end_ns == INT64_MAX;
+}
+
+/* Whether a status says that the bytes are wrong, rather than that the machine failed. */
+static inline bool weft_is_damage(enum weft_status status)
+{
+    return status == WEFT_ERROR_DAMAGED || status == WEFT_ERROR_TRUNCATED ||
+           status == WEFT_ERROR_LIMIT;
 }
 
 #endif

@@ -117,9 +117,8 @@ static void tell_oddity(struct teller *teller, const struct stream *stream, enum
     pthread_mutex_lock(weft_traces_lock(stream->trace->set));
     const struct oddity oddity = stream->oddities[kind];
     pthread_mutex_unlock(weft_traces_lock(stream->trace->set));
-    /* LTTng orders its stamps, so a step of almost one period is real there. */
     if (!oddity.packet ||
-        (kind == ODDITY_FALSE_WRAP && weft_trace_is_from(stream->trace, "lttng"))) {
+        (kind == ODDITY_FALSE_WRAP && stream->trace->producer->has_ordered_stamps)) {
         return;
     }
     struct buffer *text = &teller->text;

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct weft_error *cut = NULL;
     struct weft_error *error = NULL;
     struct schema *schema = NULL;
-    const struct metadata_input input = {"metadata", (const char *)data, size, &cut};
+    const struct metadata_input input = {"metadata", (const char *)data, size, &cut, NULL};
     const enum weft_status status = weft_metadata_parse(&input, &schema, &error);
     if (status == WEFT_OK) {
         compile(schema);

@@ -13,7 +13,7 @@ static void check_metadata(const struct renaming *renaming)
     if (weft_rtems_metadata_write(&vocabulary, renaming, &text, NULL) != WEFT_OK) {
         abort();
     }
-    const struct metadata_input input = {"metadata", text.bytes, text.length, NULL};
+    const struct metadata_input input = {"metadata", text.bytes, text.length, NULL, NULL};
     struct schema *schema = NULL;
     if (weft_metadata_parse(&input, &schema, NULL) != WEFT_OK) {
         abort();

@@ -42,7 +42,7 @@ static const char *with_double_quotes(struct fixture *fixture, const char *text)
 
 static void check_model(struct fixture *fixture, const char *bytes, size_t length)
 {
-    const struct metadata_input input = {"metadata", bytes, length, NULL};
+    const struct metadata_input input = {"metadata", bytes, length, NULL, NULL};
     struct schema *schema = NULL;
     assert_ok(fixture, weft_metadata_parse(&input, &schema, &fixture->error));
     const struct stream_schema *stream = schema->streams.items[0];
@@ -113,7 +113,8 @@ static void text_cut_anywhere_in_its_last_event_says_so_and_keeps_the_rest(void 
         for (size_t length = first_length; length < strlen(texts[i]) - 2; length++) {
             char *bytes = malloc(length);
             assert_non_null(bytes);
-            struct metadata_input input = {"m", memcpy(bytes, texts[i], length), length, NULL};
+            struct metadata_input input = {"m", memcpy(bytes, texts[i], length), length, NULL,
+                                           NULL};
             struct schema *schema = NULL;
             assert_fails(fixture, weft_metadata_parse(&input, &schema, &fixture->error),
                          WEFT_ERROR_TRUNCATED, "m: line");

@@ -8,8 +8,8 @@
 
 #include "base/map.h"
 #include "export/ctf/redact.h"
+#include "format/origin.h"
 #include "kernel/cut.h"
-#include "trace/origin.h"
 
 #define STREAM_FILE_PREFIX "weft_stream_"
 

@@ -33,14 +33,13 @@ bool weft_ctf_owns_file(int folder, const char *name)
 /* A state without the switches that follow it would show threads running for ever. */
 static bool can_carry_state(const struct weft_trace *trace, const struct weft_filter *filter)
 {
-    const char *domain = weft_trace_env_text(trace, "domain");
     bool has_switches = !filter;
     for (size_t i = 0; filter && i < trace->class_count; i++) {
         if (strstr(trace->classes[i].name, "sched_switch")) {
             has_switches = weft_filter_verdict(filter, trace->classes[i].index) == FILTER_ALWAYS;
         }
     }
-    return has_switches && (!domain || strcmp(domain, "ust") != 0);
+    return has_switches && trace->producer->domain != DOMAIN_USER_SPACE;
 }
 
 static enum weft_status cut_state(void *context, size_t index, uint32_t worker,
@@ -111,7 +110,8 @@ static enum weft_status make_folder(struct set_copy *set, struct trace_copy *cop
 static enum weft_status check_metadata(const struct trace_copy *copy, const struct buffer *text,
                                        struct weft_error **error)
 {
-    const struct metadata_input input = {copy->output_name, text->bytes, text->length, NULL};
+    const struct metadata_input input = {
+        .path = copy->output_name, .bytes = text->bytes, .length = text->length};
     struct schema *schema = NULL;
     struct weft_error *fault = NULL;
     enum weft_status status = weft_metadata_parse(&input, &schema, &fault);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "export/ctf/copy.h"
 #include "filter/filter.h"
+#include "format/ctf/format.h"
 #include "kernel/cut_format.h"
 #include "trace/group.h"
 
@@ -67,6 +68,14 @@ static bool copy_env(struct trace_copy *copy)
            VECTOR_PUSH(&copy->schema->env,
                        (struct env_entry){COPY_ENV_ENTRY, NULL, COPY_VERSION}) &&
            (trace->set->traces.count == 1 || VECTOR_PUSH(&copy->schema->env, rank));
+}
+
+static bool state_dialect(struct trace_copy *copy)
+{
+    const enum dialect dialect = copy->trace->producer->dialect;
+    return weft_ctf_producer(copy->schema).dialect == dialect ||
+           VECTOR_PUSH(&copy->schema->env,
+                       (struct env_entry){DIALECT_ENV_ENTRY, weft_dialect_name(dialect), 0});
 }
 
 static bool has_common_clock(const struct weft_traces *traces)
@@ -238,7 +247,7 @@ enum weft_status weft_copy_plan(struct trace_copy *copy, struct weft_error **err
     }
     TRY(weft_copy_state_origin(copy, error));
     TRY(copy->cut.events.count > 0 ? add_state_class(copy, error) : WEFT_OK);
-    return weft_copy_frame_trace(copy) ? WEFT_OK : weft_fail_memory(error);
+    return state_dialect(copy) && weft_copy_frame_trace(copy) ? WEFT_OK : weft_fail_memory(error);
 }
 
 static void release_carried(struct carried_fields *carried)

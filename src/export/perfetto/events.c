@@ -13,12 +13,6 @@ static const char *const span_endings[][2] = {
     {"_start", "_end"}, {"_start", "_stop"}, {"_start", "_finish"},
 };
 
-static bool is_from_kernel(const struct weft_class *event_class)
-{
-    const char *domain = weft_trace_env_text(event_class->trace, "domain");
-    return domain && strcmp(domain, "kernel") == 0;
-}
-
 /* `names` holds those of the host's classes that may be part of a span. */
 static bool find_span(struct host_export *exporter, const struct intern_set *names,
                       const char *name, struct exported_class *exported)
@@ -79,10 +73,11 @@ static enum weft_status sort_class(struct host_export *exporter, const struct in
         return weft_class_find_field(event_class, "ret", &exported->irq_result, error);
     }
     if (exported->form == FORM_SWITCH) {
-        exported->priority_offset = strchr(event_class->name, ':') ? 0 : LTTNG_PRIORITY_OFFSET;
+        exported->priority_offset =
+            event_class->trace->producer->dialect == DIALECT_LINUX ? 0 : LTTNG_PRIORITY_OFFSET;
         return weft_class_find_field(event_class, "next_prio", &exported->priority, error);
     }
-    if (exported->form == FORM_INSTANT && !is_from_kernel(event_class) &&
+    if (exported->form == FORM_INSTANT && event_class->trace->producer->domain != DOMAIN_KERNEL &&
         (!find_span(exporter, names, event_class->name, exported) ||
          (exported->span && !weft_holes_add_class(&exporter->holes, event_class)))) {
         return weft_fail_memory(error);

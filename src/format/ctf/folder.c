@@ -58,7 +58,7 @@ bool weft_is_called_metadata(const char *path)
     return strcmp(weft_file_name(path), "metadata") == 0;
 }
 
-static bool is_no_stray(const char *path)
+static bool may_be_stream(const char *path)
 {
     return !weft_has_unrelated_name(path);
 }
@@ -67,9 +67,8 @@ static enum weft_status decompress_metadata(struct found_trace *found,
                                             const struct weft_traces_options *options,
                                             struct weft_error **error)
 {
-    struct input_file file = {.path = found->metadata_path, .descriptor = -1};
-    TRY(weft_archive_decompress(&file, options, found, error));
-    return weft_file_read_whole(&file, LIMIT_METADATA_BYTES, &found->metadata, error);
+    found->metadata_member = (struct input_file){.path = found->metadata_path, .descriptor = -1};
+    return weft_archive_decompress(&found->metadata_member, options, found, error);
 }
 
 enum weft_status weft_ctf_folder_inspect(struct found_trace *found,
@@ -94,7 +93,7 @@ enum weft_status weft_ctf_folder_inspect(struct found_trace *found,
         }
         file.size_bytes = S_ISREG(facts.st_mode) ? (uint64_t)facts.st_size : 0;
         if (stands_for(file.path, weft_has_stream_name) ||
-            (found->metadata.bytes && stands_for(file.path, is_no_stray))) {
+            (found->metadata_member.path && stands_for(file.path, may_be_stream))) {
             TRY(weft_archive_decompress(&file, options, found, error));
         }
         if (file.size_bytes > 0) {

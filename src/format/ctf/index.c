@@ -157,7 +157,7 @@ static enum weft_status skip_damage(struct lister *lister, const struct probed_p
 }
 
 /* For a file that does not start with a packet. */
-static enum weft_status check_stray(struct lister *lister)
+static enum weft_status check_unrelated(struct lister *lister)
 {
     struct file_index *index = lister->index;
     const char *path = index->file->path;
@@ -211,7 +211,7 @@ static enum weft_status meet_failure(struct lister *lister, enum weft_status sta
         return weft_fail_like(lister->error, index->damage);
     }
     if (lister->offset_bytes == 0) {
-        TRY(check_stray(lister));
+        TRY(check_unrelated(lister));
     }
     if (status == WEFT_ERROR_TRUNCATED) {
         TRY(leave_out_if_growing(lister));

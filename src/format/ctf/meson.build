@@ -1,10 +1,14 @@
 library_sources += files(
   'file_kind.c',
+  'fill.c',
   'first_event.c',
   'folder.c',
+  'format.c',
   'index.c',
   'missing.c',
   'probe.c',
+  'producer.c',
+  'repair.c',
   'resume.c',
   'streams.c',
 )

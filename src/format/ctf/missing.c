@@ -294,7 +294,8 @@ enum weft_status weft_note_missing(struct weft_trace *trace, const struct file_i
             TRY(take_stated_gap(trace, entry->text, error));
         }
     }
-    return trace->schema->uid && weft_trace_is_from(trace, "lttng-modules")
+    return trace->schema->uid && trace->producer->dialect == DIALECT_LTTNG &&
+                   trace->producer->domain == DOMAIN_KERNEL
                ? check_cpus(trace, error)
                : WEFT_OK;
 }

@@ -32,11 +32,4 @@ enum weft_status weft_probe_bytes(struct prober *prober, uint64_t offset_bytes, 
 enum weft_status weft_probe_packet(struct prober *prober, uint64_t offset_bytes,
                                    struct probed_packet *probed, struct weft_error **error);
 
-/* Whether a status says that the bytes are wrong, rather than that the machine failed. */
-static inline bool weft_is_damage(enum weft_status status)
-{
-    return status == WEFT_ERROR_DAMAGED || status == WEFT_ERROR_TRUNCATED ||
-           status == WEFT_ERROR_LIMIT;
-}
-
 #endif

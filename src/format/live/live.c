@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "format/ctf/format.h"
+#include "format/formats.h"
 #include "format/live/mirror.h"
 #include "trace/set.h"
 
@@ -102,6 +104,8 @@ static int compare_files(const void *left, const void *right)
 /* False when memory runs out. */
 static bool present(const struct live_trace *trace, struct found_trace *found)
 {
+    found->format = &weft_ctf_format;
+    found->is_live = true;
     found->path = trace->path;
     found->path_below_input = trace->folder;
     weft_buffer_append(&found->metadata, trace->metadata.bytes, trace->described_length);

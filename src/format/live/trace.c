@@ -36,7 +36,7 @@ static enum weft_status check_metadata(struct live_trace *trace, struct weft_err
     struct weft_error *cut = NULL;
     struct schema *schema = NULL;
     const struct metadata_input input = {trace->path, trace->metadata.bytes, trace->metadata.length,
-                                         &cut};
+                                         &cut, NULL};
     struct weft_error *failure = NULL;
     const enum weft_status status = weft_metadata_parse(&input, &schema, &failure);
     const bool is_unfinished = cut || status == WEFT_ERROR_TRUNCATED;

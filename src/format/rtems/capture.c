@@ -14,7 +14,6 @@
 
 enum {
     DEFAULT_PORT = 1234,
-    READ_BYTES = 64 << 10,
     MESSAGE_BYTES = 1024,
     NOTABLE_ADJUSTMENT_NS = 100000, /* anchors of real targets jitter by less */
 };
@@ -215,6 +214,7 @@ enum weft_status weft_rtems_capture_convert(const struct weft_rtems_options *opt
     capture->options = options;
     capture->member = member;
     capture->descriptor = -1;
+    capture->records.index = conversion->index;
     capture->records.emitter = (struct emitter){.options = options, .sink = sink};
     const enum weft_status status = convert(capture, renaming, conversion, error);
     if (capture->descriptor >= 0) {

@@ -7,9 +7,10 @@
 #include "format/rtems/packets.h"
 #include "io/file.h"
 
-/* It starts as zero. */
+/* It starts as zero, but for `index`. */
 struct conversion {
-    bool is_recognised; /* as RTEMS records, even if it then failed */
+    struct capture_index *index; /* to fill in; or NULL */
+    bool is_recognised;          /* as RTEMS records, even if it then failed */
     uint32_t cpu_count;
     uint64_t lost_items;
     struct buffer metadata;

@@ -8,19 +8,7 @@ enum {
     THREAD_API_INTERNAL = 0x01000000,
     THREAD_INDEX_MASK = 0xffff,
     LINUX_TASK_IDLE = 1026,
-    IDLE_NAME_BYTES = 4,
     REVERSED_IDLE_NAME = 0x49444c45,
-    SCHED_SWITCH_BYTES = 2 * (RTEMS_COMM_BYTES + 8) + 8,
-};
-
-struct emitter_cpu {
-    struct packet_writer packets;
-    char idle_suffix[RTEMS_COMM_BYTES - IDLE_NAME_BYTES];
-    char *name; /* that the next ITEM_THREAD_NAME continues; or NULL */
-    size_t name_length;
-    bool is_switching;
-    uint32_t leaving_thread;
-    uint32_t leaving_stamp;
 };
 
 enum weft_status weft_rtems_emitter_start(struct emitter *emitter, const struct target *target,
@@ -85,6 +73,9 @@ static void continue_name(struct emitter *emitter, struct emitter_cpu *cpu, uint
 enum weft_status weft_rtems_emitter_name(struct emitter *emitter, uint32_t cpu,
                                          const struct item *item, struct weft_error **error)
 {
+    if (emitter->is_replay) {
+        return WEFT_OK;
+    }
     if (item->kind == ITEM_THREAD) {
         return begin_name(emitter, &emitter->cpus[cpu], item->data, error);
     }
@@ -94,26 +85,69 @@ enum weft_status weft_rtems_emitter_name(struct emitter *emitter, uint32_t cpu,
     return WEFT_OK;
 }
 
-/* Name, tid and priority. Idle threads pass for Linux's: tid 0, and one to a CPU. */
-static uint8_t *put_thread(const struct emitter *emitter, const struct emitter_cpu *cpu,
-                           uint32_t thread, uint8_t *place)
+enum weft_status weft_rtems_emitter_note_time(struct emitter *emitter, uint32_t cpu, uint64_t *time,
+                                              struct weft_error **error)
+{
+    struct cpu_notes *notes = emitter->notes ? &emitter->notes[cpu] : NULL;
+    const size_t index = emitter->cpus[cpu].noted_time_count++;
+    if (notes && emitter->is_replay) {
+        *time = index < notes->times.count ? notes->times.items[index] : *time;
+        return WEFT_OK;
+    }
+    return !notes || VECTOR_PUSH(&notes->times, *time) ? WEFT_OK : weft_fail_memory(error);
+}
+
+/* Only a name that is new to the CPU is noted. */
+static bool note_name(struct emitter *emitter, uint32_t cpu, uint32_t key, const char *name)
+{
+    struct cpu_notes *notes = &emitter->notes[cpu];
+    const uint64_t both = (uint64_t)cpu << 32 | key;
+    char *last = weft_map_get(&emitter->noted_names, both);
+    if (last && memcmp(last, name, RTEMS_COMM_BYTES) == 0) {
+        return true;
+    }
+    last = last ? last : weft_arena_array(&emitter->arena, RTEMS_COMM_BYTES, 1);
+    if (!last) {
+        return false;
+    }
+    struct noted_name noted = {.thread_key = key, .first_switch = emitter->cpus[cpu].switch_count};
+    memcpy(noted.name, name, RTEMS_COMM_BYTES);
+    memcpy(last, name, RTEMS_COMM_BYTES);
+    return weft_map_put(&emitter->noted_names, both, last) && VECTOR_PUSH(&notes->names, noted);
+}
+
+/* Name, tid and priority. Idle threads pass for Linux's: tid 0, and one to a CPU. NULL when memory
+ * runs out. */
+static uint8_t *put_thread(struct emitter *emitter, uint32_t cpu, uint32_t thread, uint8_t *place)
 {
     static const char unknown[RTEMS_COMM_BYTES];
-    const char *name = weft_map_get(&emitter->names, thread_key(thread));
+    const struct emitter_cpu *state = &emitter->cpus[cpu];
+    const uint32_t key = thread_key(thread);
+    const char *name = emitter->is_replay
+                           ? weft_rtems_noted_name(&emitter->notes[cpu], key, state->switch_count)
+                           : weft_map_get(&emitter->names, key);
+    if (name && emitter->notes && !emitter->is_replay && !note_name(emitter, cpu, key, name)) {
+        return NULL;
+    }
     memcpy(place, name ? name : unknown, RTEMS_COMM_BYTES);
     if (is_idle(thread)) {
-        memcpy(place + IDLE_NAME_BYTES, cpu->idle_suffix, sizeof cpu->idle_suffix);
+        memcpy(place + RTEMS_IDLE_NAME_BYTES, state->idle_suffix, sizeof state->idle_suffix);
     }
     return weft_put_32(weft_put_32(place + RTEMS_COMM_BYTES, is_idle(thread) ? 0 : thread), 0);
 }
 
-static void put_switch(const struct emitter *emitter, struct emitter_cpu *cpu, uint32_t thread)
+static enum weft_status put_switch(struct emitter *emitter, uint32_t cpu, uint32_t thread,
+                                   struct weft_error **error)
 {
+    struct emitter_cpu *state = &emitter->cpus[cpu];
+    const uint64_t leaving_state = is_idle(state->leaving_thread) ? LINUX_TASK_IDLE : 0;
+    state->switch_count++;
     uint8_t *place =
-        weft_rtems_packets_add(&cpu->packets, RTEMS_SCHED_SWITCH_ID, SCHED_SWITCH_BYTES);
-    place = put_thread(emitter, cpu, cpu->leaving_thread, place);
-    place = weft_put_64(place, is_idle(cpu->leaving_thread) ? LINUX_TASK_IDLE : 0);
-    put_thread(emitter, cpu, thread, place);
+        weft_rtems_packets_add(&state->packets, RTEMS_SCHED_SWITCH_ID, RTEMS_SCHED_SWITCH_BYTES);
+    place = put_thread(emitter, cpu, state->leaving_thread, place);
+    return place && put_thread(emitter, cpu, thread, weft_put_64(place, leaving_state))
+               ? WEFT_OK
+               : weft_fail_memory(error);
 }
 
 static void put_address(struct packet_writer *packets, const struct item *item)
@@ -168,15 +202,18 @@ enum weft_status weft_rtems_emitter_put(struct emitter *emitter, uint32_t cpu, u
         return WEFT_OK;
     case ITEM_SWITCH_IN:
         if (state->is_switching && state->leaving_stamp == item->stamp) {
-            put_switch(emitter, state, word);
+            TRY(put_switch(emitter, cpu, word, error));
         }
         state->is_switching = false;
         return WEFT_OK;
     case ITEM_INTERRUPT_ENTRY: /* with an empty name */
-        *weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_ENTRY_ID, 5), word) = 0;
+        *weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_ENTRY_ID, RTEMS_IRQ_ENTRY_BYTES),
+                     word) = 0;
         return WEFT_OK;
     case ITEM_INTERRUPT_EXIT: /* as handled */
-        weft_put_32(weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_EXIT_ID, 8), word), 1);
+        weft_put_32(
+            weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_EXIT_ID, RTEMS_WORD_BYTES), word),
+            1);
         return WEFT_OK;
     case ITEM_THREAD:
     case ITEM_THREAD_NAME:
@@ -184,7 +221,7 @@ enum weft_status weft_rtems_emitter_put(struct emitter *emitter, uint32_t cpu, u
     case ITEM_CODE:
         return put_code(emitter->options, packets, item, error);
     default:
-        weft_put_64(weft_rtems_packets_add(packets, item->event, 8), item->data);
+        weft_put_64(weft_rtems_packets_add(packets, item->event, RTEMS_WORD_BYTES), item->data);
         return WEFT_OK;
     }
 }
@@ -198,6 +235,7 @@ enum weft_status weft_rtems_emitter_finish(struct emitter *emitter, struct weft_
     for (uint32_t index = 0; index < emitter->target->cpu_count; index++) {
         struct packet_writer *packets = &emitter->cpus[index].packets;
         if (!packets->bytes) {
+            TRY(weft_rtems_emitter_note_time(emitter, index, &last_ns, error));
             TRY(weft_rtems_packets_begin(packets, last_ns, error));
         }
         TRY(weft_rtems_packets_flush(packets, error));
@@ -212,5 +250,6 @@ void weft_rtems_emitter_release(struct emitter *emitter)
     }
     free(emitter->cpus);
     weft_map_release(&emitter->names);
+    weft_map_release(&emitter->noted_names);
     weft_arena_release(&emitter->arena);
 }

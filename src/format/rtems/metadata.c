@@ -42,7 +42,7 @@ static const char preamble[] =
     "};\n\n"
     "clock {\n"
     "\tname = \"monotonic\";\n"
-    "\tuuid = \"234d669d-7651-4bc1-a7fd-af581ecc6232\";\n"
+    "\tuuid = \"" RTEMS_CLOCK_UUID "\";\n"
     "\tdescription = \"Monotonic Clock\";\n"
     "\tfreq = 1000000000;\n"
     "\toffset = 0;\n"

@@ -3,11 +3,9 @@
 #define WEFT_FORMAT_RTEMS_METADATA_H
 
 #include "base/buffer.h"
+#include "format/ctf/format.h"
 #include "format/rtems/config.h"
 #include "format/rtems/names.h"
-
-/* rtems-record-lttng gives every trace this UUID, and one clock UUID too. */
-#define RTEMS_TRACE_UUID "6a7715d0-b502-4c65-8678-6777ac7f755a"
 
 /* `renaming` may be NULL. */
 enum weft_status weft_rtems_metadata_write(const struct vocabulary *vocabulary,

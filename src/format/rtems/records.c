@@ -3,21 +3,12 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "format/rtems/index.h"
 
 enum {
     EVENT_BITS = 10,
     MOST_HEADER_ITEMS = 1 << 21,
     MOST_RING_ITEMS = 1 << 30,
-};
-
-/* Before format 10 the reader works out overflows, from where each block lay in the CPU's ring. */
-struct ring {
-    uint32_t tail;
-    uint32_t head;
-    uint32_t room_items; /* that the last block left free */
-    bool has_block;
-    bool is_full; /* the last block was the whole ring, and waits in `suspects` */
-    VECTOR(struct item) suspects;
 };
 
 #define fail_here(records, error, status, format, ...)                                             \
@@ -126,24 +117,38 @@ static enum weft_status check_header(const struct records *records, struct weft_
 }
 
 /* Thread names hold for all CPUs from the start. The other items become the first of CPU 0. */
-static enum weft_status end_header(struct records *records, struct weft_error **error)
+enum weft_status weft_rtems_records_add_header(struct records *records, const struct item *header,
+                                               size_t count, struct weft_error **error)
 {
-    TRY(check_header(records, error));
-    records->rings = calloc(records->target.cpu_count, sizeof *records->rings);
-    if (!records->rings) {
-        return weft_fail_memory(error);
-    }
-    TRY(weft_rtems_emitter_start(&records->emitter, &records->target, error));
-    TRY(weft_rtems_timeline_start(&records->timeline, &records->target, &records->emitter, error));
-    for (size_t index = 0; index < records->header.count; index++) {
-        const struct item *item = &records->header.items[index];
+    for (const struct item *item = header; count > 0; item++, count--) {
         TRY(item->kind == ITEM_THREAD || item->kind == ITEM_THREAD_NAME
                 ? weft_rtems_emitter_name(&records->emitter, 0, item, error)
                 : weft_rtems_timeline_add(&records->timeline, 0, item, error));
     }
-    VECTOR_RELEASE(&records->header);
-    records->stage = RECORDS_BLOCKS;
     return WEFT_OK;
+}
+
+static enum weft_status end_header(struct records *records, struct weft_error **error)
+{
+    TRY(check_header(records, error));
+    TRY(weft_rtems_records_start(records, error));
+    TRY(records->index ? weft_rtems_index_start(records->index, records, error) : WEFT_OK);
+    TRY(weft_rtems_records_add_header(records, records->header.items, records->header.count,
+                                      error));
+    VECTOR_RELEASE(&records->header);
+    return WEFT_OK;
+}
+
+enum weft_status weft_rtems_records_start(struct records *records, struct weft_error **error)
+{
+    records->rings = calloc(records->target.cpu_count, sizeof *records->rings);
+    if (!records->rings) {
+        return weft_fail_memory(error);
+    }
+    records->stage = RECORDS_BLOCKS;
+    TRY(weft_rtems_emitter_start(&records->emitter, &records->target, error));
+    return weft_rtems_timeline_start(&records->timeline, &records->target, &records->emitter,
+                                     error);
 }
 
 /* The target went on writing while it sent a full ring, so the oldest items may be newer ones. */
@@ -183,6 +188,22 @@ static enum weft_status read_head(struct records *records, uint32_t head, struct
                     : WEFT_OK;
 }
 
+static size_t unit_bytes(const struct records *records)
+{
+    return records->stage == RECORDS_PREAMBLE ? RTEMS_PREAMBLE_BYTES
+                                              : 4 + records->target.word_bytes;
+}
+
+/* Tells the index of the current CPU's items up to there, which have all been taken. */
+static enum weft_status mark(struct records *records, uint64_t end_bytes, struct weft_error **error)
+{
+    const struct extent extent = {records->marked_bytes, end_bytes};
+    records->marked_bytes = end_bytes;
+    return records->index && records->stage == RECORDS_BLOCKS && extent.begin_bytes < end_bytes
+               ? weft_rtems_index_add_items(records->index, records, extent, error)
+               : WEFT_OK;
+}
+
 static enum weft_status read_structure(struct records *records, const struct item *item,
                                        struct weft_error **error)
 {
@@ -193,13 +214,16 @@ static enum weft_status read_structure(struct records *records, const struct ite
                              "a block is for CPU %" PRIu64 ", but the last CPU is %" PRIu32,
                              item->data, records->target.cpu_count - 1);
         }
+        TRY(mark(records, records->offset_bytes, error));
         records->cpu = (uint32_t)item->data;
+        records->marked_bytes = records->offset_bytes + unit_bytes(records);
         return WEFT_OK;
     case ITEM_TAIL:
         records->rings[records->cpu].tail = (uint32_t)item->data;
         return WEFT_OK;
     case ITEM_HEAD:
-        return read_head(records, (uint32_t)item->data, error);
+        TRY(read_head(records, (uint32_t)item->data, error));
+        return mark(records, records->offset_bytes + unit_bytes(records), error);
     case ITEM_OVERFLOW:
         return weft_rtems_timeline_lose(&records->timeline, records->cpu, item->data, error);
     default:
@@ -250,6 +274,7 @@ static NEVER_INLINE enum weft_status read_start(struct records *records, const u
         return read_header_item(records, item, error);
     }
     TRY(end_header(records, error));
+    records->marked_bytes = records->offset_bytes;
     return read_structure(records, &item, error);
 }
 
@@ -269,15 +294,12 @@ static ALWAYS_INLINE enum weft_status read_unit(struct records *records, const u
                : weft_rtems_timeline_add(&records->timeline, records->cpu, &item, error);
 }
 
-static size_t unit_bytes(const struct records *records)
-{
-    return records->stage == RECORDS_PREAMBLE ? RTEMS_PREAMBLE_BYTES
-                                              : 4 + records->target.word_bytes;
-}
-
 enum weft_status weft_rtems_records_feed(struct records *records, const uint8_t *bytes,
                                          size_t length, struct weft_error **error)
 {
+    if (records->index && records->is_wrapped) {
+        TRY(weft_rtems_index_keep(records->index, bytes, length, error));
+    }
     while (length > 0) {
         const size_t size = unit_bytes(records);
         const uint8_t *unit = bytes;
@@ -296,7 +318,7 @@ enum weft_status weft_rtems_records_feed(struct records *records, const uint8_t 
         bytes += taken;
         length -= taken;
     }
-    return WEFT_OK;
+    return mark(records, records->offset_bytes, error);
 }
 
 enum weft_status weft_rtems_records_check_end(const struct records *records,
@@ -317,6 +339,7 @@ enum weft_status weft_rtems_records_check_end(const struct records *records,
 
 enum weft_status weft_rtems_records_finish(struct records *records, struct weft_error **error)
 {
+    TRY(mark(records, records->offset_bytes, error));
     for (uint32_t cpu = 0; cpu < records->target.cpu_count; cpu++) {
         TRY(release_suspects(records, cpu, 0, error));
     }

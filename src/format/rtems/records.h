@@ -10,6 +10,16 @@ enum {
     RTEMS_LARGEST_ITEM_BYTES = 12,
 };
 
+/* Before format 10 the reader works out overflows, from where each block lay in the CPU's ring. */
+struct ring {
+    uint32_t tail;
+    uint32_t head;
+    uint32_t room_items; /* that the last block left free */
+    bool has_block;
+    bool is_full; /* the last block was the whole ring, and waits in `suspects` */
+    VECTOR(struct item) suspects;
+};
+
 enum records_stage {
     RECORDS_PREAMBLE,
     RECORDS_VERSION,
@@ -20,11 +30,13 @@ enum records_stage {
 struct records {
     /* Set by the caller, as are the first members of `emitter`; the rest starts as zero. */
     const char *path;
-    bool is_wrapped; /* so a place in the records is not that place in the file */
+    bool is_wrapped;             /* so a place in the records is not that place in the file */
+    struct capture_index *index; /* to fill in; or NULL */
 
     enum records_stage stage;
     bool big_endian;
     uint64_t offset_bytes; /* of the next item */
+    uint64_t marked_bytes; /* up to where the index has been told */
     uint8_t partial[RTEMS_LARGEST_ITEM_BYTES];
     size_t partial_length;
     VECTOR(struct item) header;
@@ -35,6 +47,11 @@ struct records {
     struct timeline timeline;
     struct emitter emitter;
 };
+
+/* For a replay, which has its target, and no bytes of a header. */
+enum weft_status weft_rtems_records_start(struct records *records, struct weft_error **error);
+enum weft_status weft_rtems_records_add_header(struct records *records, const struct item *header,
+                                               size_t count, struct weft_error **error);
 
 bool weft_rtems_is_preamble(const uint8_t bytes[RTEMS_PREAMBLE_BYTES]);
 

@@ -15,25 +15,6 @@ enum {
     RETAINED_ITEMS = 1 << 12,
 };
 
-struct timeline_cpu {
-    uint32_t number;
-    bool has_base;
-    bool is_unbroken; /* nothing was lost since the base */
-    bool is_guessed;  /* the base is not from an anchor */
-    uint32_t stamp;
-    uint64_t base_uptime;
-    int64_t ticks; /* from the base to `stamp` */
-    uint64_t last_uptime;
-    bool follows_low;
-    uint32_t uptime_low;
-    VECTOR(struct item) held;
-    struct dated_item {
-        struct item item;
-        uint64_t uptime;
-    } deferred[2]; /* an anchor that is dated but not yet emitted */
-    size_t deferred_count;
-};
-
 /* The held items that have stamps. */
 struct stretch {
     size_t count;
@@ -327,10 +308,13 @@ static enum weft_status settle_without_anchor(struct timeline *timeline, struct 
     const uint32_t longest_ticks = longest_step_unchecked(cpu);
     const struct stretch stretch = measure(cpu, longest_ticks);
     if (!cpu->is_unbroken && stretch.count > 0) {
-        rebase(cpu, stretch, guess_first_uptime(timeline, cpu, stretch, is_last));
+        uint64_t uptime = guess_first_uptime(timeline, cpu, stretch, is_last);
+        TRY(weft_rtems_emitter_note_time(timeline->emitter, cpu->number, &uptime, error));
+        rebase(cpu, stretch, uptime);
         cpu->is_guessed = true;
-    } else if (!cpu->has_base && timeline->witness) {
-        cpu->last_uptime = timeline->witness->last_uptime;
+    } else if (!cpu->has_base) {
+        cpu->last_uptime = timeline->witness ? timeline->witness->last_uptime : cpu->last_uptime;
+        TRY(weft_rtems_emitter_note_time(timeline->emitter, cpu->number, &cpu->last_uptime, error));
     }
     return release_held(timeline, cpu, longest_ticks, error);
 }

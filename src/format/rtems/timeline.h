@@ -16,6 +16,25 @@ struct timing_doubts {
     uint64_t largest_adjustment_ns;
 };
 
+struct timeline_cpu {
+    uint32_t number;
+    bool has_base;
+    bool is_unbroken; /* nothing was lost since the base */
+    bool is_guessed;  /* the base is not from an anchor */
+    uint32_t stamp;
+    uint64_t base_uptime;
+    int64_t ticks; /* from the base to `stamp` */
+    uint64_t last_uptime;
+    bool follows_low;
+    uint32_t uptime_low;
+    VECTOR(struct item) held;
+    struct dated_item {
+        struct item item;
+        uint64_t uptime;
+    } deferred[2]; /* an anchor that is dated but not yet emitted */
+    size_t deferred_count;
+};
+
 struct timeline {
     const struct target *target;
     struct emitter *emitter;

@@ -137,8 +137,23 @@ int64_t weft_draft_find_member(const struct draft *draft, const struct draft_typ
     return -1;
 }
 
+enum weft_status weft_draft_find_lender(struct draft *draft, size_t body_offset)
+{
+    struct buffer *key = &draft->key;
+    if (!draft->cache) {
+        return WEFT_OK;
+    }
+    weft_buffer_append(key, draft->text + body_offset, draft->length - body_offset);
+    weft_buffer_printf(key, " %zu %d", draft->length - body_offset, draft->schema->ctf_version);
+    return !key->failed && weft_schema_cache_find(draft->cache, key->bytes, key->length,
+                                                  &draft->lender, &draft->claim)
+               ? WEFT_OK
+               : weft_fail_memory(draft->error);
+}
+
 void weft_draft_release(struct draft *draft)
 {
+    weft_buffer_release(&draft->key);
     weft_map_release(&draft->members);
     weft_intern_release(&draft->names);
     weft_arena_release(&draft->arena);

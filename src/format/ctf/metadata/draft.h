@@ -3,9 +3,10 @@
 #ifndef WEFT_FORMAT_CTF_METADATA_DRAFT_H
 #define WEFT_FORMAT_CTF_METADATA_DRAFT_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/intern.h"
-#include "model/schema.h"
+#include "model/schema_cache.h"
 
 /* There is one for each distinct text, so their addresses compare them. */
 struct name {
@@ -68,6 +69,14 @@ struct draft {
     struct map members; /* of large compounds, by serial and name */
     uint32_t last_serial;
     size_t lookup_steps;
+
+    /* Hosts and chunks differ in their head: environment, identity and clocks. They share the body,
+     * which starts at the first class. */
+    struct schema_cache *cache; /* NULL shares nothing */
+    struct buffer key;          /* all of the head that the classes depend on */
+    struct interned *claim;
+    const struct schema *lender;
+    bool is_unshareable; /* the body adds to the head, or reads the environment */
 };
 
 uint64_t weft_draft_line(const struct draft *draft, size_t offset);
@@ -98,6 +107,9 @@ enum weft_status weft_draft_set_members(struct draft *draft, struct draft_type *
 /* The index of a member, or -1. */
 int64_t weft_draft_find_member(const struct draft *draft, const struct draft_type *type,
                                const struct name *name);
+
+/* Completes the key with the body. If that gives the draft a lender, the body need not be read. */
+enum weft_status weft_draft_find_lender(struct draft *draft, size_t body_offset);
 
 /* Leaves the schema alone. */
 void weft_draft_release(struct draft *draft);

@@ -40,6 +40,7 @@ static enum weft_status take_length_from_env(const struct expansion *expansion,
                                name->text,
                                entry ? "is not an unsigned integer" : "is not declared");
     }
+    expansion->draft->is_unshareable = true;
     field.type->length = (uint64_t)entry->integer;
     return WEFT_OK;
 }

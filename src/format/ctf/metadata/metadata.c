@@ -48,6 +48,10 @@ static enum weft_status parse_text(struct draft *draft, struct weft_error **cut)
     }
     TRY(check_item_count(draft));
     TRY(weft_json_is_metadata(draft) ? weft_json_read(draft, cut) : weft_tsdl_read(draft, cut));
+    if (draft->lender) {
+        return weft_schema_borrow(draft->schema, draft->lender) ? WEFT_OK
+                                                                : weft_fail_memory(draft->error);
+    }
     return weft_schema_seal(draft->schema, draft->path, draft->error);
 }
 
@@ -106,6 +110,7 @@ enum weft_status weft_metadata_parse(const struct metadata_input *input, struct 
         .text = input->bytes,
         .length = input->length,
         .error = &fault,
+        .cache = input->cache,
     };
     if (!draft.schema) {
         return weft_fail_memory(error);
@@ -116,6 +121,10 @@ enum weft_status weft_metadata_parse(const struct metadata_input *input, struct 
         parse_text(&draft, &cut);
     }
     const enum weft_status status = settle(input, fault, cut, error);
+    if (draft.claim) {
+        const bool can_lend = status == WEFT_OK && !cut && !draft.is_unshareable;
+        weft_schema_cache_settle(draft.cache, draft.claim, can_lend ? draft.schema : NULL);
+    }
     weft_error_destroy(fault);
     weft_error_destroy(cut);
     weft_draft_release(&draft);

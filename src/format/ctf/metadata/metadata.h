@@ -2,7 +2,7 @@
 #ifndef WEFT_FORMAT_CTF_METADATA_METADATA_H
 #define WEFT_FORMAT_CTF_METADATA_METADATA_H
 
-#include "model/schema.h"
+#include "model/schema_cache.h"
 
 struct metadata_input {
     const char *path;
@@ -11,6 +11,7 @@ struct metadata_input {
     /* NULL makes metadata that is cut short an error. Otherwise the whole declarations before the
      * cut are kept, and the error is stored here instead. */
     struct weft_error **cut;
+    struct schema_cache *cache; /* or NULL. Its schemas must be destroyed together. */
 };
 
 /* The schema is sealed, and refers to nothing of the input. */

@@ -23,6 +23,7 @@ struct fragments {
     struct class_list classes;
     bool has_preamble;
     bool has_trace_class;
+    bool is_in_body;
 };
 
 static enum weft_status read_uuid(const struct object *preamble, struct schema *schema)
@@ -379,6 +380,31 @@ static enum weft_status check_integers_fit(const struct draft *draft, size_t beg
     return WEFT_OK;
 }
 
+/* Of the head's fragments, the classes depend on aliases, the packet header, clocks' ids, and on
+ * whether there is a UUID. */
+static enum weft_status key_fragment(const struct fragments *fragments, struct json_object *json)
+{
+    struct draft *draft = fragments->reader.draft;
+    const char *type = json_object_get_string(json_object_object_get(json, "type"));
+    const char *part = strcmp(type, "trace-class") == 0   ? "packet-header-field-class"
+                       : strcmp(type, "clock-class") == 0 ? "id"
+                                                          : NULL;
+    if (!draft->cache || fragments->is_in_body) {
+        draft->is_unshareable |= part != NULL;
+        return WEFT_OK;
+    }
+    draft->is_unshareable |= fragments->schema->streams.count > 0;
+    const char *text =
+        strcmp(type, "preamble") == 0
+            ? (fragments->schema->has_uuid ? "uuid" : "")
+            : json_object_to_json_string(part ? json_object_object_get(json, part) : json);
+    if (!text) {
+        return weft_fail_memory(draft->error);
+    }
+    weft_buffer_printf(&draft->key, "%s %s\n", type, text);
+    return WEFT_OK;
+}
+
 static enum weft_status parse_fragment(struct fragments *fragments, size_t begin, size_t end,
                                        struct weft_error **cut)
 {
@@ -410,17 +436,27 @@ static enum weft_status parse_fragment(struct fragments *fragments, size_t begin
         status = check_integers_fit(draft, begin, end);
     }
     status = status == WEFT_OK ? read_fragment(fragments, json) : status;
+    status = status == WEFT_OK ? key_fragment(fragments, json) : status;
     json_object_put(json);
     return status;
 }
 
 static enum weft_status parse_fragments(struct fragments *fragments, struct weft_error **cut)
 {
-    const struct draft *draft = fragments->reader.draft;
+    static const char first_class[] = "\"data-stream-class\"";
+    struct draft *draft = fragments->reader.draft;
     for (size_t begin = 0, end = 0; begin < draft->length; begin = end + 1) {
         begin = skip_blanks(draft, begin);
         const char *next = memchr(draft->text + begin, FRAGMENT_SEPARATOR, draft->length - begin);
         end = next ? (size_t)(next - draft->text) : draft->length;
+        if (!fragments->is_in_body &&
+            memmem(draft->text + begin, end - begin, first_class, strlen(first_class))) {
+            fragments->is_in_body = true;
+            TRY(weft_draft_find_lender(draft, begin));
+            if (draft->lender) {
+                return WEFT_OK;
+            }
+        }
         if (begin < end) {
             TRY(parse_fragment(fragments, begin, end, cut));
         }

@@ -217,11 +217,50 @@ enum weft_status weft_tsdl_parse_block(struct parser *parser, const char *title,
     return weft_tsdl_close_scope(parser);
 }
 
+static void key_all_but(struct parser *parser, size_t begin, size_t end)
+{
+    struct draft *draft = parser->draft;
+    weft_buffer_append(&draft->key, draft->text + parser->keyed_offset,
+                       begin - parser->keyed_offset);
+    parser->keyed_offset = end;
+}
+
+/* Of the head's blocks, the classes depend on the trace but for its UUID, and on clocks' names. */
+static void key_head_block(struct parser *parser, const struct root_block *root)
+{
+    struct draft *draft = parser->draft;
+    const struct block *block = &root->block;
+    if (root->keyword != KEYWORD_TRACE) {
+        key_all_but(parser, block->offset, block->end_offset);
+    }
+    for (size_t i = 0; i < block->count; i++) {
+        const struct attribute *attribute = &block->attributes[i];
+        const char *name = attribute->name->text;
+        if (attribute->kind != VALUE_STRING && attribute->kind != VALUE_WORDS) {
+            continue;
+        }
+        const char *text = attribute->text->text;
+        if (root->keyword == KEYWORD_CLOCK && strcmp(name, "name") == 0) {
+            weft_buffer_append(&draft->key, text, strlen(text) + 1);
+        } else if (root->keyword == KEYWORD_TRACE && strcmp(name, "uuid") == 0) {
+            const size_t end = attribute->offset + strcspn(draft->text + attribute->offset, ";/");
+            key_all_but(parser, attribute->offset + strlen(name), end);
+        }
+    }
+}
+
 static enum weft_status parse_root_block(struct parser *parser, const char *title)
 {
     struct root_block root = {.keyword = (enum keyword)parser->lexer.token.name->number};
     TRY(weft_tsdl_advance(&parser->lexer));
     TRY(weft_tsdl_parse_block(parser, title, &root.block));
+    if (root.keyword == KEYWORD_TRACE || root.keyword == KEYWORD_ENV ||
+        root.keyword == KEYWORD_CLOCK) {
+        parser->draft->is_unshareable |= parser->is_in_body;
+        if (!parser->is_in_body) {
+            key_head_block(parser, &root);
+        }
+    }
     return VECTOR_PUSH(&parser->roots, root) ? WEFT_OK : weft_fail_memory(parser->draft->error);
 }
 
@@ -252,6 +291,16 @@ static enum weft_status parse_declarations(struct parser *parser)
     TRY(weft_tsdl_lexer_start(&parser->lexer, parser->draft));
     TRY(weft_tsdl_advance(&parser->lexer));
     while (parser->lexer.token.kind != TOKEN_END) {
+        if (!parser->is_in_body && (weft_tsdl_at_keyword(&parser->lexer, KEYWORD_STREAM) ||
+                                    weft_tsdl_at_keyword(&parser->lexer, KEYWORD_EVENT))) {
+            const size_t offset = parser->lexer.token.offset;
+            parser->is_in_body = true;
+            key_all_but(parser, offset, offset);
+            TRY(weft_draft_find_lender(parser->draft, offset));
+            if (parser->draft->lender) {
+                break;
+            }
+        }
         TRY(parse_declaration(parser));
         TRY(weft_tsdl_expect(&parser->lexer, ';'));
     }

@@ -277,6 +277,9 @@ static enum weft_status lower_roots(struct lowering *lowering, const struct root
     if (!lowering->has_trace) {
         return weft_draft_fail(draft, draft->length - 1, "the metadata has no `trace` block");
     }
+    if (draft->lender) {
+        return WEFT_OK;
+    }
     TRY(lower_each(lowering, roots, count, KEYWORD_STREAM, lower_stream));
     if (lowering->schema->streams.count == 0) {
         const struct block implied = {.draft = draft, .title = "a stream"};

@@ -45,6 +45,8 @@ struct parser {
     VECTOR(struct name *) words;
 
     VECTOR(struct root_block) roots;
+    bool is_in_body;
+    size_t keyed_offset; /* up to here the text is in the draft's key, or is left out of it */
 };
 
 /* blocks.c */

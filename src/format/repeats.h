@@ -1,7 +1,7 @@
 /* Makes events that the inputs hold twice count once. Packets that two folders of one trace both
  * hold are left to ctf/streams.c. */
-#ifndef WEFT_TRACE_REPEATS_H
-#define WEFT_TRACE_REPEATS_H
+#ifndef WEFT_FORMAT_REPEATS_H
+#define WEFT_FORMAT_REPEATS_H
 
 #include "trace/set.h"
 

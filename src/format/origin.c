@@ -1,4 +1,4 @@
-#include "trace/origin.h"
+#include "format/origin.h"
 
 #include <endian.h>
 #include <inttypes.h>
@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "format/ctf/file_kind.h"
+#include "trace/format.h"
 #include "trace/group.h"
 
 enum {
@@ -66,19 +67,34 @@ struct digest weft_digest_environment(const struct schema *schema)
     return finish(&hash);
 }
 
-static enum weft_status add_file(struct input_file *file, uint64_t limit_bytes, uint64_t *sum,
-                                 struct weft_error **error)
+static void add_bytes(void *hash, const void *bytes, size_t length)
 {
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    add_number(&hash, file->size_bytes);
+    sha256_update(hash, length, bytes);
+}
+
+static enum weft_status add_from_disk(struct input_file *file, uint64_t limit_bytes,
+                                      struct sha256_ctx *hash, struct weft_error **error)
+{
     uint8_t block[BLOCK_BYTES];
-    limit_bytes = MINIMUM(limit_bytes, file->size_bytes);
     for (uint64_t offset_bytes = 0; offset_bytes < limit_bytes; offset_bytes += sizeof block) {
         size_t length = (size_t)MINIMUM(sizeof block, limit_bytes - offset_bytes);
         TRY(weft_file_read(NULL, file, offset_bytes, block, &length, error));
-        sha256_update(&hash, length, block);
+        add_bytes(hash, block, length);
     }
+    return WEFT_OK;
+}
+
+static enum weft_status add_file(const struct found_trace *found, size_t index,
+                                 uint64_t limit_bytes, uint64_t *sum, struct weft_error **error)
+{
+    struct input_file *file = &found->files.items[index];
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    add_number(&hash, file->size_bytes);
+    limit_bytes = MINIMUM(limit_bytes, file->size_bytes);
+    TRY(found->format->read_file
+            ? found->format->read_file(found, index, limit_bytes, add_bytes, &hash, error)
+            : add_from_disk(file, limit_bytes, &hash, error));
     uint64_t words[2];
     sha256_digest(&hash, sizeof words, (uint8_t *)words);
     sum[0] += le64toh(words[0]);
@@ -92,8 +108,8 @@ enum weft_status weft_digest_files(const struct found_trace *found, uint64_t lim
     uint64_t sum[2] = {0};
     for (size_t i = 0; i < found->files.count; i++) {
         struct input_file *file = &found->files.items[i];
-        const bool is_stray = found->metadata_path && weft_has_unrelated_name(file->path);
-        TRY(is_stray ? WEFT_OK : add_file(file, limit_bytes, sum, error));
+        const bool is_unrelated = found->metadata_path && weft_has_unrelated_name(file->path);
+        TRY(is_unrelated ? WEFT_OK : add_file(found, i, limit_bytes, sum, error));
     }
     const struct clock_schema *clock = weft_schema_clock(found->schema);
     struct sha256_ctx hash;

@@ -1,4 +1,4 @@
-#include "trace/repair.h"
+#include "format/ctf/repair.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ enum weft_status weft_repair_metadata(struct found_trace *found, struct weft_err
     for (; found->files.count > 0; found->files.count--) {
         found->skipped_bytes += found->files.items[found->files.count - 1].size_bytes;
     }
-    found->format = UNKNOWN_FORMAT;
+    found->format_name = UNKNOWN_FORMAT;
     found->schema = weft_schema_create();
     return found->schema ? weft_schema_seal(found->schema, found->path, error)
                          : weft_fail_memory(error);
@@ -30,8 +30,7 @@ enum weft_status weft_repair_metadata(struct found_trace *found, struct weft_err
 enum weft_status weft_check_some_metadata(const struct weft_traces *set, struct weft_error **error)
 {
     for (size_t i = 0; i < set->found.count; i++) {
-        const char *format = set->found.items[i]->format;
-        if (!format || strcmp(format, UNKNOWN_FORMAT) != 0) {
+        if (strcmp(set->found.items[i]->format_name, UNKNOWN_FORMAT) != 0) {
             return WEFT_OK;
         }
     }
@@ -170,7 +169,6 @@ enum weft_status weft_repair_damage(struct stream *stream, struct weft_error **e
         status = repair_packet(stream, i, batch, error);
     }
     weft_batch_destroy(batch);
-    stream->is_repaired = true;
     return status;
 }
 
@@ -178,7 +176,7 @@ static bool may_end_early(const struct weft_trace *trace, const struct packet *p
 {
     int64_t major = 0;
     int64_t minor = 0;
-    if (!weft_trace_is_from(trace, "lttng") || !(packet->roles & ROLE_CLOCK)) {
+    if (trace->producer->dialect != DIALECT_LTTNG || !(packet->roles & ROLE_CLOCK)) {
         return false;
     }
     return !(packet->roles & ROLE_PACKET_END) ||
@@ -229,7 +227,7 @@ enum weft_status weft_repair_first_begin(struct stream *stream, struct weft_erro
 {
     struct packet *packets = stream->packets.items;
     if (stream->packets.count == 0 || packets->begin_cycles > 0 ||
-        !weft_trace_is_from(stream->trace, "perf")) {
+        !stream->trace->producer->has_undated_events) {
         return WEFT_OK;
     }
     struct batch *batch = weft_batch_create(READ_BYTES);

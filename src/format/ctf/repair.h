@@ -1,6 +1,6 @@
 /* Corrects what opening found, so that reading need not: above all, lists of packets. */
-#ifndef WEFT_TRACE_REPAIR_H
-#define WEFT_TRACE_REPAIR_H
+#ifndef WEFT_FORMAT_CTF_REPAIR_H
+#define WEFT_FORMAT_CTF_REPAIR_H
 
 #include "trace/set.h"
 

@@ -1,12 +1,12 @@
-#include "trace/repeats.h"
+#include "format/repeats.h"
 
 #include <string.h>
 
 #include "base/error.h"
+#include "format/ctf/repair.h"
+#include "format/origin.h"
 #include "trace/group.h"
-#include "trace/origin.h"
 #include "trace/reader.h"
-#include "trace/repair.h"
 
 static enum weft_status leave_out(struct found_trace *found, const char *holder,
                                   struct weft_error **error)
@@ -71,8 +71,7 @@ enum weft_status weft_leave_out_duplicates(struct weft_traces *set, struct weft_
     size_t count = 0;
     for (size_t i = 0; suspects && i < set->found.count; i++) {
         struct found_trace *found = set->found.items[i];
-        const bool is_live = !found->metadata_path && !found->format;
-        if (found->files.count > 0 && !is_live && !is_joined_by_packets(found)) {
+        if (found->files.count > 0 && !found->is_live && !is_joined_by_packets(found)) {
             suspects[count++] = (struct suspect){.found = found, .order = i};
         }
     }

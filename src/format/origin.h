@@ -1,7 +1,7 @@
 /* Which recording a trace's events come from, and which part of it they are. A copy that Weft
  * writes states that in its environment. */
-#ifndef WEFT_TRACE_ORIGIN_H
-#define WEFT_TRACE_ORIGIN_H
+#ifndef WEFT_FORMAT_ORIGIN_H
+#define WEFT_FORMAT_ORIGIN_H
 
 #include "trace/set.h"
 

@@ -1,0 +1,55 @@
+/* What a format implements. It finds its traces, describes them with the model's classes, lists the
+ * blocks of their streams, and fills batches from them. No call is for a single event. */
+#ifndef WEFT_TRACE_FORMAT_H
+#define WEFT_TRACE_FORMAT_H
+
+#include "model/schema_cache.h"
+#include "trace/reader.h"
+#include "trace/set.h"
+
+/* In the order of their calls. */
+struct format {
+    /* For a format held in one file. Leaves `*recognised` false, and succeeds, for another's. */
+    enum weft_status (*open)(const struct input_file *file, struct found_trace *found,
+                             bool *recognised, struct weft_error **error);
+    /* The same question alone, and quickly. */
+    enum weft_status (*recognise)(const char *path, bool *recognised, struct weft_error **error);
+
+    /* Sets `schema`, `format_name` and `producer`. Any thread calls it. `cache` may be NULL. */
+    enum weft_status (*describe)(const struct weft_traces *set, struct found_trace *found,
+                                 struct schema_cache *cache, struct weft_error **error);
+
+    /* Optional, where `files` are not on disk: gives `take` the first `limit_bytes` of one. They
+     * tell whether two inputs are one recording. */
+    enum weft_status (*read_file)(const struct found_trace *found, size_t index,
+                                  uint64_t limit_bytes,
+                                  void (*take)(void *context, const void *bytes, size_t length),
+                                  void *context, struct weft_error **error);
+
+    /* Gives streams to all the set's traces of this format, and to each its `packets`. Those are
+     * the blocks at which reading can start, with or without a header in the file. A format that
+     * counts discards states their running total; any other loss goes in `losses`. It is called
+     * again if the traces have to be made anew. */
+    enum weft_status (*list_streams)(struct weft_traces *set, struct weft_error **error);
+
+    /* Optional, on any thread: corrects that list where it takes reading. */
+    enum weft_status (*repair_stream)(struct stream *stream, struct weft_error **error);
+
+    /* Fills an empty batch from `packet_index`, before `packet_end`, and moves the reader on. A
+     * seek is a reader with that index and `position_bits` 0. The events must be whole in
+     * `batch->bytes`, however they got there, with READ_SLACK_BYTES after them. It sets their
+     * `cycles`, and their `time_ns` as the scan does; the caller applies clocks and the window.
+     * A failure goes in `batch->error`, and follows the events so far. */
+    enum weft_status (*fill)(struct reader *reader, struct batch *batch);
+
+    /* Each is given a `format_state` that is not NULL: a reader's, or a found trace's. */
+    void (*release_reader)(void *state);
+    void (*release_found)(void *state);
+};
+
+static inline const struct format *weft_format_of(const struct weft_trace *trace)
+{
+    return trace->folders.items[0]->format;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* What a format declares of whatever made a trace. Nothing above it reads that out of names. */
+#ifndef WEFT_TRACE_PRODUCER_H
+#define WEFT_TRACE_PRODUCER_H
+
+#include <stdbool.h>
+
+/* Whose names and meanings the kernel's events have. */
+enum dialect {
+    DIALECT_NONE,
+    DIALECT_LTTNG,
+    DIALECT_LINUX, /* its own tracepoints, as perf names them */
+    DIALECT_RTEMS,
+};
+
+enum trace_domain {
+    DOMAIN_UNKNOWN,
+    DOMAIN_KERNEL,
+    DOMAIN_USER_SPACE,
+};
+
+/* A text is NULL if it is unknown, and lasts as long as the found trace. */
+struct producer {
+    enum dialect dialect;
+    enum trace_domain domain;
+    const char *hostname;
+    const char *architecture; /* as `uname -m` has it */
+    const char *kernel_release;
+    const char *kernel_build; /* as `uname -v` has it */
+
+    /* Of the clock, whose frequency and offset are in the schema. */
+    const char *boot_id;     /* whatever has the same reads the same clock */
+    bool has_raw_clock;      /* nothing slews it */
+    bool has_ordered_stamps; /* so a step of almost one period is real */
+    bool has_undated_events; /* at cycle 0, for what was there before the start */
+};
+
+#endif
