@@ -9,15 +9,9 @@
 #include "kernel/syscall_names.h"
 #include "trace/set.h"
 
-static bool env_is(const struct weft_trace *trace, const char *name, const char *text)
+static bool speaks(const struct weft_trace *trace, enum dialect dialect)
 {
-    const char *found = weft_trace_env_text(trace, name);
-    return found && strcmp(found, text) == 0;
-}
-
-static bool is_rtems(const struct weft_trace *trace)
-{
-    return env_is(trace, "hostname", "RTEMS") || strncmp(trace->format, "RTEMS", 5) == 0;
+    return trace->producer->dialect == dialect;
 }
 
 static uint32_t kernel_version(const struct weft_trace *trace)
@@ -60,18 +54,18 @@ static const struct role *role_of(const struct weft_state *state,
         return mapped->role;
     }
     const struct weft_trace *trace = event_class->trace;
-    if (is_rtems(trace) && strcmp(event_class->name, "THREAD_DELETE") == 0) {
+    if (speaks(trace, DIALECT_RTEMS) && strcmp(event_class->name, "THREAD_DELETE") == 0) {
         return weft_role_named("sched_process_exit");
     }
     /* Zephyr has events that look like the calls of old LTTng. */
-    const bool is_lookalike = state->event_map && !env_is(trace, "domain", "kernel") &&
+    const bool is_lookalike = state->event_map && trace->producer->domain != DOMAIN_KERNEL &&
                               strncmp(event_class->name, "sys_", 4) == 0;
     return is_lookalike ? NULL : weft_role_of(event_class->name, rest);
 }
 
 static bool is_kernel_trace(const struct weft_state *state, const struct weft_trace *trace)
 {
-    const bool is_user_space = env_is(trace, "domain", "ust");
+    const bool is_user_space = trace->producer->domain == DOMAIN_USER_SPACE;
     for (size_t i = 0; i < trace->class_count; i++) {
         const char *name = trace->classes[i].name;
         const char *rest = NULL;
@@ -81,7 +75,7 @@ static bool is_kernel_trace(const struct weft_state *state, const struct weft_tr
             return true;
         }
     }
-    return env_is(trace, "domain", "kernel");
+    return trace->producer->domain == DOMAIN_KERNEL;
 }
 
 enum weft_status weft_state_find_field(const struct weft_state *state,
@@ -95,7 +89,8 @@ enum weft_status weft_state_find_field(const struct weft_state *state,
             return weft_class_find_field(event_class, mapped->fields[i], field, error);
         }
     }
-    const char *spelling = strchr(event_class->name, ':') ? weft_role_perf_field(name) : name;
+    const char *spelling =
+        speaks(event_class->trace, DIALECT_LINUX) ? weft_role_perf_field(name) : name;
     if (mapped || !spelling) {
         return WEFT_OK;
     }
@@ -221,14 +216,14 @@ static void bind_switch(struct weft_state *state, struct binding *binding,
                         const struct weft_class *event_class)
 {
     const struct weft_trace *trace = event_class->trace;
-    const bool is_perf = strchr(event_class->name, ':') != NULL;
+    const bool is_perf = speaks(trace, DIALECT_LINUX);
     binding->kernel_version = kernel_version(trace);
     binding->has_raw_wait_bits = !is_perf && has_raw_wait_bits(trace);
-    binding->has_wait_reasons = binding->fields[SWITCH_PREV_STATE] && !is_rtems(trace);
+    binding->has_wait_reasons = binding->fields[SWITCH_PREV_STATE] && !speaks(trace, DIALECT_RTEMS);
     state->recording.has_faulty_wait_reasons |=
         is_perf && has_faulty_wait_bits(binding->kernel_version);
-    state->recording.is_rtos |= is_rtems(trace);
-    const char *build = weft_trace_env_text(trace, "kernel_version");
+    state->recording.is_rtos |= speaks(trace, DIALECT_RTEMS);
+    const char *build = trace->producer->kernel_build;
     state->may_preempt_softirqs |= !build || strstr(build, "RT");
 }
 
@@ -312,8 +307,8 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
         entry_count += binding->role && binding->role->handle == weft_on_syscall_entry;
         state->has_cut |= is_kernel && weft_is_cut_class(event_class);
     }
-    state->recording.is_perf |= env_is(trace, "tracer_name", "perf");
-    state->recording.may_need_mapping |= !is_kernel && !env_is(trace, "domain", "ust");
+    state->recording.is_perf |= speaks(trace, DIALECT_LINUX);
+    state->recording.may_need_mapping |= !is_kernel && trace->producer->domain != DOMAIN_USER_SPACE;
     state->recording.has_few_syscalls |=
         !has_raw_syscalls && entry_count > 0 && entry_count < FEW_SYSCALLS;
     return WEFT_OK;

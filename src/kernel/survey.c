@@ -186,10 +186,9 @@ static enum weft_status probe_stream(struct survey *survey, const struct stream 
     struct probe probe = {survey, stream, seeks_switch, .only_tid = -1};
     TRY(weft_state_walk(survey->state, &request, probe_event, &probe, error));
     /* One thread kept the CPU throughout. perf may see a CPU only while its program is there. */
-    const char *tracer = weft_trace_env_text(stream->trace, "tracer_name");
     const bool is_kept = seeks_switch && survey->covered_cpus.count == 0 && probe.only_tid >= 0 &&
                          weft_state_known_cpu(survey->state, stream->cpu) &&
-                         !(tracer && strcmp(tracer, "perf") == 0);
+                         stream->trace->producer->dialect != DIALECT_LINUX;
     if (is_kept && !add_cover(survey, stream, stream->cpu, INT64_MAX, probe.only_tid)) {
         return weft_fail_memory(error);
     }

@@ -122,7 +122,7 @@ def test_reused_id_is_another_thread(weft, smp, event, time_ns):
 
 
 def test_id_of_a_deleted_rtems_thread_passes_to_another(weft, tmp_path):
-    script = Script(tmp_path, "RTEMS")
+    script = Script(tmp_path, environment={"domain": "kernel", "weft_dialect": "rtems"})
     script.declare("THREAD_DELETE", "data:u64")
     script.switch(0, 100, 0, 5)
     script.switch(0, 110, 5, 0)

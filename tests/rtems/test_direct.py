@@ -86,8 +86,25 @@ def test_a_pipe_is_refused_without_waiting(weft, tmp_path):
     assert "saved to a file first" in weft("count", tmp_path / "pipe", status=1).stderr
 
 
-def test_temporary_files_follow_tmpdir_and_none_is_left(weft, saved, records, folder):
-    weft("count", saved(records), env={"TMPDIR": str(folder)})
+def test_only_wrapped_records_need_a_temporary_file_and_none_is_left(weft, saved, records, folder):
+    wrapped, absent = saved(dump(records, True)), {"TMPDIR": str(folder / "absent")}
+    expected = weft("count", wrapped, env={"TMPDIR": str(folder)}).stdout
     assert list(folder.iterdir()) == []
-    assert "absent" in weft("count", saved(records), env={"TMPDIR": str(folder / "absent")},
-                            status=1).stderr
+    assert weft("count", saved(records), env=absent).stdout == expected
+    assert "absent" in weft("count", wrapped, env=absent, status=1).stderr
+
+
+def test_a_long_capture_is_entered_anywhere(weft, convert, saved):
+    capture = Capture(cpus=2, names={CLASSIC + index: f"T{index}  " for index in range(6)})
+    switches = schedule(capture, 60000)
+    capture.block([], cpu=1, lost=25)
+    schedule(capture, 40000, first_tick=5000 * WRAP)
+    path, converted = saved(capture), convert(capture).folder
+    for time_ns, _, _ in switches[::len(switches) // 5] + switches[-1:]:
+        expected = weft("print", converted, "--begin", f"{time_ns}ns").stdout
+        assert weft("print", path, "--begin", f"{time_ns}ns").stdout == expected != ""
+
+
+def test_a_capture_beside_its_conversion_counts_once(weft, convert, saved, lossy):
+    both = weft.json("count", saved(lossy), convert(lossy).folder)
+    assert both["events"] == weft.json("count", saved(lossy))["events"]

@@ -114,7 +114,7 @@ static bool outvotes_first_packet(struct lister *lister, const struct probed_pac
     const uint64_t offset_bytes = lister->offset_bytes + second->size_bytes;
     struct probed_packet third;
     if (weft_probe_packet(&lister->prober, offset_bytes, &third, NULL) != WEFT_OK) {
-        return second->stream_id < index->stream_id; /* stray bytes make a large number */
+        return second->stream_id < index->stream_id; /* random bytes make a large number */
     }
     return third.stream_class == second->stream_class && third.stream_id == second->stream_id;
 }

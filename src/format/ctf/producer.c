@@ -22,14 +22,15 @@ static const char *either(const struct schema *schema, const char *name, const c
     return text ? text : weft_schema_env_text(schema, other);
 }
 
-/* perf starts each payload with these, which shows even where the environment was redacted. */
-static bool has_perf_fields(const struct schema *schema)
+/* For a converter that does not name itself, or an environment that was redacted. */
+static bool declares_linux_events(const struct schema *schema)
 {
     for (size_t i = 0; i < schema->streams.count; i++) {
         const struct stream_schema *stream = schema->streams.items[i];
         for (size_t k = 0; k < stream->events.count; k++) {
             const struct weft_type *payload = stream->events.items[k].payload;
-            if (payload && weft_type_find_child(payload, "perf_tid", strlen("perf_tid")) >= 0) {
+            if (weft_same_text(stream->events.items[k].name, "sched:sched_switch") ||
+                (payload && weft_type_find_child(payload, "perf_tid", strlen("perf_tid")) >= 0)) {
                 return true;
             }
         }
@@ -54,7 +55,8 @@ static enum dialect dialect_of(const struct schema *schema, const struct clock_s
     if (starts_with(tracer, "lttng")) {
         return DIALECT_LTTNG;
     }
-    return weft_same_text(tracer, "perf") || has_perf_fields(schema) ? DIALECT_LINUX : DIALECT_NONE;
+    return weft_same_text(tracer, "perf") || declares_linux_events(schema) ? DIALECT_LINUX
+                                                                           : DIALECT_NONE;
 }
 
 /* LTTng gives its own clock the kernel's boot id. Other producers, and LTTng's clock plugins, take
