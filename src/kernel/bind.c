@@ -89,15 +89,18 @@ enum weft_status weft_state_find_field(const struct weft_state *state,
             return weft_class_find_field(event_class, mapped->fields[i], field, error);
         }
     }
-    const char *spelling =
-        speaks(event_class->trace, DIALECT_LINUX) ? weft_role_perf_field(name) : name;
+    const bool is_perf =
+        speaks(event_class->trace, DIALECT_LINUX) && !weft_is_cut_class(event_class);
+    const char *spelling = is_perf ? weft_role_perf_field(name) : name;
     if (mapped || !spelling) {
         return WEFT_OK;
     }
     /* In the payload only: a context has a `tid` and a `pid` too. */
     char path[64];
     (void)snprintf(path, sizeof path, "fields.%s", spelling);
-    return weft_class_find_field(event_class, path, field, error);
+    TRY(weft_class_find_field(event_class, path, field, error));
+    (void)snprintf(path, sizeof path, "fields.%s", name);
+    return *field || !is_perf ? WEFT_OK : weft_class_find_field(event_class, path, field, error);
 }
 
 static enum weft_status find_either(const struct weft_class *event_class, const char *first,

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <weft/analysis.h>
 
+#include "format/formats.h"
 #include "format/search.h"
 #include "support/kernel_trace.h"
 #include "trace/set.h"

@@ -39,6 +39,12 @@ def test_a_copy_keeps_its_dialect(weft, tmp_path, redacted):
     assert times(weft, tmp_path / "copy") == (100, 300)
 
 
+def test_a_cut_of_a_perf_trace_starts_from_its_state(weft, tmp_path):
+    original = sleeper(tmp_path / "original", "board", PERF, "sched:", "pid")
+    weft("convert", "--to", "ctf", original, "-o", tmp_path / "cut", "--begin", "150ns")
+    assert times(weft, tmp_path / "cut") == (50, 300)
+
+
 @pytest.mark.parametrize("redacted", [[], ["--redact", "env.*"]])
 def test_a_copy_of_a_capture_is_still_of_rtems(weft, tmp_path, redacted):
     capture = Capture()
