@@ -70,12 +70,14 @@ void weft_grouping_add_times(struct weft_grouping *grouping, const struct weft_f
 {
     const bool by_thread = sums_by_thread(grouping);
     const bool shows_waits = weft_run_shows(grouping->run, WEFT_NEED_WAITS);
+    const int64_t first_ns = weft_state_recording(grouping->run->state)->span.begin_ns;
     for (const struct weft_fact *fact = facts; fact < facts + count; fact++) {
         struct weft_window span = {fact->begin_ns, fact->end_ns};
         if (LIKELY(fact->kind & (WEFT_FACT_RUN | WEFT_FACT_MODE))) {
             add_time(grouping, by_thread, &fact->activity, WEFT_GROUP_ON_CPU, span);
         } else if (fact->kind == WEFT_FACT_WAIT) {
             span = weft_run_clip(grouping->run, span);
+            span.begin_ns = MAXIMUM(span.begin_ns, first_ns); /* in a cut it may be earlier */
             if (shows_waits && fact->status != WEFT_THREAD_NEW && span.begin_ns < span.end_ns) {
                 add_time(grouping, by_thread, &fact->activity,
                          fact->status == WEFT_THREAD_BLOCKED ? WEFT_GROUP_BLOCKED

@@ -1,38 +1,9 @@
-/* Replays a host to the end, noting its state at both ends of a window. */
+/* Notes a host's state at both ends of a window, and what becomes of the things open at its end. */
+#include "history/cut.h"
+
 #include "base/error.h"
-#include "history/intervals.h"
-#include "kernel/cut_format.h"
+#include "history/history.h"
 #include "kernel/machine.h"
-
-#define FIELDS(fields) fields, COUNT_OF(fields)
-
-static const struct cut_field thread_fields[] = {
-    {"tid", false},    {"name", true},  {"pid", false},  {"mode", false}, {"submode", true},
-    {"status", false}, {"ppid", false}, {"vtid", false}, {"cpu", false},  {"flags", false},
-};
-static const struct cut_field fate_fields[] = {
-    {"tid", false},    {"name", true},    {"pid", false},      {"mode", false},
-    {"submode", true}, {"status", false}, {"last_tid", false},
-};
-static const struct cut_field cpu_fields[] = {{"cpu", false}, {"tid", false}, {"is_idle", false}};
-static const struct cut_field edge_fields[] = {{"cpu", false}, {"tid", false}, {"kind", false}};
-static const struct cut_field interrupt_fields[] = {
-    {"cpu", false}, {"kind", false}, {"number", false}, {"name", true}};
-static const struct cut_field hole_fields[] = {{"is_end", false}};
-
-const struct cut_class *weft_cut_classes(void)
-{
-    static const struct cut_class classes[CUT_CLASS_COUNT] = {
-        [CUT_THREAD] = {CUT_CLASS_PREFIX "thread", FIELDS(thread_fields)},
-        [CUT_CPU] = {CUT_CLASS_PREFIX "cpu", FIELDS(cpu_fields)},
-        [CUT_INTERRUPT] = {CUT_CLASS_PREFIX "interrupt", FIELDS(interrupt_fields)},
-        [CUT_HOLE] = {CUT_CLASS_PREFIX "hole", FIELDS(hole_fields)},
-        [CUT_EDGE] = {CUT_CLASS_PREFIX "mark", FIELDS(edge_fields)},
-        [CUT_FATE] = {CUT_CLASS_PREFIX "fate", FIELDS(fate_fields)},
-        [CUT_END] = {CUT_CLASS_PREFIX "end", NULL, 0},
-    };
-    return classes;
-}
 
 /* A thread at the window's end, and how its wait then turned out. */
 struct open_end {
@@ -44,18 +15,20 @@ struct open_end {
 
 struct cutter {
     struct weft_state *state;
+    struct history history;
     struct state_cut *cut;
     struct weft_window window; /* within the span */
     struct open_end *ends;     /* by thread index, once the end is passed */
     size_t end_count;
-    struct map open_runs; /* the CPUs whose run at the end is not yet judged */
+    struct map open_runs;      /* the CPUs whose run at the end is not yet judged */
+    struct map open_stretches; /* likewise, where the mode is known */
 };
 
 static void add(struct cutter *cutter, enum cut_class_index class_index, int64_t time_ns,
                 const struct cut_value values[CUT_FIELD_LIMIT])
 {
     struct state_cut *cut = cutter->cut;
-    const struct cut_class *event_class = &cut->classes[class_index];
+    const struct cut_class *event_class = weft_cut_class(class_index);
     struct cut_value *copy =
         weft_arena_array(&cut->arena, event_class->field_count + 1, sizeof *copy);
     bool fits = copy != NULL;
@@ -81,6 +54,8 @@ static void add(struct cutter *cutter, enum cut_class_index class_index, int64_t
         .text = (value)                                                                            \
     }
 
+#define AGE(cutter, begin) NUMBER(weft_cut_age((cutter)->window.begin_ns, begin))
+
 static bool holds_tid(const struct weft_state *state, const struct weft_thread *thread)
 {
     return weft_state_find_thread(state, thread->tid) == thread;
@@ -88,21 +63,25 @@ static bool holds_tid(const struct weft_state *state, const struct weft_thread *
 
 static void dump_thread(struct cutter *cutter, const struct weft_thread *thread)
 {
-    const struct weft_state *state = cutter->state;
-    const bool is_stale = thread->status != WEFT_THREAD_RUNNING &&
-                          thread->submode->mode != WEFT_MODE_KERNEL &&
-                          weft_state_hole_since(state, thread->since_ns);
-    const struct weft_submode *submode =
-        is_stale ? state->plain[WEFT_MODE_UNKNOWN] : thread->submode;
+    const int64_t begin_ns = cutter->window.begin_ns;
     const int flags = (thread->first_scheduled_ns != WEFT_TIME_UNKNOWN ? CUT_FLAG_SCHEDULED : 0) |
                       (thread->has_status_from_dump ? CUT_FLAG_FROM_DUMP : 0) |
                       (thread->was_woken_early ? CUT_FLAG_WOKEN_EARLY : 0) |
                       (thread->is_away ? CUT_FLAG_AWAY : 0) |
-                      (thread->is_uninterruptible ? CUT_FLAG_UNINTERRUPTIBLE : 0);
-    ADD(cutter, CUT_THREAD, cutter->window.begin_ns, NUMBER(thread->tid), TEXT(thread->name),
-        NUMBER(thread->pid), NUMBER(submode->mode), TEXT(submode->name),
-        NUMBER(weft_state_thread_status(state, thread)), NUMBER(thread->parent_pid),
-        NUMBER(thread->vtid), NUMBER(thread->cpu), NUMBER(flags));
+                      (thread->is_uninterruptible ? CUT_FLAG_UNINTERRUPTIBLE : 0) |
+                      (thread->saw_wait_begin ? CUT_FLAG_SAW_WAIT_BEGIN : 0) |
+                      (thread->is_followed ? CUT_FLAG_FOLLOWED : 0) |
+                      (thread->is_ending ? CUT_FLAG_ENDING : 0);
+    ADD(cutter, CUT_THREAD, begin_ns, NUMBER(thread->tid), TEXT(thread->name), NUMBER(thread->pid),
+        NUMBER(thread->submode->mode), TEXT(thread->submode->name), NUMBER(thread->status),
+        NUMBER(thread->parent_pid), NUMBER(thread->vtid), NUMBER(thread->cpu), NUMBER(flags),
+        AGE(cutter, thread->since_ns), AGE(cutter, thread->call_begin_ns));
+    const struct weft_submode *softirq = thread->suspended_softirq;
+    if (softirq) {
+        ADD(cutter, CUT_INTERRUPT, begin_ns, NUMBER(-1), NUMBER(FRAME_SOFTIRQ),
+            NUMBER(softirq->number), TEXT(softirq->name),
+            AGE(cutter, thread->suspended_softirq_begin_ns), NUMBER(thread->tid));
+    }
 }
 
 static void dump_threads(struct cutter *cutter)
@@ -134,9 +113,22 @@ static void dump_cpus(struct cutter *cutter)
         for (uint32_t level = 1; level <= cpu->depth; level++) {
             const struct frame *frame = &cpu->frames[level];
             ADD(cutter, CUT_INTERRUPT, begin_ns, NUMBER(number), NUMBER(frame->kind),
-                NUMBER(frame->submode->number), TEXT(frame->submode->name));
+                NUMBER(frame->submode->number), TEXT(frame->submode->name),
+                AGE(cutter, frame->begin_ns), NUMBER(-1));
+        }
+        for (int vector = 0; vector < SOFTIRQ_COUNT; vector++) {
+            if (cpu->raised_ns[vector] != WEFT_TIME_UNKNOWN) {
+                ADD(cutter, CUT_RAISE, begin_ns, NUMBER(number), NUMBER(vector),
+                    AGE(cutter, cpu->raised_ns[vector]));
+            }
         }
     }
+}
+
+static void copy_hole_side(struct cutter *cutter, int64_t time_ns, bool is_end)
+{
+    const int64_t inside_ns = MAXIMUM(time_ns, cutter->window.begin_ns);
+    ADD(cutter, CUT_HOLE, inside_ns, NUMBER(is_end), NUMBER(weft_cut_age(inside_ns, time_ns)));
 }
 
 static void copy_edges_and_holes(struct cutter *cutter)
@@ -152,33 +144,41 @@ static void copy_edges_and_holes(struct cutter *cutter)
     }
     for (size_t i = 0; i < state->holes.count; i++) {
         const struct weft_window hole = state->holes.items[i];
-        if (hole.end_ns > window.begin_ns && hole.begin_ns <= window.end_ns) {
-            ADD(cutter, CUT_HOLE, MAXIMUM(hole.begin_ns, window.begin_ns), NUMBER(false));
-            ADD(cutter, CUT_HOLE, MINIMUM(hole.end_ns, window.end_ns), NUMBER(true));
+        /* The last one before the window says which open waits and calls it has cut. */
+        const bool matters =
+            i + 1 == state->holes.count || state->holes.items[i + 1].end_ns > window.begin_ns;
+        if (matters && hole.begin_ns <= window.end_ns) {
+            copy_hole_side(cutter, hole.begin_ns, false);
+            copy_hole_side(cutter, MINIMUM(hole.end_ns, window.end_ns), true);
         }
     }
 }
 
-static void on_run(void *context, int32_t cpu, const struct weft_thread *thread, int64_t begin_ns,
-                   int64_t end_ns, bool is_trusted)
+static void close_wait(struct cutter *cutter, const struct weft_fact *wait)
 {
-    (void)thread, (void)begin_ns, (void)end_ns;
-    struct cutter *cutter = context;
-    if (weft_map_remove(&cutter->open_runs, (uint64_t)cpu)) {
-        ADD(cutter, CUT_EDGE, cutter->window.end_ns, NUMBER(cpu), NUMBER(-1),
-            NUMBER(is_trusted ? EDGE_COVER_END : EDGE_COVER_END_VOID));
-    }
-}
-
-static void on_wait(void *context, const struct wait *wait)
-{
-    struct cutter *cutter = context;
-    struct open_end *end =
-        wait->thread->index < cutter->end_count ? &cutter->ends[wait->thread->index] : NULL;
+    const size_t index = wait->activity.thread->index;
+    struct open_end *end = index < cutter->end_count ? &cutter->ends[index] : NULL;
     if (end && end->wait_status == WEFT_THREAD_UNKNOWN && weft_status_is_wait(end->thread.status) &&
         wait->begin_ns == end->thread.since_ns) {
         end->wait_status = wait->status;
         end->wait_end_ns = wait->end_ns;
+    }
+}
+
+/* From the window's end on, so a CPU's first run and first stretch are those that were open. */
+static void close_open_end(void *context, const struct weft_fact *fact)
+{
+    struct cutter *cutter = context;
+    const int32_t cpu = fact->activity.cpu;
+    if (fact->kind == WEFT_FACT_WAIT) {
+        close_wait(cutter, fact);
+    } else if (fact->kind == WEFT_FACT_RUN && weft_map_remove(&cutter->open_runs, (uint64_t)cpu)) {
+        ADD(cutter, CUT_EDGE, cutter->window.end_ns, NUMBER(cpu), NUMBER(-1),
+            NUMBER(fact->peer ? EDGE_COVER_END_VOID : EDGE_COVER_END));
+    } else if (fact->kind == WEFT_FACT_MODE &&
+               weft_map_remove(&cutter->open_stretches, (uint64_t)cpu) && fact->activity.thread &&
+               fact->activity.submode == cutter->state->plain[WEFT_MODE_UNKNOWN]) {
+        ADD(cutter, CUT_LOST_EXIT, cutter->window.end_ns, NUMBER(cpu));
     }
 }
 
@@ -193,7 +193,12 @@ static bool note_open_ends(struct cutter *cutter)
         cutter->end_count++;
     }
     for (size_t i = 0; fits && i < state->cpu_numbers.count; i++) {
-        fits = weft_map_put(&cutter->open_runs, (uint64_t)state->cpu_numbers.items[i], cutter);
+        const struct cpu *cpu = weft_state_known_cpu(state, state->cpu_numbers.items[i]);
+        const uint64_t number = (uint64_t)cpu->activity.cpu;
+        fits = weft_map_put(&cutter->open_runs, number, cutter) &&
+               (cpu->activity.submode == state->plain[WEFT_MODE_UNKNOWN] ||
+                cpu->stretch_begin_ns >= cutter->window.end_ns ||
+                weft_map_put(&cutter->open_stretches, number, cutter));
     }
     return fits;
 }
@@ -212,6 +217,12 @@ static void add_fate(struct cutter *cutter, const struct open_end *end)
             NUMBER(proved ? proved->mode : WEFT_MODE_UNKNOWN), TEXT(proved ? proved->name : NULL),
             NUMBER(has_wait ? end->wait_status : WEFT_THREAD_UNKNOWN), NUMBER(last->tid));
     }
+    /* A process is named after its leader, which only a later dump may show. */
+    if (last->leader && last->leader->index >= cutter->end_count && last->leader->name) {
+        ADD(cutter, CUT_FATE, cutter->window.end_ns, NUMBER(last->pid), TEXT(last->leader->name),
+            NUMBER(last->pid), NUMBER(WEFT_MODE_UNKNOWN), TEXT(NULL), NUMBER(WEFT_THREAD_UNKNOWN),
+            NUMBER(last->pid));
+    }
 }
 
 static int compare_events(const void *left, const void *right)
@@ -225,41 +236,29 @@ static int compare_events(const void *left, const void *right)
                                             : COMPARE(a->serial, b->serial);
 }
 
-static enum weft_status feed_event(void *state, const struct weft_event *event,
-                                   struct weft_error **error)
-{
-    weft_state_advance(state, event->time_ns);
-    weft_state_apply(state, event);
-    return weft_state_check(state, error);
-}
-
-static enum weft_status weft_state_feed(struct weft_state *state, const struct weft_window *window,
-                                        struct weft_error **error)
-{
-    const struct merge_request request = {.host = state->host, .window = window};
-    return weft_state_walk(state, &request, feed_event, state, error);
-}
-
 static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
                                struct weft_error **error)
 {
     struct weft_state *state = cutter->state;
-    const struct state_observer observer = {cutter, .run = on_run, .wait = on_wait};
-    TRY(weft_state_observe(state, &observer, error));
-    TRY(weft_state_feed(state, &(struct weft_window){INT64_MIN, cutter->window.begin_ns}, error));
+    struct history *history = &cutter->history;
+    TRY(weft_host_history_open(history, state, error));
+    TRY(history->is_large ? weft_host_history_gain_hindsight(history, NULL, error) : WEFT_OK);
+    struct replay step = {.window = {cutter->window.begin_ns, cutter->window.begin_ns}};
+    TRY(weft_host_history_replay(history, &step, error));
     weft_state_advance(state, cutter->window.begin_ns);
     dump_threads(cutter);
     dump_cpus(cutter);
     copy_edges_and_holes(cutter);
 
-    TRY(weft_state_feed(state, &(struct weft_window){cutter->window.begin_ns, asked.end_ns},
-                        error));
+    step = (struct replay){{asked.end_ns, asked.end_ns}, .goes_on = true};
+    TRY(weft_host_history_replay(history, &step, error));
     weft_state_advance(state, cutter->window.end_ns);
-    if (!note_open_ends(cutter)) {
-        return weft_fail_memory(error);
-    }
-    TRY(weft_state_feed(state, &(struct weft_window){asked.end_ns, INT64_MAX}, error));
-    TRY(weft_state_finish(state, error));
+    TRY(note_open_ends(cutter) ? WEFT_OK : weft_fail_memory(error));
+    TRY(weft_state_subscribe(state, WEFT_FACT_RUN | WEFT_FACT_MODE | WEFT_FACT_WAIT, close_open_end,
+                             cutter, error));
+    step.tells_all = true;
+    TRY(weft_host_history_replay(history, &step, error));
+    TRY(weft_host_history_conclude(history, error));
     for (size_t i = 0; i < cutter->end_count; i++) {
         if (cutter->ends[i].holds_tid) {
             add_fate(cutter, &cutter->ends[i]);
@@ -274,10 +273,8 @@ enum weft_status weft_state_cut(const struct weft_traces *traces, const struct w
                                 struct weft_window window, struct state_cut *cut,
                                 struct weft_error **error)
 {
-    cut->classes = weft_cut_classes();
-    cut->class_count = CUT_CLASS_COUNT;
     struct cutter cutter = {.cut = cut};
-    TRY(weft_state_create(traces, host, 0, &cutter.state, error));
+    TRY(weft_state_create(traces, host, TOPIC_RAISES, &cutter.state, error));
     const struct weft_window span = cutter.state->recording.span;
     cutter.window.begin_ns = MAXIMUM(window.begin_ns, span.begin_ns);
     cutter.window.end_ns = MINIMUM(window.end_ns, span.end_ns);
@@ -286,7 +283,9 @@ enum weft_status weft_state_cut(const struct weft_traces *traces, const struct w
         status = replay(&cutter, window, error);
     }
     weft_map_release(&cutter.open_runs);
+    weft_map_release(&cutter.open_stretches);
     free(cutter.ends);
+    weft_host_history_close(&cutter.history);
     weft_state_destroy(cutter.state);
     return status;
 }

@@ -22,6 +22,7 @@ struct history {
     bool has_loaded_hindsight;
     bool has_moved; /* the state is no longer at the beginning */
     bool is_at_end;
+    int64_t reached_ns; /* the last replay read the events before it */
 };
 
 /* Whether a host is worth an index, and can have one. */
@@ -52,6 +53,9 @@ struct replay {
     /* Tells every fact that touches the window, however late it ends. Else the state is left at the
      * window's end. */
     bool tells_all;
+    /* The last replay left the state at or before this window: goes on from there, unless a border
+     * is nearer. */
+    bool goes_on;
     bool needs_entries; /* starts before the entry of each call that ends in the window */
     /* Its host and window are set by the replay. So are the state's own classes, in
      * `wanted_classes`, which may be NULL. */

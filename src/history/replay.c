@@ -46,7 +46,12 @@ static enum weft_status choose_slices(struct replayer *replayer, struct weft_err
     const struct replay *replay = replayer->replay;
     int64_t begin_ns = replay->window.begin_ns;
     TRY(replay->needs_entries ? reach_entries(replayer, &begin_ns, error) : WEFT_OK);
-    TRY(weft_host_history_seek(history, begin_ns, &replayer->reading.begin_ns, error));
+    if (replay->goes_on && weft_history_borders_until(history, history->reached_ns) ==
+                               weft_history_borders_until(history, begin_ns)) {
+        replayer->reading.begin_ns = history->reached_ns;
+    } else {
+        TRY(weft_host_history_seek(history, begin_ns, &replayer->reading.begin_ns, error));
+    }
     replayer->reading.end_ns = replay->tells_all ? INT64_MAX : replay->window.end_ns;
     const int64_t end_ns = MAXIMUM(replay->window.end_ns, replayer->reading.begin_ns + 1);
     const size_t last = weft_history_borders_until(history, end_ns - 1);
@@ -90,6 +95,10 @@ static enum weft_status read_slices(struct replayer *replayer, bool *wanted_clas
     request.host = state->host;
     request.wanted_classes = wanted_classes;
     request.window = feeds_state ? &replayer->reading : &replayer->replay->window;
+    replayer->history->reached_ns = replayer->reading.end_ns;
+    if (request.window->begin_ns >= request.window->end_ns) {
+        return WEFT_OK;
+    }
     TRY(weft_merge_open(state->traces, &request, &replayer->merge, error));
     struct event_run run = {0};
     enum weft_status status = WEFT_OK;

@@ -302,7 +302,7 @@ static void apply_edge(struct weft_state *state, const struct edge *edge, struct
     case EDGE_COVER_END:
     case EDGE_COVER_END_VOID:
         cpu->is_past_cover |= edge->kind != EDGE_VOID;
-        if (!state->has_cut) {
+        if (!state->has_cut || state->now_ns < state->recording.span.end_ns) {
             weft_cpu_abandon_frames(state, cpu, 0);
         }
         weft_cpu_end_run(state, cpu, is_whole_end);

@@ -1,6 +1,7 @@
 library_sources += files(
   'bind.c',
   'cpus.c',
+  'cut_format.c',
   'facts.c',
   'interrupts.c',
   'mapping.c',

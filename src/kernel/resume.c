@@ -4,7 +4,9 @@
 #include "kernel/machine.h"
 #include "trace/merge.h"
 
+/* Of a thread; or with `cpu`, of the stretch that this is in. */
 struct fate {
+    int64_t cpu; /* or -1 */
     int64_t tid;
     int64_t last_tid;
     int64_t pid;
@@ -36,8 +38,15 @@ static enum weft_thread_status status_in(const struct cut_value *values)
                                                     : WEFT_THREAD_UNKNOWN;
 }
 
-static void resume_thread(struct weft_state *state, const struct cut_value *values)
+static int64_t begin_of(const struct weft_state *state, const struct record *record, size_t field)
 {
+    return weft_cut_begin_ns(state, record->time_ns, record->values[field].integer);
+}
+
+/* A filter cannot keep an entry that the cut lacks, so each is marked as dropped. */
+static void resume_thread(struct weft_state *state, const struct record *record)
+{
+    const struct cut_value *values = record->values;
     struct weft_thread *thread = weft_state_get_thread(state, values[CUT_THREAD_TID].integer);
     if (!thread) {
         return;
@@ -60,6 +69,17 @@ static void resume_thread(struct weft_state *state, const struct cut_value *valu
     thread->was_woken_early = (flags & CUT_FLAG_WOKEN_EARLY) != 0;
     thread->is_away = (flags & CUT_FLAG_AWAY) != 0;
     thread->is_uninterruptible = (flags & CUT_FLAG_UNINTERRUPTIBLE) != 0;
+    thread->is_followed = (flags & CUT_FLAG_FOLLOWED) != 0;
+    thread->is_ending = (flags & CUT_FLAG_ENDING) != 0;
+    const int64_t since_ns = begin_of(state, record, CUT_THREAD_STATUS_AGE);
+    if (since_ns != WEFT_TIME_UNKNOWN) {
+        thread->since_ns = since_ns;
+        thread->saw_wait_begin = (flags & CUT_FLAG_SAW_WAIT_BEGIN) != 0;
+    }
+    if (thread->submode->mode == WEFT_MODE_SYSCALL) {
+        thread->call_begin_ns = begin_of(state, record, CUT_THREAD_CALL_AGE);
+        thread->is_call_unselected = true;
+    }
 }
 
 static void resume_cpu(struct weft_state *state, const struct cut_value *values)
@@ -75,27 +95,47 @@ static void resume_cpu(struct weft_state *state, const struct cut_value *values)
     weft_cpu_refresh(state, cpu);
 }
 
-static void resume_interrupt(struct weft_state *state, const struct cut_value *values)
+static void resume_interrupt(struct weft_state *state, const struct record *record)
 {
-    struct cpu *cpu = weft_state_cpu(state, values[CUT_INTERRUPT_CPU].integer);
+    const struct cut_value *values = record->values;
     const int64_t kind = values[CUT_INTERRUPT_KIND].integer;
+    if (kind < FRAME_SOFTIRQ || kind > FRAME_VECTOR) {
+        return;
+    }
+    struct cpu *cpu = weft_state_cpu(state, values[CUT_INTERRUPT_CPU].integer);
+    struct weft_thread *thread = weft_state_get_thread(state, values[CUT_INTERRUPT_TID].integer);
     const char *name = values[CUT_INTERRUPT_NAME].text;
-    if (cpu && kind >= FRAME_SOFTIRQ && kind <= FRAME_VECTOR) {
-        const struct weft_submode *submode =
-            weft_state_submode_of(state, kind == FRAME_SOFTIRQ ? WEFT_MODE_SOFTIRQ : WEFT_MODE_IRQ,
-                                  values[CUT_INTERRUPT_NUMBER].integer, name, strlen(name));
-        (void)weft_cpu_push_frame(cpu, (enum frame_kind)kind, submode, WEFT_TIME_UNKNOWN);
+    const struct weft_submode *submode =
+        weft_state_submode_of(state, kind == FRAME_SOFTIRQ ? WEFT_MODE_SOFTIRQ : WEFT_MODE_IRQ,
+                              values[CUT_INTERRUPT_NUMBER].integer, name, strlen(name));
+    const int64_t begin_ns = begin_of(state, record, CUT_INTERRUPT_AGE);
+    if (thread) {
+        thread->suspended_softirq = submode;
+        thread->suspended_softirq_begin_ns = begin_ns;
+    } else if (cpu) {
+        weft_cpu_push_frame(cpu, (enum frame_kind)kind, submode, begin_ns)->is_unselected = true;
         weft_cpu_refresh(state, cpu);
+    }
+}
+
+static void resume_raise(struct weft_state *state, const struct record *record)
+{
+    struct cpu *cpu = weft_state_cpu(state, record->values[CUT_RAISE_CPU].integer);
+    const int64_t vector = record->values[CUT_RAISE_VECTOR].integer;
+    if (cpu && vector >= 0 && vector < SOFTIRQ_COUNT) {
+        cpu->raised_ns[vector] = begin_of(state, record, CUT_RAISE_AGE);
     }
 }
 
 static bool resume_hole(struct weft_state *state, const struct record *record)
 {
+    const int64_t earlier_ns = begin_of(state, record, CUT_HOLE_AGE);
+    const int64_t time_ns = earlier_ns != WEFT_TIME_UNKNOWN ? earlier_ns : record->time_ns;
     if (!record->values[CUT_HOLE_IS_END].integer) {
-        return VECTOR_PUSH(&state->holes, (struct weft_window){record->time_ns, INT64_MAX});
+        return VECTOR_PUSH(&state->holes, (struct weft_window){time_ns, INT64_MAX});
     }
     if (state->holes.count > 0) {
-        state->holes.items[state->holes.count - 1].end_ns = record->time_ns;
+        state->holes.items[state->holes.count - 1].end_ns = time_ns;
     }
     return true;
 }
@@ -112,14 +152,17 @@ static bool resume_edge(struct weft_state *state, const struct record *record)
     return VECTOR_PUSH(&state->edges, edge);
 }
 
+static bool add_fate(struct weft_state *state, struct fate fate)
+{
+    struct fate *kept = weft_arena_copy(&state->arena, &fate, sizeof fate);
+    return kept && VECTOR_PUSH(&state->fates, kept);
+}
+
 static bool resume_fate(struct weft_state *state, const struct record *record)
 {
     const struct cut_value *values = record->values;
-    struct fate *fate = ARENA_NEW(&state->arena, struct fate);
-    if (!fate) {
-        return false;
-    }
-    *fate = (struct fate){
+    const struct fate fate = {
+        .cpu = -1,
         .tid = values[CUT_THREAD_TID].integer,
         .last_tid = values[CUT_FATE_LAST_TID].integer,
         .pid = values[CUT_THREAD_PID].integer,
@@ -128,7 +171,7 @@ static bool resume_fate(struct weft_state *state, const struct record *record)
         .wait_status = status_in(values),
         .wait_end_ns = record->time_ns,
     };
-    return VECTOR_PUSH(&state->fates, fate);
+    return add_fate(state, fate);
 }
 
 static enum weft_status read_record(struct weft_state *state, const struct cut_class *cut_class,
@@ -155,16 +198,6 @@ static enum weft_status read_record(struct weft_state *state, const struct cut_c
         }
     }
     return WEFT_OK;
-}
-
-static enum cut_class_index cut_class_of(const struct weft_class *event_class)
-{
-    int index = 0;
-    while (index < CUT_CLASS_COUNT &&
-           strcmp(weft_cut_classes()[index].name, event_class->name) != 0) {
-        index++;
-    }
-    return (enum cut_class_index)index;
 }
 
 /* Nothing is known from the end of one cut to the beginning of the next. */
@@ -194,7 +227,7 @@ static enum weft_status resume_event(void *context, const struct weft_event *eve
                                      struct weft_error **error)
 {
     struct weft_state *state = context;
-    const enum cut_class_index index = cut_class_of(weft_class_of(event));
+    const enum cut_class_index index = weft_cut_class_of(weft_class_of(event));
     if (index == CUT_END) {
         return end_cut(state, event->time_ns) ? WEFT_OK : weft_fail_memory(error);
     }
@@ -203,17 +236,20 @@ static enum weft_status resume_event(void *context, const struct weft_event *eve
         return WEFT_OK;
     }
     struct record record = {0};
-    TRY(read_record(state, &weft_cut_classes()[index], event, &record, error));
+    TRY(read_record(state, weft_cut_class(index), event, &record, error));
     bool fits = true;
     switch (index) {
     case CUT_THREAD:
-        resume_thread(state, record.values);
+        resume_thread(state, &record);
         break;
     case CUT_CPU:
         resume_cpu(state, record.values);
         break;
     case CUT_INTERRUPT:
-        resume_interrupt(state, record.values);
+        resume_interrupt(state, &record);
+        break;
+    case CUT_RAISE:
+        resume_raise(state, &record);
         break;
     case CUT_HOLE:
         fits = resume_hole(state, &record);
@@ -221,8 +257,16 @@ static enum weft_status resume_event(void *context, const struct weft_event *eve
     case CUT_EDGE:
         fits = resume_edge(state, &record);
         break;
-    default:
+    case CUT_FATE:
         fits = resume_fate(state, &record);
+        break;
+    case CUT_LOST_EXIT:
+        fits = event->time_ns < state->recording.span.end_ns ||
+               record.values[CUT_CPU_NUMBER].integer < 0 ||
+               add_fate(state, (struct fate){.cpu = record.values[CUT_CPU_NUMBER].integer});
+        break;
+    default:
+        break;
     }
     return fits ? WEFT_OK : weft_fail_memory(error);
 }
@@ -258,6 +302,12 @@ static void meet_fate(struct weft_state *state, const struct fate *fate)
 void weft_state_meet_fates(struct weft_state *state)
 {
     for (size_t i = 0; i < state->fates.count; i++) {
-        meet_fate(state, state->fates.items[i]);
+        const struct fate *fate = state->fates.items[i];
+        struct cpu *cpu = weft_state_known_cpu(state, (int32_t)fate->cpu);
+        if (cpu) {
+            weft_cpu_doubt_stretch(state, cpu);
+        } else if (fate->cpu < 0) {
+            meet_fate(state, fate);
+        }
     }
 }

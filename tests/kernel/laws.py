@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kernel.script import TIMES, keyed, sums, total, window
+from kernel.script import TIMES, sums, total, window
 
 TREE = "cpu,process,thread,mode,submode"
 TREE_COLUMNS = "cpu,pid,process,tid,thread,mode,submode"
@@ -71,6 +71,15 @@ def check_threads_change_nothing(weft, trace):
         assert len({(answer.stdout, answer.stderr) for answer in answers}) == 1
 
 
+CUT_TABLES = [
+    ["top"], ["cpus"], ["stats", "--by", TREE], ["stats", "--by", "event,mode"], ["memory"],
+    ["syscalls", "--by", "thread,syscall"], ["syscalls", "--worst", 20], ["syscalls", "--histogram"],
+    ["syscalls", "--filter", "state.tid > 3"],
+    ["sched"], ["sched", "--worst", 20], ["irq", "--by", "thread,irq"], ["irq", "--worst", 20],
+    ["irq", "--raised"], ["io", "--latency"],
+]
+
+
 def check_cut_keeps_its_window(weft, trace, folder, shares):
     first_ns, last_ns = span_of(weft, trace)
     options = window(*(first_ns + int((last_ns - first_ns) * share) for share in shares))
@@ -79,7 +88,5 @@ def check_cut_keeps_its_window(weft, trace, folder, shares):
     def rows(*job):
         return Counter(tuple(row.items()) for row in weft.rows(*job))
 
-    assert rows("top", folder) == rows("top", *options, trace)
-    figures = "busy_ns", "idle_ns", "unknown_ns"
-    assert (keyed(weft.rows("cpus", folder), "cpu", *figures)
-            == keyed(weft.rows("cpus", *options, trace), "cpu", *figures))
+    for job in CUT_TABLES:
+        assert rows(*job, folder) == rows(*job, *options, trace), job

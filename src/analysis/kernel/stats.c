@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/wide.h"
 #include "filter/filter.h"
+#include "kernel/cut_format.h"
 #include "kernel/machine.h"
 #include "table/cell.h"
 #include "trace/set.h"
@@ -203,6 +204,17 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     return WEFT_OK;
 }
 
+/* What a cut says of the state is nothing that the system did. */
+static bool has_cut_classes(const struct weft_run *run)
+{
+    const struct class_range range = weft_host_classes(run->traces, run->host);
+    bool has_any = false;
+    for (size_t i = 0; i < range.count; i++) {
+        has_any |= weft_cut_hides_class(&run->traces->classes[range.first + i]);
+    }
+    return has_any;
+}
+
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct stats *stats = context;
@@ -210,7 +222,8 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     const bool has_waits = has_cpus && weft_run_shows(run, WEFT_NEED_WAITS);
     stats->grouping.unknown_figures =
         (has_cpus ? 0 : 1 << ON_CPU) | (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
-    if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0) {
+    if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0 &&
+        !has_cut_classes(run)) {
         return weft_census_start(&stats->grouping, &stats->census, error);
     }
     return WEFT_OK;
@@ -220,7 +233,7 @@ static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
     struct stats *stats = context;
-    if (stats->census) {
+    if (stats->census || weft_cut_hides_class(event_class)) {
         return WEFT_OK;
     }
     struct counter *counter = weft_run_allocate(run, sizeof *counter);

@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "export/ctf/redact.h"
 #include "format/origin.h"
-#include "kernel/cut.h"
+#include "history/cut.h"
 
 #define STREAM_FILE_PREFIX "weft_stream_"
 

@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "export/ctf/frame.h"
 #include "export/ctf/packets.h"
-#include "kernel/cut_format.h"
 
 /* A name that is blanked in the kernel's events must not come back through the state. */
 static bool hides_thread_names(struct redaction *redaction)
@@ -31,7 +30,7 @@ static void blank_values(struct state_cut *cut, size_t class_index, size_t field
 static struct weft_type *declare_payload(struct trace_copy *copy, size_t class_index)
 {
     struct arena *arena = &copy->schema->arena;
-    const struct cut_class *declared = &copy->cut.classes[class_index];
+    const struct cut_class *declared = weft_cut_class(class_index);
     struct weft_type *payload = weft_frame_structure(arena, declared->field_count);
     for (size_t i = 0; i < declared->field_count; i++) {
         const struct cut_field *field = &declared->fields[i];
@@ -57,9 +56,9 @@ enum weft_status weft_copy_declare_state(struct trace_copy *copy,
                                          struct stream_class_copy *stream_class,
                                          struct weft_error **error)
 {
-    for (size_t i = 0; i < copy->cut.class_count; i++) {
+    for (size_t i = 0; i < CUT_CLASS_COUNT; i++) {
         const struct event_schema event = {.id = i,
-                                           .name = copy->cut.classes[i].name,
+                                           .name = weft_cut_class(i)->name,
                                            .log_level = -1,
                                            .payload = declare_payload(copy, i)};
         if (!event.payload || !VECTOR_PUSH(&stream_class->schema->events, event)) {
@@ -75,7 +74,7 @@ static enum weft_status write_events(struct packet_writer *writer, struct weft_e
     weft_packet_open(writer, NULL, UINT64_MAX);
     for (size_t i = 0; i < cut->events.count; i++) {
         const struct cut_event *event = &cut->events.items[i];
-        const struct cut_class *declared = &cut->classes[event->class_index];
+        const struct cut_class *declared = weft_cut_class(event->class_index);
         weft_packet_begin_event(writer, event->class_index,
                                 weft_copy_cycles(writer->stream_class, event->time_ns));
         for (size_t k = 0; k < declared->field_count; k++) {
