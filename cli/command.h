@@ -175,6 +175,16 @@ void weft_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)))
 enum weft_status weft_cli_show(struct job *job, struct weft_table *table,
                                struct weft_error **error);
 
+/* The same for a table that comes in steps. Start with zero, and destroy the stream at the end. */
+struct showing {
+    struct weft_table_stream *stream;
+    uint64_t row_count;
+};
+
+enum weft_status weft_cli_show_step(struct job *job, struct showing *showing,
+                                    struct weft_table *table, bool is_last,
+                                    struct weft_error **error);
+
 /* Writes prose to `job->output`, with control characters other than '\n' escaped. */
 enum weft_status weft_cli_printf(struct job *job, struct weft_error **error, const char *format,
                                  ...) __attribute__((format(printf, 3, 4)));

@@ -91,7 +91,11 @@ enum weft_status weft_cli_perform(struct job *job, struct weft_error **error)
     if (part.count == 1 && !weft_cli_has(job, "partial") && !weft_cli_has(job, "sort")) {
         weft_result_limit_rows(result, job->limit);
     }
-    enum weft_status status = weft_cli_collect(job, part, result, error);
+    const bool has_steps = weft_cli_has(job, "every") && !weft_cli_has(job, "partial");
+    enum weft_status status = has_steps ? weft_result_use_steps(result, error) : WEFT_OK;
+    if (status == WEFT_OK) {
+        status = weft_cli_collect(job, part, result, error);
+    }
     if (status == WEFT_OK) {
         status = weft_cli_seal(job, result, error);
     }

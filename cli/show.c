@@ -20,14 +20,17 @@ static enum weft_status share_warnings(struct job *job, struct weft_table *table
     return WEFT_OK;
 }
 
-enum weft_status weft_cli_show(struct job *job, struct weft_table *table, struct weft_error **error)
+enum weft_status weft_cli_show_step(struct job *job, struct showing *showing,
+                                    struct weft_table *table, bool is_last,
+                                    struct weft_error **error)
 {
     const char *order = weft_cli_value(job, "sort");
     if (order) {
         TRY(weft_table_sort(table, order, error));
     }
     TRY(share_warnings(job, table, error));
-    if (job->limit > 0 && weft_table_row_count(table) > job->limit && !weft_cli_has(job, "limit")) {
+    showing->row_count += weft_table_row_count(table);
+    if (job->limit > 0 && showing->row_count > job->limit && !weft_cli_has(job, "limit")) {
         TRY(weft_table_add_footnote(table, "--limit 0 shows every row.", error));
     }
     const struct weft_table_options options = {
@@ -36,8 +39,19 @@ enum weft_status weft_cli_show(struct job *job, struct weft_table *table, struct
         .format = job->format,
         .continues = job->continues_output,
     };
+    if (!showing->stream) {
+        TRY(weft_table_stream_create(&options, order, job->output, &showing->stream, error));
+    }
     weft_cli_clear_progress();
-    return weft_table_write(table, &options, job->output, error);
+    return weft_table_stream_add(showing->stream, table, is_last, error);
+}
+
+enum weft_status weft_cli_show(struct job *job, struct weft_table *table, struct weft_error **error)
+{
+    struct showing showing = {0};
+    const enum weft_status status = weft_cli_show_step(job, &showing, table, true, error);
+    weft_table_stream_destroy(showing.stream);
+    return status;
 }
 
 enum weft_status weft_cli_printf(struct job *job, struct weft_error **error, const char *format,

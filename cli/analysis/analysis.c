@@ -49,15 +49,26 @@ static enum weft_status present(struct job *job, struct weft_result *result,
     if (!question.arguments) {
         return FAIL_MEMORY(error);
     }
-    struct weft_table *table = NULL;
-    enum weft_status status = weft_analysis_present(&question, result, &table, error);
-    if (status == WEFT_OK) {
-        status = weft_cli_copy_warnings(job->findings, result, error);
+    struct showing showing = {0};
+    enum weft_status status = WEFT_OK;
+    for (bool is_last = false; status == WEFT_OK && !is_last;) {
+        struct weft_table *table = NULL;
+        status = weft_result_next_step(result, &is_last, error);
+        if (status == WEFT_OK) {
+            status = weft_analysis_present(&question, result, &table, error);
+        }
+        if (status == WEFT_OK) {
+            status = weft_cli_copy_warnings(job->findings, result, error);
+        }
+        if (status == WEFT_OK) {
+            status = weft_cli_show_step(job, &showing, table, is_last, error);
+        }
+        weft_table_destroy(table);
+        if (status == WEFT_OK && !is_last && !weft_cli_is_live(job) && weft_cli_interrupted()) {
+            status = FAIL(error, WEFT_ERROR_CANCELLED, "interrupted");
+        }
     }
-    if (status == WEFT_OK) {
-        status = weft_cli_show(job, table, error);
-    }
-    weft_table_destroy(table);
+    weft_table_stream_destroy(showing.stream);
     free((void *)question.arguments);
     return status;
 }

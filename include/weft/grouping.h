@@ -107,7 +107,7 @@ WEFT_API void weft_grouping_set_unknown(struct weft_grouping *grouping, uint32_t
 WEFT_API enum weft_status weft_grouping_store(struct weft_grouping *grouping,
                                               struct weft_error **error);
 
-/* In `present`. */
+/* In `present`, which for a time series may be called again for each few periods. */
 WEFT_API enum weft_status weft_grouping_tabulate(struct weft_grouping *grouping,
                                                  struct weft_table **table,
                                                  struct weft_error **error);

@@ -19,6 +19,14 @@ WEFT_API void weft_result_destroy(struct weft_result *result);
  * saves much of the time of a large table. Such a result cannot be stored or merged. 0 is all. */
 WEFT_API void weft_result_limit_rows(struct weft_result *result, size_t row_count);
 
+/* Lets a new result keep the rows of one time series in a temporary file. Once it is filled, call
+ * weft_result_next_step before each weft_analysis_present, which then gives the next few periods.
+ * Such a result cannot be stored or merged. Any other is a single step. */
+WEFT_API enum weft_status weft_result_use_steps(struct weft_result *result,
+                                                struct weft_error **error);
+WEFT_API enum weft_status weft_result_next_step(struct weft_result *result, bool *is_last,
+                                                struct weft_error **error);
+
 /* Lends the tally of that name, made as by weft_tally_create if it is new. One that exists with
  * other columns is an error. */
 WEFT_API enum weft_status weft_result_open_tally(struct weft_result *result, const char *name,

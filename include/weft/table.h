@@ -104,6 +104,20 @@ WEFT_API enum weft_status weft_table_write(const struct weft_table *table,
                                            const struct weft_table_options *options,
                                            struct weft_output *output, struct weft_error **error);
 
+/* Writes tables of the same columns as if they were one, in little memory. Rows wait in a temporary
+ * file if they are aligned, or if there is an `order`, by which each table must already be sorted.
+ */
+struct weft_table_stream;
+
+WEFT_API enum weft_status weft_table_stream_create(const struct weft_table_options *options,
+                                                   const char *order, struct weft_output *output,
+                                                   struct weft_table_stream **stream,
+                                                   struct weft_error **error);
+WEFT_API enum weft_status weft_table_stream_add(struct weft_table_stream *stream,
+                                                const struct weft_table *table, bool is_last,
+                                                struct weft_error **error);
+WEFT_API void weft_table_stream_destroy(struct weft_table_stream *stream);
+
 /* The two below serve prose that stands beside tables. */
 enum {
     WEFT_QUANTITY_BYTES = 40

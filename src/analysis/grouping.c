@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "table/result.h"
+#include "table/series.h"
 #include "trace/set.h"
 
 enum {
@@ -127,6 +129,9 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
     lay_out_columns(grouping);
     TRY(weft_run_open_tally(run, "rows", grouping->columns, grouping->column_count,
                             grouping->worst_count, &grouping->tally, error));
+    if (run->period_ns > 0) {
+        grouping->groups.series = weft_result_series(run->result, grouping->tally);
+    }
     if (run->row_limit > 0) {
         TRY(prepare_limit(grouping, error));
     }
@@ -290,7 +295,13 @@ static enum weft_status store_group(struct weft_grouping *grouping, const struct
     const struct weft_histogram *histograms[GROUPING_COLUMN_LIMIT] = {0};
     histograms[count] = group->durations;
     cells[count] = grouping->form == GROUPING_WORST ? weft_cell_signed(1) : (struct weft_cell){0};
-    return weft_tally_add(grouping->tally, cells, histograms, error);
+    if (!grouping->groups.series) {
+        return weft_tally_add(grouping->tally, cells, histograms, error);
+    }
+    cells[grouping->column_count] = weft_cell_signed(group->repeat_count);
+    weft_row_pack(&grouping->groups.batch, (struct stored_row){cells, group->durations},
+                  grouping->column_count + 1);
+    return WEFT_OK;
 }
 
 enum weft_status weft_grouping_store_group(struct weft_grouping *grouping,
@@ -336,9 +347,31 @@ static enum weft_status store_span(struct weft_grouping *grouping, struct weft_e
                                        : WEFT_OK;
 }
 
+/* Those that are at hand. */
+static enum weft_status store_groups(struct weft_grouping *grouping, struct weft_error **error)
+{
+    const struct weft_run *run = grouping->run;
+    struct series *series = grouping->groups.series;
+    if (series) {
+        weft_groups_sort(&grouping->groups);
+    }
+    for (size_t i = 0; i < grouping->groups.all.count; i++) {
+        struct group *group = grouping->groups.all.items[i];
+        if (grouping->shape.has_times && !weft_grouping_filter_times(grouping, group)) {
+            continue;
+        }
+        const struct weft_window period = weft_run_period(run, group->period_begin_ns);
+        struct weft_cell cells[GROUPING_COLUMN_LIMIT + 1] = {weft_cell_time(period.begin_ns),
+                                                             weft_cell_time(period.end_ns)};
+        TRY(store_group(grouping, group, cells, run->period_ns > 0 ? 2 : 0, error));
+    }
+    return series ? weft_row_store_add(&series->store, &grouping->groups.batch, &series->batches,
+                                       error)
+                  : WEFT_OK;
+}
+
 enum weft_status weft_grouping_store(struct weft_grouping *grouping, struct weft_error **error)
 {
-    struct weft_run *run = grouping->run;
     TRY(count_omissions(grouping, error));
     TRY(grouping->shape.has_times ? weft_grouping_close_times(grouping, error) : WEFT_OK);
     if (grouping->groups.out_of_memory || grouping->omissions.out_of_memory) {
@@ -347,16 +380,12 @@ enum weft_status weft_grouping_store(struct weft_grouping *grouping, struct weft
     if (grouping->form == GROUPING_WORST) {
         return store_occurrences(grouping, error);
     }
-    for (size_t i = 0; i < grouping->groups.all.count; i++) {
-        struct group *group = grouping->groups.all.items[i];
-        if (grouping->shape.has_times && !weft_grouping_filter_times(grouping, group)) {
-            continue;
-        }
-        const struct weft_window period = weft_run_period(run, group->period_begin_ns);
-        struct weft_cell cells[GROUPING_COLUMN_LIMIT] = {weft_cell_time(period.begin_ns),
-                                                         weft_cell_time(period.end_ns)};
-        TRY(store_group(grouping, group, cells, run->period_ns > 0 ? 2 : 0, error));
+    enum weft_status status = WEFT_OK;
+    while (status == WEFT_OK) {
+        TRY(store_groups(grouping, error));
+        status = weft_groups_take_back(&grouping->groups, error);
     }
+    TRY(status == WEFT_END ? WEFT_OK : status);
     return grouping->spans ? store_span(grouping, error) : WEFT_OK;
 }
 

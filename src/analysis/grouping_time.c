@@ -36,6 +36,14 @@ static NEVER_INLINE void add_by_period(struct weft_grouping *grouping,
         const int64_t end_ns = MINIMUM(span.end_ns, grouping->groups.period.end_ns);
         numbers[number] += end_ns - span.begin_ns;
         span.begin_ns = end_ns;
+        const int64_t rest_ns =
+            grouping->groups.series ? MINIMUM(span.end_ns, run->whole.end_ns) - end_ns : 0;
+        if (rest_ns / 2 > run->period_ns) {
+            const int64_t count = rest_ns / run->period_ns;
+            weft_groups_add_repeated(&grouping->groups, &subject, end_ns, count)->numbers[number] =
+                run->period_ns;
+            span.begin_ns += count * run->period_ns;
+        }
     }
 }
 

@@ -1,8 +1,15 @@
 #include "analysis/groups.h"
 
+#include <string.h>
+
+#include "base/error.h"
+#include "table/series.h"
+
 enum {
     FIRST_BUCKET_BITS = 10,
     BUCKETS_PER_GROUP = 2,
+    MOST_GROUPS_OF_SERIES = 8192,
+    GROUP_WORDS = (sizeof(struct group) + sizeof(int64_t) - 1) / sizeof(int64_t),
 };
 
 static size_t bucket_count(const struct groups *groups)
@@ -19,19 +26,31 @@ bool weft_groups_start(struct groups *groups, const struct weft_run *run, unsign
     return groups->buckets != NULL;
 }
 
-void weft_groups_release(struct groups *groups)
+static void drop_all(struct groups *groups)
 {
     for (size_t i = 0; i < groups->all.count; i++) {
         weft_histogram_destroy(groups->all.items[i]->durations);
     }
-    weft_histogram_destroy(groups->spare.durations);
-    VECTOR_RELEASE(&groups->all);
+    groups->all.count = 0;
     weft_arena_release(&groups->arena);
+}
+
+void weft_groups_release(struct groups *groups)
+{
+    drop_all(groups);
+    weft_histogram_destroy(groups->spare.durations);
+    weft_error_destroy(groups->failure);
+    weft_buffer_release(&groups->batch);
+    VECTOR_RELEASE(&groups->set_aside);
+    VECTOR_RELEASE(&groups->all);
     free(groups->buckets);
 }
 
 static void link_group(struct groups *groups, struct group *group)
 {
+    if (group->repeat_count > 0) {
+        return;
+    }
     struct group **bucket =
         &groups->buckets[weft_groups_bucket(groups, &group->subject, group->period_begin_ns)];
     group->same_hash = *bucket;
@@ -56,15 +75,100 @@ static bool make_room(struct groups *groups)
     return true;
 }
 
-struct group *weft_groups_add(struct groups *groups, struct weft_subject subject)
+/* What a subject points to lasts as long as the run, so a group is stored as it is. */
+static void set_aside(struct groups *groups)
 {
+    for (size_t i = 0; i < groups->all.count; i++) {
+        struct group group = *groups->all.items[i];
+        const struct weft_histogram *durations = group.durations;
+        group.same_hash = NULL;
+        group.durations = NULL;
+        int64_t words[GROUP_WORDS] = {0};
+        struct weft_cell cells[GROUP_WORDS];
+        memcpy(words, &group, sizeof group);
+        for (size_t k = 0; k < GROUP_WORDS; k++) {
+            cells[k] = (struct weft_cell){WEFT_CELL_SIGNED, words[k], NULL};
+        }
+        weft_row_pack(&groups->batch, (struct stored_row){cells, durations}, GROUP_WORDS);
+    }
+    if (!groups->failure) {
+        (void)weft_row_store_add(&groups->series->store, &groups->batch, &groups->set_aside,
+                                 &groups->failure);
+    }
+    groups->batch.length = 0;
+    drop_all(groups);
+    memset(groups->buckets, 0, bucket_count(groups) * sizeof(struct group *));
+}
+
+static struct group *add(struct groups *groups, const struct group *added)
+{
+    if (groups->series && groups->all.count >= MOST_GROUPS_OF_SERIES) {
+        set_aside(groups);
+    }
     struct group *group = make_room(groups) ? ARENA_NEW(&groups->arena, struct group) : NULL;
     if (!group || !VECTOR_PUSH(&groups->all, group)) {
         groups->out_of_memory = true;
         return &groups->spare;
     }
-    group->subject = subject;
-    group->period_begin_ns = groups->period.begin_ns;
+    *group = *added;
     link_group(groups, group);
     return group;
+}
+
+struct group *weft_groups_add(struct groups *groups, struct weft_subject subject)
+{
+    return add(groups,
+               &(struct group){.subject = subject, .period_begin_ns = groups->period.begin_ns});
+}
+
+struct group *weft_groups_add_repeated(struct groups *groups, const struct weft_subject *subject,
+                                       int64_t begin_ns, int64_t count)
+{
+    return add(groups, &(struct group){.subject = weft_groups_narrow(groups, subject),
+                                       .period_begin_ns = begin_ns,
+                                       .repeat_count = count - 1});
+}
+
+static int compare_periods(const void *left, const void *right)
+{
+    return COMPARE((*(struct group *const *)left)->period_begin_ns,
+                   (*(struct group *const *)right)->period_begin_ns);
+}
+
+void weft_groups_sort(struct groups *groups)
+{
+    VECTOR_SORT(&groups->all, compare_periods);
+}
+
+static bool take_group(struct groups *groups, struct stored_row row)
+{
+    struct group *group = ARENA_NEW(&groups->arena, struct group);
+    if (!group || !VECTOR_PUSH(&groups->all, group)) {
+        return false;
+    }
+    int64_t words[GROUP_WORDS];
+    for (size_t k = 0; k < GROUP_WORDS; k++) {
+        words[k] = row.cells[k].integer;
+    }
+    memcpy(group, words, sizeof *group);
+    group->durations = row.histogram ? weft_histogram_create() : NULL;
+    return !row.histogram ||
+           (group->durations && weft_histogram_merge(group->durations, row.histogram));
+}
+
+enum weft_status weft_groups_take_back(struct groups *groups, struct weft_error **error)
+{
+    if (groups->failure || groups->set_aside.count == 0) {
+        return groups->failure ? weft_fail_like(error, groups->failure) : WEFT_END;
+    }
+    drop_all(groups);
+    struct row_merge merge = {&groups->series->store, .width = GROUP_WORDS};
+    enum weft_status status =
+        weft_row_merge_start(&merge, &groups->set_aside.items[--groups->set_aside.count], 1, error);
+    while (status == WEFT_OK && merge.row.cells) {
+        status = take_group(groups, merge.row) ? weft_row_merge_next(&merge, error)
+                                               : weft_fail_memory(error);
+    }
+    weft_row_merge_release(&merge);
+    return status;
 }

@@ -3,12 +3,13 @@
 #define WEFT_ANALYSIS_GROUPS_H
 
 #include "analysis/keys.h"
-#include "base/vector.h"
+#include "table/row_store.h"
 
 struct group {
     struct group *same_hash;
     struct weft_subject subject; /* without what is summed over */
     int64_t period_begin_ns;
+    int64_t repeat_count; /* of later periods that it stands for too */
     int64_t numbers[WEFT_GROUP_NUMBERS];
     struct weft_histogram *durations; /* or NULL */
 };
@@ -23,6 +24,11 @@ struct groups {
     struct arena arena;
     struct group spare; /* stands in once memory has run out */
     bool out_of_memory;
+    /* With a series, the groups are set aside in its store whenever they get many. */
+    struct series *series;
+    batch_places set_aside;
+    struct buffer batch;
+    struct weft_error *failure;
 };
 
 /* False when memory runs out. */
@@ -30,6 +36,17 @@ bool weft_groups_start(struct groups *groups, const struct weft_run *run, unsign
 void weft_groups_release(struct groups *groups);
 
 struct group *weft_groups_add(struct groups *groups, struct weft_subject subject);
+
+/* With a series: a group that stands for each of `count` whole periods from `begin_ns` on, and that
+ * is never found again. */
+struct group *weft_groups_add_repeated(struct groups *groups, const struct weft_subject *subject,
+                                       int64_t begin_ns, int64_t count);
+
+/* Puts the groups at hand in the order of time. */
+void weft_groups_sort(struct groups *groups);
+
+/* Replaces them with some that were set aside; WEFT_END if there are no more. */
+enum weft_status weft_groups_take_back(struct groups *groups, struct weft_error **error);
 
 static ALWAYS_INLINE size_t weft_groups_bucket(const struct groups *groups,
                                                const struct weft_subject *subject,
@@ -59,7 +76,7 @@ static ALWAYS_INLINE struct weft_subject weft_groups_narrow(const struct groups 
     };
 }
 
-/* Never NULL. A group lasts until the release. */
+/* Never NULL. With a series a group lasts until the next call, and else until the release. */
 static ALWAYS_INLINE struct group *
 weft_groups_find(struct groups *groups, const struct weft_subject *subject, int64_t time_ns)
 {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "table/series.h"
 
 enum weft_status weft_result_create(struct weft_result **result, struct weft_error **error)
 {
@@ -18,6 +19,7 @@ void weft_result_destroy(struct weft_result *result)
     for (size_t i = 0; i < result->tallies.by_number.count; i++) {
         weft_tally_destroy(result->tallies.by_number.items[i]->value);
     }
+    weft_series_destroy(result->owns_series ? result->series : NULL);
     weft_intern_release(&result->tallies);
     weft_intern_release(&result->settings);
     VECTOR_RELEASE(&result->warnings);
@@ -173,9 +175,44 @@ void weft_result_limit_rows(struct weft_result *result, size_t row_count)
     result->row_limit = row_count;
 }
 
+enum weft_status weft_result_use_steps(struct weft_result *result, struct weft_error **error)
+{
+    result->series = result->series ? result->series : weft_series_create();
+    result->owns_series = result->series;
+    return result->series ? WEFT_OK : weft_fail_memory(error);
+}
+
+enum weft_status weft_result_next_step(struct weft_result *result, bool *is_last,
+                                       struct weft_error **error)
+{
+    *is_last = true;
+    return result->series && result->series->tally
+               ? weft_series_step(result->series, is_last, error)
+               : WEFT_OK;
+}
+
+struct series *weft_result_series(struct weft_result *result, struct weft_tally *tally)
+{
+    struct series *series = result->series;
+    for (size_t i = 0; series && i < result->tallies.by_number.count; i++) {
+        const struct interned *entry = result->tallies.by_number.items[i];
+        if (entry->value == tally && result->owns_series && !series->tally) {
+            series->tally = tally;
+            series->name = entry->bytes;
+        }
+        if (entry->value == tally && series->tally && strcmp(entry->bytes, series->name) == 0) {
+            return series;
+        }
+    }
+    return NULL;
+}
+
 enum weft_status weft_result_check_whole(const struct weft_result *result,
                                          struct weft_error **error)
 {
+    if (result->owns_series) {
+        return weft_fail(error, WEFT_ERROR_USAGE, "a result in steps cannot be stored or merged");
+    }
     return result->row_limit == 0
                ? WEFT_OK
                : weft_fail(error, WEFT_ERROR_USAGE,

@@ -25,10 +25,16 @@ struct weft_result {
     struct intern_set settings; /* by name */
     VECTOR(const char *) warnings;
     VECTOR(struct weft_piece) pieces;
-    size_t row_limit; /* or 0 */
+    size_t row_limit;      /* or 0 */
+    struct series *series; /* or NULL; the result of a piece borrows that of the whole */
+    bool owns_series;
 };
 
-/* Refuses a result that has a limit. */
+/* Where the rows of that tally of the result go in its place, if it is the first to ask; or NULL.
+ */
+struct series *weft_result_series(struct weft_result *result, struct weft_tally *tally);
+
+/* Refuses a result that has a limit, or steps. */
 enum weft_status weft_result_check_whole(const struct weft_result *result,
                                          struct weft_error **error);
 

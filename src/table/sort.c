@@ -5,11 +5,6 @@
 #include "base/error.h"
 #include "table/table.h"
 
-struct sort_order {
-    const struct weft_table *table;
-    VECTOR(struct sort_key) keys;
-};
-
 static enum weft_status fail_unknown(const struct weft_table *table, const char *name,
                                      size_t length, struct weft_error **error)
 {
@@ -71,15 +66,15 @@ static enum weft_status parse_key(const struct weft_table *table, const char *te
     return WEFT_OK;
 }
 
-static enum weft_status parse_order(struct sort_order *order, const char *text,
-                                    struct weft_error **error)
+enum weft_status weft_table_parse_order(const struct weft_table *table, const char *text,
+                                        sort_keys *keys, struct weft_error **error)
 {
     do {
         text += strspn(text, " ");
         const size_t length = strcspn(text, ", ");
         struct sort_key key = {0};
-        TRY(parse_key(order->table, text, length, &key, error));
-        if (!VECTOR_PUSH(&order->keys, key)) {
+        TRY(parse_key(table, text, length, &key, error));
+        if (!VECTOR_PUSH(keys, key)) {
             return weft_fail_memory(error);
         }
         text += length + strspn(text + length, ", ");
@@ -90,12 +85,12 @@ static enum weft_status parse_order(struct sort_order *order, const char *text,
 enum weft_status weft_table_sort(struct weft_table *table, const char *order,
                                  struct weft_error **error)
 {
-    struct sort_order parsed = {.table = table};
-    enum weft_status status = parse_order(&parsed, order, error);
+    sort_keys keys = {0};
+    enum weft_status status = weft_table_parse_order(table, order, &keys, error);
     if (status == WEFT_OK &&
-        !weft_grid_sort(&table->cells, parsed.keys.items, parsed.keys.count, table->rows.items)) {
+        !weft_grid_sort(&table->cells, keys.items, keys.count, table->rows.items)) {
         status = weft_fail_memory(error);
     }
-    VECTOR_RELEASE(&parsed.keys);
+    VECTOR_RELEASE(&keys);
     return status;
 }

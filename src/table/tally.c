@@ -65,6 +65,21 @@ static void release_rows(struct weft_tally *tally)
     weft_intern_release(&tally->latest_texts);
 }
 
+/* What the tally held is now another's, or released. */
+static void forget_rows(struct weft_tally *tally)
+{
+    tally->keys = (struct grid){.width = tally->key_count};
+    tally->index = (struct row_index){0};
+    memset(tally->figures, 0, sizeof tally->figures);
+    tally->latest_texts = (struct intern_set){0};
+}
+
+void weft_tally_clear(struct weft_tally *tally)
+{
+    release_rows(tally);
+    forget_rows(tally);
+}
+
 void weft_tally_destroy(struct weft_tally *tally)
 {
     if (tally) {
@@ -173,10 +188,7 @@ static bool prune(struct weft_tally *tally)
         return false;
     }
     struct weft_tally crowded = *tally;
-    tally->keys = (struct grid){.width = tally->key_count};
-    tally->index = (struct row_index){0};
-    memset(tally->figures, 0, sizeof tally->figures);
-    tally->latest_texts = (struct intern_set){0};
+    forget_rows(tally);
     bool stored = true;
     for (size_t i = 0; stored && i < tally->keep; i++) {
         struct loose_row row;

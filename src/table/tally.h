@@ -42,6 +42,8 @@ enum weft_status weft_tally_absorb(struct weft_tally *tally, const struct loose_
                                    struct weft_error **error);
 void weft_tally_loosen(const struct weft_tally *tally, size_t number, struct loose_row *row);
 
+void weft_tally_clear(struct weft_tally *tally);
+
 bool weft_tally_has_shape(const struct weft_tally *tally, const struct weft_tally_column *columns,
                           size_t column_count, size_t keep);
 

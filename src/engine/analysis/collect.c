@@ -35,6 +35,7 @@ static enum weft_status collect_piece(void *context, size_t index, uint32_t work
     }
     struct weft_result *own = NULL;
     TRY(weft_result_create(&own, error));
+    own->series = collection->result->series;
     enum weft_status status = weft_pass_host(&request, own, error);
     if (status == WEFT_OK) {
         pthread_mutex_lock(&collection->lock);
