@@ -7,7 +7,7 @@
 #include "support/fuzz.h"
 
 enum {
-    MOST_CPUS = 64 /* each costs a temporary file */
+    MOST_CPUS = 64 /* each costs time to read back */
 };
 
 static enum weft_status drop_packet(void *context, uint32_t cpu, const void *bytes, size_t length,

@@ -1,6 +1,7 @@
 """Other commands, on a capture that was not converted first."""
 
 import os
+import random
 from collections import Counter
 
 import pytest
@@ -94,15 +95,35 @@ def test_only_wrapped_records_need_a_temporary_file_and_none_is_left(weft, saved
     assert "absent" in weft("count", wrapped, env=absent, status=1).stderr
 
 
-def test_a_long_capture_is_entered_anywhere(weft, convert, saved):
-    capture = Capture(cpus=2, names={CLASSIC + index: f"T{index}  " for index in range(6)})
-    switches = schedule(capture, 60000)
-    capture.block([], cpu=1, lost=25)
-    schedule(capture, 40000, first_tick=5000 * WRAP)
+def unruly(seed):
+    """CPUs that rename each other's threads, lose items, step back, and may lack anchors."""
+    dice = random.Random(seed)
+    capture = Capture(version=(10, 9, 5)[seed % 3], cpus=4, ring=256, bits=dice.choice([32, 64]))
+    anchor_chances, tick = [0.05, 0.002, 0], 5 * WRAP
+    for _ in range(400):
+        cpu, items = dice.randrange(3), []
+        lost = dice.choice([0] * 8 + [9])
+        while len(items) < 255:
+            tick += dice.randrange(-50, WRAP // 500)
+            one, other = CLASSIC + dice.randrange(9), CLASSIC + dice.randrange(9)
+            items += capture.anchor(tick) * (dice.random() < anchor_chances[(cpu + seed // 3) % 3])
+            items += dice.choice([switch(tick, one, other)] * 5 + [
+                [(tick, "USER_0", 1)],
+                [(tick, "THREAD_ID", one), *capture.name(tick, f"n{tick % 999:03}")]])
+        capture.block(items[:255 if lost else dice.randrange(200)], cpu, lost)
+    return capture
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_capture_is_entered_anywhere(weft, convert, saved, seed):
+    capture = unruly(seed)
     path, converted = saved(capture), convert(capture).folder
-    for time_ns, _, _ in switches[::len(switches) // 5] + switches[-1:]:
-        expected = weft("print", converted, "--begin", f"{time_ns}ns").stdout
-        assert weft("print", path, "--begin", f"{time_ns}ns").stdout == expected != ""
+    whole = weft("print", "--clock-seconds", converted).stdout
+    assert weft("print", "--clock-seconds", path).stdout == whole
+    lines = whole.splitlines()
+    for line in lines[::len(lines) // 4]:
+        begin = "--begin", line[1:line.index("]")].replace(".", "") + "ns"
+        assert weft("print", path, *begin).stdout == weft("print", converted, *begin).stdout != ""
 
 
 def test_a_capture_beside_its_conversion_counts_once(weft, convert, saved, lossy):

@@ -354,9 +354,9 @@ enum weft_status weft_rtems_timeline_lose(struct timeline *timeline, uint32_t cp
                                           struct weft_error **error)
 {
     struct timeline_cpu *state = &timeline->cpus[cpu];
-    struct item *last = state->held.count > 0 ? &state->held.items[state->held.count - 1] : NULL;
-    if (last && last->kind == ITEM_OVERFLOW) {
-        last->data += count;
+    const size_t held_count = state->held.count;
+    if (held_count > 0 && state->held.items[held_count - 1].kind == ITEM_OVERFLOW) {
+        state->held.items[held_count - 1].data += count;
         return WEFT_OK;
     }
     if (measure(state, WRAP_TICKS).count > 0) {
