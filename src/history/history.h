@@ -57,6 +57,9 @@ struct replay {
      * is nearer. */
     bool goes_on;
     bool needs_entries; /* starts before the entry of each call that ends in the window */
+    /* Earlier times, in order, whose slices the feed must be given first. */
+    const int64_t *moments_ns;
+    size_t moment_count;
     /* Its host and window are set by the replay. So are the state's own classes, in
      * `wanted_classes`, which may be NULL. */
     struct merge_request reading;
@@ -67,6 +70,11 @@ struct replay {
 /* A history may be replayed again, once it has hindsight. Handles stay the same. */
 enum weft_status weft_host_history_replay(struct history *history, const struct replay *replay,
                                           struct weft_error **error);
+
+/* Feeds exactly the window, with the events of several hosts in one order of time. The replay names
+ * its wanted classes and its feed. Each history may then go on alone, to tell the rest. */
+enum weft_status weft_host_histories_replay(struct history *const *histories, size_t count,
+                                            const struct replay *replay, struct weft_error **error);
 
 /* After a replay that told all: puts the state at the end of the trace, where threads have their
  * last names. */

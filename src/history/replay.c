@@ -53,8 +53,9 @@ static enum weft_status choose_slices(struct replayer *replayer, struct weft_err
         TRY(weft_host_history_seek(history, begin_ns, &replayer->reading.begin_ns, error));
     }
     replayer->reading.end_ns = replay->tells_all ? INT64_MAX : replay->window.end_ns;
-    const int64_t end_ns = MAXIMUM(replay->window.end_ns, replayer->reading.begin_ns + 1);
-    const size_t last = weft_history_borders_until(history, end_ns - 1);
+    const bool is_empty = replay->window.end_ns <= replayer->reading.begin_ns;
+    const size_t last = weft_history_borders_until(history, is_empty ? replayer->reading.begin_ns
+                                                                     : replay->window.end_ns - 1);
     if (replay->tells_all && last < history->index.borders.count) {
         const int64_t border_ns = history->index.borders.items[last].time_ns;
         TRY(weft_history_read_crossings(history, last, &replayer->crossings,
@@ -144,9 +145,27 @@ static enum weft_status replay_window(struct replayer *replayer, struct weft_err
     return replay->tells_all ? tell_the_rest(replayer, error) : WEFT_OK;
 }
 
+static enum weft_status replay_moments(struct history *history, const struct replay *replay,
+                                       struct weft_error **error)
+{
+    for (size_t i = 0; i < replay->moment_count; i++) {
+        const int64_t time_ns = replay->moments_ns[i];
+        const int64_t next_ns =
+            i + 1 < replay->moment_count ? replay->moments_ns[i + 1] : replay->window.begin_ns;
+        if (weft_history_borders_until(history, time_ns) !=
+            weft_history_borders_until(history, next_ns)) {
+            const struct replay slice = {
+                {time_ns, time_ns + 1}, .reading = replay->reading, replay->feed, replay->context};
+            TRY(weft_host_history_replay(history, &slice, error));
+        }
+    }
+    return WEFT_OK;
+}
+
 enum weft_status weft_host_history_replay(struct history *history, const struct replay *replay,
                                           struct weft_error **error)
 {
+    TRY(replay_moments(history, replay, error));
     struct replayer replayer = {history, replay, .stops_at_border = false};
     const enum weft_status status = replay_window(&replayer, error);
     weft_merge_close(replayer.merge);
@@ -154,4 +173,29 @@ enum weft_status weft_host_history_replay(struct history *history, const struct 
     weft_buffer_release(&replayer.crossings);
     free(replayer.own_classes);
     return status;
+}
+
+enum weft_status weft_host_histories_replay(struct history *const *histories, size_t count,
+                                            const struct replay *replay, struct weft_error **error)
+{
+    const struct weft_window window = replay->window;
+    const struct replay approach = {{window.begin_ns, window.begin_ns},
+                                    .reading.pool = replay->reading.pool};
+    for (size_t i = 0; i < count; i++) {
+        TRY(weft_host_history_replay(histories[i], &approach, error));
+        (void)weft_state_want_classes(histories[i]->state, (bool *)replay->reading.wanted_classes);
+        histories[i]->reached_ns = MAXIMUM(window.begin_ns, window.end_ns);
+    }
+    struct merge_request request = replay->reading;
+    request.window = &window;
+    struct merge *merge = NULL;
+    enum weft_status status =
+        count > 0 ? weft_merge_open(histories[0]->state->traces, &request, &merge, error)
+                  : WEFT_END;
+    struct event_run run = {0};
+    while (status == WEFT_OK && (status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
+        status = replay->feed(replay->context, merge, run, error);
+    }
+    weft_merge_close(merge);
+    return status == WEFT_END ? WEFT_OK : status;
 }

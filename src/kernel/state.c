@@ -114,9 +114,13 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
         weft_cpu_abandon_frames(state, cpu, 0);
     }
     for (size_t i = 0; i < state->threads.count; i++) {
-        weft_thread_abandon_call(state, state->threads.items[i]);
+        /* Its call stays open, for whoever asks. */
+        struct weft_thread *thread = state->threads.items[i];
+        const int64_t call_begin_ns = thread->call_begin_ns;
+        weft_thread_abandon_call(state, thread);
+        thread->call_begin_ns = call_begin_ns;
         if (!state->has_cut && !state->recording.is_partial) {
-            weft_wait_end_with_trace(state, state->threads.items[i]);
+            weft_wait_end_with_trace(state, thread);
         }
     }
     weft_requests_abandon(state);

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from kernel.simulation import Simulation
 from support.command import PROJECT
 from support.ctf2 import array, structure, unsigned, write_event, write_every_kind
 from support.kernel_trace import KernelTrace
@@ -271,3 +272,11 @@ def test_the_queries_of_the_manual_agree_with_the_command(weft, sql, export, unp
     assert sum(int(row["bytes"]) for row in sent) == sum(
         json.loads(line)["fields"]["len"] for line in weft(
             "print", "--format", "jsonl", "--filter", "net_dev_queue", pair).stdout.splitlines())
+
+
+@pytest.mark.parametrize("mode", ["user", "syscall", "unknown"])
+def test_a_filter_on_modes_selects_what_it_counts(weft, export, sql, tmp_path, mode):
+    trace = Simulation(tmp_path / "trace", 1, is_lossy=True).path
+    options = "--filter", f'state.mode == "{mode}"', trace
+    assert sql(export(*options), f"SELECT state_mode, count(*) AS n FROM {EVENTS} GROUP BY ALL") == [
+        {"state_mode": mode, "n": weft.json("count", *options)["events"]}]

@@ -5,7 +5,8 @@
 #include <weft/cursor.h>
 
 #include "export/parquet/activity.h"
-#include "history/intervals.h"
+#include "history/history.h"
+#include "history/lives.h"
 
 /* What the hosts share. Set the first group and zero the rest. */
 struct state_tables {
@@ -32,7 +33,10 @@ struct exported_host {
     const struct weft_host *host;
 
     struct weft_state *state;
-    struct intervals *intervals;
+    struct history history;
+    struct lives lives;
+    bool is_past_window;
+    VECTOR(struct weft_fact) late_facts; /* of threads, whose order would depend on the slices */
     VECTOR(struct known_thread) threads; /* by index, as far as asked for */
     const struct who *nobody;
     struct arena arena;
@@ -40,6 +44,9 @@ struct exported_host {
 
 enum weft_status weft_exported_host_open(struct exported_host *host,
                                          const struct weft_traces *traces);
+
+/* After the events of the window: adds the intervals that end later. */
+enum weft_status weft_exported_host_finish(struct exported_host *host);
 void weft_exported_host_release(struct exported_host *host);
 
 /* Fills the columns that every event has. */

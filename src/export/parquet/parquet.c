@@ -8,7 +8,6 @@
 #include "export/parquet/layout.h"
 #include "filter/filter.h"
 #include "kernel/machine.h"
-#include "trace/merge.h"
 #include "trace/reader.h"
 
 struct exporter {
@@ -21,8 +20,7 @@ struct exporter {
     struct intern_set names;      /* of events, each with its first layout */
     struct file_names file_names;
     bool *wanted_classes;
-    struct weft_window read_window;
-    struct merge *merge;
+    VECTOR(struct history *) histories;
     struct arena arena;
 };
 
@@ -60,13 +58,12 @@ static enum weft_status list_classes(struct exporter *exporter, struct weft_erro
     return WEFT_OK;
 }
 
-/* The state needs the events outside the window too. */
 static enum weft_status open_hosts(struct exporter *exporter, struct weft_error **error)
 {
     const struct weft_traces *traces = exporter->traces;
     for (size_t i = 0; i < traces->streams.count; i++) {
         if (is_selected(exporter, traces->streams.items[i]->trace->host)) {
-            TRY(weft_reader_check_window(traces->streams.items[i], &exporter->read_window, error));
+            TRY(weft_reader_check_window(traces->streams.items[i], &exporter->state.window, error));
         }
     }
     for (size_t i = 0; i < traces->hosts.count; i++) {
@@ -76,8 +73,8 @@ static enum weft_status open_hosts(struct exporter *exporter, struct weft_error 
         }
         *host = (struct exported_host){.shared = &exporter->state, .host = traces->hosts.items[i]};
         TRY(weft_exported_host_open(host, traces));
-        if (weft_state_want_classes(host->state, exporter->wanted_classes)) {
-            exporter->read_window = ALL_TIME;
+        if (!VECTOR_PUSH(&exporter->histories, &host->history)) {
+            return weft_fail_memory(error);
         }
     }
     return WEFT_OK;
@@ -106,9 +103,7 @@ static enum weft_status export_event(struct exporter *exporter, struct exported_
                                      const struct weft_event *event, struct weft_error **error)
 {
     struct class_layout *layout = &exporter->layouts[event->class_index];
-    const struct weft_window window = exporter->state.window;
-    if (!layout->name || event->time_ns < window.begin_ns ||
-        (event->time_ns >= window.end_ns && window.end_ns != INT64_MAX)) {
+    if (!layout->name) {
         return WEFT_OK;
     }
     struct weft_activity unusual;
@@ -132,29 +127,22 @@ static enum weft_status export_event(struct exporter *exporter, struct exported_
     return weft_parquet_end_row(&exporter->tables, layout->table, bytes, error);
 }
 
-static enum weft_status export_events(struct exporter *exporter, struct weft_error **error)
+static enum weft_status export_events(void *context, const struct merge *merge,
+                                      struct event_run run, struct weft_error **error)
 {
-    const struct merge_request request = {.host = exporter->selection->host,
-                                          .window = &exporter->read_window,
-                                          .wanted_classes = exporter->wanted_classes,
-                                          .pool = exporter->tables.pool};
-    TRY(weft_merge_open(exporter->traces, &request, &exporter->merge, error));
-    struct event_run run;
-    enum weft_status status = WEFT_OK;
-    while ((status = weft_merge_next(exporter->merge, &run, error)) == WEFT_OK) {
-        for (size_t i = 0; i < run.count; i++) {
-            const struct weft_event *event = run.events[i];
-            const struct weft_event *coming = run.events[MINIMUM(i + 4, run.count - 1)];
-            __builtin_prefetch(coming->view->bytes + coming->body_bits / 8);
-            struct exported_host *host =
-                &exporter->hosts[exporter->layouts[event->class_index].host_index];
-            weft_state_advance_inline(host->state, event->time_ns);
-            TRY(exporter->state.status);
-            TRY(export_event(exporter, host, event, error));
-            weft_state_apply_inline(host->state, event);
-        }
+    (void)merge;
+    struct exporter *exporter = context;
+    for (size_t i = 0; i < run.count; i++) {
+        const struct weft_event *event = run.events[i];
+        weft_event_run_prefetch(run, i);
+        struct exported_host *host =
+            &exporter->hosts[exporter->layouts[event->class_index].host_index];
+        weft_state_advance_inline(host->state, event->time_ns);
+        TRY(exporter->state.status);
+        TRY(export_event(exporter, host, event, error));
+        weft_state_apply_inline(host->state, event);
     }
-    return status == WEFT_END ? WEFT_OK : status;
+    return WEFT_OK;
 }
 
 static enum weft_status export_set(struct exporter *exporter, struct weft_error **error)
@@ -162,15 +150,19 @@ static enum weft_status export_set(struct exporter *exporter, struct weft_error 
     TRY(list_classes(exporter, error));
     TRY(weft_state_tables_add(&exporter->state));
     TRY(open_hosts(exporter, error));
-    TRY(export_events(exporter, error));
+    const struct replay replay = {
+        .window = exporter->state.window,
+        .reading = {.host = exporter->selection->host,
+                    .wanted_classes = exporter->wanted_classes,
+                    .pool = exporter->tables.pool},
+        .feed = export_events,
+        .context = exporter,
+    };
+    TRY(weft_host_histories_replay(exporter->histories.items, exporter->histories.count, &replay,
+                                   error));
     for (size_t i = 0; i < exporter->traces->hosts.count; i++) {
-        TRY(exporter->hosts[i].state ? weft_state_finish(exporter->hosts[i].state, error)
-                                     : WEFT_OK);
-        if (exporter->hosts[i].state) {
-            weft_intervals_finish(exporter->hosts[i].intervals);
-        }
+        TRY(exporter->hosts[i].state ? weft_exported_host_finish(&exporter->hosts[i]) : WEFT_OK);
     }
-    TRY(exporter->state.status);
     return weft_parquet_finish(&exporter->tables, error);
 }
 
@@ -187,7 +179,6 @@ enum weft_status weft_parquet_write(const struct conversion_request *request, co
                    .output_name = request->options->path,
                    .pool = weft_pool_create(traces->options.threads)},
         .state = {&exporter.tables, window, selection->filter, .error = error},
-        .read_window = window,
     };
     struct arena *arena = &exporter.arena;
     exporter.hosts = weft_arena_array(arena, traces->hosts.count, sizeof *exporter.hosts);
@@ -198,7 +189,7 @@ enum weft_status weft_parquet_write(const struct conversion_request *request, co
             ? export_set(&exporter, error)
             : weft_fail_memory(error);
 
-    weft_merge_close(exporter.merge);
+    VECTOR_RELEASE(&exporter.histories);
     weft_parquet_release(&exporter.tables);
     weft_pool_destroy(exporter.tables.pool);
     for (size_t i = 0; exporter.hosts && i < traces->hosts.count; i++) {

@@ -104,32 +104,6 @@ static enum weft_status sort_classes(struct host_export *exporter, struct intern
     return WEFT_OK;
 }
 
-static void note_entry(void *context, const struct weft_activity *activity)
-{
-    ((struct host_export *)context)->call.activity = *activity;
-}
-
-static void note_exit(void *context, const struct weft_fact *call)
-{
-    ((struct host_export *)context)->call = *call;
-}
-
-enum weft_status weft_events_start(struct host_export *exporter, struct weft_error **error)
-{
-    exporter->classes = calloc(exporter->class_range.count + 1, sizeof *exporter->classes);
-    if (!exporter->classes) {
-        return weft_fail_memory(error);
-    }
-    struct intern_set names = {0};
-    const enum weft_status status =
-        exporter->class_range.count > 0 ? sort_classes(exporter, &names, error) : WEFT_OK;
-    weft_intern_release(&names);
-    TRY(status);
-    const struct state_observer observer = {exporter, .syscall_entry = note_entry,
-                                            .syscall_exit = note_exit};
-    return weft_state_observe(exporter->state, &observer, error);
-}
-
 static bool is_inside(const struct host_export *exporter, int64_t time_ns)
 {
     return time_ns >= exporter->window.begin_ns && time_ns < exporter->window.end_ns;
@@ -200,7 +174,8 @@ static enum weft_status enter_call(struct host_export *exporter, const struct we
                                    struct exported_thread *exported, struct weft_error **error)
 {
     abandon_entry(exporter, exporter->call.activity.thread, exported);
-    if (event->time_ns >= exporter->window.end_ns) {
+    /* Before the window, only the entry of a call that is known to reach it. */
+    if (event->time_ns < exporter->window.begin_ns && event->time_ns != exported->entry_ns) {
         return WEFT_OK;
     }
     exported->call = exporter->call.activity.submode;
@@ -219,15 +194,10 @@ static enum weft_status leave_call(struct host_export *exporter, const struct we
         return write_instant(exporter, event, &call->activity, error);
     }
     enum weft_status status = WEFT_OK;
-    if ((exported->is_entry_kept || exporter->is_event_kept) &&
-        event->time_ns >= exporter->window.begin_ns) {
-        const struct track_event end = {write_entry(exporter, call->activity.thread, SLICE_BEGIN),
-                                        exporter->window.end_ns, SLICE_END, NULL, NULL};
-        if (is_inside(exporter, event->time_ns)) {
-            status = write_event(exporter, event, end, error);
-        } else {
-            weft_sequence_write(&exporter->sequence, end);
-        }
+    if (exported->is_entry_kept || exporter->is_event_kept) {
+        const uint64_t track = write_entry(exporter, call->activity.thread, SLICE_BEGIN);
+        status = write_event(exporter, event,
+                             (struct track_event){.track = track, .type = SLICE_END}, error);
     }
     exported->call = NULL;
     return status;
@@ -309,6 +279,45 @@ enum weft_status weft_events_write(struct host_export *exporter, const struct we
                                                 : leave_call(exporter, event, caller, error);
 }
 
+static void take_call(void *context, const struct weft_fact *call)
+{
+    struct host_export *exporter = context;
+    const struct weft_thread *thread = call->activity.thread;
+    if (call->end_ns < exporter->window.end_ns) {
+        exporter->call = call->end_ns != WEFT_TIME_UNKNOWN ? *call : exporter->call;
+        return;
+    }
+    /* It outlasts the window, so its exit may never be read. */
+    struct exported_thread *exported = thread && thread->index < exporter->threads.count
+                                           ? &exporter->threads.items[thread->index]
+                                           : NULL;
+    if (call->kind == WEFT_FACT_SYSCALL && exported && exported->call &&
+        exported->entry_ns == call->begin_ns) {
+        if (exported->is_entry_kept || exporter->is_event_kept) {
+            const uint64_t track = write_entry(exporter, thread, SLICE_BEGIN);
+            weft_sequence_write(
+                &exporter->sequence,
+                (struct track_event){track, exporter->window.end_ns, SLICE_END, NULL, NULL});
+        }
+        exported->call = NULL;
+    }
+}
+
+enum weft_status weft_events_start(struct host_export *exporter, struct weft_error **error)
+{
+    exporter->classes = calloc(exporter->class_range.count + 1, sizeof *exporter->classes);
+    if (!exporter->classes) {
+        return weft_fail_memory(error);
+    }
+    struct intern_set names = {0};
+    const enum weft_status status =
+        exporter->class_range.count > 0 ? sort_classes(exporter, &names, error) : WEFT_OK;
+    weft_intern_release(&names);
+    TRY(status);
+    return weft_state_subscribe(exporter->state, FACT_CALL_ENTRY | WEFT_FACT_SYSCALL, take_call,
+                                exporter, error);
+}
+
 /* A call that outlasts the trace has a beginning and no end, which Perfetto shows as such. */
 void weft_events_finish(struct host_export *exporter)
 {
@@ -316,8 +325,9 @@ void weft_events_finish(struct host_export *exporter)
         struct exported_thread *exported = &exporter->threads.items[i];
         const struct weft_thread *thread = weft_state_thread_at(exporter->state, i);
         const enum weft_thread_status status = weft_state_thread_status(exporter->state, thread);
-        if (exported->call && exported->is_entry_kept && thread->submode == exported->call &&
-            status != WEFT_THREAD_DEAD && status != WEFT_THREAD_UNKNOWN &&
+        if (exported->call && exported->is_entry_kept &&
+            thread->call_begin_ns == exported->entry_ns && status != WEFT_THREAD_DEAD &&
+            status != WEFT_THREAD_UNKNOWN &&
             exporter->window.begin_ns <= weft_state_recording(exporter->state)->span.end_ns) {
             (void)write_entry(exporter, thread, SLICE_BEGIN);
         } else {

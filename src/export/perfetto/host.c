@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "filter/filter.h"
-#include "trace/merge.h"
+#include "kernel/machine.h"
 
 enum {
     DRAIN_BYTES = 1 << 18
@@ -17,7 +17,8 @@ struct exported_thread *weft_export_thread(struct host_export *exporter,
                                            const struct weft_thread *thread)
 {
     while (exporter->threads.count <= thread->index) {
-        if (!VECTOR_PUSH(&exporter->threads, (struct exported_thread){0})) {
+        if (!VECTOR_PUSH(&exporter->threads,
+                         (struct exported_thread){.entry_ns = WEFT_TIME_UNKNOWN})) {
             exporter->sequence.out->failed = true;
             return NULL;
         }
@@ -31,7 +32,7 @@ struct exported_cpu *weft_export_cpu(struct host_export *exporter, int32_t numbe
         return NULL;
     }
     while (exporter->cpus.count <= (size_t)number) {
-        if (!VECTOR_PUSH(&exporter->cpus, (struct exported_cpu){0})) {
+        if (!VECTOR_PUSH(&exporter->cpus, (struct exported_cpu){.priority = NORMAL_PRIORITY})) {
             exporter->sequence.out->failed = true;
             return NULL;
         }
@@ -47,7 +48,7 @@ static uint32_t narrow_id(int64_t id)
 
 uint32_t weft_export_tid(const struct host_export *exporter, const struct weft_thread *thread)
 {
-    return thread ? narrow_id(weft_intervals_final_thread(exporter->intervals, thread)->tid) : 0;
+    return thread ? narrow_id(weft_state_final_thread(exporter->state, thread)->tid) : 0;
 }
 
 uint64_t weft_export_thread_track(struct host_export *exporter, const struct weft_thread *thread,
@@ -57,7 +58,7 @@ uint64_t weft_export_thread_track(struct host_export *exporter, const struct wef
     if (!exported || exported->track != 0) {
         return exported ? exported->track : 0;
     }
-    const struct weft_thread *final = weft_intervals_final_thread(exporter->intervals, thread);
+    const struct weft_thread *final = weft_state_final_thread(exporter->state, thread);
     const uint32_t pid = narrow_id(final->pid > 0 ? final->pid : final->tid);
     if (!weft_map_get(&exporter->processes, pid)) {
         exporter->sequence.out->failed |= !weft_map_put(&exporter->processes, pid, exporter);
@@ -114,61 +115,113 @@ static enum weft_status take_event(struct host_export *exporter, const struct we
                                 : "Perfetto cannot show a time before the clock's origin; move the "
                                   "clock with --clock-offset");
     }
-    weft_state_advance(exporter->state, event->time_ns);
+    const struct exported_class *exported =
+        &exporter->classes[event->class_index - exporter->class_range.first];
+    const bool is_late = event->time_ns >= exporter->window.end_ns;
+    const bool is_inside = !is_late && event->time_ns >= exporter->window.begin_ns;
+    const bool is_written = is_inside || (!is_late && exported->form == FORM_SYSCALL_ENTRY);
+    weft_state_advance_inline(exporter->state, event->time_ns);
+    if (!is_written && exported->form != FORM_SWITCH && !(is_late && exporter->filter)) {
+        weft_state_apply_inline(exporter->state, event);
+        return WEFT_OK;
+    }
     const struct weft_activity activity = weft_state_activity(exporter->state, event);
     exporter->is_event_kept = is_kept(exporter, event, &activity);
     exporter->call.activity.submode = NULL;
-    const struct exported_class *exported =
-        &exporter->classes[event->class_index - exporter->class_range.first];
-    exporter->is_irq_unhandled = weft_event_integer(event, exported->irq_result, 1) == 0;
-    weft_state_apply(exporter->state, event);
+    exporter->is_irq_unhandled =
+        is_inside && weft_event_integer(event, exported->irq_result, 1) == 0;
+    weft_state_apply_inline(exporter->state, event);
     if (exported->form == FORM_SWITCH) {
         weft_schedule_note_switch(exporter, event, exported);
     }
-    const enum weft_status status = weft_events_write(exporter, event, &activity, error);
-    exporter->is_event_kept = false;
+    const enum weft_status status =
+        is_written ? weft_events_write(exporter, event, &activity, error) : WEFT_OK;
+    exporter->is_event_kept = exporter->is_irq_unhandled = false;
     return status;
 }
 
-static enum weft_status take_events(struct host_export *exporter, struct merge *merge,
-                                    struct weft_output *output, struct weft_error **error)
+static enum weft_status take_events(void *context, const struct merge *merge, struct event_run run,
+                                    struct weft_error **error)
 {
-    struct event_run run = {0};
-    enum weft_status status = WEFT_OK;
-    while ((status = weft_merge_next(merge, &run, error)) == WEFT_OK) {
-        for (size_t i = 0; i < run.count; i++) {
-            TRY(take_event(exporter, run.events[i], error));
-            TRY(weft_export_drain(exporter->sequence.out, DRAIN_BYTES, output, error));
-        }
-        TRY(weft_state_check(exporter->state, error));
+    (void)merge;
+    struct host_export *exporter = context;
+    for (size_t i = 0; i < run.count; i++) {
+        TRY(take_event(exporter, run.events[i], error));
+        TRY(weft_export_drain(exporter->sequence.out, DRAIN_BYTES, exporter->output, error));
     }
-    return status == WEFT_END ? WEFT_OK : status;
+    return WEFT_OK;
 }
 
-static enum weft_status read_events(struct host_export *exporter, struct weft_output *output,
-                                    struct weft_error **error)
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+/* The arguments of a call and the priority of a run are only in the event that began it. */
+static enum weft_status find_moments(struct host_export *exporter, struct pool *pool,
+                                     struct weft_error **error)
+{
+    const struct weft_state *state = exporter->state;
+    const int64_t begin_ns = exporter->window.begin_ns;
+    const struct replay approach = {{begin_ns, begin_ns}, .reading.pool = pool};
+    TRY(weft_host_history_replay(&exporter->history, &approach, error));
+    bool fits = true;
+    for (size_t i = 0; fits && i < weft_state_thread_count(state); i++) {
+        const struct weft_thread *thread = weft_state_thread_at(state, i);
+        if (thread->call_begin_ns != WEFT_TIME_UNKNOWN) {
+            struct exported_thread *exported = weft_export_thread(exporter, thread);
+            fits = exported &&
+                   VECTOR_PUSH(&exporter->moments_ns, exported->entry_ns = thread->call_begin_ns);
+        }
+    }
+    for (size_t i = 0; fits && i < weft_state_cpu_count(state); i++) {
+        const struct cpu *cpu = weft_state_known_cpu(state, weft_state_cpu_at(state, i));
+        fits = !cpu->thread || cpu->thread->is_idle ||
+               VECTOR_PUSH(&exporter->moments_ns, cpu->run_begin_ns);
+    }
+    VECTOR_SORT(&exporter->moments_ns, compare_times);
+    return fits ? WEFT_OK : weft_fail_memory(error);
+}
+
+static enum weft_status replay_window(struct host_export *exporter, struct merge_request reading,
+                                      struct weft_error **error)
+{
+    TRY(weft_host_history_open(&exporter->history, exporter->state, error));
+    TRY(weft_host_history_gain_hindsight(&exporter->history, reading.pool, error));
+    TRY(find_moments(exporter, reading.pool, error));
+    TRY(weft_events_start(exporter, error));
+    TRY(weft_schedule_subscribe(exporter, error));
+    struct replay replay = {exporter->window, .tells_all = true, .reading = reading, take_events,
+                            exporter};
+    const struct recording *recording = weft_state_recording(exporter->state);
+    if (recording->is_partial) {
+        replay.window.begin_ns = INT64_MIN; /* its runs do not begin with switches */
+    } else {
+        replay.moments_ns = exporter->moments_ns.items;
+        replay.moment_count = exporter->moments_ns.count;
+    }
+    /* A switch at the very end says how its thread left, and a filter may keep what is open there
+     * by the event that ends it. */
+    if (replay.window.end_ns <= recording->span.end_ns && replay.window.end_ns < INT64_MAX) {
+        replay.window.end_ns = exporter->filter ? INT64_MAX : replay.window.end_ns + 1;
+    }
+    TRY(weft_host_history_replay(&exporter->history, &replay, error));
+    return weft_host_history_conclude(&exporter->history, error);
+}
+
+static enum weft_status read_events(struct host_export *exporter, struct weft_error **error)
 {
     const struct weft_traces *traces = exporter->traces;
     bool *wanted = calloc(traces->class_count + 1, sizeof *wanted);
+    for (size_t i = 0; wanted && i < exporter->class_range.count; i++) {
+        const size_t index = exporter->class_range.first + i;
+        wanted[index] = weft_filter_verdict(exporter->filter, index) != FILTER_NEVER;
+    }
     struct pool *pool = weft_pool_create(traces->options.threads);
-    struct merge *merge = NULL;
-    enum weft_status status = wanted && pool ? WEFT_OK : weft_fail_memory(error);
-    if (status == WEFT_OK) {
-        for (size_t i = 0; i < exporter->class_range.count; i++) {
-            const size_t index = exporter->class_range.first + i;
-            wanted[index] = weft_filter_verdict(exporter->filter, index) != FILTER_NEVER;
-        }
-        const bool has_state = weft_state_want_classes(exporter->state, wanted);
-        const struct merge_request request = {.host = exporter->sequence.host,
-                                              .window = has_state ? NULL : &exporter->window,
-                                              .wanted_classes = wanted,
-                                              .pool = traces->options.threads > 1 ? pool : NULL};
-        status = weft_merge_open(traces, &request, &merge, error);
-    }
-    if (status == WEFT_OK) {
-        status = take_events(exporter, merge, output, error);
-    }
-    weft_merge_close(merge);
+    const struct merge_request reading = {.wanted_classes = wanted,
+                                          .pool = traces->options.threads > 1 ? pool : NULL};
+    const enum weft_status status =
+        wanted && pool ? replay_window(exporter, reading, error) : weft_fail_memory(error);
     weft_pool_destroy(pool);
     free(wanted);
     return status;
@@ -202,18 +255,13 @@ static void write_losses(struct host_export *exporter, const struct weft_trace *
     }
 }
 
-static enum weft_status write_host(struct host_export *exporter, struct weft_output *output,
-                                   struct weft_error **error)
+static enum weft_status write_host(struct host_export *exporter, struct weft_error **error)
 {
     const struct weft_traces *traces = exporter->traces;
     const struct weft_host *host = exporter->sequence.host;
     weft_sequence_start(&exporter->sequence);
-    TRY(weft_state_create(traces, host, TOPIC_CAUSES, &exporter->state, error));
-    TRY(weft_events_start(exporter, error));
-    TRY(weft_schedule_start(exporter, error));
-    TRY(read_events(exporter, output, error));
-    TRY(weft_state_finish(exporter->state, error));
-    weft_intervals_finish(exporter->intervals);
+    TRY(weft_state_create(traces, host, TOPIC_CAUSES | TOPIC_CONTEXTS, &exporter->state, error));
+    TRY(read_events(exporter, error));
     weft_events_finish(exporter);
     weft_schedule_finish(exporter);
     for (size_t i = 0; i < traces->traces.count; i++) {
@@ -221,7 +269,7 @@ static enum weft_status write_host(struct host_export *exporter, struct weft_out
             write_losses(exporter, traces->traces.items[i]);
         }
     }
-    return weft_export_drain(exporter->sequence.out, DRAIN_BYTES, output, error);
+    return weft_export_drain(exporter->sequence.out, DRAIN_BYTES, exporter->output, error);
 }
 
 static void release(struct host_export *exporter)
@@ -241,7 +289,8 @@ static void release(struct host_export *exporter)
     weft_holes_release(&exporter->holes);
     weft_buffer_release(&exporter->annotations);
     weft_sequence_release(&exporter->sequence);
-    weft_intervals_destroy(exporter->intervals);
+    VECTOR_RELEASE(&exporter->moments_ns);
+    weft_host_history_close(&exporter->history);
     weft_state_destroy(exporter->state);
 }
 
@@ -251,12 +300,13 @@ enum weft_status weft_export_host(const struct weft_traces *traces,
 {
     struct host_export exporter = {
         .traces = traces,
+        .output = output,
         .filter = selection->filter,
         .window = selection->window ? *selection->window : ALL_TIME,
         .sequence = {.out = out, .host = selection->host},
         .class_range = weft_host_classes(traces, selection->host),
     };
-    const enum weft_status status = write_host(&exporter, output, error);
+    const enum weft_status status = write_host(&exporter, error);
     release(&exporter);
     return status;
 }

@@ -7,12 +7,16 @@
 
 #include "analysis/spans/holes.h"
 #include "export/perfetto/sequence.h"
-#include "history/intervals.h"
+#include "history/history.h"
+
+enum {
+    NORMAL_PRIORITY = 120
+};
 
 enum class_form {
     FORM_INSTANT,
     FORM_SWITCH,
-    FORM_STATE, /* the state's observers write what it stands for */
+    FORM_STATE, /* a fact says what it stands for */
     FORM_SYSCALL_ENTRY,
     FORM_SYSCALL_EXIT,
     FORM_SPAN_BEGIN,
@@ -29,7 +33,7 @@ struct exported_class {
 
 struct exported_thread {
     uint64_t track; /* 0 until it is described */
-    /* The system call that it has entered, which is written once its fate is known. */
+    /* The system call that it has entered, which is written once its end is known. */
     const struct weft_submode *call;
     const char *entry_name;
     int64_t entry_ns;
@@ -50,8 +54,10 @@ struct exported_cpu {
     int64_t shown_until_ns;
     uint32_t shown_state; /* in which it left */
     bool is_state_due;    /* once the event at hand has been applied */
-    int32_t priority;     /* of the current run */
-    bool is_switch_kept;  /* that began it */
+    /* Of the last switch. */
+    int64_t switch_ns;
+    int32_t priority;
+    bool is_switch_kept;
 };
 
 /* The spans of one name on one thread. */
@@ -68,7 +74,10 @@ struct host_export {
     struct weft_window window;
     struct sequence sequence;
     struct weft_state *state;
-    struct intervals *intervals;
+    struct history history;
+    struct weft_output *output;
+    VECTOR(int64_t)
+    moments_ns; /* at which the runs and calls began that are open as the window begins */
 
     struct class_range class_range;
     struct exported_class *classes;
@@ -114,7 +123,7 @@ static inline struct weft_window weft_export_clip(const struct host_export *expo
 }
 
 /* schedule.c: switches, wakes, forks and interrupts, as ftrace events. */
-enum weft_status weft_schedule_start(struct host_export *exporter, struct weft_error **error);
+enum weft_status weft_schedule_subscribe(struct host_export *exporter, struct weft_error **error);
 void weft_schedule_note_switch(struct host_export *exporter, const struct weft_event *event,
                                const struct exported_class *exported);
 void weft_schedule_finish(struct host_export *exporter);

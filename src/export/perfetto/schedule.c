@@ -10,7 +10,6 @@
 
 enum {
     BUNDLE_BYTES = 1 << 13,
-    NORMAL_PRIORITY = 120,
     CLONES_THREAD = 0x10000,
     IN_HARD_IRQ = 0x08,
     IN_SOFTIRQ = 0x10,
@@ -77,7 +76,7 @@ static void close_record(struct host_export *exporter, const struct record *reco
 
 static const char *name_of(const struct host_export *exporter, const struct weft_thread *thread)
 {
-    return thread ? weft_intervals_final_thread(exporter->intervals, thread)->name : "swapper";
+    return thread ? weft_state_final_thread(exporter->state, thread)->name : "swapper";
 }
 
 static void put_occupant(const struct host_export *exporter, struct buffer *bundle,
@@ -126,21 +125,24 @@ static void write_unknown(struct host_export *exporter, int32_t cpu, struct weft
 }
 
 /* The switch to a thread is written when its run has ended and proved sound. */
-static void note_run(void *context, int32_t number, const struct weft_thread *thread,
-                     int64_t begin_ns, int64_t end_ns)
+static void note_run(struct host_export *exporter, const struct weft_fact *run)
 {
-    struct host_export *exporter = context;
-    const struct weft_window span = weft_export_clip(exporter, begin_ns, end_ns);
+    const int32_t number = run->activity.cpu;
+    const struct weft_thread *thread = run->activity.thread;
+    const struct weft_window span = weft_export_clip(exporter, run->begin_ns, run->end_ns);
     struct exported_cpu *cpu = weft_export_cpu(exporter, number);
     if (!cpu || span.begin_ns >= span.end_ns ||
         !weft_state_recording(exporter->state)->has_switches) {
         return;
     }
-    const struct weft_activity activity = {number, thread, thread ? thread->submode : NULL};
+    if (cpu->switch_ns != run->begin_ns && !weft_state_recording(exporter->state)->is_partial) {
+        cpu->priority = NORMAL_PRIORITY;
+        cpu->is_switch_kept = false;
+    }
     if (!thread) {
         write_unknown(exporter, number, span);
-    } else if (thread->is_idle ||
-               !keeps_time(exporter, &activity, cpu->is_switch_kept || exporter->is_event_kept)) {
+    } else if (thread->is_idle || !keeps_time(exporter, &run->activity,
+                                              cpu->is_switch_kept || exporter->is_event_kept)) {
         thread = NULL;
     } else {
         (void)weft_export_thread_track(exporter, thread, span.begin_ns);
@@ -149,7 +151,7 @@ static void note_run(void *context, int32_t number, const struct weft_thread *th
         write_switch(exporter, number, span.begin_ns, (struct occupant){thread, cpu->priority});
     }
     cpu->shown_until_ns = span.end_ns;
-    cpu->is_state_due = thread && span.end_ns == end_ns;
+    cpu->is_state_due = thread && span.end_ns == run->end_ns;
 }
 
 static enum reported_state state_of(const struct weft_thread *thread)
@@ -175,6 +177,7 @@ void weft_schedule_note_switch(struct host_export *exporter, const struct weft_e
         cpu->shown_state = state_of(cpu->shown.thread);
     }
     cpu->is_state_due = false;
+    cpu->switch_ns = event->time_ns;
     cpu->is_switch_kept = exporter->is_event_kept;
     cpu->priority = exported->priority ? (int16_t)weft_event_integer(event, exported->priority, 0) +
                                              exported->priority_offset
@@ -182,22 +185,24 @@ void weft_schedule_note_switch(struct host_export *exporter, const struct weft_e
 }
 
 /* Perfetto ignores a wake before its thread has left the CPU, so it gets the one that counts. */
-static void note_thread(void *context, const struct wait *wait)
+static void note_wait(struct host_export *exporter, const struct weft_fact *wait)
 {
-    struct host_export *exporter = context;
-    const struct weft_cause *waker = wait->waker;
-    const struct weft_activity activity = {wait->next_cpu, wait->thread, wait->submode};
+    const struct weft_thread *thread = wait->activity.thread;
+    const struct weft_cause *waker = wait->cause;
+    const struct weft_activity activity = {wait->next_cpu, thread, wait->activity.submode};
     const struct weft_window span = weft_export_clip(exporter, wait->begin_ns, wait->end_ns);
-    if (wait->status != WEFT_THREAD_WOKEN || !waker || span.begin_ns != wait->begin_ns ||
-        span.begin_ns >= span.end_ns || !keeps_time(exporter, &activity, exporter->is_event_kept)) {
+    if (wait->status != WEFT_THREAD_WOKEN || !waker ||
+        wait->begin_ns < weft_state_recording(exporter->state)->span.begin_ns ||
+        span.begin_ns != wait->begin_ns || span.begin_ns >= span.end_ns ||
+        !keeps_time(exporter, &activity, exporter->is_event_kept)) {
         return;
     }
-    (void)weft_export_thread_track(exporter, wait->thread, wait->begin_ns);
+    (void)weft_export_thread_track(exporter, thread, wait->begin_ns);
     struct record record;
     if (open_record(exporter, (struct weft_activity){waker->cpu, waker->thread, waker->interrupt},
                     wait->begin_ns, FTRACE_SCHED_WAKING, &record)) {
-        weft_perfetto_put_name(record.bundle, SCHED_WAKING_COMM, name_of(exporter, wait->thread));
-        wire_number(record.bundle, SCHED_WAKING_PID, weft_export_tid(exporter, wait->thread));
+        weft_perfetto_put_name(record.bundle, SCHED_WAKING_COMM, name_of(exporter, thread));
+        wire_number(record.bundle, SCHED_WAKING_PID, weft_export_tid(exporter, thread));
         if (wait->next_cpu >= 0) {
             wire_number(record.bundle, SCHED_WAKING_TARGET_CPU, (uint64_t)wait->next_cpu);
         }
@@ -206,13 +211,15 @@ static void note_thread(void *context, const struct wait *wait)
 }
 
 /* This also tells Perfetto that a tid has passed to another thread. */
-static void note_fork(void *context, const struct weft_thread *child)
+static void note_fork(struct host_export *exporter, const struct weft_fact *fact)
 {
-    struct host_export *exporter = context;
-    const struct weft_thread *parent = child->parent;
+    if (fact->begin_ns < exporter->window.begin_ns || fact->begin_ns >= exporter->window.end_ns) {
+        return;
+    }
+    const struct weft_thread *child = fact->activity.thread;
+    const struct weft_thread *parent = fact->peer;
     struct record record;
-    if (parent && exporter->is_event_kept && child->birth_ns >= exporter->window.begin_ns &&
-        child->birth_ns < exporter->window.end_ns &&
+    if (parent && exporter->is_event_kept &&
         open_record(exporter, (struct weft_activity){parent->cpu, parent, NULL}, child->birth_ns,
                     FTRACE_TASK_NEWTASK, &record)) {
         wire_number(record.bundle, NEWTASK_PID, weft_export_tid(exporter, child));
@@ -224,14 +231,15 @@ static void note_fork(void *context, const struct weft_thread *child)
     (void)weft_map_remove(&exporter->processes, weft_export_tid(exporter, child));
 }
 
-static void note_interrupt(void *context, const struct weft_fact *call)
+static void note_interrupt(struct host_export *exporter, const struct weft_fact *call)
 {
-    struct host_export *exporter = context;
     const struct weft_submode *interrupt = call->activity.submode;
     const struct weft_activity interrupted = {call->activity.cpu, call->activity.thread, NULL};
-    const struct weft_window span = weft_export_clip(exporter, call->begin_ns, call->end_ns);
-    if (call->begin_ns == WEFT_TIME_UNKNOWN || call->begin_ns >= exporter->window.end_ns ||
-        span.begin_ns > span.end_ns ||
+    const struct weft_window span = weft_export_clip(
+        exporter, MAXIMUM(call->begin_ns, weft_state_recording(exporter->state)->span.begin_ns),
+        call->end_ns);
+    if (call->begin_ns == WEFT_TIME_UNKNOWN || call->end_ns == WEFT_TIME_UNKNOWN ||
+        call->begin_ns >= exporter->window.end_ns || span.begin_ns > span.end_ns ||
         !keeps_time(exporter, &call->activity, exporter->is_event_kept)) {
         return;
     }
@@ -256,19 +264,24 @@ static void note_interrupt(void *context, const struct weft_fact *call)
     }
 }
 
-enum weft_status weft_schedule_start(struct host_export *exporter, struct weft_error **error)
+static void take_fact(void *exporter, const struct weft_fact *fact)
 {
-    const struct interval_sink sink = {exporter, .run = note_run, .thread = note_thread};
-    const struct state_observer observer = {exporter, .interrupt_exit = note_interrupt,
-                                            .fork = note_fork};
-    for (size_t i = 0; i < weft_state_cpu_count(exporter->state); i++) {
-        struct exported_cpu *cpu = weft_export_cpu(exporter, weft_state_cpu_at(exporter->state, i));
-        if (cpu) {
-            cpu->priority = NORMAL_PRIORITY;
-        }
+    if (fact->kind == WEFT_FACT_RUN) {
+        note_run(exporter, fact);
+    } else if (fact->kind == WEFT_FACT_WAIT) {
+        note_wait(exporter, fact);
+    } else if (fact->kind == WEFT_FACT_INTERRUPT) {
+        note_interrupt(exporter, fact);
+    } else {
+        note_fork(exporter, fact);
     }
-    TRY(weft_intervals_create(exporter->state, &sink, NULL, &exporter->intervals, error));
-    return weft_state_observe(exporter->state, &observer, error);
+}
+
+enum weft_status weft_schedule_subscribe(struct host_export *exporter, struct weft_error **error)
+{
+    return weft_state_subscribe(
+        exporter->state, WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_INTERRUPT | WEFT_FACT_THREAD,
+        take_fact, exporter, error);
 }
 
 void weft_schedule_finish(struct host_export *exporter)
