@@ -8,14 +8,14 @@
 #include <weft/analysis.h>
 #include <weft/sync.h>
 
-/* What threads did and who woke them. It reads a host once, when a path first reaches it. */
+/* What threads did and who woke them. It reads of a host what paths need, as they reach it. */
 struct weft_history;
 struct weft_path;
 
 /* What these point to must outlive the history, apart from the window. */
 struct weft_history_options {
     size_t size;
-    /* Paths must lie inside it. NULL is all time, and then memory grows with the switches. */
+    /* Paths must lie inside it. NULL is all time. */
     const struct weft_window *window;
     /* The packets, on the clocks that the traces have now. If NULL, the history finds them. */
     const struct weft_sync *messages;

@@ -11,6 +11,6 @@ library_sources += files(
   'hidden.c',
   'output.c',
   'packed.c',
-  'scratch.c',
+  'scratch.c', 'spill.c',
   'socket.c',
 )

@@ -152,6 +152,13 @@ const struct role *weft_role_of(const char *class_name, const char **rest)
     return role_of_any_age(class_name);
 }
 
+bool weft_class_is_packet_send(const struct weft_class *event_class)
+{
+    const char *rest = NULL;
+    const struct role *role = weft_role_of(event_class->name, &rest);
+    return role && role->handle == weft_on_packet_sent;
+}
+
 const char *weft_role_perf_field(const char *name)
 {
     /* The kernel's own word for a tid is pid, and it does not trace the process's id. */

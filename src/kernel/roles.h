@@ -123,6 +123,9 @@ const struct role *weft_role_of(const char *class_name, const char **rest);
 /* By `name` alone. */
 const struct role *weft_role_named(const char *name);
 
+/* Whether a class is the event in which a packet leaves the network stack. */
+bool weft_class_is_packet_send(const struct weft_class *event_class);
+
 /* What perf calls a role's field; NULL if it has no such field. */
 const char *weft_role_perf_field(const char *name);
 

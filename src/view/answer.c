@@ -62,8 +62,8 @@ static enum weft_status summarise_lane(void *context, size_t index, uint32_t wor
     const struct summaries *summaries = context;
     const struct request *request = summaries->request;
     struct buffer summary = {0}; /* apart from those that other threads fill */
-    weft_track_summarise(request->timeline->tracks.items[request->numbers[1 + index] - 1],
-                         request->window, request->numbers[0], &summary);
+    weft_lane_summarise(request->timeline->tracks.items[request->numbers[1 + index] - 1],
+                        request->window, request->numbers[0], &summary);
     summaries->by_lane[index] = summary;
     return summary.failed ? weft_fail_memory(error) : WEFT_OK;
 }
@@ -103,7 +103,7 @@ static enum weft_status answer_totals(const struct request *request, struct weft
     for (size_t i = 0; i < request->timeline->tracks.count; i++) {
         int64_t totals_ns[SHOWN_STATE_COUNT];
         const size_t count =
-            weft_track_total(request->timeline->tracks.items[i], request->window, totals_ns);
+            weft_lane_total(request->timeline->tracks.items[i], request->window, totals_ns);
         struct json_object *row = json_object_new_array();
         add_number(out, row, NULL, (int64_t)count);
         for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
@@ -207,8 +207,8 @@ enum weft_status weft_timeline_answer(struct weft_timeline *timeline, const char
 {
     struct buffer out = {0};
     enum weft_status status = dispatch(timeline, query, &out, error);
-    if (status == WEFT_OK && out.failed) {
-        status = weft_fail_memory(error);
+    if (status == WEFT_OK) {
+        status = out.failed ? weft_fail_memory(error) : weft_spill_check(timeline->spill, error);
     }
     if (status != WEFT_OK) {
         weft_buffer_release(&out);

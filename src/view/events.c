@@ -16,6 +16,7 @@ static NEVER_INLINE struct shown_events *find_events(struct marker *marker, int3
         return NULL;
     }
     events->cpu = cpu;
+    events->lane.track.spill = marker->timeline->spill;
     return weft_map_put(&marker->by_cpu, (uint64_t)cpu, events) ? events : NULL;
 }
 

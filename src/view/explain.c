@@ -1,4 +1,5 @@
 /* The waits that are worth explaining, and the critical path of any. */
+#include "analysis/path/history.h"
 #include "base/error.h"
 #include "view/timeline.h"
 #include "view/values.h"
@@ -63,7 +64,11 @@ static enum weft_status open_history(struct weft_timeline *timeline, struct weft
         .messages = timeline->messages,
         .clocks = timeline->options.clocks,
     };
-    return weft_history_create(timeline->traces, &options, &timeline->history, error);
+    TRY(weft_history_create(timeline->traces, &options, &timeline->history, error));
+    for (size_t i = 0; i < timeline->host_count; i++) {
+        TRY(weft_history_borrow(timeline->history, &timeline->hosts[i].tracks, error));
+    }
+    return WEFT_OK;
 }
 
 enum weft_status weft_timeline_explain(struct weft_timeline *timeline, struct path_query query,

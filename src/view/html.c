@@ -97,7 +97,7 @@ static bool lanes_fit(const struct weft_timeline *timeline, int64_t resolution_n
         if (resolution_ns == 0 && track->end.index > room_bytes / LEAST_INTERVAL_BYTES) {
             return false;
         }
-        weft_track_summarise(track, weft_timeline_whole(timeline), resolution_ns, lanes);
+        weft_lane_summarise(track, weft_timeline_whole(timeline), resolution_ns, lanes);
     }
     return lanes->length <= room_bytes;
 }
@@ -150,6 +150,9 @@ enum weft_status weft_timeline_write_html(struct weft_timeline *timeline, size_t
                            "even the coarsest summary of %zu lanes takes more than %zu bytes; "
                            "allow a larger file, or choose a shorter window",
                            timeline->tracks.count, most_bytes);
+    }
+    if (status == WEFT_OK) {
+        status = weft_spill_check(timeline->spill, error);
     }
     if (status == WEFT_OK) {
         weft_buffer_append_text(&html, weft_timeline_page());

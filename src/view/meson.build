@@ -12,11 +12,11 @@ library_sources += files(
   'events.c',
   'explain.c',
   'html.c',
+  'lanes.c',
   'listing.c',
   'overview.c',
   'reading.c',
   'states.c',
   'timeline.c',
-  'track.c',
   'waits.c',
 )

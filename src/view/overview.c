@@ -21,7 +21,7 @@ static void add_thread(struct buffer *out, struct json_object *list,
     const struct track *track = &thread->lane.track;
     int64_t cpu_ns = 0;
     for (size_t state = SHOWN_USER; state <= SHOWN_RUNNING; state++) {
-        cpu_ns += track->end.totals_ns[state];
+        cpu_ns += (int64_t)track->end.totals_ns[state];
     }
     struct json_object *entry = add_object(out, list, NULL);
     add_number(out, entry, "tid", thread->tid);

@@ -1,4 +1,5 @@
-/* The one pass over a host that feeds its state, and so paints its tracks, and marks its events. */
+/* The one replay of a host, which loads its tracks, paints its lanes and marks its events. */
+#include "analysis/path/calls.h"
 #include "base/error.h"
 #include "filter/filter.h"
 #include "kernel/machine.h"
@@ -8,37 +9,28 @@
 
 struct reading {
     const struct weft_timeline *timeline;
-    const struct weft_host *host;
+    struct shown_host *host;
     struct weft_state *state;
     struct painter painter;
     struct marker marker;
     bool *wanted_classes;
     struct pool *pool;
-    struct merge *merge;
     VECTOR(const struct weft_event *) kept;
 };
 
-/* The state needs the events outside the window too. */
-static enum weft_status open_merge(struct reading *reading, struct weft_error **error)
+static enum weft_status choose_events(struct reading *reading, struct weft_error **error)
 {
     const struct weft_timeline *timeline = reading->timeline;
     const struct weft_traces *traces = timeline->traces;
     for (size_t i = 0; i < traces->streams.count; i++) {
-        if (traces->streams.items[i]->trace->host == reading->host) {
+        if (traces->streams.items[i]->trace->host == reading->host->host) {
             TRY(weft_reader_check_window(traces->streams.items[i], &timeline->window, error));
         }
     }
     for (size_t i = 0; i < traces->class_count; i++) {
         reading->wanted_classes[i] = weft_filter_verdict(timeline->filter, i) != FILTER_NEVER;
     }
-    const bool feeds_state = weft_state_want_classes(reading->state, reading->wanted_classes);
-    const struct merge_request request = {
-        .host = reading->host,
-        .window = feeds_state ? NULL : &timeline->window,
-        .wanted_classes = reading->wanted_classes,
-        .pool = reading->pool,
-    };
-    return weft_merge_open(traces, &request, &reading->merge, error);
+    return WEFT_OK;
 }
 
 /* Leaves in `run` the events that pass the filter. */
@@ -65,25 +57,40 @@ static enum weft_status feed_and_filter(struct reading *reading, struct event_ru
     return WEFT_OK;
 }
 
+static enum weft_status feed(void *context, const struct merge *merge, struct event_run run,
+                             struct weft_error **error)
+{
+    (void)merge;
+    struct reading *reading = context;
+    if (reading->timeline->filter) {
+        TRY(feed_and_filter(reading, &run, error));
+    } else {
+        weft_state_feed_run(reading->state, run, NULL);
+    }
+    return weft_marker_mark(&reading->marker, run) ? WEFT_OK : weft_fail_memory(error);
+}
+
 static enum weft_status read_all(struct reading *reading, struct weft_error **error)
 {
     const struct weft_timeline *timeline = reading->timeline;
-    TRY(weft_state_create(timeline->traces, reading->host, TOPIC_CAUSES, &reading->state, error));
-    TRY(weft_painter_start(&reading->painter, reading->state, error));
-    TRY(open_merge(reading, error));
-    struct event_run run = {0};
-    enum weft_status status = WEFT_OK;
-    while ((status = weft_merge_next(reading->merge, &run, error)) == WEFT_OK) {
-        if (timeline->filter) {
-            TRY(feed_and_filter(reading, &run, error));
-        } else {
-            weft_state_feed_run(reading->state, run, NULL);
-        }
-        TRY(weft_marker_mark(&reading->marker, run) ? weft_state_check(reading->state, error)
-                                                    : weft_fail_memory(error));
+    struct tracks *tracks = &reading->host->tracks;
+    TRY(weft_tracks_open(tracks, timeline->traces, reading->host->host, timeline->spill,
+                         weft_call_has_timeout_result, error));
+    reading->state = tracks->state;
+    TRY(choose_events(reading, error));
+    if (weft_filter_tests_modes(timeline->filter)) {
+        TRY(weft_host_history_gain_hindsight(&tracks->history, reading->pool, error));
     }
-    TRY(status == WEFT_END ? weft_state_finish(reading->state, error) : status);
-    weft_intervals_finish(reading->painter.intervals);
+    TRY(weft_painter_start(&reading->painter, reading->state, error));
+    const struct replay replay = {
+        .window = timeline->window,
+        .tells_all = true,
+        .reading = {.wanted_classes = reading->wanted_classes, .pool = reading->pool},
+        .feed = feed,
+        .context = reading,
+    };
+    weft_tracks_replay(tracks, &replay);
+    TRY(weft_tracks_check(tracks, error));
     return weft_painter_finish(&reading->painter, reading->state, error);
 }
 
@@ -93,7 +100,7 @@ enum weft_status weft_timeline_read_host(const struct weft_timeline *timeline,
 {
     struct reading reading = {
         .timeline = timeline,
-        .host = host->host,
+        .host = host,
         .painter = {.timeline = timeline, .host = host},
         .marker = {.timeline = timeline, .host = host},
         .wanted_classes = calloc(timeline->traces->class_count + 1, sizeof(bool)),
@@ -102,11 +109,9 @@ enum weft_status weft_timeline_read_host(const struct weft_timeline *timeline,
     const enum weft_status status = reading.wanted_classes && reading.pool
                                         ? read_all(&reading, error)
                                         : weft_fail_memory(error);
-    weft_merge_close(reading.merge);
     weft_pool_destroy(reading.pool);
     weft_marker_finish(&reading.marker);
     weft_painter_release(&reading.painter);
-    weft_state_destroy(reading.state);
     free(reading.wanted_classes);
     VECTOR_RELEASE(&reading.kept);
     return status;

@@ -1,6 +1,4 @@
-/* Two things are learnt only afterwards. Whether a run can be trusted is known at its end, so its
- * slices wait in the CPU's track until then. An unknown mode gets a draft of a name, which is
- * settled when the trace has been read. */
+/* An unknown mode gets a draft of a name, which is settled when the trace has been read. */
 #include "view/states.h"
 
 #include <string.h>
@@ -20,6 +18,7 @@ static NEVER_INLINE struct shown_cpu *add_cpu(struct painter *painter, int32_t n
         return NULL;
     }
     cpu->cpu = number;
+    cpu->runs.track.spill = cpu->modes.track.spill = painter->timeline->spill;
     return cpu;
 }
 
@@ -32,7 +31,8 @@ static ALWAYS_INLINE struct shown_cpu *find_cpu(struct painter *painter, int32_t
 static struct shown_thread *find_thread(struct painter *painter, size_t index)
 {
     while (UNLIKELY(painter->host->threads.count <= index)) {
-        if (!VECTOR_PUSH(&painter->host->threads, (struct shown_thread){0})) {
+        if (!VECTOR_PUSH(&painter->host->threads,
+                         (struct shown_thread){.lane.track.spill = painter->timeline->spill})) {
             painter->out_of_memory = true;
             return NULL;
         }
@@ -97,50 +97,59 @@ static bool clip(const struct painter *painter, int64_t *begin_ns, int64_t *end_
     return *begin_ns < *end_ns;
 }
 
-static void paint_slice(void *context, const struct weft_activity *activity, int64_t begin_ns,
-                        int64_t end_ns)
+static void paint_stretches(void *context, const struct weft_fact *first,
+                            const struct held_stretch *stretches, size_t count)
 {
     struct painter *painter = context;
-    struct shown_cpu *cpu =
-        clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, activity->cpu) : NULL;
+    const struct weft_thread *thread = first->activity.thread;
+    int64_t begin_ns = first->begin_ns;
+    int64_t last_ns = stretches[count - 1].end_ns;
+    struct shown_cpu *cpu = thread && clip(painter, &begin_ns, &last_ns)
+                                ? find_cpu(painter, first->activity.cpu)
+                                : NULL;
     if (!cpu) {
         return;
     }
-    const struct label label = {
-        state_of_mode(activity->submode->mode, state_of_run(activity->thread)),
-        name_of(painter, activity->submode),
-        number_of(activity->thread),
-    };
-    weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+    struct shown_thread *shown = thread->is_idle ? NULL : find_thread(painter, thread->index);
+    for (size_t i = 0; i < count; i++) {
+        const struct weft_submode *submode = stretches[i].submode;
+        const int64_t end_ns = weft_timeline_offset(painter->timeline, stretches[i].end_ns);
+        if (UNLIKELY(end_ns <= begin_ns)) {
+            continue;
+        }
+        struct label label = {state_of_mode(submode->mode, state_of_run(thread)),
+                              name_of(painter, submode), number_of(thread)};
+        weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
+        if (shown) {
+            label.other = (uint32_t)cpu->cpu + 1;
+            weft_track_add(&shown->lane.track, begin_ns, end_ns, label);
+        }
+        begin_ns = end_ns;
+    }
 }
 
-static void paint_run(void *context, int32_t number, const struct weft_thread *thread,
-                      int64_t begin_ns, int64_t end_ns)
+/* A run of no known thread has had no stretches painted. */
+static void paint_run(struct painter *painter, const struct weft_fact *run)
 {
-    struct painter *painter = context;
-    struct shown_cpu *cpu = clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, number) : NULL;
+    const struct weft_thread *thread = run->activity.thread;
+    int64_t begin_ns = run->begin_ns;
+    int64_t end_ns = run->end_ns;
+    struct shown_cpu *cpu =
+        clip(painter, &begin_ns, &end_ns) ? find_cpu(painter, run->activity.cpu) : NULL;
     if (!cpu) {
         return;
     }
     const struct label label = {state_of_run(thread), 0, number_of(thread)};
     weft_track_add(&cpu->runs.track, begin_ns, end_ns, label);
-
-    cpu->run_start.time_ns = begin_ns;
-    struct shown_thread *shown = label.other ? find_thread(painter, thread->index) : NULL;
-    if (shown) {
-        weft_track_add_from(&shown->lane.track, &cpu->modes.track, &cpu->run_start,
-                            (uint32_t)number + 1);
-    } else if (!thread) {
-        weft_track_cut(&cpu->modes.track, &cpu->run_start);
+    if (!thread) {
         weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
     }
-    cpu->run_start = cpu->modes.track.end;
 }
 
-static struct label label_of_wait(struct painter *painter, const struct wait *wait)
+static struct label label_of_wait(struct painter *painter, const struct weft_fact *wait)
 {
     const uint32_t next_cpu = (uint32_t)wait->next_cpu + 1;
-    const struct weft_cause *waker = wait->waker;
+    const struct weft_cause *waker = wait->cause;
     switch (wait->status) {
     case WEFT_THREAD_NEW:
         return (struct label){SHOWN_NEW, 0, 0};
@@ -149,34 +158,42 @@ static struct label label_of_wait(struct painter *painter, const struct wait *wa
     case WEFT_THREAD_WOKEN:
         return (struct label){SHOWN_WOKEN, 0, next_cpu};
     case WEFT_THREAD_BLOCKED:
-        return (struct label){wait->is_uninterruptible ? SHOWN_UNINTERRUPTIBLE : SHOWN_BLOCKED,
-                              name_of(painter, wait->submode),
+        return (struct label){wait->flags & WEFT_FACT_IS_UNINTERRUPTIBLE ? SHOWN_UNINTERRUPTIBLE
+                                                                         : SHOWN_BLOCKED,
+                              name_of(painter, wait->activity.submode),
                               waker ? number_of(waker->thread) * CAUSE_KINDS + waker->kind : 0};
     default:
         return (struct label){SHOWN_UNKNOWN, 0, 0};
     }
 }
 
-/* A thread's runs have already been painted, slice by slice. */
-static void paint_wait(void *context, const struct wait *wait)
+/* A thread's runs have already been painted, stretch by stretch. */
+static void paint_wait(void *context, const struct weft_fact *wait)
 {
     struct painter *painter = context;
     int64_t begin_ns = wait->begin_ns;
     int64_t end_ns = wait->end_ns;
-    if (wait->status == WEFT_THREAD_RUNNING || !clip(painter, &begin_ns, &end_ns)) {
+    if (wait->kind == WEFT_FACT_RUN || !clip(painter, &begin_ns, &end_ns)) {
         return;
     }
-    struct shown_thread *thread = find_thread(painter, wait->thread->index);
+    struct shown_thread *thread = find_thread(painter, wait->activity.thread->index);
     if (thread) {
         weft_track_add(&thread->lane.track, begin_ns, end_ns, label_of_wait(painter, wait));
     }
 }
 
-static const char *keep_text(struct painter *painter, const char *text)
+static void paint_fact(void *context, const struct weft_fact *fact)
 {
-    const char *copy = text ? weft_arena_text(&painter->host->arena, text) : NULL;
-    painter->out_of_memory |= text && !copy;
-    return copy;
+    struct painter *painter = context;
+    if (fact->kind == WEFT_FACT_MODE) {
+        paint_stretches(painter, fact, &(struct held_stretch){fact->end_ns, fact->activity.submode},
+                        1);
+        return;
+    }
+    if (fact->kind == WEFT_FACT_RUN) {
+        paint_run(painter, fact);
+    }
+    weft_lives_take(&painter->lives, fact);
 }
 
 static void name_threads(struct painter *painter, const struct weft_state *state)
@@ -189,8 +206,8 @@ static void name_threads(struct painter *painter, const struct weft_state *state
         }
         shown->tid = weft_thread_tid(thread);
         shown->pid = weft_thread_pid(thread);
-        shown->name = keep_text(painter, weft_thread_name(thread));
-        shown->process = keep_text(painter, weft_thread_process_name(thread));
+        shown->name = weft_thread_name(thread);
+        shown->process = weft_thread_process_name(thread);
     }
 }
 
@@ -208,14 +225,18 @@ static void settle_label(void *context, struct label *label)
 enum weft_status weft_painter_start(struct painter *painter, struct weft_state *state,
                                     struct weft_error **error)
 {
-    const struct interval_sink sink = {painter, paint_slice, paint_run, paint_wait};
-    return weft_intervals_create_draft(state, &sink, &painter->intervals, error);
+    painter->lives = (struct lives){state, paint_wait, .context = painter};
+    TRY(weft_state_subscribe(state, WEFT_FACT_RUN | WEFT_FACT_MODE | WEFT_FACT_WAIT, paint_fact,
+                             painter, error));
+    weft_state_take_stretches(state, paint_stretches);
+    return WEFT_OK;
 }
 
 enum weft_status weft_painter_finish(struct painter *painter, const struct weft_state *state,
                                      struct weft_error **error)
 {
     struct shown_host *host = painter->host;
+    weft_lives_finish(&painter->lives);
     for (size_t i = 0; i < host->cpus.count; i++) {
         weft_track_settle(&host->cpus.items[i]->modes.track, settle_label, painter);
     }
@@ -223,12 +244,12 @@ enum weft_status weft_painter_finish(struct painter *painter, const struct weft_
         weft_track_settle(&host->threads.items[i].lane.track, settle_label, painter);
     }
     name_threads(painter, state);
-    return painter->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+    return painter->out_of_memory ? weft_fail_memory(error) : weft_state_check(state, error);
 }
 
 void weft_painter_release(struct painter *painter)
 {
-    weft_intervals_destroy(painter->intervals);
+    weft_lives_release(&painter->lives);
     weft_map_release(&painter->cpus);
     weft_map_release(&painter->names);
     VECTOR_RELEASE(&painter->drafts);

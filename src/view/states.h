@@ -2,7 +2,7 @@
 #ifndef WEFT_VIEW_STATES_H
 #define WEFT_VIEW_STATES_H
 
-#include "history/intervals.h"
+#include "history/lives.h"
 #include "view/timeline.h"
 
 /* Set the first group and zero the rest. It must not move once started. */
@@ -10,7 +10,7 @@ struct painter {
     const struct weft_timeline *timeline;
     struct shown_host *host;
 
-    struct intervals *intervals;
+    struct lives lives;
     struct map cpus;                            /* by number */
     struct map names;                           /* by submode */
     VECTOR(const struct weft_submode *) drafts; /* by name, from FIRST_DRAFT_NAME on */
@@ -21,7 +21,7 @@ struct painter {
 enum weft_status weft_painter_start(struct painter *painter, struct weft_state *state,
                                     struct weft_error **error);
 
-/* After the state has been finished. */
+/* Once the state is at the end of the trace. */
 enum weft_status weft_painter_finish(struct painter *painter, const struct weft_state *state,
                                      struct weft_error **error);
 

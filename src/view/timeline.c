@@ -114,6 +114,10 @@ static enum weft_status build(struct weft_timeline *timeline, const struct weft_
     TRY(weft_options_copy(&selection, sizeof selection, given, error));
     TRY(weft_options_copy(&timeline->options, sizeof timeline->options, options, error));
     timeline->filter = selection.filter;
+    timeline->spill = weft_spill_create(TRACKS_MEMORY_BYTES);
+    if (!timeline->spill) {
+        return weft_fail_memory(error);
+    }
     TRY(choose_window(timeline, selection.window, error));
     TRY(choose_hosts(timeline, selection.host, error));
     TRY(weft_parallel_for(timeline->traces->options.threads, timeline->host_count, read_host,
@@ -163,6 +167,7 @@ static void release_host(struct shown_host *host)
     weft_intern_release(&host->names);
     weft_intern_release(&host->event_names);
     weft_arena_release(&host->arena);
+    weft_tracks_close(&host->tracks);
 }
 
 void weft_timeline_destroy(struct weft_timeline *timeline)
@@ -176,6 +181,7 @@ void weft_timeline_destroy(struct weft_timeline *timeline)
         release_host(&timeline->hosts[i]);
     }
     free(timeline->hosts);
+    weft_spill_destroy(timeline->spill);
     VECTOR_RELEASE(&timeline->tracks);
     VECTOR_RELEASE(&timeline->arrows);
     free(timeline);

@@ -7,8 +7,9 @@
 #include <weft/view.h>
 
 #include "base/intern.h"
+#include "history/tracks.h"
 #include "table/json.h"
-#include "view/track.h"
+#include "view/lanes.h"
 
 #define LONGEST_TIMELINE_NS (INT64_C(1) << 53)
 
@@ -23,7 +24,6 @@ struct shown_cpu {
     int32_t cpu;
     struct view_lane runs;
     struct view_lane modes;
-    struct track_place run_start; /* in `modes`, while they are painted */
 };
 
 /* `other` is the CPU + 1 of a run or of the wait for one. For a blocked thread it is the waker:
@@ -48,6 +48,7 @@ struct shown_events {
 struct shown_host {
     const struct weft_host *host;
     struct weft_window span; /* of its events, whatever the filter */
+    struct tracks tracks;    /* for paths; loaded by the replay that paints the lanes */
     VECTOR(struct shown_cpu *) cpus;
     VECTOR(struct shown_thread) threads; /* by their index in the kernel state */
     VECTOR(struct shown_events *) events;
@@ -61,6 +62,7 @@ struct weft_timeline {
     const struct weft_filter *filter;
     struct weft_timeline_options options;
     struct weft_window window; /* on the common clock; it begins at the origin */
+    struct spill *spill;       /* of every track */
     struct shown_host *hosts;
     size_t host_count;
     VECTOR(const struct track *) tracks; /* by lane number - 1 */

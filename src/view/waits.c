@@ -43,12 +43,12 @@ static void choose_threads(const struct shown_host *host, struct candidate candi
 
 static void choose_waits(struct candidate *candidate)
 {
-    const struct track *track = &candidate->thread->lane.track;
-    struct track_place place = {.time_ns = track->begin_ns};
-    while (place.index < track->end.index) {
-        struct weft_window wait = {place.time_ns, 0};
-        const bool is_wait = weft_track_step(track, &place).state >= SHOWN_PREEMPTED;
-        wait.end_ns = place.time_ns;
+    struct track_reader reader;
+    weft_track_open(&candidate->thread->lane.track, &reader);
+    while (!weft_track_is_at_end(&reader)) {
+        struct weft_window wait = {reader.place.time_ns, 0};
+        const bool is_wait = weft_track_step(&reader).state >= SHOWN_PREEMPTED;
+        wait.end_ns = reader.place.time_ns;
         for (size_t rank = MOST_WAITS;
              is_wait && rank > 0 && length_of(wait) > length_of(candidate->waits[rank - 1]);
              rank--) {

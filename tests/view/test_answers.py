@@ -92,7 +92,7 @@ def test_filter_on_the_state_selects_the_marks(serve, story):
     with serve("--filter", 'state.mode == "syscall"', story) as server:
         marked = {lane["cpu"]: lane["count"] for lane in server.overview["hosts"][0]["events"]}
         assert marked == Counter(event["cpu"] for event in server.json("events", 0, 20 * MS, 0))
-    assert marked == {0: 2, 1: 2}
+    assert marked == {0: 3, 1: 3}  # the first exit too: it proves the mode before it
 
 
 def test_path_of_a_wait_is_that_of_why(serve, weft, story):

@@ -214,7 +214,7 @@ class NumberReader {
 }
 
 /**
- * Reads what weft_track_summarise wrote.
+ * Reads what weft_lane_summarise wrote.
  * @param {Uint8Array} bytes
  */
 export function unpackLane(bytes) {

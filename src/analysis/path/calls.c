@@ -96,7 +96,9 @@ enum call_kind weft_call_kind(const char *name)
     return find_call(name)->kind;
 }
 
-bool weft_call_result_is_timeout(const char *name, int64_t result)
+bool weft_call_has_timeout_result(const struct recording *recording, const struct weft_fact *call)
 {
-    return result != NEVER && find_call(name)->timeout_result == result;
+    /* Zero is the commonest result, and where timers are traced there is no need of it. */
+    return (call->value < 0 || (call->value == 0 && !recording->has_timers)) &&
+           find_call(call->activity.submode->name)->timeout_result == call->value;
 }

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/path/calls.h"
 #include "base/error.h"
 #include "base/options.h"
-#include "trace/set.h"
+#include "history/lives.h"
+#include "kernel/machine.h"
 
 enum weft_status weft_history_create(const struct weft_traces *traces,
                                      const struct weft_history_options *options,
@@ -23,11 +25,13 @@ enum weft_status weft_history_create(const struct weft_traces *traces,
     }
     struct weft_window *windows = calloc(window_count, sizeof *windows);
     struct weft_history *made = calloc(1, sizeof *made);
-    struct timeline **timelines = calloc(traces->hosts.count + 1, sizeof(struct timeline *));
-    if (!windows || !made || !timelines) {
+    struct path_host **hosts = calloc(traces->hosts.count + 1, sizeof(struct path_host *));
+    struct spill *spill = weft_spill_create(TRACKS_MEMORY_BYTES);
+    if (!windows || !made || !hosts || !spill) {
         free(windows);
         free(made);
-        free(timelines);
+        free(hosts);
+        weft_spill_destroy(spill);
         return weft_fail_memory(error);
     }
     memcpy(windows, chosen.window ? chosen.window : &ALL_TIME, window_count * sizeof *windows);
@@ -36,18 +40,20 @@ enum weft_status weft_history_create(const struct weft_traces *traces,
         .windows = {windows, window_count},
         .messages = chosen.messages,
         .clocks = chosen.clocks,
-        .timelines = timelines,
+        .hosts = hosts,
+        .spill = spill,
     };
     *history = made;
     return WEFT_OK;
 }
 
-static void forget_timeline(struct weft_history *history, size_t host)
+static void destroy_host(struct path_host *host)
 {
-    if (history->timelines[host]) {
-        weft_timeline_release(history->timelines[host]);
-        free(history->timelines[host]);
-        history->timelines[host] = NULL;
+    if (host) {
+        weft_tracks_close(&host->own_tracks);
+        weft_map_release(&host->being_explained);
+        VECTOR_RELEASE(&host->holders);
+        free(host);
     }
 }
 
@@ -57,32 +63,69 @@ void weft_history_destroy(struct weft_history *history)
         return;
     }
     for (size_t i = 0; i < history->traces->hosts.count; i++) {
-        forget_timeline(history, i);
+        destroy_host(history->hosts[i]);
     }
     VECTOR_RELEASE(&history->packets);
-    free(history->timelines);
+    free(history->hosts);
+    weft_spill_destroy(history->spill);
     free(history->windows.items);
     free(history);
 }
 
-enum weft_status weft_history_timeline(struct weft_history *history, size_t host,
-                                       struct timeline **timeline, struct weft_error **error)
+static void add_host(struct weft_history *history, struct path_host *host, struct tracks *tracks)
 {
-    if (!history->timelines[host]) {
-        history->timelines[host] = calloc(1, sizeof(struct timeline));
-        if (!history->timelines[host]) {
-            return weft_fail_memory(error);
-        }
+    host->host = tracks->state->host;
+    host->tracks = tracks;
+    host->recording = weft_state_recording(tracks->state);
+    history->hosts[host->host->index] = host;
+}
+
+enum weft_status weft_history_borrow(struct weft_history *history, struct tracks *tracks,
+                                     struct weft_error **error)
+{
+    struct path_host *host = calloc(1, sizeof *host);
+    if (!host) {
+        return weft_fail_memory(error);
+    }
+    add_host(history, host, tracks);
+    return WEFT_OK;
+}
+
+enum weft_status weft_history_reach(struct weft_history *history, size_t index,
+                                    struct path_host **host, struct weft_error **error)
+{
+    if (!history->hosts[index]) {
+        struct path_host *made = calloc(1, sizeof *made);
         const enum weft_status status =
-            weft_timeline_read(history->timelines[host], history->traces,
-                               history->traces->hosts.items[host], history->windows, error);
+            made ? weft_tracks_open(&made->own_tracks, history->traces,
+                                    history->traces->hosts.items[index], history->spill,
+                                    weft_call_has_timeout_result, error)
+                 : weft_fail_memory(error);
         if (status != WEFT_OK) {
-            forget_timeline(history, host);
+            destroy_host(made);
             return status;
         }
+        add_host(history, made, &made->own_tracks);
     }
-    *timeline = history->timelines[host];
+    *host = history->hosts[index];
     return WEFT_OK;
+}
+
+/* Whether one of the windows holds all of `span`. */
+static bool windows_hold(struct windows windows, struct weft_window span)
+{
+    size_t low = 0;
+    for (size_t high = windows.count - 1; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (windows.items[middle].end_ns <= span.begin_ns) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return span.begin_ns == span.end_ns ||
+           (span.begin_ns < span.end_ns && windows.items[low].begin_ns <= span.begin_ns &&
+            span.end_ns <= windows.items[low].end_ns);
 }
 
 static uint64_t shared_ns(struct weft_window a, struct weft_window b)
@@ -93,33 +136,32 @@ static uint64_t shared_ns(struct weft_window a, struct weft_window b)
 }
 
 /* They are kept, since many paths of one thread tend to be asked for. */
-static enum weft_status find_holders(struct timeline *timeline, int64_t tid,
-                                     struct weft_error **error)
+static enum weft_status find_holders(struct path_host *host, int64_t tid, struct weft_error **error)
 {
-    if (timeline->holders.count > 0 && timeline->held_tid == tid) {
+    if (host->holders.count > 0 && host->held_tid == tid) {
         return WEFT_OK;
     }
-    timeline->holders.count = 0;
-    timeline->held_tid = tid;
-    for (size_t i = 0; i < weft_state_thread_count(timeline->state); i++) {
-        const struct weft_thread *thread = weft_state_thread_at(timeline->state, i);
+    host->holders.count = 0;
+    host->held_tid = tid;
+    for (size_t i = 0; i < weft_state_thread_count(host->tracks->state); i++) {
+        const struct weft_thread *thread = weft_state_thread_at(host->tracks->state, i);
         if ((thread->tid == tid || thread->first_tid == tid) && !thread->is_idle &&
-            !VECTOR_PUSH(&timeline->holders, thread)) {
-            timeline->holders.count = 0;
+            !VECTOR_PUSH(&host->holders, thread)) {
+            host->holders.count = 0;
             return weft_fail_memory(error);
         }
     }
     return WEFT_OK;
 }
 
-static const struct weft_thread *choose_holder(const struct timeline *timeline,
+static const struct weft_thread *choose_holder(const struct path_host *host,
                                                struct weft_window window)
 {
     const struct weft_thread *chosen = NULL;
     uint64_t longest_ns = 0;
-    for (size_t i = 0; i < timeline->holders.count; i++) {
-        const struct weft_thread *thread = timeline->holders.items[i];
-        const uint64_t length_ns = shared_ns(weft_timeline_life(timeline, thread), window);
+    for (size_t i = 0; i < host->holders.count; i++) {
+        const struct weft_thread *thread = host->holders.items[i];
+        const uint64_t length_ns = shared_ns(weft_thread_life(host->tracks->state, thread), window);
         if (!chosen || length_ns > longest_ns) {
             chosen = thread;
             longest_ns = length_ns;
@@ -144,19 +186,21 @@ enum weft_status weft_path_create(struct weft_history *history, const struct wef
                                   struct weft_error **error)
 {
     *path = NULL;
-    if (!weft_windows_hold(history->windows, window)) {
+    if (!windows_hold(history->windows, window)) {
         return weft_fail(error, WEFT_ERROR_USAGE, "a path must lie inside its history's window");
     }
-    struct timeline *timeline = NULL;
-    TRY(weft_history_timeline(history, host->index, &timeline, error));
-    if (!weft_state_recording(timeline->state)->has_switches) {
+    struct path_host *reached = NULL;
+    TRY(weft_history_reach(history, host->index, &reached, error));
+    if (!reached->recording->has_switches) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED,
                          "%s: the trace does not show threads waiting; record the kernel's "
                          "sched_switch and sched_waking",
                          host->name);
     }
-    TRY(find_holders(timeline, tid, error));
-    const struct weft_thread *thread = choose_holder(timeline, window);
+    weft_tracks_load(reached->tracks, window);
+    TRY(weft_tracks_check(reached->tracks, error));
+    TRY(find_holders(reached, tid, error));
+    const struct weft_thread *thread = choose_holder(reached, window);
     if (!thread) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED,
                          tid == 0 ? "%s: thread %" PRId64 " is the idle thread, which never waits"
@@ -167,8 +211,8 @@ enum weft_status weft_path_create(struct weft_history *history, const struct wef
     if (!made) {
         return weft_fail_memory(error);
     }
-    made->window = close_window(window, weft_timeline_life(timeline, thread));
-    const enum weft_status status = weft_path_walk(made, history, timeline, thread, error);
+    made->window = close_window(window, weft_thread_life(reached->tracks->state, thread));
+    const enum weft_status status = weft_path_walk(made, history, reached, thread, error);
     if (status != WEFT_OK) {
         weft_path_destroy(made);
         return status;
@@ -181,7 +225,7 @@ void weft_path_destroy(struct weft_path *path)
 {
     if (path) {
         VECTOR_RELEASE(&path->segments);
-        VECTOR_RELEASE(&path->timelines);
+        VECTOR_RELEASE(&path->hosts);
         weft_intern_release(&path->details);
         free(path);
     }

@@ -4,8 +4,8 @@
 
 #include <weft/path.h>
 
-#include "analysis/path/timeline.h"
 #include "base/intern.h"
+#include "history/tracks.h"
 
 /* Packets are first sought among those that the caller has. Loopback traffic is seldom there, and
  * takes a pass over the traces, so that waits until a path needs it. */
@@ -15,12 +15,30 @@ enum packet_source {
     PACKETS_ALL,
 };
 
+/* In order, not overlapping, and at least one. */
+struct windows {
+    struct weft_window *items;
+    size_t count;
+};
+
+/* A host that paths have reached. */
+struct path_host {
+    const struct weft_host *host;
+    struct tracks *tracks; /* `own_tracks`, unless they are lent */
+    struct tracks own_tracks;
+    const struct recording *recording;
+    struct map being_explained;                 /* threads, by index */
+    int64_t held_tid;                           /* that a path last asked for */
+    VECTOR(const struct weft_thread *) holders; /* of that tid */
+};
+
 struct weft_history {
     const struct weft_traces *traces;
     struct windows windows;
     const struct weft_sync *messages;
     const struct weft_sync *clocks;
-    struct timeline **timelines; /* by host; NULL until it is read */
+    struct path_host **hosts; /* by index; NULL until it is reached */
+    struct spill *spill;
     /* By receiver and time, with the hosts numbered as in `traces`. */
     VECTOR(struct weft_message) packets;
     enum packet_source packet_source;
@@ -29,14 +47,18 @@ struct weft_history {
 struct weft_path {
     struct weft_window window;
     VECTOR(struct weft_path_segment) segments;
-    VECTOR(const struct timeline *) timelines; /* that it reached */
+    VECTOR(const struct path_host *) hosts; /* that it reached */
     struct intern_set details;
     bool has_unmatched_packet;
     bool has_unseen_request; /* a disk was given a whole wait, for want of its requests */
 };
 
-enum weft_status weft_history_timeline(struct weft_history *history, size_t host,
-                                       struct timeline **timeline, struct weft_error **error);
+enum weft_status weft_history_reach(struct weft_history *history, size_t index,
+                                    struct path_host **host, struct weft_error **error);
+
+/* Before any path: has the history search tracks that are loaded already, and that outlive it. */
+enum weft_status weft_history_borrow(struct weft_history *history, struct tracks *tracks,
+                                     struct weft_error **error);
 
 /* The packet that `reception` is about. Its `send_ns` is unknown if it matches no send. */
 enum weft_status weft_history_find_packet(struct weft_history *history, size_t receiver,
@@ -50,7 +72,7 @@ bool weft_history_relate_clocks(const struct weft_history *history,
 
 /* Fills an empty path, over its window. */
 enum weft_status weft_path_walk(struct weft_path *path, struct weft_history *history,
-                                struct timeline *timeline, const struct weft_thread *thread,
+                                struct path_host *host, const struct weft_thread *thread,
                                 struct weft_error **error);
 
 #endif

@@ -144,9 +144,9 @@ static enum weft_status list_causes(const struct weft_path *path, struct weft_ta
 }
 
 /* The greatest thing that keeps a path on this host from being whole; or NULL. */
-static const char *lack_of(const struct timeline *timeline)
+static const char *lack_of(const struct path_host *host)
 {
-    const struct recording *recording = timeline->recording;
+    const struct recording *recording = host->recording;
     if (!recording->has_switches) {
         return "the trace does not show which thread sent a packet; record sched_switch";
     }
@@ -169,11 +169,11 @@ static const char *lack_of(const struct timeline *timeline)
 static enum weft_status warn_of_lacks(const struct weft_path *path, struct weft_table *table,
                                       struct weft_error **error)
 {
-    for (size_t i = 0; i < path->timelines.count; i++) {
-        const struct timeline *timeline = path->timelines.items[i];
-        const char *lack = lack_of(timeline);
+    for (size_t i = 0; i < path->hosts.count; i++) {
+        const struct path_host *host = path->hosts.items[i];
+        const char *lack = lack_of(host);
         if (lack) {
-            TRY(weft_table_warn(table, error, "%s: %s", weft_host_name(timeline->host), lack));
+            TRY(weft_table_warn(table, error, "%s: %s", weft_host_name(host->host), lack));
         }
     }
     if (path->has_unseen_request) {

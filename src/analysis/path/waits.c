@@ -13,10 +13,10 @@
 #include "analysis/path/calls.h"
 #include "analysis/path/ranking.h"
 #include "analysis/path/slow_calls.h"
-#include "analysis/path/timeline.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
 #include "decode/field.h"
+#include "kernel/roles.h"
 
 enum awaited {
     AWAITS_OTHER, /* such as a timer */

@@ -1,6 +1,6 @@
 /* Follows wakes from thread to thread, and packets from host to host.
  *
- * Chains are long, so the work is a stack of errands, with the earliest on top.
+ * Chains are long, so the work is a stack, with the earliest on top.
  */
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,6 +8,8 @@
 
 #include "analysis/path/history.h"
 #include "base/error.h"
+#include "history/lives.h"
+#include "kernel/requests.h"
 
 enum {
     DETAIL_BYTES = 256,
@@ -15,17 +17,17 @@ enum {
     HANDOFF_PARTS = 5,
 };
 
-/* With a timeline, it asks for the path of the segment's thread over the segment's time. Without
+/* With a host, it asks for the path of the segment's thread over the segment's time. Without
  * one, the segment is final. */
-struct errand {
+struct work {
     struct weft_path_segment segment;
-    struct timeline *timeline;
+    struct path_host *host;
 };
 
 struct walk {
     struct weft_path *path;
     struct weft_history *history;
-    VECTOR(struct errand) errands;
+    VECTOR(struct work) stack;
     bool out_of_memory;
 };
 
@@ -48,51 +50,52 @@ static void settle(struct walk *walk, struct weft_path_segment segment, enum wef
 {
     segment.state = state;
     segment.detail = detail;
-    walk->out_of_memory |= !VECTOR_PUSH(&walk->errands, (struct errand){segment, NULL});
+    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, NULL});
 }
 
-static void note_reached(struct walk *walk, const struct timeline *timeline)
+static void note_reached(struct walk *walk, const struct path_host *host)
 {
-    for (size_t i = 0; i < walk->path->timelines.count; i++) {
-        if (walk->path->timelines.items[i] == timeline) {
+    for (size_t i = 0; i < walk->path->hosts.count; i++) {
+        if (walk->path->hosts.items[i] == host) {
             return;
         }
     }
-    walk->out_of_memory |= !VECTOR_PUSH(&walk->path->timelines, timeline);
+    walk->out_of_memory |= !VECTOR_PUSH(&walk->path->hosts, host);
 }
 
-static void enter_thread(struct walk *walk, struct timeline *timeline,
+static void enter_thread(struct walk *walk, struct path_host *host,
                          const struct weft_thread *thread, struct weft_window span, uint32_t depth)
 {
     const struct weft_path_segment segment = {
         .begin_ns = span.begin_ns,
         .end_ns = span.end_ns,
-        .host = timeline->host,
+        .host = host->host,
         .thread = thread,
         .depth = depth,
         .uncertainty_ns = WEFT_TIME_UNKNOWN,
         .sector = -1,
     };
-    const bool pushed = VECTOR_PUSH(&walk->errands, (struct errand){segment, timeline});
-    timeline->threads.items[thread->index].is_being_explained = pushed;
-    walk->out_of_memory |= !pushed;
+    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, host}) ||
+                           !weft_map_put(&host->being_explained, thread->index, (void *)thread);
 }
 
-static void hand_over(struct walk *walk, struct weft_path_segment wait, struct timeline *timeline,
+static void hand_over(struct walk *walk, struct weft_path_segment wait, struct path_host *host,
                       const struct weft_thread *thread)
 {
-    if (timeline->threads.items[thread->index].is_being_explained) {
+    if (weft_map_get(&host->being_explained, thread->index)) {
         settle(walk, wait, WEFT_PATH_UNKNOWN, "wake-ups contradict each other");
     } else {
-        enter_thread(walk, timeline, thread, (struct weft_window){wait.begin_ns, wait.end_ns},
+        enter_thread(walk, host, thread, (struct weft_window){wait.begin_ns, wait.end_ns},
                      wait.depth + 1);
     }
 }
 
-static bool is_doubtful(const struct timeline *timeline, const struct weft_cause *cause)
+static bool is_doubtful(const struct path_host *host, const struct weft_cause *cause)
 {
-    const struct tenure *tenure = weft_timeline_tenure(timeline, cause->cpu, cause->time_ns);
-    return tenure && !tenure->thread && tenure->span.begin_ns <= cause->time_ns;
+    struct weft_window run;
+    const struct weft_thread *thread = NULL;
+    return weft_tracks_find_run(host->tracks, cause->cpu, cause->time_ns, &run, &thread) &&
+           !thread && run.begin_ns <= cause->time_ns;
 }
 
 /* The kernel takes a moment to pass a packet up, or the next request down. That is part of the work
@@ -119,7 +122,7 @@ static void settle_end(struct walk *walk, struct weft_path_segment *wait, int64_
 /* The disk gets only the time in which it had requests. A thread that waits for I/O may need
  * several in a row. Any other only happened to be woken by the last, as an idle worker is. */
 static void blame_disk(struct walk *walk, struct weft_path_segment wait,
-                       const struct timeline *timeline, const struct weft_cause *cause,
+                       const struct path_host *host, const struct weft_cause *cause,
                        const struct stretch *blocked)
 {
     if (cause->source_ns == WEFT_TIME_UNKNOWN) {
@@ -127,12 +130,11 @@ static void blame_disk(struct walk *walk, struct weft_path_segment wait,
         settle(walk, wait, WEFT_PATH_DISK, NULL);
         return;
     }
-    const struct disk_line *disk = weft_disk_line(&timeline->disks, cause->device);
-    const char *name =
-        describe(walk, "%s",
-                 weft_disk_label(timeline->state, cause->device, (char[WEFT_QUANTITY_BYTES]){0}));
+    const char *name = describe(
+        walk, "%s",
+        weft_disk_label(host->tracks->state, cause->device, (char[WEFT_QUANTITY_BYTES]){0}));
     wait.sector = cause->sector <= INT64_MAX ? (int64_t)cause->sector : -1;
-    if (!timeline->recording->has_disk_issues || !name) {
+    if (!host->recording->has_disk_issues || !name) {
         walk->path->has_unseen_request = true;
         settle(walk, wait, WEFT_PATH_DISK, name);
         return;
@@ -143,42 +145,46 @@ static void blame_disk(struct walk *walk, struct weft_path_segment wait,
                                 name);
     /* Backwards, each turn taking a busy time and the pause before it. */
     int64_t busy_ns = cause->source_ns;
-    size_t count = weft_disk_line_count_before(disk, busy_ns);
     while (wait.begin_ns < wait.end_ns) {
         settle_end(walk, &wait, busy_ns, WEFT_PATH_DISK, name);
-        const struct weft_window *earlier = count > 0 ? &disk->busy.items[--count] : NULL;
-        const int64_t pause_ns =
-            MAXIMUM(earlier ? earlier->end_ns : INT64_MIN, blocked->span.begin_ns);
+        /* What ends well before this makes no difference. */
+        const int64_t from_ns =
+            blocked->is_uninterruptible ? MINIMUM(wait.begin_ns, busy_ns) : busy_ns;
+        const struct weft_window sought = {MAXIMUM(from_ns, INT64_MIN + HANDOFF_NS) - HANDOFF_NS,
+                                           busy_ns};
+        struct weft_window earlier = {INT64_MIN, INT64_MIN};
+        (void)weft_tracks_find_busy(host->tracks, cause->device, sought, &earlier);
+        const int64_t pause_ns = MAXIMUM(earlier.end_ns, blocked->span.begin_ns);
         if (!is_handoff(blocked, pause_ns, busy_ns)) {
             settle_end(walk, &wait, blocked->is_uninterruptible ? pause_ns : INT64_MIN,
                        WEFT_PATH_UNKNOWN, idle);
         }
-        busy_ns = earlier ? earlier->begin_ns : INT64_MIN;
+        busy_ns = earlier.begin_ns;
     }
 }
 
 /* For any cause but a packet. */
-static void blame(struct walk *walk, struct weft_path_segment wait, struct timeline *timeline,
+static void blame(struct walk *walk, struct weft_path_segment wait, struct path_host *host,
                   const struct weft_cause *cause, const struct stretch *blocked)
 {
-    const bool is_remote = timeline->host != wait.host;
+    const bool is_remote = host->host != wait.host;
     if (cause->kind == WEFT_CAUSE_TIMER) {
         settle(walk, wait, WEFT_PATH_TIMER,
-               is_remote ? describe(walk, "on %s", weft_host_name(timeline->host)) : NULL);
+               is_remote ? describe(walk, "on %s", weft_host_name(host->host)) : NULL);
     } else if (cause->kind == WEFT_CAUSE_DISK) {
-        blame_disk(walk, wait, timeline, cause, blocked);
+        blame_disk(walk, wait, host, cause, blocked);
     } else if (cause->kind == WEFT_CAUSE_INTERRUPT && cause->interrupt) {
         settle(walk, wait, WEFT_PATH_INTERRUPT, cause->interrupt->name);
     } else if (cause->kind == WEFT_CAUSE_UNKNOWN && cause->thread) {
         settle(walk, wait, WEFT_PATH_UNKNOWN,
                "woken by an interrupt or a fault that was not traced");
-    } else if (cause->kind == WEFT_CAUSE_UNKNOWN || is_doubtful(timeline, cause)) {
+    } else if (cause->kind == WEFT_CAUSE_UNKNOWN || is_doubtful(host, cause)) {
         settle(walk, wait, WEFT_PATH_UNKNOWN, "woken by an unknown thread");
     } else if (cause->kind == WEFT_CAUSE_INTERRUPT) {
         settle(walk, wait, WEFT_PATH_INTERRUPT,
-               timeline->recording->has_timers ? "not traced" : "not traced, perhaps a timer");
+               host->recording->has_timers ? "not traced" : "not traced, perhaps a timer");
     } else {
-        hand_over(walk, wait, timeline, cause->thread);
+        hand_over(walk, wait, host, cause->thread);
     }
 }
 
@@ -194,7 +200,7 @@ static const char *describe_route(struct walk *walk, const struct weft_path_segm
 
 /* Once a packet is in, the time goes to whatever is taking it up the stack. */
 static void blame_reception(struct walk *walk, struct weft_path_segment *wait,
-                            const struct timeline *timeline, const struct weft_cause *reception,
+                            const struct path_host *host, const struct weft_cause *reception,
                             const struct stretch *blocked)
 {
     const char *name = reception->interrupt && reception->interrupt->name
@@ -203,24 +209,23 @@ static void blame_reception(struct walk *walk, struct weft_path_segment *wait,
     if (reception->source_ns != WEFT_TIME_UNKNOWN &&
         !is_handoff(blocked, reception->source_ns, reception->time_ns)) {
         settle_end(walk, wait, reception->source_ns, WEFT_PATH_INTERRUPT,
-                   timeline->host == wait->host
+                   host->host == wait->host
                        ? name
-                       : describe(walk, "%s on %s", name, weft_host_name(timeline->host)));
+                       : describe(walk, "%s on %s", name, weft_host_name(host->host)));
     }
 }
 
 /* Gives the end of `*wait` to the packet that `*cause` received. If some of it is left, the
- * timeline and cause become those of the sending; else `*cause` is NULL. */
+ * host and cause become those of the sending; else `*host` is NULL. */
 static enum weft_status cross_network(struct walk *walk, struct weft_path_segment *wait,
-                                      struct timeline **timeline, const struct weft_cause **cause,
+                                      struct path_host **host, struct weft_cause *cause,
                                       struct weft_error **error)
 {
-    const struct weft_cause *reception = *cause;
+    const struct weft_host *receiver = (*host)->host;
     struct weft_message packet;
     struct weft_path_segment flight = *wait;
-    *cause = NULL;
-    TRY(weft_history_find_packet(walk->history, weft_host_index((*timeline)->host), reception,
-                                 &packet, error));
+    *host = NULL;
+    TRY(weft_history_find_packet(walk->history, weft_host_index(receiver), cause, &packet, error));
     if (packet.send_ns == WEFT_TIME_UNKNOWN) {
         walk->path->has_unmatched_packet = true;
         settle(walk, flight, WEFT_PATH_NETWORK, "from an unknown sender");
@@ -234,15 +239,16 @@ static enum weft_status cross_network(struct walk *walk, struct weft_path_segmen
         return WEFT_OK;
     }
     flight.begin_ns = MAXIMUM(wait->begin_ns, MINIMUM(packet.send_ns, wait->end_ns));
-    settle(walk, flight, WEFT_PATH_NETWORK, describe_route(walk, &flight, (*timeline)->host));
+    settle(walk, flight, WEFT_PATH_NETWORK, describe_route(walk, &flight, receiver));
     wait->end_ns = flight.begin_ns;
     if (wait->begin_ns == wait->end_ns) {
         return WEFT_OK;
     }
-    TRY(weft_history_timeline(walk->history, packet.sender, timeline, error));
-    note_reached(walk, *timeline);
-    *cause = weft_timeline_send(*timeline, packet.send_cpu, packet.send_ns);
-    if (!*cause) {
+    TRY(weft_history_reach(walk->history, packet.sender, host, error));
+    note_reached(walk, *host);
+    if (!(*host)->recording->has_switches ||
+        !weft_tracks_find_send((*host)->tracks, packet.send_cpu, packet.send_ns, cause)) {
+        *host = NULL;
         settle(walk, *wait, WEFT_PATH_UNKNOWN,
                describe(walk, "sent by an unknown thread on %s", sender));
     }
@@ -250,40 +256,40 @@ static enum weft_status cross_network(struct walk *walk, struct weft_path_segmen
 }
 
 static enum weft_status follow_wake(struct walk *walk, struct weft_path_segment wait,
-                                    struct timeline *timeline, const struct stretch *stretch,
+                                    struct path_host *host, const struct stretch *stretch,
                                     struct weft_error **error)
 {
-    const struct weft_cause *cause = &timeline->wakes.items[stretch->wake - 1];
+    struct weft_cause cause = stretch->waker;
     /* A packet may be sent in answer to another. Time cannot show that such a chain ends, as wrong
      * clocks let it stand still, but one that is longer than the packets are many is a circle. */
-    for (size_t hops = 0; cause && cause->kind == WEFT_CAUSE_NETWORK; hops++) {
+    for (size_t hops = 0; host && cause.kind == WEFT_CAUSE_NETWORK; hops++) {
         if (hops > walk->history->packets.count) {
             settle(walk, wait, WEFT_PATH_UNKNOWN, "packets contradict each other");
             return WEFT_OK;
         }
-        blame_reception(walk, &wait, timeline, cause, stretch);
+        blame_reception(walk, &wait, host, &cause, stretch);
         if (wait.begin_ns == wait.end_ns) {
             return WEFT_OK;
         }
-        TRY(cross_network(walk, &wait, &timeline, &cause, error));
+        TRY(cross_network(walk, &wait, &host, &cause, error));
     }
-    if (cause) {
-        blame(walk, wait, timeline, cause, stretch);
+    if (host) {
+        blame(walk, wait, host, &cause, stretch);
     }
     return WEFT_OK;
 }
 
 /* Takes as much of the wait as one thread held the CPU for, and returns where that ends. */
 static int64_t blame_holder(struct walk *walk, struct weft_path_segment wait,
-                            const struct timeline *timeline, const struct stretch *stretch)
+                            const struct path_host *host, const struct stretch *stretch)
 {
-    const struct tenure *tenure = weft_timeline_tenure(timeline, stretch->cpu, wait.begin_ns);
+    struct weft_window run;
+    const struct weft_thread *holder = NULL;
     const char *detail = NULL;
-    if (tenure && tenure->span.begin_ns > wait.begin_ns) {
-        wait.end_ns = MINIMUM(wait.end_ns, tenure->span.begin_ns);
-    } else if (tenure) {
-        wait.end_ns = MINIMUM(wait.end_ns, tenure->span.end_ns);
-        wait.holder = tenure->thread;
+    if (weft_tracks_find_run(host->tracks, stretch->cpu, wait.begin_ns, &run, &holder)) {
+        const bool has_begun = run.begin_ns <= wait.begin_ns;
+        wait.end_ns = MINIMUM(wait.end_ns, has_begun ? run.end_ns : run.begin_ns);
+        wait.holder = has_begun ? holder : NULL;
     }
     if (wait.holder && wait.holder->is_idle) {
         detail = "CPU still idle";
@@ -299,17 +305,16 @@ static int64_t blame_holder(struct walk *walk, struct weft_path_segment wait,
 }
 
 /* Takes the start of a time for which the thread has no stretch, and returns where that ends. */
-static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
-                           struct timeline *timeline)
+static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap, struct path_host *host)
 {
     const struct weft_thread *thread = gap.thread;
-    const struct recording *recording = timeline->recording;
-    const struct weft_window life = weft_timeline_life(timeline, thread);
+    const struct recording *recording = host->recording;
+    const struct weft_window life = weft_thread_life(host->tracks->state, thread);
     const char *detail = NULL;
     if (gap.begin_ns < life.begin_ns) {
         gap.end_ns = MINIMUM(gap.end_ns, life.begin_ns);
         if (thread->parent) {
-            hand_over(walk, gap, timeline, thread->parent);
+            hand_over(walk, gap, host, thread->parent);
             return gap.end_ns;
         }
         detail = "before its trace";
@@ -331,21 +336,23 @@ static int64_t explain_gap(struct walk *walk, struct weft_path_segment gap,
 
 static const char *syscall_of(const struct stretch *stretch)
 {
-    const struct weft_submode *submode =
-        stretch->submode ? weft_submode_settled(stretch->submode) : NULL;
+    const struct weft_submode *submode = stretch->submode;
     return submode && submode->mode == WEFT_MODE_SYSCALL ? submode->name : NULL;
 }
 
-/* Pushes the errands for the start of what `errand` asks about, and sets how far they reach. */
-static enum weft_status explain_start(struct walk *walk, struct errand errand, int64_t *reached_ns,
+/* Pushes the work for the start of what `work` asks about, and sets how far they reach. */
+static enum weft_status explain_start(struct walk *walk, struct work work, int64_t *reached_ns,
                                       struct weft_error **error)
 {
-    struct weft_path_segment part = errand.segment;
+    struct weft_path_segment part = work.segment;
+    struct tracks *tracks = work.host->tracks;
+    const struct weft_window span = {part.begin_ns, part.end_ns};
+    struct stretch found;
     const struct stretch *stretch =
-        weft_timeline_stretch(errand.timeline, part.thread, part.begin_ns);
+        weft_tracks_find_stretch(tracks, part.thread, span, &found) ? &found : NULL;
     if (!stretch || stretch->span.begin_ns > part.begin_ns) {
         part.end_ns = stretch ? MINIMUM(part.end_ns, stretch->span.begin_ns) : part.end_ns;
-        *reached_ns = explain_gap(walk, part, errand.timeline);
+        *reached_ns = explain_gap(walk, part, work.host);
         return WEFT_OK;
     }
     *reached_ns = part.end_ns = MINIMUM(part.end_ns, stretch->span.end_ns);
@@ -353,11 +360,11 @@ static enum weft_status explain_start(struct walk *walk, struct errand errand, i
     if (stretch->status == WEFT_THREAD_RUNNING) {
         settle(walk, part, WEFT_PATH_RUNNING, NULL);
     } else if (stretch->status == WEFT_THREAD_PREEMPTED || stretch->status == WEFT_THREAD_WOKEN) {
-        *reached_ns = blame_holder(walk, part, errand.timeline, stretch);
-    } else if (stretch->has_timed_out) {
+        *reached_ns = blame_holder(walk, part, work.host, stretch);
+    } else if (weft_tracks_has_timed_out(tracks, part.thread, stretch, part.begin_ns)) {
         settle(walk, part, WEFT_PATH_TIMER, NULL);
-    } else if (stretch->wake > 0) {
-        return follow_wake(walk, part, errand.timeline, stretch, error);
+    } else if (stretch->has_waker) {
+        return follow_wake(walk, part, work.host, stretch, error);
     } else {
         settle(walk, part, WEFT_PATH_UNKNOWN, "no wake-up was traced");
     }
@@ -388,35 +395,38 @@ static void append(struct walk *walk, const struct weft_path_segment *segment)
 
 static void pop(struct walk *walk)
 {
-    const struct errand *errand = &walk->errands.items[--walk->errands.count];
-    if (errand->timeline) {
-        errand->timeline->threads.items[errand->segment.thread->index].is_being_explained = false;
+    const struct work *work = &walk->stack.items[--walk->stack.count];
+    if (work->host) {
+        (void)weft_map_remove(&work->host->being_explained, work->segment.thread->index);
     }
 }
 
 enum weft_status weft_path_walk(struct weft_path *path, struct weft_history *history,
-                                struct timeline *timeline, const struct weft_thread *thread,
+                                struct path_host *host, const struct weft_thread *thread,
                                 struct weft_error **error)
 {
     struct walk walk = {.path = path, .history = history};
-    note_reached(&walk, timeline);
-    enter_thread(&walk, timeline, thread, path->window, 0);
+    note_reached(&walk, host);
+    enter_thread(&walk, host, thread, path->window, 0);
     enum weft_status status = WEFT_OK;
-    while (status == WEFT_OK && !walk.out_of_memory && walk.errands.count > 0) {
-        const size_t top = walk.errands.count - 1;
-        const struct errand errand = walk.errands.items[top];
-        if (errand.timeline && errand.segment.begin_ns < errand.segment.end_ns) {
+    while (status == WEFT_OK && !walk.out_of_memory && walk.stack.count > 0) {
+        const size_t top = walk.stack.count - 1;
+        const struct work work = walk.stack.items[top];
+        if (work.host && work.segment.begin_ns < work.segment.end_ns) {
             int64_t reached_ns = 0;
-            status = explain_start(&walk, errand, &reached_ns, error);
-            walk.errands.items[top].segment.begin_ns = reached_ns;
+            status = explain_start(&walk, work, &reached_ns, error);
+            walk.stack.items[top].segment.begin_ns = reached_ns;
         } else {
-            append(&walk, &errand.segment);
+            append(&walk, &work.segment);
             pop(&walk);
         }
     }
-    while (walk.errands.count > 0) {
+    while (walk.stack.count > 0) {
         pop(&walk);
     }
-    VECTOR_RELEASE(&walk.errands);
-    return walk.out_of_memory ? weft_fail_memory(error) : status;
+    VECTOR_RELEASE(&walk.stack);
+    for (size_t i = 0; status == WEFT_OK && i < path->hosts.count; i++) {
+        status = weft_tracks_check(path->hosts.items[i]->tracks, error);
+    }
+    return walk.out_of_memory && status == WEFT_OK ? weft_fail_memory(error) : status;
 }

@@ -8,10 +8,10 @@
 
 #include <weft/sync.h>
 
-#include "analysis/path/timeline.h"
 #include "base/error.h"
 #include "export/perfetto/host.h"
 #include "filter/filter.h"
+#include "kernel/roles.h"
 #include "trace/set.h"
 
 enum {
