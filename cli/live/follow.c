@@ -10,8 +10,8 @@
 struct follower {
     struct job *job;
     struct weft_live *live;
-    int64_t period_ns;  /* steps are whole multiples of it; 0 for a single step at the end */
-    bool needs_history; /* a step reads what came before its window */
+    int64_t period_ns; /* steps are whole multiples of it; 0 for a single step at the end */
+    bool may_forget;   /* what earlier steps have read */
 
     bool has_window;           /* which takes a first event, since it may be relative to that */
     struct weft_window window; /* what is still to be done */
@@ -53,9 +53,13 @@ static enum weft_status choose_steps(struct follower *follower, struct weft_erro
     if (prints_events(job)) {
         follower->period_ns = 1;
     }
-    /* A filter looks back if it asks for the state, or for a time from the first event. */
-    follower->needs_history =
-        !prints_events(job) || (filter && (strstr(filter, "state.") || strchr(filter, '+')));
+    /* With these, a time of the output is not that of the packets, or depends on old ones. */
+    static const char *const clock_options[] = {"clock-offset", "clock-offset-ns", "clocks", "sync",
+                                                "stream-intersection"};
+    follower->may_forget = follower->period_ns > 0;
+    for (size_t i = 0; i < COUNT_OF(clock_options); i++) {
+        follower->may_forget &= !weft_cli_has(job, clock_options[i]);
+    }
     return WEFT_OK;
 }
 
@@ -187,7 +191,7 @@ static enum weft_status read_arrivals(struct follower *follower, struct weft_err
         TRY(weft_cli_close_traces(job, error));
     }
     TRY(say_warnings(follower, error));
-    return follower->has_performed && !follower->needs_history
+    return follower->has_performed && follower->may_forget
                ? weft_live_forget(follower->live, follower->window.begin_ns, error)
                : WEFT_OK;
 }
@@ -232,7 +236,8 @@ enum weft_status weft_cli_follow(struct job *job, struct weft_error **error)
     TRY(choose_steps(&follower, error));
     const struct weft_live_options options = {
         .size = sizeof options,
-        .flags = weft_cli_has(job, "from-now") ? WEFT_LIVE_FROM_NOW : 0,
+        .flags = (weft_cli_has(job, "from-now") ? WEFT_LIVE_FROM_NOW : 0) |
+                 (follower.may_forget ? WEFT_LIVE_IN_STEPS : 0),
         .should_stop = should_stop,
     };
     TRY(weft_live_open(job->inputs[0], &options, &follower.live, error));

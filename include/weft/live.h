@@ -11,6 +11,10 @@ struct weft_live;
 
 enum weft_live_flag {
     WEFT_LIVE_FROM_NOW = 1, /* leaves out what the relay already holds */
+    /* Promises that every set is asked the same question, with its clocks as they are, on a window
+     * that begins no earlier than the time last forgotten. The kernel's state is then carried from
+     * set to set, and forgetting keeps whatever that question still needs. */
+    WEFT_LIVE_IN_STEPS = 2,
 };
 
 struct weft_live_options {

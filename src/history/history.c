@@ -27,7 +27,7 @@ bool weft_host_is_large(const struct weft_traces *traces, const struct weft_host
         }
         bytes += stream->content_bytes;
     }
-    return bytes / LEAST_SLICES >= slice_bytes_of(traces);
+    return !traces->steps && bytes / LEAST_SLICES >= slice_bytes_of(traces);
 }
 
 static void drop_index(struct history *history)
@@ -175,7 +175,7 @@ enum weft_status weft_host_history_seek(struct history *history, int64_t time_ns
         }
     }
     weft_buffer_release(&snapshot);
-    *from_ns = is_read ? border.time_ns : INT64_MIN;
+    *from_ns = is_read ? border.time_ns : history->state->start_ns;
     history->has_moved = true;
     history->is_at_end = false;
     return status;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/limits.h"
-#include "kernel/machine.h"
+#include "kernel/checkpoint.h"
 #include "kernel/mapping.h"
 #include "trace/read_damage.h"
 
@@ -294,7 +294,10 @@ static void apply_edge(struct weft_state *state, const struct edge *edge, struct
         weft_cpu_clear_stack(cpu);
         weft_cpu_refresh(state, cpu);
         break;
+    case EDGE_CHECKPOINT:
+        break;
     case EDGE_COVER_BEGIN:
+        cpu->is_in_cover = true;
         weft_cpu_end_run(state, cpu, true);
         weft_cpu_begin_run(state, cpu, weft_cpu_thread(state, cpu, edge->tid));
         break;
@@ -332,6 +335,8 @@ void weft_state_pass_edges(struct weft_state *state, int64_t time_ns)
         struct cpu *cpu = weft_state_known_cpu(state, edge->cpu);
         if (cpu) {
             apply_edge(state, edge, cpu);
+        } else if (edge->kind == EDGE_CHECKPOINT) {
+            weft_checkpoint_save(state, edge->time_ns + 1);
         }
     }
     state->next_edge_ns = INT64_MAX;

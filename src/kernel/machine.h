@@ -51,6 +51,7 @@ struct cpu {
     struct held_stretches held;
     uint32_t depth; /* the index of the top frame */
     bool is_covered;
+    bool is_in_cover; /* or past it */
     bool is_past_cover;
     struct weft_thread *idle;
     int64_t raised_ns[SOFTIRQ_COUNT];
@@ -79,6 +80,7 @@ enum edge_kind {
     /* These come after the events of their time. */
     EDGE_COVER_END,
     EDGE_COVER_END_VOID,
+    EDGE_CHECKPOINT, /* of no CPU */
 };
 
 struct edge {
@@ -145,6 +147,10 @@ struct weft_state {
     uint64_t spill_bytes;
     size_t spilled_count; /* of pages that are still held */
     bool has_lost_spill;
+
+    int64_t start_ns;         /* of the checkpoint that it was made from; or INT64_MIN */
+    struct recording earlier; /* as that knew it */
+    bool may_be_partial;      /* there are too few switches to tell */
 
     uint64_t border_count;
     VECTOR(struct crossing) crossings;

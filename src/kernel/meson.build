@@ -1,5 +1,6 @@
 library_sources += files(
   'bind.c',
+  'checkpoint.c',
   'cpus.c',
   'cut_format.c',
   'facts.c',

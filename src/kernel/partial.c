@@ -93,8 +93,10 @@ void weft_on_context(struct weft_state *state, const struct binding *binding,
 enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_error **error)
 {
     struct progress progress = {0};
-    struct sample sample = {
-        .state = state, .is_of_all = state->recording.is_rtos || !state->recording.has_switches};
+    struct sample sample = {.state = state,
+                            .is_of_all = state->recording.is_rtos ||
+                                         !state->recording.has_switches ||
+                                         state->earlier.has_switches};
     for (size_t i = 0; i < state->traces->traces.count; i++) {
         const struct weft_trace *trace = state->traces->traces.items[i];
         if (!weft_state_is_kernel_trace(state, trace)) {
@@ -111,7 +113,9 @@ enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_
             TRY(weft_state_walk(state, &request, sample_event, &sample, error));
         }
     }
-    state->recording.is_partial =
+    state->may_be_partial = !sample.is_of_all && sample.switch_count < SAMPLE_SWITCHES;
+    state->recording.is_partial = state->earlier.is_partial;
+    state->recording.is_partial |=
         !sample.is_of_all && 4 * sample.denial_count >= sample.switch_count &&
         sample.denial_count >= (sample.has_contexts ? 1 : LEAST_BARE_DENIALS);
     for (size_t i = 0; state->recording.is_partial && i < state->class_count; i++) {

@@ -210,14 +210,14 @@ void weft_roster_release(struct thread_roster *roster)
     VECTOR_RELEASE(&roster->digests);
 }
 
-static void save_requests(struct coder *coder, struct buffer *out)
+static void save_requests(struct coder *coder, bool is_for_index, struct buffer *out)
 {
     const struct requests *requests = &coder->state->requests;
     for (size_t i = 0; i < requests->queue_by_place.capacity; i++) {
         for (const struct queued_request *held = requests->queue_by_place.entries[i].value; held;
              held = held->next) {
             struct request request = held->request;
-            request.is_unselected = false;
+            request.is_unselected &= !is_for_index;
             code_activity(coder, &request.issuer);
             weft_buffer_append(out, &request, sizeof request);
         }
@@ -266,7 +266,7 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
             weft_buffer_append(out, &entry, sizeof entry);
         }
     }
-    save_requests(&coder, out);
+    save_requests(&coder, roster != NULL, out);
 }
 
 void weft_hindsight_save(struct weft_state *state, struct buffer *out)

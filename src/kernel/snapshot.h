@@ -22,7 +22,7 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
 bool weft_roster_holds(const struct thread_roster *roster, const struct weft_state *state);
 void weft_roster_release(struct thread_roster *roster);
 
-/* Of a finished state. */
+/* Of a finished state; or for a checkpoint, of one as far as it has got. */
 void weft_hindsight_save(struct weft_state *state, struct buffer *out);
 
 /* Changes pointers to indexes, or back. */

@@ -1,18 +1,20 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "kernel/machine.h"
+#include "kernel/checkpoint.h"
 #include "trace/merge.h"
 
-static enum weft_status start(struct weft_state *state, struct weft_error **error)
+static enum weft_status start(struct weft_state *state, unsigned topics, struct weft_error **error)
 {
     for (int mode = 0; mode < MODE_COUNT; mode++) {
         state->plain[mode] = weft_state_new_submode(state, (enum weft_mode)mode);
     }
     TRY(weft_state_check(state, error));
+    TRY(weft_checkpoint_load(state, topics, error));
     TRY(weft_state_bind(state, error));
     TRY(weft_state_judge_partial(state, error));
     TRY(weft_state_survey(state, error));
+    weft_checkpoint_join(state);
     return weft_state_check(state, error);
 }
 
@@ -27,11 +29,11 @@ enum weft_status weft_state_create(const struct weft_traces *traces, const struc
     }
     made->traces = traces;
     made->host = host;
-    made->border_ns = INT64_MIN;
+    made->border_ns = made->start_ns = INT64_MIN;
     made->spill_descriptor = -1;
     made->event_map = traces->event_map;
     made->recording.is_rtos = traces->event_map != NULL;
-    const enum weft_status status = start(made, error);
+    const enum weft_status status = start(made, topics, error);
     if (status != WEFT_OK) {
         weft_state_destroy(made);
         return status;

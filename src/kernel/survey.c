@@ -4,6 +4,7 @@
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
 #include "trace/merge.h"
+#include "trace/steps.h"
 
 /* The time in which one stream shows one CPU's switches. */
 struct cover {
@@ -114,6 +115,12 @@ static bool add_cover(struct survey *survey, const struct stream *stream, int32_
 {
     struct cover cover = {cpu, stream, stream_span(survey->session, stream), switch_ns,
                           survey->state->recording.is_partial ? -1 : tid};
+    const struct steps *steps = survey->state->traces->steps;
+    if (steps) {
+        /* A live stream that is idle sends no packet. */
+        cover.span.end_ns =
+            MAXIMUM(cover.span.end_ns, MINIMUM(steps->settled_ns, survey->session->span.end_ns));
+    }
     cover.span.begin_ns =
         MAXIMUM(survey->session->span.begin_ns, MINIMUM(cover.span.begin_ns, switch_ns));
     cover.span.end_ns = MAXIMUM(cover.span.begin_ns, cover.span.end_ns);
@@ -186,8 +193,9 @@ static enum weft_status probe_stream(struct survey *survey, const struct stream 
     struct probe probe = {survey, stream, seeks_switch, .only_tid = -1};
     TRY(weft_state_walk(survey->state, &request, probe_event, &probe, error));
     /* One thread kept the CPU throughout. perf may see a CPU only while its program is there. */
-    const bool is_kept = seeks_switch && survey->covered_cpus.count == 0 && probe.only_tid >= 0 &&
-                         weft_state_known_cpu(survey->state, stream->cpu) &&
+    const struct cpu *cpu = weft_state_known_cpu(survey->state, stream->cpu);
+    const bool is_kept = seeks_switch && survey->covered_cpus.count == 0 && cpu &&
+                         (probe.only_tid >= 0 || cpu->is_in_cover) &&
                          stream->trace->producer->dialect != DIALECT_LINUX;
     if (is_kept && !add_cover(survey, stream, stream->cpu, INT64_MAX, probe.only_tid)) {
         return weft_fail_memory(error);

@@ -63,6 +63,7 @@ struct weft_traces {
     VECTOR(const char *) warnings;     /* of no single trace; in `arena` */
     struct file_cache *files;
     VECTOR(struct kept_index) indexes;
+    struct steps *steps;  /* lent by a live session that is read in steps; or NULL */
     pthread_mutex_t lock; /* for those, oddities and progress */
     struct arena arena;
 };

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "trace/reader.h"
 #include "trace/set.h"
+#include "trace/steps.h"
 
 #define NO_SPAN ((struct weft_window){WEFT_TIME_UNKNOWN, WEFT_TIME_UNKNOWN})
 
@@ -90,6 +91,9 @@ enum weft_status weft_traces_event_span(const struct weft_traces *traces, struct
         struct weft_window part;
         TRY(weft_trace_event_span(traces->traces.items[i], &part, error));
         widen(span, part);
+    }
+    if (traces->steps && span->begin_ns != WEFT_TIME_UNKNOWN) {
+        widen(span, (struct weft_window){traces->steps->first_event_ns, span->end_ns});
     }
     return WEFT_OK;
 }

@@ -7,6 +7,7 @@
 #include "filter/glob.h"
 #include "history/history.h"
 #include "kernel/machine.h"
+#include "trace/steps.h"
 
 struct hook {
     weft_hook *call;
@@ -291,6 +292,9 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
         replay.tells_all |= run->needs_hindsight;
         replay.needs_entries |= request->filter && run->kinds & WEFT_FACTS_FILTERED;
         pass->has_watchers |= run->fact_watcher != NULL;
+    }
+    if (pass->has_watchers && request->traces->steps) {
+        request->traces->steps->needs_all = true;
     }
     if (pass->has_watchers) {
         replay.window.begin_ns = INT64_MIN;

@@ -10,6 +10,7 @@
 #include "format/formats.h"
 #include "format/live/mirror.h"
 #include "trace/set.h"
+#include "trace/steps.h"
 
 enum {
     PAUSE_MS = 50,
@@ -19,6 +20,8 @@ enum {
 struct weft_live {
     struct arena arena;
     bool has_ended;
+    bool is_in_steps;
+    struct steps steps;
     struct mirror mirror;
 };
 
@@ -37,7 +40,7 @@ enum weft_status weft_live_open(const char *url, const struct weft_live_options 
 {
     struct weft_live_options known;
     TRY(weft_options_copy(&known, sizeof known, options, error));
-    TRY(weft_options_check_flags(known.flags, WEFT_LIVE_FROM_NOW, error));
+    TRY(weft_options_check_flags(known.flags, WEFT_LIVE_FROM_NOW | WEFT_LIVE_IN_STEPS, error));
     struct weft_live *made = calloc(1, sizeof *made);
     if (!made) {
         return weft_fail_memory(error);
@@ -45,6 +48,9 @@ enum weft_status weft_live_open(const char *url, const struct weft_live_options 
     made->mirror.relay =
         (struct relay){.descriptor = -1, .stop = {known.should_stop, known.context}};
     made->mirror.from_now = known.flags & WEFT_LIVE_FROM_NOW;
+    made->is_in_steps = known.flags & WEFT_LIVE_IN_STEPS;
+    made->steps.first_event_ns = WEFT_TIME_UNKNOWN;
+    made->steps.begin_ns = INT64_MIN;
     const enum weft_status status = attach(made, url, error);
     if (status != WEFT_OK) {
         weft_live_close(made);
@@ -127,6 +133,46 @@ static bool present(const struct live_trace *trace, struct found_trace *found)
     return !found->metadata.failed;
 }
 
+static enum weft_status begin_step(struct weft_live *live, struct weft_traces *traces,
+                                   struct weft_error **error)
+{
+    struct steps *steps = traces->steps = &live->steps;
+    steps->settled_ns = live->has_ended ? INT64_MIN : weft_mirror_settled_ns(&live->mirror);
+    for (size_t i = 0; i < traces->hosts.count; i++) {
+        const char *name = traces->hosts.items[i]->name;
+        if (!weft_steps_host(steps, name)) {
+            const struct host_steps host = {weft_arena_text(&live->arena, name),
+                                            .start.time_ns = INT64_MIN, .next.time_ns = INT64_MIN};
+            if (!host.name || !VECTOR_PUSH(&steps->hosts, host)) {
+                return weft_fail_memory(error);
+            }
+        }
+    }
+    struct weft_window span = {.begin_ns = steps->first_event_ns};
+    TRY(steps->begin_ns == INT64_MIN ? weft_traces_event_span(traces, &span, error) : WEFT_OK);
+    steps->first_event_ns = span.begin_ns;
+    return WEFT_OK;
+}
+
+/* Returns the time from which the next step needs events. */
+static int64_t end_step(struct steps *steps, int64_t time_ns)
+{
+    steps->begin_ns = time_ns;
+    if (steps->needs_all) {
+        return INT64_MIN;
+    }
+    for (size_t i = 0; i < steps->hosts.count; i++) {
+        struct host_steps *host = &steps->hosts.items[i];
+        if (host->next.time_ns != INT64_MIN) {
+            weft_buffer_release(&host->start.bytes);
+            host->start = host->next;
+            host->next = (struct checkpoint){.time_ns = INT64_MIN};
+        }
+        time_ns = host->has_state ? MINIMUM(time_ns, host->start.time_ns) : time_ns;
+    }
+    return time_ns;
+}
+
 enum weft_status weft_live_open_traces(struct weft_live *live,
                                        const struct weft_traces_options *options,
                                        struct weft_traces **traces, struct weft_error **error)
@@ -154,13 +200,18 @@ enum weft_status weft_live_open_traces(struct weft_live *live,
         status = weft_traces_assemble(found.items, found.count, options, traces, error);
     }
     VECTOR_RELEASE(&found);
+    if (status == WEFT_OK && *traces && live->is_in_steps &&
+        (status = begin_step(live, *traces, error)) != WEFT_OK) {
+        weft_traces_close(*traces);
+        *traces = NULL;
+    }
     return status;
 }
 
 enum weft_status weft_live_forget(struct weft_live *live, int64_t time_ns,
                                   struct weft_error **error)
 {
-    return weft_mirror_trim(&live->mirror, time_ns, error);
+    return weft_mirror_trim(&live->mirror, time_ns, end_step(&live->steps, time_ns), error);
 }
 
 void weft_live_close(struct weft_live *live)
@@ -171,6 +222,11 @@ void weft_live_close(struct weft_live *live)
     if (live->mirror.relay.descriptor >= 0) {
         close(live->mirror.relay.descriptor);
     }
+    for (size_t i = 0; i < live->steps.hosts.count; i++) {
+        weft_buffer_release(&live->steps.hosts.items[i].start.bytes);
+        weft_buffer_release(&live->steps.hosts.items[i].next.bytes);
+    }
+    VECTOR_RELEASE(&live->steps.hosts);
     weft_mirror_release(&live->mirror);
     weft_arena_release(&live->arena);
     free(live);

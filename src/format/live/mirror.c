@@ -286,11 +286,13 @@ static bool has_twin(const struct mirror *mirror, const struct live_trace *trace
 
 /* With a trace for each process, most traces are soon spent. One of each kind stays, so that a
  * filter that names its events goes on making sense. */
-enum weft_status weft_mirror_trim(struct mirror *mirror, int64_t time_ns, struct weft_error **error)
+enum weft_status weft_mirror_trim(struct mirror *mirror, int64_t given_ns, int64_t time_ns,
+                                  struct weft_error **error)
 {
     for (size_t index = mirror->traces.count; index > 0; index--) {
         struct live_trace **trace = &mirror->traces.items[index - 1];
         bool is_spent = false;
+        (*trace)->forgotten_ns = given_ns;
         TRY(weft_live_trace_trim(*trace, time_ns, &is_spent, error));
         if (is_spent && has_twin(mirror, *trace)) {
             mirror->stream_count -= (*trace)->streams.count + 1;

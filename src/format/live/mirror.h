@@ -45,8 +45,8 @@ enum weft_status weft_mirror_check_described(const struct mirror *mirror,
 /* Every event before this time has arrived and can be read. INT64_MIN if no time is such. */
 int64_t weft_mirror_settled_ns(const struct mirror *mirror);
 
-/* Gives up, where it pays, what ends before `time_ns`. */
-enum weft_status weft_mirror_trim(struct mirror *mirror, int64_t time_ns,
+/* Gives up, where it pays, what ends before `time_ns`. All before `given_ns` has been given out. */
+enum weft_status weft_mirror_trim(struct mirror *mirror, int64_t given_ns, int64_t time_ns,
                                   struct weft_error **error);
 
 void weft_mirror_release(struct mirror *mirror);

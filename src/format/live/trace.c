@@ -140,7 +140,6 @@ static size_t packets_before(const struct live_trace *trace, const struct live_s
 enum weft_status weft_live_trace_trim(struct live_trace *trace, int64_t time_ns, bool *is_spent,
                                       struct weft_error **error)
 {
-    trace->forgotten_ns = time_ns;
     *is_spent = weft_live_trace_is_closed(trace) && !trace->has_metadata_stream &&
                 trace->described_length > 0;
     for (size_t index = 0; index < trace->streams.count; index++) {
