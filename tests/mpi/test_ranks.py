@@ -54,6 +54,16 @@ def test_one_host_is_cut_in_time(weft, on_ranks, cluster, tmp_path, ranks):
     assert int(re.search(r"exchanged_bytes=(\d+)", shared.stderr)[1]) > 0
 
 
+@pytest.mark.parametrize("slice_bytes", ["1", "3000"])
+def test_ranks_make_one_index_at_once_and_then_use_it(weft, on_ranks, cluster, tmp_path,
+                                                      slice_bytes):
+    environment = {"XDG_CACHE_HOME": str(tmp_path), "WEFT_SLICE_BYTES": slice_bytes}
+    for command in "top", "syscalls":
+        question = command, "--format", "json", cluster / "node1"
+        assert on_ranks(5, *question, env=environment).stdout == weft(*question).stdout
+        assert len(os.listdir(tmp_path / "weft")) == 1
+
+
 @pytest.mark.parametrize("command", ["count", "sync", "report"])
 def test_bad_input_of_one_rank_ends_the_job_with_its_error(weft, on_ranks, damaged, command):
     folder = damaged.parent / "output"
