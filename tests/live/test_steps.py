@@ -22,7 +22,7 @@ def trace(tmp_path_factory):
     script.switch(0, 1000, 0, 1)
     script.switch(1, 1000, 3, 2, ASLEEP)
     script.switch(2, 1000, 0, 4)
-    script.emit(1, 1001, "syscall_entry_write")
+    script.emit(1, 1001, "syscall_exit_close")
     for number in range(1, ROUNDS):
         now_ns, child = number * ROUND_NS, 100 + number % 50
         script.emit(0, now_ns + 10, "syscall_entry_clone")
@@ -37,6 +37,8 @@ def trace(tmp_path_factory):
             script.emit(cpu, now_ns + 200, "irq_handler_exit", irq=cpu)
         if number == 200:
             script.lose_events(0, 5, now_ns + 300, now_ns + 400)
+        if number == 300:
+            script.emit(1, now_ns + 300, "syscall_entry_write")
         if number == 1100:
             script.emit(1, now_ns + 300, "syscall_exit_write", ret=7)
             script.wake(1, now_ns + 400, 3)
