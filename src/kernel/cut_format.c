@@ -23,6 +23,20 @@ static const struct cut_field interrupt_fields[] = {{"cpu", false},    {"kind", 
                                                     {"age", false},    {"tid", false}};
 static const struct cut_field raise_fields[] = {{"cpu", false}, {"vector", false}, {"age", false}};
 static const struct cut_field hole_fields[] = {{"is_end", false}, {"age", false}};
+static const struct cut_field request_fields[] = {
+    {"dev", false},        {"sector", false}, {"kind", false}, {"nr_sector", false},
+    {"has_failed", false}, {"age", false},    {"cpu", false},  {"tid", false},
+};
+static const struct cut_field disk_fields[] = {{"dev", false}, {"diskname", true}};
+static const struct cut_field table_fields[] = {
+    {"tid", false}, {"table", false}, {"is_own", false}};
+static const struct cut_field file_fields[] = {
+    {"table", false}, {"fd", false}, {"filename", true}, {"closes_on_exec", false}};
+static const struct cut_field call_fields[] = {
+    {"tid", false},   {"first", false},   {"second", false},
+    {"flags", false}, {"filename", true}, {"second_filename", true},
+};
+static const struct cut_field owner_fields[] = {{"file_table_address", false}, {"tid", false}};
 static const struct cut_field lost_exit_fields[] = {{"cpu", false}};
 
 const struct cut_class *weft_cut_class(size_t index)
@@ -32,6 +46,12 @@ const struct cut_class *weft_cut_class(size_t index)
         [CUT_CPU] = CLASS("cpu", cpu_fields),
         [CUT_INTERRUPT] = CLASS("interrupt", interrupt_fields),
         [CUT_RAISE] = CLASS("raise", raise_fields),
+        [CUT_REQUEST] = CLASS("request", request_fields),
+        [CUT_DISK] = CLASS("disk", disk_fields),
+        [CUT_FILE_TABLE] = CLASS("file_table", table_fields),
+        [CUT_FILE] = CLASS("file", file_fields),
+        [CUT_FILE_CALL] = CLASS("file_call", call_fields),
+        [CUT_FILE_OWNER] = CLASS("file_owner", owner_fields),
         [CUT_HOLE] = CLASS("hole", hole_fields),
         [CUT_EDGE] = CLASS("mark", edge_fields),
         [CUT_FATE] = CLASS("fate", fate_fields),

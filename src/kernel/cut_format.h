@@ -30,11 +30,17 @@ struct cut_value {
 
 /* Events of one time are in this order. */
 enum cut_class_index {
-    CUT_THREAD,    /* at the beginning: a thread */
-    CUT_CPU,       /* at the beginning: a CPU and who runs on it */
-    CUT_INTERRUPT, /* at the beginning: an open interrupt, outermost first */
-    CUT_RAISE,     /* at the beginning: a softirq that has yet to run */
-    CUT_HOLE,      /* at either end of a hole */
+    CUT_THREAD,     /* at the beginning: a thread */
+    CUT_CPU,        /* at the beginning: a CPU and who runs on it */
+    CUT_INTERRUPT,  /* at the beginning: an open interrupt, outermost first */
+    CUT_RAISE,      /* at the beginning: a softirq that has yet to run */
+    CUT_REQUEST,    /* at the beginning: a disk request in flight */
+    CUT_DISK,       /* at the beginning: a disk's name */
+    CUT_FILE_TABLE, /* at the beginning: the table of descriptors that a thread uses */
+    CUT_FILE,       /* at the beginning: a descriptor in such a table */
+    CUT_FILE_CALL,  /* at the beginning: the arguments of an open call that concerns files */
+    CUT_FILE_OWNER, /* at the beginning: the process that the state dump means by an address */
+    CUT_HOLE,       /* at either end of a hole */
     CUT_EDGE,
     CUT_FATE,      /* when a thread's last wait is known to have lasted to; else at the end */
     CUT_LOST_EXIT, /* at the end: the mode that a CPU is in turns out to have ended unseen */
@@ -97,6 +103,80 @@ enum {
     CUT_HOLE_IS_END,
     CUT_HOLE_AGE,
 };
+
+enum {
+    CUT_REQUEST_DEVICE,
+    CUT_REQUEST_SECTOR,
+    CUT_REQUEST_KIND,
+    CUT_REQUEST_SECTORS,
+    CUT_REQUEST_HAS_FAILED,
+    CUT_REQUEST_AGE,
+    CUT_REQUEST_CPU,
+    CUT_REQUEST_TID,
+};
+
+enum {
+    CUT_DISK_DEVICE,
+    CUT_DISK_NAME,
+};
+
+enum {
+    CUT_TABLE_TID,
+    CUT_TABLE_NUMBER,
+    CUT_TABLE_IS_OWN,
+};
+
+enum {
+    CUT_FILE_TABLE_NUMBER,
+    CUT_FILE_NUMBER,
+    CUT_FILE_NAME,
+    CUT_FILE_CLOSES_ON_EXEC,
+};
+
+enum {
+    CUT_CALL_TID,
+    CUT_CALL_FIRST,
+    CUT_CALL_SECOND,
+    CUT_CALL_FLAGS,
+    CUT_CALL_NAME,
+    CUT_CALL_SECOND_NAME,
+};
+
+enum {
+    CUT_OWNER_ADDRESS,
+    CUT_OWNER_TID,
+};
+
+/* One of those events. Its texts are lent. */
+struct cut_record {
+    enum cut_class_index class_index;
+    int64_t time_ns;
+    struct cut_value values[CUT_FIELD_LIMIT];
+};
+
+typedef void cut_taker(void *context, const struct cut_record *record);
+
+#define CUT_RECORD(class_index, time_ns, ...)                                                      \
+    (&(const struct cut_record){class_index, time_ns, {__VA_ARGS__}})
+#define CUT_NUMBER(value)                                                                          \
+    {                                                                                              \
+        .integer = (value)                                                                         \
+    }
+#define CUT_TEXT(value)                                                                            \
+    {                                                                                              \
+        .text = (value)                                                                            \
+    }
+
+/* resume.c */
+
+/* A cut_taker. Running out of memory is noted in the state. */
+void weft_state_resume_record(void *context, const struct cut_record *record);
+
+/* If the host's traces begin with a cut, gives the records of that beginning. */
+enum weft_status weft_cut_read_beginning(struct weft_state *state, cut_taker *take, void *context,
+                                         struct weft_error **error);
+
+/* cut_format.c */
 
 const struct cut_class *weft_cut_class(size_t index);
 

@@ -142,6 +142,7 @@ struct weft_state {
     VECTOR(struct weft_window) holes; /* in order and apart; here the end is inclusive */
     int64_t first_cover_end_ns;
     VECTOR(struct fate *) fates;
+    VECTOR(const struct stream *) cut_streams;
 
     int spill_descriptor; /* or -1 */
     uint64_t spill_bytes;

@@ -250,14 +250,11 @@ static size_t count_disks_before(const struct requests *requests, uint64_t devic
     return low;
 }
 
-void weft_on_disk_dump(struct weft_state *state, const struct binding *binding,
-                       const struct weft_event *event)
+void weft_state_name_disk(struct weft_state *state, uint32_t device, const char *text,
+                          size_t length)
 {
     struct requests *requests = &state->requests;
-    const uint32_t device = (uint32_t)weft_event_integer(event, binding->fields[DISK_DEVICE], 0);
-    const char *text = NULL;
-    size_t length = 0;
-    if (!weft_event_read_text(event, binding->fields[DISK_NAME], &text, &length) || length == 0) {
+    if (length == 0) {
         return;
     }
     const struct interned *name =
@@ -272,6 +269,17 @@ void weft_on_disk_dump(struct weft_state *state, const struct binding *binding,
         memmove(disk + 1, disk, (requests->disks.count++ - index) * sizeof *disk);
     }
     *disk = (struct disk_name){device, name->bytes};
+}
+
+void weft_on_disk_dump(struct weft_state *state, const struct binding *binding,
+                       const struct weft_event *event)
+{
+    const uint32_t device = (uint32_t)weft_event_integer(event, binding->fields[DISK_DEVICE], 0);
+    const char *text = NULL;
+    size_t length = 0;
+    if (weft_event_read_text(event, binding->fields[DISK_NAME], &text, &length)) {
+        weft_state_name_disk(state, device, text, length);
+    }
 }
 
 const char *weft_state_disk_name(const struct weft_state *state, uint64_t device)

@@ -45,6 +45,9 @@ void weft_requests_add(struct weft_state *state, const struct request *request);
 void weft_requests_abandon(struct weft_state *state);
 void weft_requests_release(struct requests *requests);
 
+void weft_state_name_disk(struct weft_state *state, uint32_t device, const char *text,
+                          size_t length);
+
 /* The disk's name, or else its numbers, which are put in `text`. */
 const char *weft_disk_label(const struct weft_state *state, uint64_t device,
                             char text[WEFT_QUANTITY_BYTES]);

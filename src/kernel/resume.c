@@ -16,11 +16,6 @@ struct fate {
     int64_t wait_end_ns;
 };
 
-struct record {
-    int64_t time_ns;
-    struct cut_value values[CUT_FIELD_LIMIT];
-};
-
 static const struct weft_submode *submode_in(struct weft_state *state,
                                              const struct cut_value *values)
 {
@@ -38,13 +33,14 @@ static enum weft_thread_status status_in(const struct cut_value *values)
                                                     : WEFT_THREAD_UNKNOWN;
 }
 
-static int64_t begin_of(const struct weft_state *state, const struct record *record, size_t field)
+static int64_t begin_of(const struct weft_state *state, const struct cut_record *record,
+                        size_t field)
 {
     return weft_cut_begin_ns(state, record->time_ns, record->values[field].integer);
 }
 
 /* A filter cannot keep an entry that the cut lacks, so each is marked as dropped. */
-static void resume_thread(struct weft_state *state, const struct record *record)
+static void resume_thread(struct weft_state *state, const struct cut_record *record)
 {
     const struct cut_value *values = record->values;
     struct weft_thread *thread = weft_state_get_thread(state, values[CUT_THREAD_TID].integer);
@@ -95,7 +91,7 @@ static void resume_cpu(struct weft_state *state, const struct cut_value *values)
     weft_cpu_refresh(state, cpu);
 }
 
-static void resume_interrupt(struct weft_state *state, const struct record *record)
+static void resume_interrupt(struct weft_state *state, const struct cut_record *record)
 {
     const struct cut_value *values = record->values;
     const int64_t kind = values[CUT_INTERRUPT_KIND].integer;
@@ -118,7 +114,7 @@ static void resume_interrupt(struct weft_state *state, const struct record *reco
     }
 }
 
-static void resume_raise(struct weft_state *state, const struct record *record)
+static void resume_raise(struct weft_state *state, const struct cut_record *record)
 {
     struct cpu *cpu = weft_state_cpu(state, record->values[CUT_RAISE_CPU].integer);
     const int64_t vector = record->values[CUT_RAISE_VECTOR].integer;
@@ -127,7 +123,29 @@ static void resume_raise(struct weft_state *state, const struct record *record)
     }
 }
 
-static bool resume_hole(struct weft_state *state, const struct record *record)
+static void resume_request(struct weft_state *state, const struct cut_record *record)
+{
+    const struct cut_value *values = record->values;
+    const int64_t kind = values[CUT_REQUEST_KIND].integer;
+    const struct cpu *cpu = weft_state_known_cpu(state, (int32_t)values[CUT_REQUEST_CPU].integer);
+    const struct request request = {
+        .issuer = {cpu ? cpu->activity.cpu : -1,
+                   weft_state_find_thread(state, values[CUT_REQUEST_TID].integer), NULL},
+        .issued_ns = begin_of(state, record, CUT_REQUEST_AGE),
+        .sector = (uint64_t)values[CUT_REQUEST_SECTOR].integer,
+        .sectors = (uint32_t)values[CUT_REQUEST_SECTORS].integer,
+        .device = (uint32_t)values[CUT_REQUEST_DEVICE].integer,
+        .kind = kind >= 0 && kind < WEFT_REQUEST_OTHER ? (enum weft_request_kind)kind
+                                                       : WEFT_REQUEST_OTHER,
+        .has_failed = values[CUT_REQUEST_HAS_FAILED].integer > 0,
+        .is_unselected = true,
+    };
+    if (request.issued_ns != WEFT_TIME_UNKNOWN) {
+        weft_requests_add(state, &request);
+    }
+}
+
+static bool resume_hole(struct weft_state *state, const struct cut_record *record)
 {
     const int64_t earlier_ns = begin_of(state, record, CUT_HOLE_AGE);
     const int64_t time_ns = earlier_ns != WEFT_TIME_UNKNOWN ? earlier_ns : record->time_ns;
@@ -140,7 +158,7 @@ static bool resume_hole(struct weft_state *state, const struct record *record)
     return true;
 }
 
-static bool resume_edge(struct weft_state *state, const struct record *record)
+static bool resume_edge(struct weft_state *state, const struct cut_record *record)
 {
     const int64_t kind = record->values[CUT_EDGE_KIND].integer;
     if (kind < 0 || kind > EDGE_COVER_END_VOID) {
@@ -158,7 +176,7 @@ static bool add_fate(struct weft_state *state, struct fate fate)
     return kept && VECTOR_PUSH(&state->fates, kept);
 }
 
-static bool resume_fate(struct weft_state *state, const struct record *record)
+static bool resume_fate(struct weft_state *state, const struct cut_record *record)
 {
     const struct cut_value *values = record->values;
     const struct fate fate = {
@@ -175,7 +193,7 @@ static bool resume_fate(struct weft_state *state, const struct record *record)
 }
 
 static enum weft_status read_record(struct weft_state *state, const struct cut_class *cut_class,
-                                    const struct weft_event *event, struct record *record,
+                                    const struct weft_event *event, struct cut_record *record,
                                     struct weft_error **error)
 {
     record->time_ns = event->time_ns;
@@ -223,59 +241,96 @@ static bool end_cut(struct weft_state *state, int64_t end_ns)
     return VECTOR_PUSH(&state->holes, hole);
 }
 
-static enum weft_status resume_event(void *context, const struct weft_event *event,
-                                     struct weft_error **error)
+void weft_state_resume_record(void *context, const struct cut_record *record)
 {
     struct weft_state *state = context;
-    const enum cut_class_index index = weft_cut_class_of(weft_class_of(event));
-    if (index == CUT_END) {
-        return end_cut(state, event->time_ns) ? WEFT_OK : weft_fail_memory(error);
-    }
-    /* Of several cuts, only the first can set up the state. */
-    if (index > CUT_END || (index < CUT_HOLE && event->time_ns > state->recording.span.begin_ns)) {
-        return WEFT_OK;
-    }
-    struct record record = {0};
-    TRY(read_record(state, weft_cut_class(index), event, &record, error));
+    const struct cut_value *values = record->values;
     bool fits = true;
-    switch (index) {
+    switch (record->class_index) {
     case CUT_THREAD:
-        resume_thread(state, &record);
+        resume_thread(state, record);
         break;
     case CUT_CPU:
-        resume_cpu(state, record.values);
+        resume_cpu(state, values);
         break;
     case CUT_INTERRUPT:
-        resume_interrupt(state, &record);
+        resume_interrupt(state, record);
         break;
     case CUT_RAISE:
-        resume_raise(state, &record);
+        resume_raise(state, record);
+        break;
+    case CUT_REQUEST:
+        resume_request(state, record);
+        break;
+    case CUT_DISK:
+        weft_state_name_disk(state, (uint32_t)values[CUT_DISK_DEVICE].integer,
+                             values[CUT_DISK_NAME].text, strlen(values[CUT_DISK_NAME].text));
         break;
     case CUT_HOLE:
-        fits = resume_hole(state, &record);
+        fits = resume_hole(state, record);
         break;
     case CUT_EDGE:
-        fits = resume_edge(state, &record);
+        fits = resume_edge(state, record);
         break;
     case CUT_FATE:
-        fits = resume_fate(state, &record);
+        fits = resume_fate(state, record);
         break;
     case CUT_LOST_EXIT:
-        fits = event->time_ns < state->recording.span.end_ns ||
-               record.values[CUT_CPU_NUMBER].integer < 0 ||
-               add_fate(state, (struct fate){.cpu = record.values[CUT_CPU_NUMBER].integer});
+        fits = record->time_ns < state->recording.span.end_ns ||
+               values[CUT_CPU_NUMBER].integer < 0 ||
+               add_fate(state, (struct fate){.cpu = values[CUT_CPU_NUMBER].integer});
+        break;
+    case CUT_END:
+        fits = end_cut(state, record->time_ns);
         break;
     default:
         break;
     }
-    return fits ? WEFT_OK : weft_fail_memory(error);
+    state->out_of_memory |= !fits;
+}
+
+struct record_reader {
+    struct weft_state *state;
+    enum cut_class_index class_limit;
+    cut_taker *take;
+    void *context;
+};
+
+static enum weft_status read_event(void *context, const struct weft_event *event,
+                                   struct weft_error **error)
+{
+    const struct record_reader *reader = context;
+    struct cut_record record = {.class_index = weft_cut_class_of(weft_class_of(event))};
+    /* Of several cuts, only the first can set up the state. */
+    if (record.class_index >= reader->class_limit ||
+        (record.class_index < CUT_HOLE &&
+         event->time_ns > reader->state->recording.span.begin_ns)) {
+        return WEFT_OK;
+    }
+    TRY(read_record(reader->state, weft_cut_class(record.class_index), event, &record, error));
+    reader->take(reader->context, &record);
+    return WEFT_OK;
 }
 
 enum weft_status weft_state_resume(struct weft_state *state, const struct stream *stream,
                                    struct weft_error **error)
 {
     const struct merge_request request = {.stream = stream};
-    return weft_state_walk(state, &request, resume_event, state, error);
+    struct record_reader reader = {state, CUT_CLASS_COUNT, weft_state_resume_record, state};
+    return VECTOR_PUSH(&state->cut_streams, stream)
+               ? weft_state_walk(state, &request, read_event, &reader, error)
+               : weft_fail_memory(error);
+}
+
+enum weft_status weft_cut_read_beginning(struct weft_state *state, cut_taker *take, void *context,
+                                         struct weft_error **error)
+{
+    struct record_reader reader = {state, CUT_HOLE, take, context};
+    for (size_t i = 0; i < state->cut_streams.count; i++) {
+        const struct merge_request request = {.stream = state->cut_streams.items[i]};
+        TRY(weft_state_walk(state, &request, read_event, &reader, error));
+    }
+    return WEFT_OK;
 }
 
 static void meet_fate(struct weft_state *state, const struct fate *fate)
@@ -288,6 +343,7 @@ static void meet_fate(struct weft_state *state, const struct fate *fate)
     weft_thread_set_pid(state, thread, fate->pid);
     thread->pid = fate->pid;
     thread->tid = fate->last_tid;
+    thread->leader = thread->pid == thread->tid ? thread : thread->leader; /* as after an exec */
     if (fate->proved) {
         weft_thread_prove_mode(thread, fate->proved);
     }

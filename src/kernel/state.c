@@ -66,6 +66,7 @@ void weft_state_destroy(struct weft_state *state)
     VECTOR_RELEASE(&state->edges);
     VECTOR_RELEASE(&state->holes);
     VECTOR_RELEASE(&state->fates);
+    VECTOR_RELEASE(&state->cut_streams);
     weft_map_release(&state->cpus_with_streams);
     weft_map_release(&state->thread_by_tid);
     weft_map_release(&state->thread_by_vtid);

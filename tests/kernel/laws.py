@@ -73,10 +73,11 @@ def check_threads_change_nothing(weft, trace):
 
 CUT_TABLES = [
     ["top"], ["cpus"], ["stats", "--by", TREE], ["stats", "--by", "event,mode"], ["memory"],
-    ["syscalls", "--by", "thread,syscall"], ["syscalls", "--worst", 20], ["syscalls", "--histogram"],
-    ["syscalls", "--filter", "state.tid > 3"],
+    ["syscalls", "--by", "thread,syscall"], ["syscalls", "--worst", 20],
+    ["syscalls", "--histogram"], ["syscalls", "--filter", "state.tid > 3"],
     ["sched"], ["sched", "--worst", 20], ["irq", "--by", "thread,irq"], ["irq", "--worst", 20],
-    ["irq", "--raised"], ["io", "--latency"],
+    ["irq", "--raised"], ["io", "--latency"], ["io", "--by", "thread,file"], ["io", "--worst", 20],
+    ["io", "--by", "disk,direction,thread"], ["io", "--by", "disk", "--worst", 20],
 ]
 
 
@@ -84,7 +85,10 @@ def check_cut_keeps_its_window(weft, trace, folder, shares):
     first_ns, last_ns = span_of(weft, trace)
     options = window(*(first_ns + int((last_ns - first_ns) * share) for share in shares))
     weft("convert", "--to", "ctf", *options, "-o", folder, trace)
+    check_tables_are_of_window(weft, folder, trace, options)
 
+
+def check_tables_are_of_window(weft, folder, trace, options):
     def rows(*job):
         return Counter(tuple(row.items()) for row in weft.rows(*job))
 

@@ -199,10 +199,16 @@ static struct table *new_table(const struct descriptors *descriptors)
     return table;
 }
 
+static bool was_forked(const struct descriptors *descriptors, const struct weft_thread *thread)
+{
+    return thread->parent || weft_map_get(&descriptors->resumed_owners, thread->index);
+}
+
 /* A thread that is older than the trace is taken to share its leader's. */
 static struct table *table_of(struct descriptors *descriptors, const struct weft_thread *thread)
 {
-    const struct weft_thread *owner = thread->parent || !thread->leader ? thread : thread->leader;
+    const struct weft_thread *owner =
+        was_forked(descriptors, thread) || !thread->leader ? thread : thread->leader;
     struct table *table = weft_map_get(&descriptors->table_by_thread, owner->index);
     if (!table) {
         return use_table(descriptors, owner, new_table(descriptors));
@@ -227,11 +233,10 @@ struct descriptor weft_descriptors_get(struct descriptors *descriptors,
         closing ? closing : find(table->staying, table->shift, (uint32_t)number), closing != NULL};
 }
 
-void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thread *thread,
-                          int64_t number, struct descriptor descriptor)
+static void set(struct descriptors *descriptors, struct table *table, int64_t number,
+                struct descriptor descriptor)
 {
-    struct table *table = (uint64_t)number <= UINT32_MAX ? table_of(descriptors, thread) : NULL;
-    if (!table) {
+    if (!table || (uint64_t)number > UINT32_MAX) {
         return;
     }
     bool is_done = true;
@@ -243,6 +248,12 @@ void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thr
         !is_done ||
         !put(&table->staying, table->shift, (uint32_t)number, closes ? NULL : descriptor.name) ||
         !put(&table->closing, table->shift, (uint32_t)number, closes ? descriptor.name : NULL);
+}
+
+void weft_descriptors_set(struct descriptors *descriptors, const struct weft_thread *thread,
+                          int64_t number, struct descriptor descriptor)
+{
+    set(descriptors, table_of(descriptors, thread), number, descriptor);
 }
 
 /* Gives `thread` a table of its own, with the entries of `source`. */
@@ -304,11 +315,95 @@ void weft_descriptors_exec(struct descriptors *descriptors, const struct weft_th
     copy_table(descriptors, table_of(descriptors, thread), thread, true);
 }
 
+static void dump_node(const struct node *node, int shift, int64_t first, struct cut_record *record,
+                      cut_taker *take, void *context)
+{
+    for (int64_t i = 0; node && i < SLOT_COUNT; i++) {
+        if (shift > 0) {
+            dump_node(node->slots[i].child, shift - SLOT_BITS, first + (i << shift), record, take,
+                      context);
+        } else if (node->slots[i].name) {
+            record->values[CUT_FILE_NUMBER].integer = first + i;
+            record->values[CUT_FILE_NAME].text = node->slots[i].name;
+            take(context, record);
+        }
+    }
+}
+
+void weft_descriptors_dump(struct descriptors *descriptors, cut_taker *take, void *context)
+{
+    const struct weft_state *state = descriptors->state;
+    struct map first_users = {0}; /* by table, which is numbered by that thread's tid */
+    for (size_t i = 0; i < state->threads.count; i++) {
+        struct weft_thread *thread = state->threads.items[i];
+        const struct table *table = weft_map_get(&descriptors->table_by_thread, i);
+        const bool is_own = was_forked(descriptors, thread);
+        if (!table || weft_state_find_thread(state, thread->tid) != thread ||
+            (is_own && thread->status == WEFT_THREAD_DEAD)) {
+            continue;
+        }
+        const struct weft_thread *first = weft_map_get(&first_users, (uintptr_t)table);
+        descriptors->out_of_memory |=
+            !first && !weft_map_put(&first_users, (uintptr_t)table, thread);
+        take(context, CUT_RECORD(CUT_FILE_TABLE, state->now_ns, CUT_NUMBER(thread->tid),
+                                 CUT_NUMBER(first ? first->tid : thread->tid), CUT_NUMBER(is_own)));
+        if (!first && !weft_state_hole_since(state, table->valid_ns)) {
+            struct cut_record record = {CUT_FILE, state->now_ns, {CUT_NUMBER(thread->tid)}};
+            dump_node(table->staying, table->shift, 0, &record, take, context);
+            record.values[CUT_FILE_CLOSES_ON_EXEC].integer = true;
+            dump_node(table->closing, table->shift, 0, &record, take, context);
+        }
+    }
+    weft_map_release(&first_users);
+}
+
+static void resume_table(struct descriptors *descriptors, const struct cut_value *values)
+{
+    const uint64_t number = (uint64_t)values[CUT_TABLE_NUMBER].integer;
+    struct table *table = weft_map_get(&descriptors->resumed_tables, number);
+    if (!table) {
+        table = new_table(descriptors);
+        if (!table || !weft_map_put(&descriptors->resumed_tables, number, table)) {
+            free(table);
+            descriptors->out_of_memory = true;
+            return;
+        }
+        table->user_count = 1;
+    }
+    const struct weft_thread *thread =
+        weft_state_find_thread(descriptors->state, values[CUT_TABLE_TID].integer);
+    if (thread && use_table(descriptors, thread, table) && values[CUT_TABLE_IS_OWN].integer) {
+        descriptors->out_of_memory |=
+            !weft_map_put(&descriptors->resumed_owners, thread->index, descriptors);
+    }
+}
+
+void weft_descriptors_resume(struct descriptors *descriptors, const struct cut_record *record)
+{
+    const struct cut_value *values = record->values;
+    if (record->class_index == CUT_FILE_TABLE) {
+        resume_table(descriptors, values);
+    } else if (record->class_index == CUT_FILE) {
+        const char *name = values[CUT_FILE_NAME].text;
+        set(descriptors,
+            weft_map_get(&descriptors->resumed_tables,
+                         (uint64_t)values[CUT_FILE_TABLE_NUMBER].integer),
+            values[CUT_FILE_NUMBER].integer,
+            (struct descriptor){weft_descriptors_name(descriptors, name, strlen(name)),
+                                values[CUT_FILE_CLOSES_ON_EXEC].integer > 0});
+    }
+}
+
 void weft_descriptors_release(struct descriptors *descriptors)
 {
     for (size_t i = 0; i < descriptors->table_by_thread.capacity; i++) {
         leave_table(descriptors->table_by_thread.entries[i].value);
     }
+    for (size_t i = 0; i < descriptors->resumed_tables.capacity; i++) {
+        leave_table(descriptors->resumed_tables.entries[i].value);
+    }
+    weft_map_release(&descriptors->resumed_tables);
+    weft_map_release(&descriptors->resumed_owners);
     weft_map_release(&descriptors->table_by_thread);
     VECTOR_RELEASE(&descriptors->children);
     weft_intern_release(&descriptors->names);

@@ -3,7 +3,7 @@
 #define WEFT_ANALYSIS_KERNEL_DESCRIPTORS_H
 
 #include "base/intern.h"
-#include "kernel/state.h"
+#include "kernel/cut_format.h"
 
 struct descriptor {
     const char *name; /* NULL if unknown */
@@ -16,6 +16,8 @@ struct descriptors {
     struct map table_by_thread;
     VECTOR(const struct weft_thread *) children; /* forked, and not yet seen to be dead */
     size_t sweep_count;                          /* how many of those call for a look */
+    struct map resumed_tables;                   /* by their numbers in a cut */
+    struct map resumed_owners; /* the threads that a cut says were forked in the trace */
     struct intern_set names;
     bool out_of_memory;
 };
@@ -37,6 +39,11 @@ void weft_descriptors_close_range(struct descriptors *descriptors, const struct 
 void weft_descriptors_fork(struct descriptors *descriptors, const struct weft_thread *child,
                            bool shares);
 void weft_descriptors_exec(struct descriptors *descriptors, const struct weft_thread *thread);
+
+/* As records of a cut, and back. */
+void weft_descriptors_dump(struct descriptors *descriptors, cut_taker *take, void *context);
+void weft_descriptors_resume(struct descriptors *descriptors, const struct cut_record *record);
+
 void weft_descriptors_release(struct descriptors *descriptors);
 
 #endif

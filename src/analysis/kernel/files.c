@@ -28,7 +28,8 @@ enum {
 
 /* The fields of one class; each may be NULL. */
 struct file_fields {
-    struct files *files;
+    bool dumps_processes;
+    const struct weft_field *number; /* of a dumped descriptor */
     const struct weft_field *first;
     const struct weft_field *second;
     const struct weft_field *flags;
@@ -141,7 +142,7 @@ static struct entry *entry_of(struct files *files, const struct weft_thread *thr
 {
     struct entry *entry = weft_map_get(&files->entry_by_thread, thread->index);
     if (UNLIKELY(!entry)) {
-        entry = weft_run_allocate(files->run, sizeof *entry);
+        entry = ARENA_NEW(&files->arena, struct entry);
         if (!entry || !weft_map_put(&files->entry_by_thread, thread->index, entry)) {
             files->descriptors.out_of_memory = true;
             return NULL;
@@ -159,11 +160,18 @@ static int64_t argument_of(const struct file_fields *fields, const struct weft_e
                : (int32_t)weft_event_integer(event, fields->arguments[place - 1], -1);
 }
 
-void weft_files_enter(struct files *files, const struct weft_activity *activity)
+/* By name, as making its submode would change the indexes of the others. */
+static bool is_multiplexer(const struct weft_submode *submode)
+{
+    const char *name = submode->native->name;
+    return name && name[0] == 's' && strcmp(name, "socketcall") == 0;
+}
+
+static void enter(struct files *files, const struct weft_activity *activity,
+                  const struct weft_event *event)
 {
     const struct weft_thread *thread = activity->thread;
-    const bool is_needed =
-        files->descriptors.state || activity->submode->native == files->socketcall;
+    const bool is_needed = files->descriptors.state || is_multiplexer(activity->submode);
     struct entry *entry = is_needed ? entry_of(files, thread) : NULL;
     if (!entry) {
         return;
@@ -173,7 +181,6 @@ void weft_files_enter(struct files *files, const struct weft_activity *activity)
     if (action == FILE_NOTHING) {
         return;
     }
-    const struct weft_event *event = weft_run_event(files->run);
     const struct file_fields *fields = fields_of(files, event);
     const unsigned char *places = entry->call->places;
     entry->first = argument_of(fields, event, fields->first, places[0]);
@@ -208,10 +215,9 @@ static void control(struct files *files, const struct weft_thread *thread,
 }
 
 static void succeed(struct files *files, const struct weft_thread *thread,
-                    const struct entry *entry, int64_t result)
+                    const struct entry *entry, int64_t result, const struct weft_event *event)
 {
     struct descriptors *descriptors = &files->descriptors;
-    const struct weft_event *event = weft_run_event(files->run);
     const int64_t flags = entry->flags == -1 ? 0 : entry->flags;
     struct descriptor made = {entry->name, (flags & LINUX_O_CLOEXEC) != 0};
     switch (entry->call->action) {
@@ -247,7 +253,8 @@ static void succeed(struct files *files, const struct weft_thread *thread,
     weft_descriptors_set(descriptors, thread, result, made);
 }
 
-struct file_use weft_files_leave(struct files *files, const struct weft_fact *call)
+static struct file_use leave(struct files *files, const struct weft_fact *call,
+                             const struct weft_event *event)
 {
     const struct weft_thread *thread = call->activity.thread;
     struct entry entry = {call_of(files, call->activity.submode), -1, -1, -1, NULL, NULL};
@@ -265,7 +272,7 @@ struct file_use weft_files_leave(struct files *files, const struct weft_fact *ca
     }
     if (call->value >= 0 ||
         (entry.call->action == FILE_CONNECT && call->value == -LINUX_EINPROGRESS)) {
-        succeed(files, thread, &entry, call->value);
+        succeed(files, thread, &entry, call->value, event);
     }
     return (struct file_use){entry.call, entry.name, entry.second_name};
 }
@@ -287,52 +294,46 @@ static void follow_fork(struct files *files, const struct weft_thread *child)
                           flags != -1 ? (flags & LINUX_CLONE_FILES) != 0 : is_thread);
 }
 
-void weft_files_follow_thread(struct files *files, const struct weft_fact *fact)
+struct file_use weft_files_take_fact(struct files *files, const struct weft_fact *fact,
+                                     const struct weft_event *event)
 {
-    if (files->descriptors.state && fact->kind == WEFT_FACT_EXEC) {
+    if (fact->kind == FACT_CALL_ENTRY) {
+        enter(files, &fact->activity, event);
+    } else if (fact->kind == WEFT_FACT_SYSCALL && fact->end_ns != WEFT_TIME_UNKNOWN) {
+        return leave(files, fact, event);
+    } else if (files->descriptors.state && fact->kind == WEFT_FACT_EXEC) {
         weft_descriptors_exec(&files->descriptors, fact->activity.thread);
-    } else if (files->descriptors.state) {
+    } else if (files->descriptors.state && fact->kind == WEFT_FACT_THREAD) {
         follow_fork(files, fact->activity.thread);
     }
+    return (struct file_use){0};
 }
 
 /* In the dump, `first` is the pid and `second` the address of the table. */
-static struct weft_thread *dumped_process(const struct file_fields *fields,
+static struct weft_thread *dumped_process(const struct files *files,
+                                          const struct file_fields *fields,
                                           const struct weft_event *event)
 {
     const int64_t pid = weft_event_integer(event, fields->first, -1);
-    return pid > 0 ? weft_state_get_thread(fields->files->run->state, pid) : NULL;
+    return pid > 0 ? weft_state_get_thread(files->state, pid) : NULL;
 }
-
-static enum weft_status on_process_dump(void *data, const struct weft_event *event,
-                                        struct weft_error **error)
-{
-    const struct file_fields *fields = data;
-    struct weft_thread *owner = dumped_process(fields, event);
-    const uint64_t address = (uint64_t)weft_event_integer(event, fields->second, 0);
-    return !owner || weft_map_put(&fields->files->owner_by_address, address, owner)
-               ? WEFT_OK
-               : weft_fail_memory(error);
-}
-
-struct dump_fields {
-    struct file_fields common;
-    const struct weft_field *number;
-};
 
 /* The dump runs while tracing goes on, so it only fills gaps. */
-static enum weft_status on_descriptor_dump(void *data, const struct weft_event *event,
-                                           struct weft_error **error)
+enum weft_status weft_files_take_dump(void *context, const struct weft_event *event,
+                                      struct weft_error **error)
 {
-    (void)error;
-    const struct dump_fields *dump = data;
-    const struct file_fields *fields = &dump->common;
-    struct files *files = fields->files;
-    const struct weft_thread *owner =
-        fields->second ? weft_map_get(&files->owner_by_address,
-                                      (uint64_t)weft_event_integer(event, fields->second, 0))
-                       : dumped_process(fields, event);
-    const int64_t number = weft_event_integer(event, dump->number, -1);
+    struct files *files = context;
+    const struct file_fields *fields = fields_of(files, event);
+    const uint64_t address = (uint64_t)weft_event_integer(event, fields->second, 0);
+    struct weft_thread *owner = fields->second && !fields->dumps_processes
+                                    ? weft_map_get(&files->owner_by_address, address)
+                                    : dumped_process(files, fields, event);
+    if (fields->dumps_processes) {
+        return !owner || weft_map_put(&files->owner_by_address, address, owner)
+                   ? WEFT_OK
+                   : weft_fail_memory(error);
+    }
+    const int64_t number = weft_event_integer(event, fields->number, -1);
     if (owner && !name_of(files, owner, number)) {
         const struct descriptor descriptor = {
             read_path(files, event, fields->path, NULL),
@@ -340,6 +341,62 @@ static enum weft_status on_descriptor_dump(void *data, const struct weft_event *
         weft_descriptors_set(&files->descriptors, owner, number, descriptor);
     }
     return WEFT_OK;
+}
+
+void weft_files_dump(struct files *files, cut_taker *take, void *context)
+{
+    const struct weft_state *state = files->state;
+    weft_descriptors_dump(&files->descriptors, take, context);
+    for (size_t i = 0; i < state->threads.count; i++) {
+        const struct weft_thread *thread = state->threads.items[i];
+        const struct entry *entry = weft_map_get(&files->entry_by_thread, i);
+        if (entry && entry->call->action != FILE_NOTHING &&
+            thread->call_begin_ns != WEFT_TIME_UNKNOWN && thread->status != WEFT_THREAD_DEAD) {
+            take(context, CUT_RECORD(CUT_FILE_CALL, state->now_ns, CUT_NUMBER(thread->tid),
+                                     CUT_NUMBER(entry->first), CUT_NUMBER(entry->second),
+                                     CUT_NUMBER(entry->flags), CUT_TEXT(entry->name),
+                                     CUT_TEXT(entry->second_name)));
+        }
+    }
+    for (size_t i = 0; i < files->owner_by_address.capacity; i++) {
+        const struct map_entry entry = files->owner_by_address.entries[i];
+        const struct weft_thread *owner = entry.value;
+        if (owner && owner->status != WEFT_THREAD_DEAD) {
+            take(context, CUT_RECORD(CUT_FILE_OWNER, state->now_ns, CUT_NUMBER((int64_t)entry.key),
+                                     CUT_NUMBER(owner->tid)));
+        }
+    }
+}
+
+static void resume_entry(struct files *files, const struct cut_value *values)
+{
+    const struct weft_thread *thread =
+        weft_state_find_thread(files->state, values[CUT_CALL_TID].integer);
+    struct entry *entry = thread ? entry_of(files, thread) : NULL;
+    if (entry) {
+        *entry = (struct entry){call_of(files, thread->submode),
+                                values[CUT_CALL_FIRST].integer,
+                                values[CUT_CALL_SECOND].integer,
+                                values[CUT_CALL_FLAGS].integer,
+                                intern_text(files, values[CUT_CALL_NAME].text),
+                                intern_text(files, values[CUT_CALL_SECOND_NAME].text)};
+    }
+}
+
+void weft_files_resume(void *context, const struct cut_record *record)
+{
+    struct files *files = context;
+    const struct cut_value *values = record->values;
+    if (record->class_index == CUT_FILE_CALL) {
+        resume_entry(files, values);
+    } else if (record->class_index == CUT_FILE_OWNER) {
+        void *owner = (void *)weft_state_find_thread(files->state, values[CUT_OWNER_TID].integer);
+        files->descriptors.out_of_memory |=
+            owner && !weft_map_put(&files->owner_by_address,
+                                   (uint64_t)values[CUT_OWNER_ADDRESS].integer, owner);
+    } else if (files->descriptors.state) {
+        weft_descriptors_resume(&files->descriptors, record);
+    }
 }
 
 static const struct weft_field *find_element(struct finder *finder, const char *array, int index)
@@ -373,49 +430,42 @@ static void find_call_fields(struct finder *finder, const struct file_call *call
     }
 }
 
-static enum weft_status bind_dump(struct files *files, struct finder *finder, weft_hook *hook)
+static void find_dump_fields(struct finder *finder, struct file_fields *fields)
 {
-    struct dump_fields *dump = weft_run_allocate(files->run, sizeof *dump);
-    if (!dump) {
-        return weft_fail_memory(finder->error);
-    }
-    dump->common.files = files;
-    dump->common.first = weft_find(finder, "pid");
-    dump->common.second = weft_find(finder, "file_table_address");
-    dump->common.flags = weft_find(finder, "flags");
-    dump->common.path = weft_find(finder, "filename");
-    dump->number = weft_find(finder, "fd");
-    TRY(finder->status);
-    return weft_run_watch_class(files->run, finder->event_class, hook, dump, finder->error);
+    fields->first = weft_find(finder, "pid");
+    fields->second = weft_find(finder, "file_table_address");
+    fields->flags = weft_find(finder, "flags");
+    fields->path = weft_find(finder, "filename");
+    fields->number = weft_find(finder, "fd");
 }
 
 enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,
-                                 struct weft_error **error)
+                                 bool *is_dump, struct weft_error **error)
 {
-    struct weft_state *state = files->run->state;
+    struct weft_state *state = files->state;
     const bool names_files = files->descriptors.state != NULL;
     struct finder finder = {state, event_class, error, WEFT_OK};
-    if (names_files && weft_state_class_is(state, event_class, "lttng_statedump_process_state")) {
-        return bind_dump(files, &finder, on_process_dump);
-    }
-    if (names_files && weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor")) {
-        return bind_dump(files, &finder, on_descriptor_dump);
-    }
-    if (!files->socketcall) {
-        files->socketcall =
-            weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, "socketcall", strlen("socketcall"));
-    }
+    const bool dumps_processes =
+        weft_state_class_is(state, event_class, "lttng_statedump_process_state");
+    *is_dump =
+        names_files && (dumps_processes ||
+                        weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor"));
     const struct weft_submode *submode = weft_state_binding(state, event_class->index)->submode;
     const bool is_entry = weft_state_class_is(state, event_class, "syscall_entry");
     if (submode ? submode->mode != WEFT_MODE_SYSCALL ||
                       call_of(files, submode)->action == FILE_NOTHING ||
-                      (!names_files && submode->native != files->socketcall)
-                : !is_entry) {
+                      (!names_files && !is_multiplexer(submode))
+                : !is_entry && !*is_dump) {
         return WEFT_OK;
     }
-    struct file_fields *fields = weft_run_allocate(files->run, sizeof *fields);
+    struct file_fields *fields = ARENA_NEW(&files->arena, struct file_fields);
     if (!fields || !weft_map_put(&files->fields_by_class, event_class->index, fields)) {
         return weft_fail_memory(error);
+    }
+    if (*is_dump) {
+        fields->dumps_processes = dumps_processes;
+        find_dump_fields(&finder, fields);
+        return finder.status;
     }
     if (submode) {
         find_call_fields(&finder, call_of(files, submode), is_entry, fields);
@@ -434,4 +484,5 @@ void weft_files_release(struct files *files)
     weft_map_release(&files->entry_by_thread);
     weft_map_release(&files->owner_by_address);
     weft_buffer_release(&files->path);
+    weft_arena_release(&files->arena);
 }

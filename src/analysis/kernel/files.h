@@ -5,18 +5,17 @@
 #include "analysis/kernel/descriptors.h"
 #include "analysis/kernel/file_calls.h"
 #include "base/buffer.h"
-#include "engine/analysis/run.h"
 
-/* Zero but for `run` is empty, and names nothing until it is started. */
+/* Zero but for `state` is empty, and names nothing until `descriptors` has that state too. */
 struct files {
-    struct weft_run *run;
+    struct weft_state *state;
     struct descriptors descriptors;
     struct map call_by_submode;
     struct map fields_by_class;
     struct map entry_by_thread;
     struct map owner_by_address; /* of a table in the state dump */
-    const struct weft_submode *socketcall;
     struct buffer path;
+    struct arena arena;
 };
 
 struct file_use {
@@ -25,14 +24,24 @@ struct file_use {
     const char *second_name; /* that a copy writes */
 };
 
-/* Takes a new thread or an exec. Names are followed only once `descriptors` has its state. */
-void weft_files_follow_thread(struct files *files, const struct weft_fact *fact);
-enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,
-                                 struct weft_error **error);
+enum {
+    FACTS_OF_FILES = FACT_CALL_ENTRY | WEFT_FACT_SYSCALL | WEFT_FACT_THREAD | WEFT_FACT_EXEC
+};
 
-/* For every call, selected or not. */
-void weft_files_enter(struct files *files, const struct weft_activity *activity);
-struct file_use weft_files_leave(struct files *files, const struct weft_fact *call);
+/* If it sets `*is_dump`, every event of the class is for weft_files_take_dump, before the state. */
+enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,
+                                 bool *is_dump, struct weft_error **error);
+enum weft_status weft_files_take_dump(void *context, const struct weft_event *event,
+                                      struct weft_error **error);
+
+/* Takes every such fact, selected or not, with the event at hand. `call` is NULL in the answer
+ * unless the fact is the exit of one. */
+struct file_use weft_files_take_fact(struct files *files, const struct weft_fact *fact,
+                                     const struct weft_event *event);
+
+/* As records of a cut, and back. */
+void weft_files_dump(struct files *files, cut_taker *take, void *context);
+void weft_files_resume(void *context, const struct cut_record *record);
 
 void weft_files_release(struct files *files);
 

@@ -84,10 +84,15 @@ static enum weft_status warn_of_hiding_calls(struct io *io, struct weft_error **
     return WEFT_OK;
 }
 
-static void take_call(struct io *io, const struct weft_fact *call)
+static void take_call(void *context, const struct weft_fact *call)
 {
+    struct io *io = context;
     struct weft_grouping *grouping = &io->grouping;
-    const struct file_use use = weft_files_leave(&io->files, call);
+    const struct file_use use =
+        weft_files_take_fact(&io->files, call, weft_run_event(grouping->run));
+    if (!use.call) {
+        return;
+    }
     const enum file_action action = use.call->action;
     if (UNLIKELY(action == FILE_HIDE) && call->value >= 0 && call->activity.submode->name &&
         weft_run_selects(grouping->run, call)) {
@@ -149,18 +154,6 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
     return WEFT_OK;
 }
 
-static void watch_fact(void *context, const struct weft_fact *fact)
-{
-    struct io *io = context;
-    if (fact->kind == FACT_CALL_ENTRY) {
-        weft_files_enter(&io->files, &fact->activity);
-    } else if (fact->kind != WEFT_FACT_SYSCALL) {
-        weft_files_follow_thread(&io->files, fact);
-    } else if (fact->end_ns != WEFT_TIME_UNKNOWN) {
-        take_call(io, fact);
-    }
-}
-
 static enum weft_status take_requests(void *context, const struct weft_fact *facts, size_t count,
                                       struct weft_error **error)
 {
@@ -208,36 +201,37 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     shape.sum = shape.has_durations ? NULL : "both_bytes";
     shape.order = shape.has_durations ? "total_ns" : shape.sum;
     io->devices.grouping = &io->grouping;
-    io->files.run = run;
     run->uses_state = true;
     run->needs_hindsight = true;
     if (io->source == SOURCE_CALLS) {
-        weft_run_watch_facts(run,
-                             FACT_CALL_ENTRY | WEFT_FACT_SYSCALL | WEFT_FACT_THREAD |
-                                 WEFT_FACT_EXEC | WEFT_FACTS_FILTERED,
-                             watch_fact);
+        weft_run_watch_facts(run, FACTS_OF_FILES | WEFT_FACTS_FILTERED, take_call);
     }
     return weft_grouping_prepare(context, run, &shape, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
-    (void)error;
     struct io *io = context;
     io->devices.has_issues = weft_state_recording(run->state)->has_disk_issues;
     if (io->source == SOURCE_CALLS && weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
         io->files.descriptors.state = run->state;
     }
-    return WEFT_OK;
+    io->files.state = run->state;
+    return io->source == SOURCE_CALLS
+               ? weft_cut_read_beginning(run->state, weft_files_resume, &io->files, error)
+               : WEFT_OK;
 }
 
 static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
-    (void)run;
     struct io *io = context;
     if (io->source == SOURCE_CALLS) {
-        return weft_files_bind(&io->files, event_class, error);
+        bool is_dump = false;
+        TRY(weft_files_bind(&io->files, event_class, &is_dump, error));
+        return is_dump
+                   ? weft_run_watch_class(run, event_class, weft_files_take_dump, &io->files, error)
+                   : WEFT_OK;
     }
     return io->source == SOURCE_DISKS ? WEFT_OK
                                       : weft_interfaces_bind(&io->devices, event_class, error);

@@ -7,9 +7,9 @@
 #define WEFT_EXPORT_CTF_COPY_H
 
 #include "base/map.h"
+#include "export/ctf/cut.h"
 #include "export/ctf/redact.h"
 #include "format/origin.h"
-#include "history/cut.h"
 
 #define STREAM_FILE_PREFIX "weft_stream_"
 

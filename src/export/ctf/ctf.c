@@ -53,7 +53,10 @@ static enum weft_status cut_state(void *context, size_t index, uint32_t worker,
     for (size_t i = 0; i < traces->traces.count; i++) {
         const struct weft_trace *trace = set->traces[i].trace;
         if (trace && trace->host == host && can_carry_state(trace, selection->filter)) {
-            return weft_state_cut(traces, host, *selection->window, &set->traces[i].cut, error);
+            /* A filter may drop what closes a file, and any redacted field may be in its name. */
+            const bool names_files = !selection->filter && set->redaction.count == 0;
+            return weft_state_cut(traces, host, *selection->window, names_files,
+                                  &set->traces[i].cut, error);
         }
     }
     return WEFT_OK;

@@ -1,5 +1,7 @@
 library_sources += files(
   'ctf.c',
+  'cut.c',
+  'cut_start.c',
   'encode.c',
   'frame.c',
   'json.c',

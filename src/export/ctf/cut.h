@@ -3,8 +3,8 @@
  * They are those of a state dump at the window's beginning, and at its end what only later events
  * showed. The state reads them from any stream of the host; they need no CPU.
  */
-#ifndef WEFT_HISTORY_CUT_H
-#define WEFT_HISTORY_CUT_H
+#ifndef WEFT_EXPORT_CTF_CUT_H
+#define WEFT_EXPORT_CTF_CUT_H
 
 #include "base/arena.h"
 #include "base/vector.h"
@@ -25,7 +25,7 @@ struct state_cut {
 
 /* Release `cut` even on failure. */
 enum weft_status weft_state_cut(const struct weft_traces *traces, const struct weft_host *host,
-                                struct weft_window window, struct state_cut *cut,
+                                struct weft_window window, bool names_files, struct state_cut *cut,
                                 struct weft_error **error);
 void weft_state_cut_release(struct state_cut *cut);
 

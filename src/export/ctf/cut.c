@@ -1,8 +1,8 @@
 /* Notes a host's state at both ends of a window, and what becomes of the things open at its end. */
-#include "history/cut.h"
+#include "export/ctf/cut.h"
 
 #include "base/error.h"
-#include "history/history.h"
+#include "export/ctf/cut_start.h"
 #include "kernel/machine.h"
 
 /* A thread at the window's end, and how its wait then turned out. */
@@ -16,6 +16,8 @@ struct open_end {
 struct cutter {
     struct weft_state *state;
     struct history history;
+    struct cut_start start;
+    bool names_files;
     struct state_cut *cut;
     struct weft_window window; /* within the span */
     struct open_end *ends;     /* by thread index, once the end is passed */
@@ -24,9 +26,14 @@ struct cutter {
     struct map open_stretches; /* likewise, where the mode is known */
 };
 
-static void add(struct cutter *cutter, enum cut_class_index class_index, int64_t time_ns,
-                const struct cut_value values[CUT_FIELD_LIMIT])
+static void add(void *context, const struct cut_record *record)
 {
+    struct cutter *cutter = context;
+    const enum cut_class_index class_index = record->class_index;
+    const struct cut_value *values = record->values;
+    if (!cutter->names_files && class_index >= CUT_FILE_TABLE && class_index <= CUT_FILE_OWNER) {
+        return;
+    }
     struct state_cut *cut = cutter->cut;
     const struct cut_class *event_class = weft_cut_class(class_index);
     struct cut_value *copy =
@@ -39,22 +46,12 @@ static void add(struct cutter *cutter, enum cut_class_index class_index, int64_t
             fits = copy[i].text != NULL;
         }
     }
-    const struct cut_event event = {class_index, time_ns, copy, cut->events.count};
+    const struct cut_event event = {class_index, record->time_ns, copy, cut->events.count};
     cutter->state->out_of_memory |= !fits || !VECTOR_PUSH(&cut->events, event);
 }
 
-#define ADD(cutter, class_index, time_ns, ...)                                                     \
-    add(cutter, class_index, time_ns, (const struct cut_value[CUT_FIELD_LIMIT]){__VA_ARGS__})
-#define NUMBER(value)                                                                              \
-    {                                                                                              \
-        .integer = (value)                                                                         \
-    }
-#define TEXT(value)                                                                                \
-    {                                                                                              \
-        .text = (value)                                                                            \
-    }
-
-#define AGE(cutter, begin) NUMBER(weft_cut_age((cutter)->window.begin_ns, begin))
+#define ADD(cutter, ...) add(cutter, CUT_RECORD(__VA_ARGS__))
+#define AGE(cutter, begin) CUT_NUMBER(weft_cut_age((cutter)->window.begin_ns, begin))
 
 static bool holds_tid(const struct weft_state *state, const struct weft_thread *thread)
 {
@@ -72,33 +69,56 @@ static void dump_thread(struct cutter *cutter, const struct weft_thread *thread)
                       (thread->saw_wait_begin ? CUT_FLAG_SAW_WAIT_BEGIN : 0) |
                       (thread->is_followed ? CUT_FLAG_FOLLOWED : 0) |
                       (thread->is_ending ? CUT_FLAG_ENDING : 0);
-    ADD(cutter, CUT_THREAD, begin_ns, NUMBER(thread->tid), TEXT(thread->name), NUMBER(thread->pid),
-        NUMBER(thread->submode->mode), TEXT(thread->submode->name), NUMBER(thread->status),
-        NUMBER(thread->parent_pid), NUMBER(thread->vtid), NUMBER(thread->cpu), NUMBER(flags),
-        AGE(cutter, thread->since_ns), AGE(cutter, thread->call_begin_ns));
+    ADD(cutter, CUT_THREAD, begin_ns, CUT_NUMBER(thread->tid), CUT_TEXT(thread->name),
+        CUT_NUMBER(thread->pid), CUT_NUMBER(thread->submode->mode), CUT_TEXT(thread->submode->name),
+        CUT_NUMBER(thread->status), CUT_NUMBER(thread->parent_pid), CUT_NUMBER(thread->vtid),
+        CUT_NUMBER(thread->cpu), CUT_NUMBER(flags), AGE(cutter, thread->since_ns),
+        AGE(cutter, thread->call_begin_ns));
     const struct weft_submode *softirq = thread->suspended_softirq;
     if (softirq) {
-        ADD(cutter, CUT_INTERRUPT, begin_ns, NUMBER(-1), NUMBER(FRAME_SOFTIRQ),
-            NUMBER(softirq->number), TEXT(softirq->name),
-            AGE(cutter, thread->suspended_softirq_begin_ns), NUMBER(thread->tid));
+        ADD(cutter, CUT_INTERRUPT, begin_ns, CUT_NUMBER(-1), CUT_NUMBER(FRAME_SOFTIRQ),
+            CUT_NUMBER(softirq->number), CUT_TEXT(softirq->name),
+            AGE(cutter, thread->suspended_softirq_begin_ns), CUT_NUMBER(thread->tid));
     }
 }
 
+static void need_thread(bool *is_needed, const struct weft_thread *thread)
+{
+    is_needed[thread->index] = true;
+    if (thread->leader) {
+        is_needed[thread->leader->index] = true;
+    }
+}
+
+/* Of the dead, those after whom a process or a disk request is named. */
 static void dump_threads(struct cutter *cutter)
 {
-    const struct weft_state *state = cutter->state;
-    for (size_t i = 0; i < state->threads.count; i++) {
-        const struct weft_thread *thread = state->threads.items[i];
-        if (!holds_tid(state, thread) || thread->status == WEFT_THREAD_DEAD) {
-            continue;
-        }
-        /* A process is named after its leader, which may die first. */
-        const struct weft_thread *leader = thread->leader;
-        if (leader && leader->status == WEFT_THREAD_DEAD && holds_tid(state, leader)) {
-            dump_thread(cutter, leader);
-        }
-        dump_thread(cutter, thread);
+    struct weft_state *state = cutter->state;
+    bool *is_needed = calloc(state->threads.count + 1, sizeof *is_needed);
+    if (!is_needed) {
+        state->out_of_memory = true;
+        return;
     }
+    for (size_t i = 0; i < state->threads.count; i++) {
+        if (state->threads.items[i]->status != WEFT_THREAD_DEAD) {
+            need_thread(is_needed, state->threads.items[i]);
+        }
+    }
+    const struct map *queues = &state->requests.queue_by_place;
+    for (size_t i = 0; i < queues->capacity; i++) {
+        for (const struct queued_request *held = queues->entries[i].value; held;
+             held = held->next) {
+            if (held->request.issuer.thread) {
+                need_thread(is_needed, held->request.issuer.thread);
+            }
+        }
+    }
+    for (size_t i = 0; i < state->threads.count; i++) {
+        if (is_needed[i] && holds_tid(state, state->threads.items[i])) {
+            dump_thread(cutter, state->threads.items[i]);
+        }
+    }
+    free(is_needed);
 }
 
 static void dump_cpus(struct cutter *cutter)
@@ -108,19 +128,13 @@ static void dump_cpus(struct cutter *cutter)
     for (size_t i = 0; i < state->cpu_numbers.count; i++) {
         const int32_t number = state->cpu_numbers.items[i];
         const struct cpu *cpu = weft_state_known_cpu(state, number);
-        ADD(cutter, CUT_CPU, begin_ns, NUMBER(number), NUMBER(cpu->thread ? cpu->thread->tid : -1),
-            NUMBER(cpu->thread == cpu->idle));
+        ADD(cutter, CUT_CPU, begin_ns, CUT_NUMBER(number),
+            CUT_NUMBER(cpu->thread ? cpu->thread->tid : -1), CUT_NUMBER(cpu->thread == cpu->idle));
         for (uint32_t level = 1; level <= cpu->depth; level++) {
             const struct frame *frame = &cpu->frames[level];
-            ADD(cutter, CUT_INTERRUPT, begin_ns, NUMBER(number), NUMBER(frame->kind),
-                NUMBER(frame->submode->number), TEXT(frame->submode->name),
-                AGE(cutter, frame->begin_ns), NUMBER(-1));
-        }
-        for (int vector = 0; vector < SOFTIRQ_COUNT; vector++) {
-            if (cpu->raised_ns[vector] != WEFT_TIME_UNKNOWN) {
-                ADD(cutter, CUT_RAISE, begin_ns, NUMBER(number), NUMBER(vector),
-                    AGE(cutter, cpu->raised_ns[vector]));
-            }
+            ADD(cutter, CUT_INTERRUPT, begin_ns, CUT_NUMBER(number), CUT_NUMBER(frame->kind),
+                CUT_NUMBER(frame->submode->number), CUT_TEXT(frame->submode->name),
+                AGE(cutter, frame->begin_ns), CUT_NUMBER(-1));
         }
     }
 }
@@ -128,7 +142,8 @@ static void dump_cpus(struct cutter *cutter)
 static void copy_hole_side(struct cutter *cutter, int64_t time_ns, bool is_end)
 {
     const int64_t inside_ns = MAXIMUM(time_ns, cutter->window.begin_ns);
-    ADD(cutter, CUT_HOLE, inside_ns, NUMBER(is_end), NUMBER(weft_cut_age(inside_ns, time_ns)));
+    ADD(cutter, CUT_HOLE, inside_ns, CUT_NUMBER(is_end),
+        CUT_NUMBER(weft_cut_age(inside_ns, time_ns)));
 }
 
 static void copy_edges_and_holes(struct cutter *cutter)
@@ -138,8 +153,8 @@ static void copy_edges_and_holes(struct cutter *cutter)
     for (size_t i = state->next_edge; i < state->edges.count; i++) {
         const struct edge *edge = &state->edges.items[i];
         if (edge->time_ns <= window.end_ns) {
-            ADD(cutter, CUT_EDGE, edge->time_ns, NUMBER(edge->cpu), NUMBER(edge->tid),
-                NUMBER(edge->kind));
+            ADD(cutter, CUT_EDGE, edge->time_ns, CUT_NUMBER(edge->cpu), CUT_NUMBER(edge->tid),
+                CUT_NUMBER(edge->kind));
         }
     }
     for (size_t i = 0; i < state->holes.count; i++) {
@@ -173,12 +188,12 @@ static void close_open_end(void *context, const struct weft_fact *fact)
     if (fact->kind == WEFT_FACT_WAIT) {
         close_wait(cutter, fact);
     } else if (fact->kind == WEFT_FACT_RUN && weft_map_remove(&cutter->open_runs, (uint64_t)cpu)) {
-        ADD(cutter, CUT_EDGE, cutter->window.end_ns, NUMBER(cpu), NUMBER(-1),
-            NUMBER(fact->peer ? EDGE_COVER_END_VOID : EDGE_COVER_END));
+        ADD(cutter, CUT_EDGE, cutter->window.end_ns, CUT_NUMBER(cpu), CUT_NUMBER(-1),
+            CUT_NUMBER(fact->peer ? EDGE_COVER_END_VOID : EDGE_COVER_END));
     } else if (fact->kind == WEFT_FACT_MODE &&
                weft_map_remove(&cutter->open_stretches, (uint64_t)cpu) && fact->activity.thread &&
                fact->activity.submode == cutter->state->plain[WEFT_MODE_UNKNOWN]) {
-        ADD(cutter, CUT_LOST_EXIT, cutter->window.end_ns, NUMBER(cpu));
+        ADD(cutter, CUT_LOST_EXIT, cutter->window.end_ns, CUT_NUMBER(cpu));
     }
 }
 
@@ -213,15 +228,16 @@ static void add_fate(struct cutter *cutter, const struct open_end *end)
         last->tid != end->thread.tid) {
         ADD(cutter, CUT_FATE,
             MINIMUM(has_wait ? end->wait_end_ns : INT64_MAX, cutter->window.end_ns),
-            NUMBER(end->thread.tid), TEXT(last->name), NUMBER(last->pid),
-            NUMBER(proved ? proved->mode : WEFT_MODE_UNKNOWN), TEXT(proved ? proved->name : NULL),
-            NUMBER(has_wait ? end->wait_status : WEFT_THREAD_UNKNOWN), NUMBER(last->tid));
+            CUT_NUMBER(end->thread.tid), CUT_TEXT(last->name), CUT_NUMBER(last->pid),
+            CUT_NUMBER(proved ? proved->mode : WEFT_MODE_UNKNOWN),
+            CUT_TEXT(proved ? proved->name : NULL),
+            CUT_NUMBER(has_wait ? end->wait_status : WEFT_THREAD_UNKNOWN), CUT_NUMBER(last->tid));
     }
     /* A process is named after its leader, which only a later dump may show. */
     if (last->leader && last->leader->index >= cutter->end_count && last->leader->name) {
-        ADD(cutter, CUT_FATE, cutter->window.end_ns, NUMBER(last->pid), TEXT(last->leader->name),
-            NUMBER(last->pid), NUMBER(WEFT_MODE_UNKNOWN), TEXT(NULL), NUMBER(WEFT_THREAD_UNKNOWN),
-            NUMBER(last->pid));
+        ADD(cutter, CUT_FATE, cutter->window.end_ns, CUT_NUMBER(last->pid),
+            CUT_TEXT(last->leader->name), CUT_NUMBER(last->pid), CUT_NUMBER(WEFT_MODE_UNKNOWN),
+            CUT_TEXT(NULL), CUT_NUMBER(WEFT_THREAD_UNKNOWN), CUT_NUMBER(last->pid));
     }
 }
 
@@ -232,8 +248,18 @@ static int compare_events(const void *left, const void *right)
     if (a->time_ns != b->time_ns) {
         return COMPARE(a->time_ns, b->time_ns);
     }
-    return a->class_index != b->class_index ? COMPARE(a->class_index, b->class_index)
-                                            : COMPARE(a->serial, b->serial);
+    if (a->class_index != b->class_index) {
+        return COMPARE(a->class_index, b->class_index);
+    }
+    /* These come out of hash tables, and begin with their keys. */
+    const size_t key_count =
+        a->class_index == CUT_REQUEST ? CUT_REQUEST_KIND + 1 : a->class_index == CUT_FILE_OWNER;
+    for (size_t i = 0; i < key_count; i++) {
+        if (a->values[i].integer != b->values[i].integer) {
+            return COMPARE(a->values[i].integer, b->values[i].integer);
+        }
+    }
+    return COMPARE(a->serial, b->serial);
 }
 
 static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
@@ -243,14 +269,12 @@ static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
     struct history *history = &cutter->history;
     TRY(weft_host_history_open(history, state, error));
     TRY(history->is_large ? weft_host_history_gain_hindsight(history, NULL, error) : WEFT_OK);
-    struct replay step = {.window = {cutter->window.begin_ns, cutter->window.begin_ns}};
-    TRY(weft_host_history_replay(history, &step, error));
-    weft_state_advance(state, cutter->window.begin_ns);
+    TRY(weft_cut_start_reach(&cutter->start, history, cutter->window.begin_ns, add, cutter, error));
     dump_threads(cutter);
     dump_cpus(cutter);
     copy_edges_and_holes(cutter);
 
-    step = (struct replay){{asked.end_ns, asked.end_ns}, .goes_on = true};
+    struct replay step = {{asked.end_ns, asked.end_ns}, .goes_on = true};
     TRY(weft_host_history_replay(history, &step, error));
     weft_state_advance(state, cutter->window.end_ns);
     TRY(note_open_ends(cutter) ? WEFT_OK : weft_fail_memory(error));
@@ -264,17 +288,22 @@ static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
             add_fate(cutter, &cutter->ends[i]);
         }
     }
-    ADD(cutter, CUT_END, cutter->window.end_ns, NUMBER(0));
+    for (size_t i = 0; i < state->requests.disks.count; i++) {
+        const struct disk_name *disk = &state->requests.disks.items[i];
+        ADD(cutter, CUT_DISK, cutter->window.begin_ns, CUT_NUMBER((int64_t)disk->device),
+            CUT_TEXT(disk->name));
+    }
+    ADD(cutter, CUT_END, cutter->window.end_ns, CUT_NUMBER(0));
     VECTOR_SORT(&cutter->cut->events, compare_events);
     return weft_state_check(state, error);
 }
 
 enum weft_status weft_state_cut(const struct weft_traces *traces, const struct weft_host *host,
-                                struct weft_window window, struct state_cut *cut,
+                                struct weft_window window, bool names_files, struct state_cut *cut,
                                 struct weft_error **error)
 {
-    struct cutter cutter = {.cut = cut};
-    TRY(weft_state_create(traces, host, TOPIC_RAISES, &cutter.state, error));
+    struct cutter cutter = {.cut = cut, .names_files = names_files};
+    TRY(weft_state_create(traces, host, 0, &cutter.state, error));
     const struct weft_window span = cutter.state->recording.span;
     cutter.window.begin_ns = MAXIMUM(window.begin_ns, span.begin_ns);
     cutter.window.end_ns = MINIMUM(window.end_ns, span.end_ns);
@@ -285,6 +314,7 @@ enum weft_status weft_state_cut(const struct weft_traces *traces, const struct w
     weft_map_release(&cutter.open_runs);
     weft_map_release(&cutter.open_stretches);
     free(cutter.ends);
+    weft_cut_start_release(&cutter.start);
     weft_host_history_close(&cutter.history);
     weft_state_destroy(cutter.state);
     return status;
