@@ -45,7 +45,8 @@ struct weft_cause {
 
 enum weft_fact_kind {
     /* A CPU's time between two switches, clipped to the window. Runs tile that time, and may be
-     * empty. Where events are missing, the thread is NULL and `peer` is who began the run. */
+     * empty. Where events are missing, the thread is NULL and `peer` is who began the run. Where
+     * two CPUs claim a thread at once, `value` is when it last left the other. */
     WEFT_FACT_RUN = 1 << 0,
     /* The same time, cut at each change of submode too, and never empty. */
     WEFT_FACT_MODE = 1 << 1,

@@ -80,6 +80,7 @@ struct weft_sync_options {
     /* How far a clock's rate may stray from its map's; 50, or 5 between raw clocks. It is raised
      * where the messages demand it. */
     double rate_tolerance_ppm;
+    const struct weft_window *window; /* only the traces' events in it are read; NULL is all */
 };
 
 /* Whether `path` is for `evidence` rather than for weft_traces_open: a capture, a list, or a folder

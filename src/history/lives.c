@@ -40,8 +40,9 @@ void weft_lives_take(void *context, const struct weft_fact *fact)
 {
     struct lives *lives = context;
     const struct weft_thread *thread = fact->activity.thread;
+    const int64_t begin_ns = fact->kind == WEFT_FACT_RUN ? weft_own_begin_ns(fact) : fact->begin_ns;
     int64_t *until_ns = thread && !thread->is_idle
-                            ? tell_gap(lives, thread, fact->begin_ns,
+                            ? tell_gap(lives, thread, begin_ns,
                                        fact->status == WEFT_THREAD_WOKEN ? fact->cause : NULL)
                             : NULL;
     if (until_ns && fact->end_ns > *until_ns) {

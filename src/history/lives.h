@@ -26,6 +26,13 @@ void weft_lives_take(void *lives, const struct weft_fact *fact);
 void weft_lives_finish(struct lives *lives);
 void weft_lives_release(struct lives *lives);
 
+/* Two CPUs may claim a thread at once. Its run, or a stretch of one, counts for it only from when
+ * it left the other: a replay that stops before then knows that too. */
+static inline int64_t weft_own_begin_ns(const struct weft_fact *run)
+{
+    return MAXIMUM(run->begin_ns, run->value);
+}
+
 /* The part of a thread's life that the trace covers, as far as the state knows. */
 struct weft_window weft_thread_life(const struct weft_state *state,
                                     const struct weft_thread *thread);

@@ -1,6 +1,7 @@
 #include "history/tracks.h"
 
 #include "base/error.h"
+#include "history/lives.h"
 #include "history/slices.h"
 
 enum {
@@ -151,7 +152,9 @@ static void take_run(struct tracks_part *part, const struct weft_fact *run)
                                     ? entry_of(part, &part->threads, thread->index, sizeof *own)
                                     : NULL;
     if (own) {
-        add(part, &own->stretches, run, (struct label){WEFT_THREAD_RUNNING, 0, 0});
+        struct weft_fact own_run = *run;
+        own_run.begin_ns = weft_own_begin_ns(run);
+        add(part, &own->stretches, &own_run, (struct label){WEFT_THREAD_RUNNING, 0, 0});
     }
 }
 

@@ -53,7 +53,8 @@ struct cpu *weft_state_cpu(struct weft_state *state, int64_t number)
         name_idle_thread(state, idle, idle->cpu);
         cpu->idle = idle;
         cpu->activity = (struct weft_activity){idle->cpu, NULL, state->plain[WEFT_MODE_UNKNOWN]};
-        cpu->held.begin_ns = cpu->stretch_begin_ns = cpu->run_begin_ns = state->recording.span.begin_ns;
+        cpu->held.begin_ns = cpu->stretch_begin_ns = cpu->run_begin_ns =
+            state->recording.span.begin_ns;
         weft_cpu_clear_stack(cpu);
     }
     if (!idle || !weft_state_list_cpu(state, cpu)) {
@@ -85,18 +86,26 @@ static bool runs_on(const struct weft_thread *thread, const struct cpu *cpu)
 
 void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted)
 {
+    struct weft_thread *thread = is_trusted ? cpu->thread : NULL;
+    const bool has_left_another =
+        thread && !thread->is_idle && thread->has_left && thread->left_ns > cpu->run_begin_ns;
+    const int64_t left_ns = has_left_another ? thread->left_ns : WEFT_NO_NUMBER;
     weft_cpu_end_stretch(state, cpu);
     if (state->kinds & WEFT_FACT_MODE) {
-        weft_cpu_release_stretches(state, cpu, is_trusted);
+        weft_cpu_release_stretches(state, cpu, is_trusted, left_ns);
     }
     if (weft_state_wants(state, WEFT_FACT_RUN, cpu->run_begin_ns)) {
-        const struct weft_thread *thread = is_trusted ? cpu->thread : NULL;
         const struct weft_activity activity = {
             cpu->activity.cpu, thread, thread ? thread->submode : state->plain[WEFT_MODE_UNKNOWN]};
         struct weft_fact run =
             weft_fact_of(WEFT_FACT_RUN, activity, cpu->run_begin_ns, state->now_ns);
         run.peer = is_trusted ? NULL : cpu->thread;
+        run.value = left_ns;
         weft_state_tell(state, &run);
+    }
+    if (thread) {
+        thread->left_ns = state->now_ns;
+        thread->has_left = true;
     }
     cpu->run_begin_ns = state->now_ns;
 }
@@ -275,8 +284,9 @@ void weft_on_switch(struct weft_state *state, const struct binding *binding,
     if (entering && !entering->is_idle) {
         /* One whose events are not recorded may have run since it began to wait. */
         entering->is_away |= state->recording.is_partial && !entering->is_followed;
-        weft_wait_end_on_cpu(state, entering, cpu->activity.cpu,
- weft_event_integer(event, fields[SWITCH_NEXT_PRIORITY], WEFT_NO_NUMBER));
+        weft_wait_end_on_cpu(
+            state, entering, cpu->activity.cpu,
+            weft_event_integer(event, fields[SWITCH_NEXT_PRIORITY], WEFT_NO_NUMBER));
     }
     weft_cpu_begin_run(state, cpu, entering);
 }

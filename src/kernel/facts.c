@@ -151,12 +151,14 @@ static NEVER_INLINE void tell_spilled(struct weft_state *state, struct weft_fact
     held->spilled.count = 0;
 }
 
-void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted)
+void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted,
+                                int64_t value)
 {
     struct held_stretches *held = &cpu->held;
     const struct weft_activity activity = {cpu->activity.cpu, is_trusted ? cpu->thread : NULL,
                                            state->plain[WEFT_MODE_UNKNOWN]};
     struct weft_fact fact = weft_fact_of(WEFT_FACT_MODE, activity, held->begin_ns, 0);
+    fact.value = value;
     if (UNLIKELY(held->spilled.count > 0)) {
         tell_spilled(state, &fact, held);
     }
@@ -178,7 +180,7 @@ static void end_open_run(struct weft_state *state, const struct weft_fact *run)
     struct cpu *cpu = weft_state_known_cpu(state, run->activity.cpu);
     if (cpu) {
         weft_cpu_end_stretch(state, cpu);
-        weft_cpu_release_stretches(state, cpu, run->activity.thread != NULL);
+        weft_cpu_release_stretches(state, cpu, run->activity.thread != NULL, run->value);
     } else {
         weft_state_tell_span(state, WEFT_FACT_MODE, run->activity, run->begin_ns, state->now_ns);
     }

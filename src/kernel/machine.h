@@ -188,8 +188,9 @@ void weft_state_tell_span(struct weft_state *state, unsigned kind, struct weft_a
 /* False when memory runs out. */
 bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu);
 
-/* Tells the stretches that the CPU holds. */
-void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted);
+/* Tells the stretches that the CPU holds, with the `value` of their run. */
+void weft_cpu_release_stretches(struct weft_state *state, struct cpu *cpu, bool is_trusted,
+                                int64_t value);
 void weft_cpu_destroy(struct cpu *cpu);
 
 /* The mode of the stretch at hand has ended unseen. The caller refreshes the CPU. */

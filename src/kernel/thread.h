@@ -14,7 +14,7 @@ enum {
  * every stretch of a thread's life in an unknown mode has its own, for a later event to settle. */
 struct weft_submode {
     enum weft_mode mode;
-    bool is_provisional; /* such an unknown mode */
+    bool is_provisional;               /* such an unknown mode */
     uint32_t index;                    /* dense in its state */
     const char *name;                  /* or NULL */
     int64_t number;                    /* of an interrupt or softirq; else -1 */
@@ -33,14 +33,16 @@ struct weft_thread {
     struct weft_submode *unproved;      /* the same, while a later event may still settle it */
     int64_t call_begin_ns;              /* of the open system call, if its entry was seen */
     int64_t since_ns;
+    int64_t left_ns;                /* when it last left a CPU, if `has_left` */
     enum weft_thread_status status; /* holes aside: see weft_state_thread_status */
     int32_t cpu;                    /* where it runs or last ran; or -1 */
     int32_t target_cpu;             /* where it was woken to; or -1 */
     bool is_idle;
-    bool stands_for_idle; /* an RTOS thread in whose place its CPU's idle thread is run */
+    bool stands_for_idle;    /* an RTOS thread in whose place its CPU's idle thread is run */
     bool is_call_unselected; /* the filter dropped the entry of its open call */
-    bool is_followed;     /* in a partial recording: its events are there */
-    bool is_ending;       /* an RTOS has deleted it, and it has yet to leave its CPU */
+    bool is_followed;        /* in a partial recording: its events are there */
+    bool is_ending;          /* an RTOS has deleted it, and it has yet to leave its CPU */
+    bool has_left;
     bool saw_wait_begin;
     bool has_status_from_dump;
     bool is_uninterruptible;
@@ -57,9 +59,9 @@ struct weft_thread {
     const struct weft_thread *leader; /* of its process, perhaps itself; or NULL */
     const struct weft_thread *parent; /* which forked it; or NULL */
     int64_t birth_ns;
-    int64_t first_tid; /* an exec may change `tid` */
+    int64_t first_tid;   /* an exec may change `tid` */
     uint64_t tid_serial; /* counts all takings of a tid up to its last; 0 for an idle thread */
-    uint32_t index; /* dense in its state, in the order first seen */
+    uint32_t index;      /* dense in its state, in the order first seen */
     const struct weft_submode *suspended_softirq;
     int64_t suspended_softirq_begin_ns;
     struct weft_cause waker;

@@ -40,6 +40,11 @@ static enum weft_thread_status status_after_switch(const struct binding *binding
 void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
                             enum weft_thread_status status)
 {
+    if (thread->status == WEFT_THREAD_RUNNING && status != WEFT_THREAD_RUNNING &&
+        status != WEFT_THREAD_DEAD) {
+        thread->left_ns = state->now_ns;
+        thread->has_left = true;
+    }
     thread->status = status;
     thread->since_ns = state->now_ns;
     thread->saw_wait_begin = false;

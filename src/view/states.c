@@ -111,6 +111,7 @@ static void paint_stretches(void *context, const struct weft_fact *first,
         return;
     }
     struct shown_thread *shown = thread->is_idle ? NULL : find_thread(painter, thread->index);
+    const int64_t own_ns = weft_timeline_offset(painter->timeline, weft_own_begin_ns(first));
     for (size_t i = 0; i < count; i++) {
         const struct weft_submode *submode = stretches[i].submode;
         const int64_t end_ns = weft_timeline_offset(painter->timeline, stretches[i].end_ns);
@@ -122,7 +123,7 @@ static void paint_stretches(void *context, const struct weft_fact *first,
         weft_track_add(&cpu->modes.track, begin_ns, end_ns, label);
         if (shown) {
             label.other = (uint32_t)cpu->cpu + 1;
-            weft_track_add(&shown->lane.track, begin_ns, end_ns, label);
+            weft_track_add(&shown->lane.track, MAXIMUM(begin_ns, own_ns), end_ns, label);
         }
         begin_ns = end_ns;
     }

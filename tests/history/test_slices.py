@@ -62,6 +62,24 @@ def test_recordings(weft, cache, facts, unpacked, name):
     assert cache.indexes()
 
 
+@pytest.mark.parametrize("kind", WRITERS)
+def test_paths_and_pages(weft, cache, tmp_path, kind):
+    trace = WRITERS[kind](tmp_path / "trace", 3)
+    cache(1, "report", trace)
+    some = list(windows(weft, trace, random.Random(3), 6))
+    tids = [row["tid"] for row in weft.rows("top", trace) if row["tid"]]
+    check(weft, cache, 1, trace,
+          [("why", "--thread", tid, *window) for tid, window in zip(tids, some)])
+    page = tmp_path / "page.html"
+    for window in (), *(window for window in some if window[1] != window[3]):
+        pages = []
+        for index in (), ("--no-index",):
+            cache(1, "view", "-o", page, *window, *index, trace)
+            pages.append(page.read_bytes())
+            page.unlink()
+        assert pages[0] == pages[1], window
+
+
 @pytest.mark.parametrize("test", ["state.pid > 0", "state.mode == user && state.tid > 0"])
 def test_events_of_a_window_have_the_same_state(weft, cache, tmp_path, test):
     for host in 0, 1:

@@ -17,10 +17,15 @@ def service(tmp_path_factory):
 
 
 @pytest.fixture
-def path_of(weft):
+def path_of(weft, tmp_path_factory):
     """The steps of a thread in a window, each as (begin, thread, state, detail)."""
     def run(trace, thread, begin_ns, end_ns, *options):
-        rows = weft.rows("why", "--thread", thread, *window(begin_ns, end_ns), *options, trace)
+        arguments = "why", "--thread", thread, *window(begin_ns, end_ns), *options, trace
+        rows = weft.rows(*arguments)
+        # The first makes an index with a border at every event, and the second loads slices.
+        sliced = {"WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+        for _ in range(2):
+            assert weft.rows(*arguments, env=sliced) == rows
         edges = [ORIGIN_NS + begin_ns, *(row["end_ns"] for row in rows)]
         assert edges == [*(row["begin_ns"] for row in rows), ORIGIN_NS + end_ns]
         return [(row["begin_ns"] - ORIGIN_NS, row["thread"], row["state"], row["detail"])

@@ -147,6 +147,18 @@ def test_loopback_packet_leads_to_its_sender(weft, scene, path_of):
     assert weft.rows("why", "--thread", 1, *window(400, 500), trace)[0]["uncertainty_ns"] == 0
 
 
+@pytest.mark.parametrize("flight_ns", [98, 300_000_000])
+def test_loopback_packet_in_a_long_trace_is_found_however_long_it_flew(scene, path_of, flight_ns):
+    at_ns = 10**9
+    scene.run(100, 200, 0, 1)
+    scene.run(100, 3 * at_ns, 1, 2)
+    scene.send(at_ns - flight_ns, 1, request(1))
+    scene.receive(at_ns, 0, request(1), 1)
+    scene.run(at_ns + 100, 3 * at_ns, 0, 1)
+    assert path_of(scene.finish(), 1, at_ns - 50, at_ns) == [
+        (at_ns - 50, "main", "network", "within the host")]
+
+
 def test_packet_sent_by_a_softirq_leads_to_what_that_received(scene, path_of):
     sleep_until_woken(scene)
     scene.run(100, 700, 1, 2)

@@ -66,6 +66,7 @@ void weft_history_destroy(struct weft_history *history)
         destroy_host(history->hosts[i]);
     }
     VECTOR_RELEASE(&history->packets);
+    VECTOR_RELEASE(&history->searched);
     free(history->hosts);
     weft_spill_destroy(history->spill);
     free(history->windows.items);

@@ -7,8 +7,8 @@
 #include "base/intern.h"
 #include "history/tracks.h"
 
-/* Packets are first sought among those that the caller has. Loopback traffic is seldom there, and
- * takes a pass over the traces, so that waits until a path needs it. */
+/* Packets are first sought among those that the caller has. Loopback traffic is seldom there, so it
+ * is then sought near the path. The rest takes a pass over the traces. */
 enum packet_source {
     PACKETS_NONE,
     PACKETS_OF_CLOCKS,
@@ -42,6 +42,7 @@ struct weft_history {
     /* By receiver and time, with the hosts numbered as in `traces`. */
     VECTOR(struct weft_message) packets;
     enum packet_source packet_source;
+    VECTOR(struct weft_window) searched; /* for loopback packets received in them */
 };
 
 struct weft_path {
@@ -60,10 +61,12 @@ enum weft_status weft_history_reach(struct weft_history *history, size_t index,
 enum weft_status weft_history_borrow(struct weft_history *history, struct tracks *tracks,
                                      struct weft_error **error);
 
-/* The packet that `reception` is about. Its `send_ns` is unknown if it matches no send. */
+/* The packet that `reception`, on a path over `window`, is about. Its `send_ns` is unknown if it
+ * matches no send. */
 enum weft_status weft_history_find_packet(struct weft_history *history, size_t receiver,
                                           const struct weft_cause *reception,
-                                          struct weft_message *packet, struct weft_error **error);
+                                          struct weft_window window, struct weft_message *packet,
+                                          struct weft_error **error);
 
 /* Whether the clocks of the packet's two hosts can be compared. If so, sets how far its sending may
  * be from where it seems on the receiver's clock, or WEFT_TIME_UNKNOWN. */

@@ -5,10 +5,22 @@
 
 #define NO_HOST UINT32_MAX
 
+enum {
+    MARGIN_NS = 20000000, /* for the sending of a loopback packet */
+    MOST_SEARCHES = 8,
+    LEAST_PARTS = 4, /* a search of more than one such part of the recording saves too little */
+};
+
 struct gathering {
     struct weft_history *history;
-    uint32_t *hosts; /* the traces' number for each host of a synchronisation */
+    const struct weft_window *near; /* takes only loopback packets received in it; or NULL */
+    uint32_t *hosts;                /* the traces' number for each host of a synchronisation */
 };
+
+static bool holds(struct weft_window window, int64_t time_ns)
+{
+    return window.begin_ns <= time_ns && time_ns < window.end_ns;
+}
 
 static enum weft_status gather_packet(void *context, const struct weft_message *message,
                                       struct weft_error **error)
@@ -19,6 +31,10 @@ static enum weft_status gather_packet(void *context, const struct weft_message *
     packet.receiver = gathering->hosts[message->receiver];
     if (packet.sender == NO_HOST || packet.receiver == NO_HOST ||
         packet.receive_ns < gathering->history->windows.items[0].begin_ns) {
+        return WEFT_OK;
+    }
+    const struct weft_window *near = gathering->near;
+    if (near && (packet.sender != packet.receiver || !holds(*near, packet.receive_ns))) {
         return WEFT_OK;
     }
     return VECTOR_PUSH(&gathering->history->packets, packet) ? WEFT_OK : weft_fail_memory(error);
@@ -36,10 +52,10 @@ static int compare_receptions(const void *left, const void *right)
 }
 
 static enum weft_status gather_packets(struct weft_history *history, const struct weft_sync *sync,
-                                       struct weft_error **error)
+                                       const struct weft_window *near, struct weft_error **error)
 {
     const size_t host_count = weft_sync_host_count(sync);
-    struct gathering gathering = {history, calloc(host_count + 1, sizeof *gathering.hosts)};
+    struct gathering gathering = {history, near, calloc(host_count + 1, sizeof *gathering.hosts)};
     if (!gathering.hosts) {
         return weft_fail_memory(error);
     }
@@ -52,7 +68,7 @@ static enum weft_status gather_packets(struct weft_history *history, const struc
             gathering.hosts[host] = (uint32_t)i;
         }
     }
-    history->packets.count = 0;
+    history->packets.count = near ? history->packets.count : 0;
     const enum weft_status status =
         weft_sync_visit_messages(sync, gather_packet, &gathering, error);
     free(gathering.hosts);
@@ -60,29 +76,67 @@ static enum weft_status gather_packets(struct weft_history *history, const struc
     return status;
 }
 
-static enum weft_status match_packets(struct weft_history *history, struct weft_error **error)
+static struct weft_window widened(struct weft_window window)
 {
+    return (struct weft_window){MAXIMUM(window.begin_ns, INT64_MIN + MARGIN_NS) - MARGIN_NS,
+                                MINIMUM(window.end_ns, INT64_MAX - MARGIN_NS) + MARGIN_NS};
+}
+
+static enum weft_status match_packets(struct weft_history *history, const struct weft_window *near,
+                                      struct weft_error **error)
+{
+    const struct weft_window read = near ? widened(*near) : ALL_TIME;
     const struct weft_sync_options options = {
         .size = sizeof options,
         .flags = WEFT_SYNC_MATCH_ONLY | WEFT_SYNC_LOOPBACK,
+        .window = near ? &read : NULL,
     };
     struct weft_sync *sync = NULL;
     TRY(weft_sync_run(history->traces, &options, &sync, error));
-    const enum weft_status status = gather_packets(history, sync, error);
+    const enum weft_status status = gather_packets(history, sync, near, error);
     weft_sync_destroy(sync);
     return status;
 }
 
-static enum weft_status seek_more_packets(struct weft_history *history, struct weft_error **error)
+static uint64_t length_of(struct weft_window window)
+{
+    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
+}
+
+/* This goes by times alone, so that the answer is the same with an index or without. */
+static bool choose_search(const struct weft_history *history, const struct weft_message *packet,
+                          struct weft_window window, struct weft_window *near)
+{
+    for (size_t i = 0; i < history->searched.count; i++) {
+        if (holds(history->searched.items[i], packet->receive_ns)) {
+            return false;
+        }
+    }
+    *near = widened(window);
+    if (!holds(*near, packet->receive_ns)) {
+        *near = widened((struct weft_window){packet->receive_ns, packet->receive_ns});
+    }
+    const struct weft_window recorded = history->hosts[packet->receiver]->recording->span;
+    return history->searched.count < MOST_SEARCHES &&
+           length_of(widened(*near)) < length_of(recorded) / LEAST_PARTS;
+}
+
+static enum weft_status seek_more_packets(struct weft_history *history,
+                                          const struct weft_message *packet,
+                                          struct weft_window window, struct weft_error **error)
 {
     enum packet_source source = PACKETS_ALL;
+    struct weft_window near;
     if (history->messages) {
-        TRY(gather_packets(history, history->messages, error));
+        TRY(gather_packets(history, history->messages, NULL, error));
     } else if (history->clocks && history->packet_source == PACKETS_NONE) {
-        TRY(gather_packets(history, history->clocks, error));
+        TRY(gather_packets(history, history->clocks, NULL, error));
         source = PACKETS_OF_CLOCKS;
+    } else if (choose_search(history, packet, window, &near)) {
+        TRY(match_packets(history, &near, error));
+        return VECTOR_PUSH(&history->searched, near) ? WEFT_OK : weft_fail_memory(error);
     } else {
-        TRY(match_packets(history, error));
+        TRY(match_packets(history, NULL, error));
     }
     history->packet_source = source;
     return WEFT_OK;
@@ -90,7 +144,8 @@ static enum weft_status seek_more_packets(struct weft_history *history, struct w
 
 enum weft_status weft_history_find_packet(struct weft_history *history, size_t receiver,
                                           const struct weft_cause *reception,
-                                          struct weft_message *packet, struct weft_error **error)
+                                          struct weft_window window, struct weft_message *packet,
+                                          struct weft_error **error)
 {
     *packet = (struct weft_message){
         .send_ns = WEFT_TIME_UNKNOWN,
@@ -110,7 +165,7 @@ enum weft_status weft_history_find_packet(struct weft_history *history, size_t r
         if (found || history->packet_source == PACKETS_ALL) {
             break;
         }
-        TRY(seek_more_packets(history, error));
+        TRY(seek_more_packets(history, packet, window, error));
     }
     return WEFT_OK;
 }

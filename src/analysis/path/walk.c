@@ -225,7 +225,8 @@ static enum weft_status cross_network(struct walk *walk, struct weft_path_segmen
     struct weft_message packet;
     struct weft_path_segment flight = *wait;
     *host = NULL;
-    TRY(weft_history_find_packet(walk->history, weft_host_index(receiver), cause, &packet, error));
+    TRY(weft_history_find_packet(walk->history, weft_host_index(receiver), cause,
+                                 walk->path->window, &packet, error));
     if (packet.send_ns == WEFT_TIME_UNKNOWN) {
         walk->path->has_unmatched_packet = true;
         settle(walk, flight, WEFT_PATH_NETWORK, "from an unknown sender");

@@ -58,6 +58,10 @@ static bool harvest_event(const struct event_reader *reader, const struct weft_e
                           uint32_t host, struct harvest *harvest)
 {
     const struct gathering *gathering = reader->gathering;
+    const struct weft_window *window = gathering->options->window;
+    if (window && (event->time_ns < window->begin_ns || event->time_ns >= window->end_ns)) {
+        return true;
+    }
     const int64_t skew_ns =
         gathering->sync->traces.items[event->view->stream->trace->index].skew_ns;
     for (const struct event_binding *binding = reader->bindings[event->class_index]; binding;
@@ -215,7 +219,8 @@ enum weft_status weft_gather_events(struct gathering *gathering, struct weft_err
     reader.bindings = weft_arena_array(arena, traces->class_count + 1, sizeof(void *));
     reader.harvests = weft_arena_array(arena, traces->options.threads, sizeof *reader.harvests);
     reader.owners = weft_arena_array(arena, traces->hosts.count + 1, sizeof *reader.owners);
-    struct sweep sweep = {.traces = traces, .visit = visit, .context = &reader};
+    struct sweep sweep = {
+        .traces = traces, .window = gathering->options->window, .visit = visit, .context = &reader};
     const enum weft_status status = reader.bindings && reader.harvests && reader.owners
                                         ? read_all(&reader, &sweep, error)
                                         : weft_fail_memory(error);
