@@ -12,6 +12,8 @@ enum {
     LIMIT_EVENT_BYTES = 128 << 20,
     LIMIT_EMPTY_ELEMENTS = 1 << 20, /* array elements of one event that take no bits */
     LIMIT_EVENT_STEPS = 1 << 22,    /* of plans, to find the end of one event */
+    LIMIT_TRACEPOINT_FIELDS = 512,
+    LIMIT_TRACEPOINT_FORMAT_BYTES = 1 << 20,
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

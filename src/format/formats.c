@@ -25,12 +25,14 @@ enum weft_status weft_formats_open(const struct input_file *file, size_t input_l
     return WEFT_OK;
 }
 
-enum weft_status weft_formats_recognise(const char *path, bool *recognised,
+enum weft_status weft_formats_recognise(const char *path, bool is_in_folder, bool *recognised,
                                         struct weft_error **error)
 {
     *recognised = false;
     for (const struct format *const *format = weft_formats; *format && !*recognised; format++) {
-        TRY((*format)->recognise ? (*format)->recognise(path, recognised, error) : WEFT_OK);
+        const bool is_asked =
+            is_in_folder ? (*format)->is_found_in_folders : !!(*format)->recognise;
+        TRY(is_asked ? (*format)->recognise(path, recognised, error) : WEFT_OK);
     }
     return WEFT_OK;
 }

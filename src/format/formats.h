@@ -10,7 +10,7 @@ extern const struct format *const weft_formats[];
 /* Tries each format that is held in one file, and appends to `list` if one knows this. */
 enum weft_status weft_formats_open(const struct input_file *file, size_t input_length,
                                    found_list *list, bool *recognised, struct weft_error **error);
-enum weft_status weft_formats_recognise(const char *path, bool *recognised,
+enum weft_status weft_formats_recognise(const char *path, bool is_in_folder, bool *recognised,
                                         struct weft_error **error);
 
 /* Makes a set of traces that were found by other means than a search. It takes them over, each from

@@ -9,4 +9,5 @@ library_sources += files(
 )
 subdir('ctf')
 subdir('rtems')
+subdir('tracepoint')
 subdir('live')

@@ -88,7 +88,7 @@ enum weft_status weft_traces_check_output(const struct weft_traces *traces, cons
     const size_t length = weft_file_peek(path, start, sizeof start);
     bool is_recording = has_mark(start, length) || is_in_trace_folder(path, start, length) ||
                         is_in_trace_folder(resolved, start, length);
-    TRY(is_recording ? WEFT_OK : weft_formats_recognise(path, &is_recording, error));
+    TRY(is_recording ? WEFT_OK : weft_formats_recognise(path, false, &is_recording, error));
     return is_recording ? weft_fail_in(error, WEFT_ERROR_USAGE, path,
                                        "the output would replace a recording; choose another name")
                         : WEFT_OK;

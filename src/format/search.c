@@ -15,6 +15,7 @@
 #include "format/ctf/folder.h"
 #include "format/ctf/format.h"
 #include "format/formats.h"
+#include "io/scratch.h"
 #include "io/unpack.h"
 
 struct search {
@@ -79,16 +80,39 @@ static enum weft_status add_ctf_folder(struct search *search, const struct folde
     return WEFT_OK;
 }
 
+static enum weft_status add_if_recording(struct search *search, const char *path)
+{
+    bool recognised = false;
+    struct stat facts;
+    TRY(weft_formats_recognise(path, true, &recognised, search->error));
+    if (!recognised) {
+        return WEFT_OK;
+    }
+    if (stat(path, &facts) != 0) {
+        return weft_fail_errno(search->error, errno, path, "read");
+    }
+    const struct input_file file = {
+        .path = path, .size_bytes = (uint64_t)facts.st_size, .descriptor = -1};
+    TRY(weft_formats_open(&file, search->input_length, search->found, &recognised, search->error));
+    search->met_trace |= recognised;
+    return WEFT_OK;
+}
+
 static enum weft_status search_file(struct search *search, const struct folder *folder,
                                     const char *name)
 {
     if (folder->metadata_name && strcmp(name, folder->metadata_name) == 0) {
         return add_ctf_folder(search, folder);
     }
-    if (search->met_trace || fnmatch("*.@(tar|tar.*|tgz|tbz2|txz|zip)", name, FNM_EXTMATCH) != 0) {
+    const bool is_archive = fnmatch("*.@(tar|tar.*|tgz|tbz2|txz|zip)", name, FNM_EXTMATCH) == 0;
+    /* perf moves the recording before the last to perf.data.old. */
+    if (is_archive ? search->met_trace : folder->metadata_name || fnmatch("*.old", name, 0) == 0) {
         return WEFT_OK;
     }
     const char *path = path_in(&search->arena, folder, name);
+    if (path && !is_archive) {
+        return add_if_recording(search, path);
+    }
     return path && (!weft_is_packed(path) || VECTOR_PUSH(&search->archives, path))
                ? WEFT_OK
                : weft_fail_memory(search->error);
@@ -253,7 +277,8 @@ static enum weft_status search_whole_folder(struct search *search, const char *p
                             "Weft does not read; record it again with LTTng 2");
     }
     return weft_fail_in(search->error, WEFT_ERROR_INVALID, path,
-                        "no trace found: no folder here or below has a file called `metadata`");
+                        "no trace found: no folder here or below has a file called `metadata`, "
+                        "or a recording by perf or ftrace");
 }
 
 /* A trace's file stands for the trace. `*folder` becomes that of `path` if it holds one. */
@@ -268,8 +293,56 @@ static enum weft_status find_trace_around(struct search *search, const char *pat
     return metadata && parent ? WEFT_OK : weft_fail_memory(search->error);
 }
 
+static enum weft_status save_standard_input(struct input_file *file, struct weft_error **error)
+{
+    char bytes[16 << 10];
+    for (ssize_t length = 0; (length = read(STDIN_FILENO, bytes, sizeof bytes)) != 0;) {
+        if (length < 0 && errno != EINTR) {
+            return weft_fail_errno(error, errno, file->path, "read");
+        }
+        if (length > 0) {
+            TRY(weft_scratch_append(file->descriptor, bytes, (size_t)length, error));
+            file->size_bytes += (uint64_t)length;
+        }
+    }
+    return WEFT_OK;
+}
+
+/* Most answers take more than one pass, so it is saved first. */
+static enum weft_status search_standard_input(struct search *search)
+{
+    struct input_file file = {.path = "standard input", .is_member = true};
+    if (isatty(STDIN_FILENO)) {
+        return weft_fail_in(search->error, WEFT_ERROR_USAGE, file.path,
+                            "it is a terminal; pipe a recording into `-`");
+    }
+    TRY(weft_scratch_create(&file.descriptor, search->error));
+    bool recognised = false;
+    enum weft_status status = save_standard_input(&file, search->error);
+    if (status == WEFT_OK) {
+        status =
+            weft_formats_open(&file, strlen(file.path), search->found, &recognised, search->error);
+    }
+    if (status == WEFT_OK && !recognised) {
+        status = weft_fail_in(search->error, WEFT_ERROR_INVALID, file.path,
+                              "not a recording by perf or ftrace, nor an RTEMS capture");
+    }
+    if (status == WEFT_OK &&
+        !VECTOR_PUSH(&search->found->items[search->found->count - 1]->descriptors,
+                     file.descriptor)) {
+        status = weft_fail_memory(search->error);
+    }
+    if (status != WEFT_OK) {
+        close(file.descriptor);
+    }
+    return status;
+}
+
 static enum weft_status search_input(struct search *search, const char *path)
 {
+    if (strcmp(path, "-") == 0) {
+        return search_standard_input(search);
+    }
     struct stat facts;
     if (stat(path, &facts) != 0) {
         return weft_fail_errno(search->error, errno, path, "open");
@@ -292,7 +365,8 @@ static enum weft_status search_input(struct search *search, const char *path)
         return weft_archive_search(path, strlen(path), search->options, search->found,
                                    search->error);
     }
-    const struct input_file file = {.path = path, .descriptor = -1};
+    const struct input_file file = {
+        .path = path, .size_bytes = (uint64_t)facts.st_size, .descriptor = -1};
     bool recognised = false;
     TRY(weft_formats_open(&file, strlen(path), search->found, &recognised, search->error));
     if (recognised) {

@@ -9,7 +9,13 @@
 
 /* In the order of their calls. */
 struct format {
-    /* For a format held in one file. Leaves `*recognised` false, and succeeds, for another's. */
+    /* Its files are also found in folders, by `recognise`. One that names no host takes the name of
+     * its folder. */
+    bool is_found_in_folders;
+
+    /* For a format held in one file. Leaves `*recognised` false, and succeeds, for another's.
+     * `file` has its size, lasts only for the call, and may be a member: read it with
+     * weft_file_read. */
     enum weft_status (*open)(const struct input_file *file, struct found_trace *found,
                              bool *recognised, struct weft_error **error);
     /* The same question alone, and quickly. */

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "trace/format.h"
 
 /* A host while traces are being shared out. Hosts of one identity form a list. */
 struct candidate {
@@ -104,6 +106,16 @@ static const char *folder_name(struct arena *arena, const char *path)
     return weft_arena_copy(arena, name, (size_t)(path + end - name));
 }
 
+static const char *name_by_place(struct arena *arena, const struct weft_trace *trace)
+{
+    const char *path = trace->path;
+    if (weft_format_of(trace)->is_found_in_folders && access(path, F_OK) == 0) {
+        const size_t length = (size_t)(weft_file_name(path) - path);
+        path = length > 0 ? weft_arena_copy(arena, path, length) : ".";
+    }
+    return path ? folder_name(arena, path) : NULL;
+}
+
 /* Equal names get -2, -3... in the order of their paths. */
 static int compare_candidates(const void *first, const void *second)
 {
@@ -148,9 +160,8 @@ static enum weft_status name_hosts(struct weft_traces *set, struct weft_error **
         struct candidate *candidate = (struct candidate *)set->hosts.items[i];
         const char *hostname = stated_name(candidate->first_trace);
         hostname = hostname ? hostname : candidate->first_trace->producer->hostname;
-        candidate->host.name = hostname && *hostname
-                                   ? hostname
-                                   : folder_name(&set->arena, candidate->first_trace->path);
+        candidate->host.name =
+            hostname && *hostname ? hostname : name_by_place(&set->arena, candidate->first_trace);
         candidate->host.plain_name = candidate->host.name;
         if (!candidate->host.name) {
             return weft_fail_memory(error);

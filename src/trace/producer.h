@@ -3,6 +3,8 @@
 #define WEFT_TRACE_PRODUCER_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Whose names and meanings the kernel's events have. */
 enum dialect {
@@ -18,6 +20,20 @@ enum trace_domain {
     DOMAIN_USER_SPACE,
 };
 
+/* Whose words to use in advice on what to record. */
+enum recorder {
+    RECORDER_UNKNOWN,
+    RECORDER_PERF,
+    RECORDER_TRACE_CMD,
+    RECORDER_TRACEFS,
+};
+
+/* From a table beside the events. It serves a thread of which they say nothing. */
+struct task_name {
+    int32_t tid;
+    const char *name;
+};
+
 /* A text is NULL if it is unknown, and lasts as long as the found trace. */
 struct producer {
     enum dialect dialect;
@@ -26,6 +42,9 @@ struct producer {
     const char *architecture; /* as `uname -m` has it */
     const char *kernel_release;
     const char *kernel_build; /* as `uname -v` has it */
+    enum recorder recorder;
+    const struct task_name *task_names; /* in the order of their tids */
+    size_t task_name_count;
 
     /* Of the clock, whose frequency and offset are in the schema. */
     const char *boot_id;     /* whatever has the same reads the same clock */
