@@ -13,6 +13,7 @@ struct supply {
     struct progress *progress;
     size_t read_bytes;
     uint64_t scanned_bytes;
+    uint64_t *counts; /* or NULL */
     struct batch *spare;
     bool sets_aside; /* spent batches wait in `spent` rather than become spare */
     struct batch *spent;
@@ -24,6 +25,10 @@ struct lane {
     struct reader reader;
     struct batch *current;
     struct batch *coming;
+    /* If not NULL, all events are read and counted here, from the trace's first class on, and then
+     * those that are not of `kept_classes` are dropped. */
+    uint64_t *counts;
+    const bool *kept_classes;
     /* The reading thread writes the members above, so keep those of the next lane away. */
     char separation[64];
 };

@@ -218,7 +218,12 @@ static enum weft_status add_lanes(struct merge *merge, const struct merge_reques
             struct lane *lane = &merge->lanes[count++];
             TRY(weft_reader_check_window(stream, request->window, error));
             lane->reader = weft_reader_for(stream, request->window);
-            lane->reader.wanted_classes = request->wanted_classes;
+            lane->reader.wanted_classes = request->counts ? NULL : request->wanted_classes;
+            lane->kept_classes = request->wanted_classes;
+            if (request->counts &&
+                !(lane->counts = calloc(stream->trace->class_count + 1, sizeof(uint64_t)))) {
+                return weft_fail_memory(error);
+            }
             lane->reader.keeps_roll = request->keeps_rolls;
             merge->own_progress.total_bytes += weft_reader_remaining_bytes(&lane->reader);
             TRY(weft_lane_start(lane, &merge->supply, error));
@@ -241,6 +246,7 @@ static struct supply plan_supply(const struct weft_traces *traces,
     return (struct supply){.traces = traces,
                            .pool = reads_ahead ? request->pool : NULL,
                            .progress = request->progress,
+                           .counts = request->counts,
                            .read_bytes = read_bytes};
 }
 

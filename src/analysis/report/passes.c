@@ -6,6 +6,7 @@
 
 #include "analysis/report/report.h"
 #include "base/options.h"
+#include "engine/analysis/collect.h"
 
 enum {
     LEAST_FOR_A_MEDIAN = 10,
@@ -24,12 +25,10 @@ enum weft_status weft_report_collect(const struct weft_traces *traces,
     struct weft_question questions[QUESTION_COUNT];
     const size_t question_count = weft_report_list_questions(traces, questions);
     uint64_t *counts = calloc(weft_traces_class_count(traces) + 1, sizeof *counts);
-    enum weft_status status =
-        counts ? weft_count(traces, selection, counts, error) : weft_fail_memory(error);
-    if (status == WEFT_OK) {
-        status = weft_analysis_collect(traces, questions, question_count, selection, whole, result,
-                                       error);
-    }
+    enum weft_status status = counts
+                                  ? weft_collect_and_count(traces, questions, question_count,
+                                                           selection, whole, result, counts, error)
+                                  : weft_fail_memory(error);
     if (status == WEFT_OK) {
         status = weft_report_tally(traces, piece.host, window, counts, result, error);
     }

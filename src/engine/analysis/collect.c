@@ -1,5 +1,8 @@
 /* Shares out a selection, to a pass for each host or for some slices of an indexed one. */
+#include "engine/analysis/collect.h"
+
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -154,29 +157,46 @@ static enum weft_status share_out(struct collection *collection, struct weft_err
     return weft_parallel_for(threads, count, collect_piece, collection, error);
 }
 
-enum weft_status weft_analysis_collect(const struct weft_traces *traces,
-                                       const struct weft_question *questions, size_t question_count,
-                                       const struct weft_selection *selection,
-                                       const struct weft_window *whole, struct weft_result *result,
-                                       struct weft_error **error)
+enum weft_status weft_collect_and_count(const struct weft_traces *traces,
+                                        const struct weft_question *questions,
+                                        size_t question_count,
+                                        const struct weft_selection *selection,
+                                        const struct weft_window *whole, struct weft_result *result,
+                                        uint64_t *counts, struct weft_error **error)
 {
     struct weft_selection chosen = {0};
     TRY(weft_options_copy(&chosen, sizeof chosen, selection, error));
     const struct weft_window window =
         chosen.window ? *chosen.window : (struct weft_window){INT64_MIN, INT64_MAX};
     const struct weft_host *host = traces->hosts.count == 1 ? traces->hosts.items[0] : chosen.host;
+    if (counts && (chosen.filter || !weft_window_is_whole(window))) {
+        TRY(weft_count(traces, selection, counts, error));
+        counts = NULL;
+    } else if (counts) {
+        memset(counts, 0, traces->class_count * sizeof *counts);
+    }
     struct progress progress = {0, content_bytes(traces, host)};
     const uint32_t threads = traces->options.threads;
     struct collection collection = {
         .request = {traces, host, questions, question_count, chosen.filter, window,
-                    whole ? *whole : window, threads, &progress, result->row_limit},
+                    whole ? *whole : window, threads, &progress, result->row_limit, counts},
         .result = result,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .may_cut = true,
+        .may_cut = !counts,
     };
     TRY(check_questions(&collection, error));
     const enum weft_status status = share_out(&collection, error);
     VECTOR_RELEASE(&collection.cuts);
     pthread_mutex_destroy(&collection.lock);
     return status;
+}
+
+enum weft_status weft_analysis_collect(const struct weft_traces *traces,
+                                       const struct weft_question *questions, size_t question_count,
+                                       const struct weft_selection *selection,
+                                       const struct weft_window *whole, struct weft_result *result,
+                                       struct weft_error **error)
+{
+    return weft_collect_and_count(traces, questions, question_count, selection, whole, result, NULL,
+                                  error);
 }

@@ -282,6 +282,7 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
     struct replay replay = {
         .window = request->window,
         .reading = {.wanted_classes = pass->wanted_classes,
+                    .counts = request->counts,
                     .pool = pass->pool,
                     .progress = request->progress},
         .feed = feed,
@@ -305,7 +306,8 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
     }
     TRY(open_history(pass, replay.needs_entries, error));
     pass->only_logs = pass->log && !pass->has_hooks && !request->filter;
-    replay.reading.keeps_rolls = pass->only_logs && weft_window_is_whole(request->window) &&
+    replay.reading.keeps_rolls = pass->only_logs && !request->counts &&
+                                 weft_window_is_whole(request->window) &&
                                  weft_log_want_few_classes(pass->state, pass->wanted_classes);
     TRY(weft_host_history_replay(&pass->history, &replay, error));
     for (size_t i = 0; i < request->question_count; i++) {

@@ -16,6 +16,7 @@ struct pass_request {
     uint32_t threads;
     struct progress *progress;
     size_t row_limit;
+    uint64_t *counts; /* as for a merge; only if all time is selected, with no filter */
 };
 
 enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,
