@@ -38,6 +38,7 @@ FILES = {
     "partial": "top --partial {kernel}",
     "rtems": "rtems {capture}",
     "view": "view {kernel}",
+    "cut": "convert --to ctf --begin +100ns --end +400ns {kernel}",
     **{f"to-{kind}": f"convert --to {kind} {{kernel}}"
        for kind in ("ctf", "ctf2", "perfetto", "jsonl", "csv", "parquet")},
 }
