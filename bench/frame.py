@@ -9,7 +9,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -131,6 +132,15 @@ class Bench:
     def generated_kernel(self) -> Path:
         return self.generated("kernel", lambda path: generate.kernel(path, GENERATED_EVENTS))
 
+    @contextmanager
+    def tenfold_kernel(self) -> Iterator[Path]:
+        """Ten times as long as the generated one, and too large to keep."""
+        needed_bytes = 11 * sum(path.stat().st_size for path in self.generated_kernel().iterdir())
+        if shutil.disk_usage(self.folder).free < needed_bytes:
+            raise Unavailable(f"needs {needed_bytes >> 20} MiB in {self.folder}")
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            yield generate.kernel(Path(folder), 10 * GENERATED_EVENTS)
+
     def generated(self, name: str, write: Callable[[Path], object]) -> Path:
         """A file or folder that `write` makes on first use, and later runs find again."""
         path, staging = self.folder / name, self.folder / "staging"
@@ -153,11 +163,11 @@ class Bench:
         return json.loads(self.output(*arguments, "--format", "json"))
 
     def measure(self, name: str, *command: object, capped: bool = False,
-                env: dict[str, str] | None = None) -> Measurement:
+                env: dict[str, str] | None = None, cache: Path | None = None) -> Measurement:
         """The median of the runs that start within 6 s, at most 15. Output is thrown away."""
         runs: list[Measurement] = []
         while len(runs) < 15 and sum(run.seconds for run in runs) < 6:
-            runs.append(_run_once(Job(name, command), capped, env or {}))
+            runs.append(_run_once(Job(name, command, cache), capped, env or {}))
         return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
 
     def job(self, *arguments: object, cache: Path | None = None) -> Job:
@@ -165,9 +175,9 @@ class Bench:
         name = " ".join(str(argument) for argument in arguments if not isinstance(argument, Path))
         return Job(name, [self.build / "weft", *arguments], cache)
 
-    def weft(self, *arguments: object) -> Measurement:
+    def weft(self, *arguments: object, cache: Path | None = None) -> Measurement:
         job = self.job(*arguments)
-        return self.measure(job.name, *job.command)
+        return self.measure(job.name, *job.command, cache=cache)
 
     @staticmethod
     def in_turns(*jobs: Job, peer: Job | None = None) -> list[Measurement]:

@@ -118,6 +118,7 @@ struct weft_state {
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
     bool may_preempt_softirqs;
+    bool may_be_partial; /* there are too few switches to tell */
 
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */
@@ -151,7 +152,6 @@ struct weft_state {
 
     int64_t start_ns;         /* of the checkpoint that it was made from; or INT64_MIN */
     struct recording earlier; /* as that knew it */
-    bool may_be_partial;      /* there are too few switches to tell */
 
     uint64_t border_count;
     VECTOR(struct crossing) crossings;

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from robustness.test_every_point import Outcome, fault_after_failure
 from support.kernel_trace import KernelTrace
 
 THREADS = 40
@@ -78,3 +79,14 @@ def test_without_room_for_its_rows_it_leaves_no_file(weft, hosts, tmp_path):
                   env={"TMPDIR": str(tmp_path / "absent")})
     assert "absent: cannot create a temporary file" in failed.stderr
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("question", ["top --every 15us --sort cpu", "syscalls --every 400ns"])
+def test_failed_allocation_ends_cleanly_or_changes_nothing(build, hosts, tmp_path, question):
+    def run(**mishap):
+        return Outcome(lambda output: [build / "tests/robustness/weft-failing", *question.split(),
+                                       "-j1", hosts[0], "-o", output / "table"], tmp_path, **mishap)
+    sound = run()
+    assert sound.files
+    for number in range(1, sound.allocations + 1, sound.allocations // 40 + 1):
+        assert not fault_after_failure(run(FAIL_ALLOCATION=str(number)), sound), number
