@@ -19,8 +19,8 @@ struct lives {
     VECTOR(int64_t) told_until_ns; /* by thread index */
 };
 
-/* A fact_taker for WEFT_FACT_RUN and WEFT_FACT_WAIT. */
-void weft_lives_take(void *lives, const struct weft_fact *fact);
+/* A fact_taker for WEFT_FACT_RUN and WEFT_FACT_WAIT, whose context is the lives. */
+void weft_lives_take(void *context, const struct weft_fact *fact);
 
 /* Once the state is at the end of the trace: tells the unknown time at the end of each life. */
 void weft_lives_finish(struct lives *lives);

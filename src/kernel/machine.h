@@ -113,8 +113,8 @@ struct weft_state {
     const struct weft_traces *traces;
     const struct weft_host *host;
     const struct event_map *event_map;
-    unsigned topics;
     size_t class_count;
+    unsigned topics;
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
     bool may_preempt_softirqs;

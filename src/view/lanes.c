@@ -1,5 +1,8 @@
 #include "view/lanes.h"
 
+#include <endian.h>
+#include <string.h>
+
 enum {
     STATE_BITS = 4,
     SUMMARY_TAG = 15, /* in place of a state */
@@ -104,7 +107,8 @@ void weft_lane_summarise(const struct track *track, struct weft_window window,
            (room = weft_buffer_reserve(out, 2 * (size_t)STRETCH_BYTES))) {
         out->length += (size_t)(put_cell(room, &reader, resolution_ns) - room);
     }
-    for (size_t i = 0; i < LENGTH_BYTES && !out->failed; i++) {
-        out->bytes[start + i] = (char)((out->length - start - LENGTH_BYTES) >> (8 * i));
+    if (out->bytes && !out->failed) {
+        const uint32_t length = htole32((uint32_t)(out->length - start - LENGTH_BYTES));
+        memcpy(out->bytes + start, &length, LENGTH_BYTES);
     }
 }

@@ -52,7 +52,8 @@ def test_built_traces(weft, cache, facts, tmp_path, kind, seed, slice_bytes):
 
 
 @pytest.mark.parametrize("name", [
-    "workload-known", "kernel-ust", "lost-events", "lost-packets", "snapshot-overwrite", "rotation"])
+    "workload-known", "kernel-ust", "lost-events", "lost-packets", "snapshot-overwrite",
+    "rotation"])
 def test_recordings(weft, cache, facts, unpacked, name):
     trace = unpacked(name)
     some = list(windows(weft, trace, random.Random(name), 4))
