@@ -9,7 +9,8 @@ enum {
     FIRST_BUCKET_BITS = 10,
     BUCKETS_PER_GROUP = 2,
     MOST_GROUPS_OF_SERIES = 8192,
-    GROUP_WORDS = (sizeof(struct group) + sizeof(int64_t) - 1) / sizeof(int64_t),
+    GROUP_HEAD_CELLS = 8,
+    GROUP_CELLS = GROUP_HEAD_CELLS + WEFT_GROUP_NUMBERS,
 };
 
 static size_t bucket_count(const struct groups *groups)
@@ -75,21 +76,55 @@ static bool make_room(struct groups *groups)
     return true;
 }
 
-/* What a subject points to lasts as long as the run, so a group is stored as it is. */
+/* What a subject points to lasts as long as the run, so its addresses are stored. */
+static void pack_group(const struct group *group, struct buffer *batch)
+{
+    const struct weft_subject *subject = &group->subject;
+    struct weft_cell cells[GROUP_CELLS] = {
+        weft_cell_signed(subject->activity.cpu),
+        weft_cell_unsigned((uintptr_t)subject->activity.thread),
+        weft_cell_unsigned((uintptr_t)subject->activity.submode),
+        weft_cell_unsigned((uintptr_t)subject->text),
+        weft_cell_unsigned((uintptr_t)subject->detail),
+        weft_cell_signed(subject->number),
+        weft_cell_signed(group->period_begin_ns),
+        weft_cell_signed(group->repeat_count),
+    };
+    for (size_t i = 0; i < WEFT_GROUP_NUMBERS; i++) {
+        cells[GROUP_HEAD_CELLS + i] = weft_cell_signed(group->numbers[i]);
+    }
+    weft_row_pack(batch, (struct stored_row){cells, group->durations}, GROUP_CELLS);
+}
+
+static const void *address_in(struct weft_cell cell)
+{
+    return (const void *)(uintptr_t)cell.integer; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* False when memory runs out. */
+static bool unpack_group(struct stored_row row, struct group *group)
+{
+    const struct weft_cell *cells = row.cells;
+    *group = (struct group){
+        .subject = {{(int32_t)cells[0].integer, address_in(cells[1]), address_in(cells[2])},
+                    address_in(cells[3]),
+                    address_in(cells[4]),
+                    cells[5].integer},
+        .period_begin_ns = cells[6].integer,
+        .repeat_count = cells[7].integer,
+        .durations = row.histogram ? weft_histogram_create() : NULL,
+    };
+    for (size_t i = 0; i < WEFT_GROUP_NUMBERS; i++) {
+        group->numbers[i] = cells[GROUP_HEAD_CELLS + i].integer;
+    }
+    return !row.histogram ||
+           (group->durations && weft_histogram_merge(group->durations, row.histogram));
+}
+
 static void set_aside(struct groups *groups)
 {
     for (size_t i = 0; i < groups->all.count; i++) {
-        struct group group = *groups->all.items[i];
-        const struct weft_histogram *durations = group.durations;
-        group.same_hash = NULL;
-        group.durations = NULL;
-        int64_t words[GROUP_WORDS] = {0};
-        struct weft_cell cells[GROUP_WORDS];
-        memcpy(words, &group, sizeof group);
-        for (size_t k = 0; k < GROUP_WORDS; k++) {
-            cells[k] = (struct weft_cell){WEFT_CELL_SIGNED, words[k], NULL};
-        }
-        weft_row_pack(&groups->batch, (struct stored_row){cells, durations}, GROUP_WORDS);
+        pack_group(groups->all.items[i], &groups->batch);
     }
     if (!groups->failure) {
         (void)weft_row_store_add(&groups->series->store, &groups->batch, &groups->set_aside,
@@ -143,17 +178,7 @@ void weft_groups_sort(struct groups *groups)
 static bool take_group(struct groups *groups, struct stored_row row)
 {
     struct group *group = ARENA_NEW(&groups->arena, struct group);
-    if (!group || !VECTOR_PUSH(&groups->all, group)) {
-        return false;
-    }
-    int64_t words[GROUP_WORDS];
-    for (size_t k = 0; k < GROUP_WORDS; k++) {
-        words[k] = row.cells[k].integer;
-    }
-    memcpy(group, words, sizeof *group);
-    group->durations = row.histogram ? weft_histogram_create() : NULL;
-    return !row.histogram ||
-           (group->durations && weft_histogram_merge(group->durations, row.histogram));
+    return group && VECTOR_PUSH(&groups->all, group) && unpack_group(row, group);
 }
 
 enum weft_status weft_groups_take_back(struct groups *groups, struct weft_error **error)
@@ -162,7 +187,7 @@ enum weft_status weft_groups_take_back(struct groups *groups, struct weft_error 
         return groups->failure ? weft_fail_like(error, groups->failure) : WEFT_END;
     }
     drop_all(groups);
-    struct row_merge merge = {&groups->series->store, .width = GROUP_WORDS};
+    struct row_merge merge = {&groups->series->store, .width = GROUP_CELLS};
     enum weft_status status =
         weft_row_merge_start(&merge, &groups->set_aside.items[--groups->set_aside.count], 1, error);
     while (status == WEFT_OK && merge.row.cells) {
