@@ -11,7 +11,7 @@
 
 /* A snapshot leaves out the dead, and a state that is restored takes them from hindsight. */
 struct thread_roster {
-    VECTOR(uint32_t) living; /* by index */
+    VECTOR(uint32_t) living;  /* by index */
     VECTOR(uint32_t) digests; /* of each thread, from when it was left out; else 0 */
 };
 

@@ -62,7 +62,8 @@ void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thre
 {
     if (thread->call_begin_ns != WEFT_TIME_UNKNOWN) {
         const struct weft_activity activity = {thread->cpu, thread, thread->submode};
-        weft_state_tell_span(state, WEFT_FACT_SYSCALL, activity, thread->call_begin_ns, WEFT_TIME_UNKNOWN);
+        weft_state_tell_span(state, WEFT_FACT_SYSCALL, activity, thread->call_begin_ns,
+                             WEFT_TIME_UNKNOWN);
         thread->call_begin_ns = WEFT_TIME_UNKNOWN;
     }
 }
@@ -158,6 +159,7 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     }
     if (weft_state_wants(state, WEFT_FACT_SYSCALL, begin_ns)) {
         const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
-        tell_exit(state, binding, event, weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns));
+        tell_exit(state, binding, event,
+                  weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns));
     }
 }

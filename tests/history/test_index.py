@@ -49,7 +49,8 @@ def test_a_window_reads_only_its_slices(weft, program, cache, tmp_path):
         script = '"$@" > /dev/null; grep rchar /proc/$$/io'
         env = {"XDG_CACHE_HOME": str(cache.folder), "WEFT_SLICE_BYTES": "20000"}
         return int(subprocess.check_output([program("bash"), "-c", script, "-", weft.path,
-                                            *map(str, question)], env={**os.environ, **env}).split()[1])
+                                            *map(str, question)],
+                                           env={**os.environ, **env}).split()[1])
 
     first = bytes_read()
     size = sum(path.stat().st_size for path in trace.glob("channel*"))
