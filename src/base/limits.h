@@ -14,6 +14,10 @@ enum {
     LIMIT_EVENT_STEPS = 1 << 22,    /* of plans, to find the end of one event */
     LIMIT_TRACEPOINT_FIELDS = 512,
     LIMIT_TRACEPOINT_FORMAT_BYTES = 1 << 20,
+    LIMIT_PERF_EVENTS = 1 << 14,
+    LIMIT_PERF_IDS = 1 << 22,              /* one for each event on each CPU or thread */
+    LIMIT_PERF_DISORDER_BYTES = 512 << 20, /* of one CPU's records that overlap in time */
+    LIMIT_PERF_DAMAGE = 1024,              /* places that salvage skips */
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

@@ -30,13 +30,8 @@ static void count_batch(const struct batch *batch, const struct weft_filter *fil
 static enum weft_status visit(void *context, const struct batch *batch, uint32_t worker,
                               struct weft_error **error)
 {
+    (void)error;
     struct census *census = context;
-    if (!census->counts[worker]) {
-        census->counts[worker] = calloc(census->class_count + 1, sizeof(uint64_t));
-    }
-    if (!census->counts[worker]) {
-        return weft_fail_memory(error);
-    }
     count_batch(batch, census->filter, census->counts[worker]);
     return WEFT_OK;
 }
@@ -58,6 +53,10 @@ static enum weft_status count_in_any_order(const struct weft_traces *traces,
                           .visit = visit,
                           .context = &census};
     enum weft_status status = WEFT_OK;
+    for (uint32_t worker = 0; worker < threads && status == WEFT_OK; worker++) {
+        census.counts[worker] = calloc(census.class_count + 1, sizeof(uint64_t));
+        status = census.counts[worker] ? WEFT_OK : weft_fail_memory(error);
+    }
     for (size_t i = 0; i < traces->streams.count && status == WEFT_OK; i++) {
         const struct stream *stream = traces->streams.items[i];
         if (!selection->host || stream->trace->host == selection->host) {

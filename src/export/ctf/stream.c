@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "filter/filter.h"
+#include "format/ctf/format.h"
 
 struct stream_copier weft_stream_copier(const struct trace_copy *copy, const struct stream *stream,
                                         uint64_t stream_id, struct progress *progress)
@@ -196,9 +197,28 @@ static enum weft_status next_event(struct stream_copier *copier, const struct we
     }
 }
 
-static uint64_t position_in_packet(const struct weft_event *event)
+static uint64_t body_size_bits(const struct weft_event *event)
 {
-    return event->view->origin_bits + event->body_bits;
+    struct walk walk;
+    weft_walk_begin(&walk, event, WEFT_SCOPE_PAYLOAD);
+    return weft_walk_run(&walk, weft_class_of(event)->body) ? walk.position_bits - event->body_bits
+                                                            : 0;
+}
+
+/* Of two readers. Where a format makes up its bytes, their place says nothing. */
+static bool is_same_event(const struct weft_event *a, const struct weft_event *b)
+{
+    if (a->view->packet != b->view->packet || a->class_index != b->class_index ||
+        a->cycles != b->cycles) {
+        return false;
+    }
+    if (weft_format_of(a->view->stream->trace) == &weft_ctf_format) {
+        return a->view->origin_bits + a->body_bits == b->view->origin_bits + b->body_bits;
+    }
+    const uint64_t size_bits = body_size_bits(a);
+    return size_bits == body_size_bits(b) &&
+           memcmp(a->view->bytes + a->body_bits / 8, b->view->bytes + b->body_bits / 8,
+                  (size_t)size_bits / 8) == 0;
 }
 
 enum weft_status weft_stream_copy_event(struct stream_copier *copier,
@@ -208,8 +228,7 @@ enum weft_status weft_stream_copy_event(struct stream_copier *copier,
     do {
         const enum weft_status status = next_event(copier, &own, error);
         TRY(status == WEFT_END ? check_decoded(event->view, false, error) : status);
-    } while (own->view->packet != event->view->packet ||
-             position_in_packet(own) != position_in_packet(event));
+    } while (!is_same_event(own, event));
     return copy_event(copier, own, error);
 }
 

@@ -232,19 +232,43 @@ void weft_tracepoint_declare(const struct tracepoint *tracepoint, struct members
     }
 }
 
+static bool locate(const struct tracepoint_field *field, bool big_endian, const uint8_t *record,
+                   size_t size_bytes, size_t *start, size_t *length)
+{
+    *start = field->offset_bytes;
+    *length = size_bytes - *start;
+    if (field->place != PLACE_TAIL) {
+        const uint64_t word = weft_load_word(record + *start, big_endian);
+        const uint32_t location = (uint32_t)(big_endian ? word >> 32 : word);
+        *start =
+            (location & 0xffff) + (field->place == PLACE_REL_LOC ? *start + sizeof location : 0);
+        *length = location >> 16;
+    }
+    return *start <= size_bytes && *length <= size_bytes - *start;
+}
+
+bool weft_tracepoint_varying_fit(const struct tracepoint *tracepoint, const uint8_t *record,
+                                 size_t size_bytes)
+{
+    size_t start = 0;
+    size_t length = 0;
+    for (uint32_t i = 0; i < tracepoint->run_count; i++) {
+        const struct tracepoint_field *run = &tracepoint->runs[i];
+        if (run->place != PLACE_FIXED &&
+            !locate(run, tracepoint->big_endian, record, size_bytes, &start, &length)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 uint8_t *weft_tracepoint_pack_varying(const struct tracepoint_field *field, bool big_endian,
                                       const uint8_t *record, size_t size_bytes, uint8_t *out)
 {
-    size_t start = field->offset_bytes;
-    size_t length = size_bytes - start;
-    if (field->place != PLACE_TAIL) {
-        const uint64_t word = weft_load_word(record + start, big_endian);
-        const uint32_t location = (uint32_t)(big_endian ? word >> 32 : word);
-        start = (location & 0xffff) + (field->place == PLACE_REL_LOC ? start + sizeof location : 0);
-        length = location >> 16;
-        if (start > size_bytes || length > size_bytes - start) {
-            return NULL;
-        }
+    size_t start = 0;
+    size_t length = 0;
+    if (!locate(field, big_endian, record, size_bytes, &start, &length)) {
+        return NULL;
     }
     if (field->is_text) {
         length = weft_find_zero(record + start, length);

@@ -70,6 +70,18 @@ static inline size_t weft_tracepoint_room(const struct tracepoint *tracepoint, s
            PACK_STEP_BYTES;
 }
 
+bool weft_tracepoint_varying_fit(const struct tracepoint *tracepoint, const uint8_t *record,
+                                 size_t size_bytes);
+
+/* Whether packing would succeed. */
+static ALWAYS_INLINE bool weft_tracepoint_fits(const struct tracepoint *tracepoint,
+                                               const uint8_t *record, size_t size_bytes)
+{
+    return size_bytes >= tracepoint->least_bytes &&
+           (LIKELY(tracepoint->varying_count == 0) ||
+            weft_tracepoint_varying_fit(tracepoint, record, size_bytes));
+}
+
 uint8_t *weft_tracepoint_pack_varying(const struct tracepoint_field *field, bool big_endian,
                                       const uint8_t *record, size_t size_bytes, uint8_t *out);
 

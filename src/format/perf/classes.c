@@ -1,0 +1,287 @@
+/* The classes of perf.data, each declared beside the code that writes its fields. Numbers keep the
+ * file's byte order. */
+#include "base/wide.h"
+#include "format/perf/records.h"
+
+static const struct number_shape id_shape = {4, .is_signed = true};
+static const struct number_shape count_shape = {8, .is_signed = false};
+static const struct number_shape address_shape = {8, .is_hexadecimal = true};
+static const struct number_shape byte_shape = {1, .is_signed = false};
+
+struct packer {
+    uint8_t *next;
+    bool big_endian;
+};
+
+static void put_bytes(struct packer *packer, const void *bytes, size_t length)
+{
+    memcpy(packer->next, bytes, length);
+    packer->next += length;
+}
+
+static void put32(struct packer *packer, uint32_t value)
+{
+    value = packer->big_endian ? htobe32(value) : htole32(value);
+    put_bytes(packer, &value, sizeof value);
+}
+
+static void put64(struct packer *packer, uint64_t value)
+{
+    value = packer->big_endian ? htobe64(value) : htole64(value);
+    put_bytes(packer, &value, sizeof value);
+}
+
+static void declare_sample(const struct perf_recording *recording,
+                           const struct perf_attribute *attribute, struct members *context,
+                           struct members *payload)
+{
+    const uint64_t parts = attribute->sample_type;
+    if (attribute->tid_at) {
+        weft_members_add_number(context, "pid", id_shape);
+        weft_members_add_number(context, "tid", id_shape);
+    }
+    if (attribute->cpu_at && !recording->has_cpus) {
+        weft_members_add_number(context, "cpu_id", id_shape);
+    }
+    if (parts & SAMPLE_CGROUP) {
+        weft_members_add_number(context, "cgroup", count_shape);
+    }
+    if (parts & SAMPLE_READ) {
+        weft_members_add_array(context, "counters", count_shape, 0, sizeof(uint32_t));
+    }
+    if (parts & SAMPLE_CALLCHAIN) {
+        weft_members_add_array(context, "callchain", address_shape, 0, sizeof(uint32_t));
+    }
+    if (attribute->tracepoint) {
+        weft_tracepoint_declare(attribute->tracepoint, context, payload);
+        return;
+    }
+    weft_members_add_number(payload, "period", count_shape);
+    weft_members_add_number(payload, "cpumode", byte_shape);
+    if (attribute->period_sum_ns > 0) {
+        weft_members_add_number(payload, "sampled_ns", count_shape);
+    }
+    if (attribute->ip_at) {
+        weft_members_add_number(payload, "ip", address_shape);
+    }
+    if (attribute->address_at) {
+        weft_members_add_number(payload, "addr", address_shape);
+    }
+    if (parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)) {
+        weft_members_add_number(payload, "weight", count_shape);
+    }
+    if (parts & SAMPLE_DATA_SOURCE) {
+        weft_members_add_number(payload, "data_src", address_shape);
+    }
+    if (parts & SAMPLE_RAW) {
+        weft_members_add_array(payload, "raw", byte_shape, 0, sizeof(uint32_t));
+    }
+}
+
+static void pack_context(const struct perf_recording *recording,
+                         const struct perf_attribute *attribute, const uint8_t *record,
+                         const struct sample_tail *tail, struct packer *packer)
+{
+    const uint64_t parts = attribute->sample_type;
+    put_bytes(packer, record + attribute->tid_at, attribute->tid_at ? 2 * sizeof(int32_t) : 0);
+    if (attribute->cpu_at && !recording->has_cpus) {
+        put_bytes(packer, record + attribute->cpu_at, sizeof(int32_t));
+    }
+    if (parts & SAMPLE_CGROUP) {
+        put64(packer, tail->cgroup);
+    }
+    if (parts & SAMPLE_READ) {
+        put32(packer, tail->value_count);
+        for (size_t i = 0; i < tail->value_count; i++) {
+            put_bytes(packer, tail->values + i * tail->value_stride, sizeof(uint64_t));
+        }
+    }
+    if (parts & SAMPLE_CALLCHAIN) {
+        put32(packer, tail->callchain_length);
+        put_bytes(packer, tail->callchain, tail->callchain_length * sizeof(uint64_t));
+    }
+}
+
+uint8_t *weft_perf_pack_sample(const struct perf_recording *recording,
+                               const struct perf_attribute *attribute, const uint8_t *record,
+                               uint8_t *out)
+{
+    const bool big_endian = recording->big_endian;
+    const uint64_t parts = attribute->sample_type;
+    struct packer packer = {out, big_endian};
+    struct sample_tail tail;
+    if (!weft_sample_tail(attribute, record, big_endian, &tail)) {
+        return NULL;
+    }
+    pack_context(recording, attribute, record, &tail, &packer);
+    if (attribute->tracepoint) {
+        return weft_tracepoint_pack(attribute->tracepoint, tail.raw, tail.raw_bytes, packer.next);
+    }
+    const uint64_t period = attribute->period_at
+                                ? weft_load_word(record + attribute->period_at, big_endian)
+                                : attribute->period_sum / MAXIMUM(attribute->sample_count, 1);
+    put64(&packer, period);
+    *packer.next++ = weft_record_misc(record, big_endian) & MISC_MODE_MASK;
+    if (attribute->period_sum_ns > 0) {
+        const struct wide product = weft_wide_multiply_unsigned(period, attribute->period_sum_ns);
+        put64(&packer, weft_wide_divide(product, attribute->period_sum).low);
+    }
+    put_bytes(&packer, record + attribute->ip_at, attribute->ip_at ? sizeof(uint64_t) : 0);
+    put_bytes(&packer, record + attribute->address_at,
+              attribute->address_at ? sizeof(uint64_t) : 0);
+    if (parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)) {
+        put64(&packer, tail.weight);
+    }
+    if (parts & SAMPLE_DATA_SOURCE) {
+        put64(&packer, tail.data_source);
+    }
+    if (parts & SAMPLE_RAW) {
+        put32(&packer, tail.raw_bytes);
+        put_bytes(&packer, tail.raw, tail.raw_bytes);
+    }
+    return packer.next;
+}
+
+/* In each, the ids come first, then the words, then the text. */
+static const struct {
+    const char *name;
+    const char *ids[4];
+    const char *words[3];
+    const char *text;
+} others[PERF_FIRST_ATTRIBUTE] = {
+    [PERF_COMM] = {"perf_comm", {"pid", "tid"}, {NULL}, "comm"},
+    [PERF_FORK] = {"perf_fork", {"pid", "ppid", "tid", "ptid"}, {NULL}, NULL},
+    [PERF_EXIT] = {"perf_exit", {"pid", "ppid", "tid", "ptid"}, {NULL}, NULL},
+    [PERF_MMAP] = {"perf_mmap", {"pid", "tid"}, {"start", "length", "pgoff"}, "filename"},
+    [PERF_SWITCH] = {"perf_switch", {"prev_tid", "next_tid", "preempted"}, {NULL}, NULL},
+    [PERF_TASK_SWITCH] = {"perf_task_switch", {"prev_tid", "next_tid", "preempted"}, {NULL}, NULL},
+    [PERF_CGROUP] = {"perf_cgroup", {NULL}, {"id"}, "path"},
+};
+
+static void declare_other(enum perf_class class_id, struct members *payload)
+{
+    for (size_t i = 0; i < COUNT_OF(others->ids) && others[class_id].ids[i]; i++) {
+        weft_members_add_number(payload, others[class_id].ids[i], id_shape);
+    }
+    for (size_t i = 0; i < COUNT_OF(others->words) && others[class_id].words[i]; i++) {
+        weft_members_add_number(payload, others[class_id].words[i],
+                                class_id == PERF_MMAP ? address_shape : count_shape);
+    }
+    if (others[class_id].text) {
+        weft_members_add_text(payload, others[class_id].text, 0);
+    }
+}
+
+uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_class class_id,
+                              const uint8_t *record, uint8_t *out)
+{
+    enum {
+        MMAP2_EXTRA_BYTES = 32
+    };
+    struct packer packer = {out, recording->big_endian};
+    struct other_record other = weft_other_record(recording, record);
+    struct perf_bytes *body = &other.body;
+    if (class_id == PERF_SWITCH || class_id == PERF_TASK_SWITCH) {
+        const uint16_t misc = weft_record_misc(record, packer.big_endian);
+        (void)weft_perf_take(body, class_id == PERF_SWITCH, sizeof(int32_t));
+        const uint32_t peer = class_id == PERF_SWITCH ? weft_perf_take32(body) : UINT32_MAX;
+        put32(&packer, misc & MISC_SWITCH_OUT ? (uint32_t)other.tid : peer);
+        put32(&packer, misc & MISC_SWITCH_OUT ? peer : (uint32_t)other.tid);
+        put32(&packer, !!(misc & MISC_PREEMPTED));
+        return packer.next;
+    }
+    for (size_t i = 0; i < COUNT_OF(others->ids) && others[class_id].ids[i]; i++) {
+        put32(&packer, weft_perf_take32(body));
+    }
+    for (size_t i = 0; i < COUNT_OF(others->words) && others[class_id].words[i]; i++) {
+        put64(&packer, weft_perf_take64(body));
+    }
+    (void)weft_perf_take(body, weft_perf_load32(record, packer.big_endian) == RECORD_MMAP2,
+                         MMAP2_EXTRA_BYTES);
+    if (others[class_id].text) {
+        put_bytes(&packer, body->next, strnlen((const char *)body->next, body->left));
+        *packer.next++ = '\0';
+    }
+    return body->failed ? NULL : packer.next;
+}
+
+static enum weft_status declare_class(const struct perf_recording *recording,
+                                      struct stream_schema *stream, uint32_t id,
+                                      struct weft_error **error)
+{
+    const struct found_trace *found = recording->found;
+    struct members context = {found->schema, WEFT_SCOPE_SPECIFIC_CONTEXT,
+                              .big_endian = recording->big_endian};
+    struct members payload = {found->schema, WEFT_SCOPE_PAYLOAD,
+                              .big_endian = recording->big_endian};
+    struct event_schema event = {.id = id, .log_level = -1};
+    if (id < PERF_FIRST_ATTRIBUTE) {
+        event.name = others[id].name;
+        declare_other((enum perf_class)id, &payload);
+    } else {
+        const struct perf_attribute *attribute =
+            recording->attributes.items[id - PERF_FIRST_ATTRIBUTE];
+        event.name = attribute->name;
+        declare_sample(recording, attribute, &context, &payload);
+    }
+    const enum weft_status status =
+        weft_members_finish(&context, found->path, &event.specific_context, error);
+    TRY(weft_members_finish(&payload, found->path, &event.payload, error));
+    TRY(status);
+    return VECTOR_PUSH(&stream->events, event) ? WEFT_OK : weft_fail_memory(error);
+}
+
+/* As `perf data convert` has them, so that a copy in CTF says the same of itself. */
+static bool declare_environment(const struct found_trace *found)
+{
+    const struct env_entry entries[] = {
+        {"domain", "kernel", 0},
+        {"tracer_name", "perf", 0},
+        {"hostname", found->producer.hostname, 0},
+        {"release", found->producer.kernel_release, 0},
+        {"machine", found->producer.architecture, 0},
+    };
+    bool fits = true;
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        fits &= !entries[i].text || VECTOR_PUSH(&found->schema->env, entries[i]);
+    }
+    return fits;
+}
+
+static const char *clock_name(const struct perf_recording *recording)
+{
+    static const char *const names[] = {
+        [0] = "realtime", [1] = "monotonic", [4] = "monotonic_raw", [7] = "boottime", [11] = "tai"};
+    const size_t id = recording->attributes.count > 0
+                          ? (size_t)recording->attributes.items[0]->clock_id
+                          : SIZE_MAX;
+    return id < COUNT_OF(names) && names[id] ? names[id] : "perf_clock";
+}
+
+enum weft_status weft_perf_declare(struct perf_recording *recording, struct weft_error **error)
+{
+    struct found_trace *found = recording->found;
+    if (!(found->schema = weft_schema_create()) || !declare_environment(found)) {
+        return weft_fail_memory(error);
+    }
+    for (size_t i = 0; i < recording->attributes.count; i++) {
+        struct perf_attribute *attribute = recording->attributes.items[i];
+        if (!(attribute->name = weft_perf_attribute_name(recording, attribute))) {
+            return weft_fail_memory(error);
+        }
+    }
+    weft_perf_choose_timers(recording);
+    struct stream_schema *stream = NULL;
+    TRY(weft_schema_add_cpu_stream(found->schema, clock_name(recording), recording->has_cpus,
+                                   found->path, &stream, error));
+    found->producer.has_raw_clock = strcmp(stream->clock->name, "monotonic_raw") == 0;
+    for (uint32_t id = 0; id < PERF_FIRST_ATTRIBUTE; id++) {
+        TRY(recording->other_counts[id] > 0 ? declare_class(recording, stream, id, error)
+                                            : WEFT_OK);
+        recording->other_places[id + 1] = (uint32_t)stream->events.count;
+    }
+    for (size_t i = 0; i < recording->attributes.count; i++) {
+        TRY(declare_class(recording, stream, recording->attributes.items[i]->class_id, error));
+    }
+    return weft_schema_seal(found->schema, found->path, error);
+}

@@ -1,0 +1,311 @@
+/* Reads a block, puts its records in order, and packs them into batches. */
+#include "format/perf/records.h"
+
+enum {
+    LOAD_SLACK_BYTES = 128,
+    /* Interrupts swap neighbours. More disorder than that is left to a real sort. */
+    MOST_INSERTION_STEPS = 16,
+};
+
+struct entry {
+    uint64_t time_ns;
+    uint32_t offset_bytes; /* in `bytes` */
+    uint32_t class_id;
+};
+
+/* The block at hand. */
+struct perf_reader {
+    const struct perf_recording *recording;
+    const struct perf_block *block;
+    struct buffer bytes;
+    VECTOR(struct entry) entries;
+    size_t next_entry;
+    bool needs_sort;
+    uint32_t first_class; /* the indexes of the trace's first class, and of its first attribute's */
+    uint32_t first_attribute_class;
+};
+
+void weft_perf_release_reader(void *state)
+{
+    struct perf_reader *own = state;
+    weft_buffer_release(&own->bytes);
+    VECTOR_RELEASE(&own->entries);
+    free(own);
+}
+
+static ALWAYS_INLINE uint32_t class_index_of(const struct perf_reader *own, uint32_t class_id)
+{
+    return LIKELY(class_id >= PERF_FIRST_ATTRIBUTE)
+               ? own->first_attribute_class + class_id - PERF_FIRST_ATTRIBUTE
+               : own->first_class + own->recording->other_places[class_id];
+}
+
+static enum weft_status fail_changed(const struct reader *reader, struct weft_error **error)
+{
+    const struct packet *packet = &reader->stream->packets.items[reader->packet_index];
+    return weft_fail_at(error, WEFT_ERROR_DAMAGED, packet->file->path, packet->offset_bytes,
+                        "the file has changed since it was opened");
+}
+
+static NEVER_INLINE void move_back(struct perf_reader *own, struct entry *late)
+{
+    const struct entry entry = *late;
+    for (int steps = 0; late > own->entries.items && late[-1].time_ns > entry.time_ns;
+         late--, steps++) {
+        if (own->needs_sort || steps == MOST_INSERTION_STEPS) {
+            own->needs_sort = true;
+            break;
+        }
+        *late = late[-1];
+    }
+    *late = entry;
+}
+
+/* Which records of an extent a reader takes. */
+struct choice {
+    uint32_t cpu;
+    uint64_t begin_ns;
+    uint64_t length_ns;
+    const bool *wanted_classes; /* or NULL */
+};
+
+/* Of the bytes from `start` on. There is room for all. False if they are not as the walk saw. */
+static ALWAYS_INLINE bool list_records(struct perf_reader *own, size_t start, struct choice choice,
+                                       bool big_endian)
+{
+    const struct perf_recording recording = *own->recording;
+    const uint8_t *const bytes = (const uint8_t *)own->bytes.bytes;
+    const size_t end = own->bytes.length;
+    struct entry *entry = own->entries.items + own->entries.count;
+    uint64_t last_ns = own->entries.count > 0 ? entry[-1].time_ns : 0;
+    for (size_t offset = start, size = 0; offset < end; offset += size) {
+        const uint8_t *record = bytes + offset;
+        size = weft_record_size(record, big_endian);
+        if (UNLIKELY(size < RECORD_HEADER_BYTES || size > end - offset)) {
+            return false;
+        }
+        struct record_place place;
+        uint32_t class_id = 0;
+        if (LIKELY(weft_perf_load32(record, big_endian) == RECORD_SAMPLE)) {
+            const struct perf_attribute *attribute =
+                weft_sample_attribute(&recording, record, (uint32_t)size, big_endian);
+            if (UNLIKELY(!attribute)) {
+                return false;
+            }
+            place = weft_sample_place(&recording, attribute, record, big_endian);
+            class_id = attribute->class_id;
+        } else {
+            const struct other_record other = weft_other_record(own->recording, record);
+            if (other.class_id < 0 || recording.other_counts[other.class_id] == 0) {
+                continue;
+            }
+            place = other.place;
+            class_id = (uint32_t)other.class_id;
+        }
+        if (UNLIKELY(place.cpu != choice.cpu ||
+                     place.time_ns - choice.begin_ns >= choice.length_ns)) {
+            continue;
+        }
+        const bool is_wanted =
+            !choice.wanted_classes || choice.wanted_classes[class_index_of(own, class_id)];
+        *entry = (struct entry){place.time_ns, (uint32_t)offset, class_id};
+        if (UNLIKELY(place.time_ns < last_ns) && is_wanted) {
+            move_back(own, entry);
+        }
+        last_ns = MAXIMUM(last_ns, place.time_ns);
+        entry += is_wanted;
+    }
+    own->entries.count = (size_t)(entry - own->entries.items);
+    return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
+                                    : COMPARE(a->offset_bytes, b->offset_bytes);
+}
+
+static enum weft_status load_extent(const struct reader *reader, const struct perf_extent *extent,
+                                    struct choice choice, struct weft_error **error)
+{
+    struct perf_reader *own = reader->format_state;
+    const size_t start = own->bytes.length;
+    size_t length = extent->size_bytes;
+    char *room = weft_buffer_reserve(&own->bytes, length + LOAD_SLACK_BYTES);
+    if (!room ||
+        !VECTOR_RESERVE(&own->entries, own->entries.count + length / RECORD_HEADER_BYTES + 1)) {
+        return weft_fail_memory(error);
+    }
+    TRY(weft_file_read(reader->stream->trace->set->files,
+                       own->recording->sources.items[extent->source], extent->offset_bytes, room,
+                       &length, error));
+    memset(room + length, 0, LOAD_SLACK_BYTES);
+    own->bytes.length += length;
+    const bool is_listed = own->recording->big_endian ? list_records(own, start, choice, true)
+                                                      : list_records(own, start, choice, false);
+    return is_listed && length == extent->size_bytes ? WEFT_OK : fail_changed(reader, error);
+}
+
+static enum weft_status load_block(const struct reader *reader, const struct perf_cpu *cpu,
+                                   struct weft_error **error)
+{
+    struct perf_reader *own = reader->format_state;
+    const struct perf_block *block = &cpu->blocks.items[reader->packet_index];
+    own->bytes.length = own->entries.count = 0;
+    own->needs_sort = false;
+    for (size_t i = 0; i < block->carried_count + block->extent_count; i++) {
+        const struct perf_extent *extent =
+            &cpu->extents.items[weft_perf_block_extent(cpu, block, i)];
+        /* Records at the very end belong to the next block only if their extent goes on there. */
+        const uint64_t end_ns = extent->last_ns > block->end_ns ? block->end_ns : INT64_MAX;
+        const struct choice choice = {(uint32_t)MAXIMUM(cpu->number, 0), block->begin_ns,
+                                      end_ns - block->begin_ns,
+                                      reader->keeps_roll ? NULL : reader->wanted_classes};
+        TRY(load_extent(reader, extent, choice, error));
+    }
+    if (own->needs_sort) {
+        VECTOR_SORT(&own->entries, compare_entries);
+    }
+    own->block = block;
+    return WEFT_OK;
+}
+
+/* NULL if the record has changed. */
+static ALWAYS_INLINE uint8_t *pack(const struct perf_recording *recording,
+                                   const struct perf_attribute *attribute, uint32_t class_id,
+                                   const uint8_t *record, uint32_t size, uint8_t *out)
+{
+    if (UNLIKELY(!attribute)) {
+        return weft_perf_pack_other(recording, (enum perf_class)class_id, record, out);
+    }
+    if (UNLIKELY(!attribute->is_plain_tracepoint || !recording->has_cpus)) {
+        return weft_perf_pack_sample(recording, attribute, record, out);
+    }
+    const size_t start = attribute->head_bytes + sizeof(uint32_t);
+    const uint64_t raw_bytes =
+        weft_perf_load32(record + attribute->head_bytes, recording->big_endian);
+    memcpy(out, record + attribute->tid_at, 2 * sizeof(int32_t));
+    return LIKELY(start + raw_bytes <= size)
+               ? weft_tracepoint_pack(attribute->tracepoint, record + start, (size_t)raw_bytes,
+                                      out + 2 * sizeof(int32_t))
+               : NULL;
+}
+
+static ALWAYS_INLINE size_t room_for(const struct perf_attribute *attribute, uint32_t size)
+{
+    return size + PERF_PACKED_EXTRA_BYTES +
+           (attribute && attribute->tracepoint ? weft_tracepoint_room(attribute->tracepoint, size)
+                                               : 0);
+}
+
+static enum weft_status pack_entries(struct reader *reader, struct batch *batch)
+{
+    struct perf_reader *own = reader->format_state;
+    const struct perf_recording *recording = own->recording;
+    const uint64_t origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
+    const struct entry *entry = own->entries.items + own->next_entry;
+    const size_t count = MINIMUM(own->entries.count - own->next_entry, batch->event_capacity);
+    const uint8_t *const records = (const uint8_t *)own->bytes.bytes;
+    struct perf_attribute *const *const attributes = recording->attributes.items;
+    struct weft_event *const events = batch->events;
+    struct buffer *bytes = &batch->bytes;
+    size_t length = bytes->length;
+    size_t done = 0;
+    enum weft_status status = WEFT_OK;
+    for (; done < count && (length < batch->read_bytes || done == 0); done++, entry++) {
+        const uint8_t *record = records + entry->offset_bytes;
+        const uint32_t size = weft_record_size(record, recording->big_endian);
+        const struct perf_attribute *attribute =
+            LIKELY(entry->class_id >= PERF_FIRST_ATTRIBUTE)
+                ? attributes[entry->class_id - PERF_FIRST_ATTRIBUTE]
+                : NULL;
+        bytes->length = length;
+        uint8_t *out =
+            (uint8_t *)weft_buffer_reserve(bytes, room_for(attribute, size) + READ_SLACK_BYTES);
+        const uint8_t *end =
+            LIKELY(out) ? pack(recording, attribute, entry->class_id, record, size, out) : NULL;
+        if (UNLIKELY(!end)) {
+            status = out ? fail_changed(reader, &batch->error) : weft_fail_memory(&batch->error);
+            break;
+        }
+        events[done] =
+            (struct weft_event){(int64_t)(origin_ns + entry->time_ns), entry->time_ns, batch->views,
+                                class_index_of(own, entry->class_id), (uint32_t)length * 8};
+        length += (size_t)(end - out);
+    }
+    bytes->length = length;
+    batch->event_count = done;
+    own->next_entry += done;
+    if (done > 0) {
+        batch->all_cycles = reader->cycles = events[done - 1].cycles;
+    }
+    return status;
+}
+
+/* The walk has counted them all, so the first block answers for the whole recording. */
+static void give_counts(struct reader *reader, struct batch *batch)
+{
+    const struct perf_reader *own = reader->format_state;
+    const struct perf_recording *recording = own->recording;
+    if (reader->packet_index == 0 && reader->stream == reader->stream->trace->streams.items) {
+        for (uint32_t id = 0; id < PERF_FIRST_ATTRIBUTE; id++) {
+            reader->counts[class_index_of(own, id)] += recording->other_counts[id];
+        }
+        for (size_t i = 0; i < recording->attributes.count; i++) {
+            reader->counts[own->first_attribute_class + i] +=
+                recording->attributes.items[i]->sample_count;
+        }
+    }
+    batch->scanned_bytes = weft_reader_remaining_bytes(reader);
+    reader->packet_index = reader->packet_end;
+}
+
+static bool begin_reader(struct reader *reader)
+{
+    const struct weft_trace *trace = reader->stream->trace;
+    struct perf_reader *own = reader->format_state = calloc(1, sizeof *own);
+    if (own) {
+        own->recording = trace->folders.items[0]->format_state;
+        own->first_class = trace->first_class_index;
+        own->first_attribute_class =
+            own->first_class + own->recording->other_places[PERF_FIRST_ATTRIBUTE];
+    }
+    return own;
+}
+
+enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch)
+{
+    const struct stream *stream = reader->stream;
+    batch->bytes.length = 0;
+    if ((!reader->format_state && !begin_reader(reader)) ||
+        (reader->keeps_roll && !weft_batch_open_roll(batch)) ||
+        !weft_buffer_reserve(&batch->bytes, CPU_HEAD_BYTES + READ_SLACK_BYTES)) {
+        return weft_fail_memory(&batch->error);
+    }
+    if (reader->counts && !reader->wanted_classes && weft_window_is_whole(reader->window)) {
+        give_counts(reader, batch);
+        return WEFT_OK;
+    }
+    struct perf_reader *own = reader->format_state;
+    const struct perf_cpu *cpu = own->recording->cpus.items[stream->id];
+    if (own->block != &cpu->blocks.items[reader->packet_index]) {
+        TRY(load_block(reader, cpu, &batch->error));
+    }
+    own->next_entry = (size_t)reader->position_bits;
+    const uint32_t head = htole32((uint32_t)stream->cpu);
+    weft_buffer_append(&batch->bytes, &head, CPU_HEAD_BYTES);
+    const enum weft_status status = pack_entries(reader, batch);
+
+    const struct packet *packet = &stream->packets.items[reader->packet_index];
+    struct packet_view *view = weft_batch_add_view(batch, stream, packet);
+    view->head = view->bytes = (const uint8_t *)batch->bytes.bytes;
+    view->limit_bits = (uint64_t)batch->bytes.length * 8;
+    memset(batch->bytes.bytes + batch->bytes.length, 0, READ_SLACK_BYTES);
+    const bool is_done = status == WEFT_OK && own->next_entry == own->entries.count;
+    batch->scanned_bytes = is_done ? packet->content_bits / 8 : 0;
+    reader->packet_index += is_done;
+    reader->position_bits = is_done ? 0 : own->next_entry;
+    return status;
+}

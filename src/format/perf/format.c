@@ -1,0 +1,125 @@
+#include "format/perf/format.h"
+
+#include "format/perf/recording.h"
+
+static enum weft_status recognise(const char *path, bool *recognised, struct weft_error **error)
+{
+    (void)error;
+    char magic[PERF_MAGIC_BYTES];
+    *recognised =
+        weft_file_peek(path, magic, sizeof magic) == sizeof magic && weft_perf_has_magic(magic);
+    return WEFT_OK;
+}
+
+static enum weft_status open_file(const struct input_file *file, struct found_trace *found,
+                                  bool *recognised, struct weft_error **error)
+{
+    struct input_file own = *file;
+    char magic[PERF_MAGIC_BYTES];
+    size_t length = sizeof magic;
+    own.path = found->path;
+    TRY(weft_file_read(NULL, &own, 0, magic, &length, error));
+    *recognised = length == sizeof magic && weft_perf_has_magic(magic);
+    return !*recognised || VECTOR_PUSH(&found->files, own) ? WEFT_OK : weft_fail_memory(error);
+}
+
+static enum weft_status describe(const struct weft_traces *set, struct found_trace *found,
+                                 struct schema_cache *cache, struct weft_error **error)
+{
+    (void)cache;
+    struct perf_recording *recording = found->format_state = calloc(1, sizeof *recording);
+    if (!recording) {
+        return weft_fail_memory(error);
+    }
+    recording->found = found;
+    recording->salvages = set->options.flags & WEFT_TRACES_SALVAGE;
+    found->format_name = "perf.data";
+    found->stands_alone = true; /* nothing says which boot its clock counts from */
+    found->producer = (struct producer){.dialect = DIALECT_LINUX,
+                                        .domain = DOMAIN_KERNEL,
+                                        .recorder = RECORDER_PERF,
+                                        .has_undated_events = true};
+    TRY(weft_perf_read_header(recording, error));
+    TRY(weft_perf_walk(recording, set->files, error));
+    bool is_first = true;
+    for (size_t i = 0; i < recording->cpus.count; i++) {
+        if (recording->cpus.items[i]) {
+            TRY(weft_perf_make_blocks(recording, recording->cpus.items[i], is_first, error));
+            is_first = false;
+        }
+    }
+    if (is_first && recording->damage.count > 0) {
+        TRY(weft_found_warn(found, "nothing was salvaged", recording->damage.items->cause, error));
+    }
+    return weft_perf_declare(recording, error);
+}
+
+static bool add_stream(struct weft_trace *trace, const struct perf_cpu *cpu)
+{
+    if (!VECTOR_PUSH(&trace->streams,
+                     (struct stream){.id = (uint64_t)MAXIMUM(cpu->number, 0),
+                                     .cpu = cpu->number,
+                                     .trace = trace,
+                                     .stream_class = trace->decoder.stream_classes})) {
+        return false;
+    }
+    struct stream *stream = &trace->streams.items[trace->streams.count - 1];
+    bool fits = VECTOR_RESERVE(&stream->packets, cpu->packets.count);
+    for (size_t i = 0; fits && i < cpu->packets.count; i++) {
+        fits = VECTOR_PUSH(&stream->packets, cpu->packets.items[i]);
+    }
+    for (size_t i = 0; fits && i < cpu->losses.count; i++) {
+        fits = VECTOR_PUSH(&stream->losses, cpu->losses.items[i]);
+    }
+    return fits;
+}
+
+static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
+{
+    for (size_t i = 0; i < set->traces.count; i++) {
+        struct weft_trace *trace = set->traces.items[i];
+        const struct perf_recording *recording = trace->folders.items[0]->format_state;
+        for (size_t k = 0; weft_format_of(trace) == &weft_perf_format && k < recording->cpus.count;
+             k++) {
+            const struct perf_cpu *cpu = recording->cpus.items[k];
+            if (cpu && cpu->packets.count > 0 && !add_stream(trace, cpu)) {
+                return weft_fail_memory(error);
+            }
+        }
+    }
+    return WEFT_OK;
+}
+
+static void release_found(void *state)
+{
+    struct perf_recording *recording = state;
+    for (size_t i = 0; i < recording->cpus.count; i++) {
+        struct perf_cpu *cpu = recording->cpus.items[i];
+        if (cpu) {
+            VECTOR_RELEASE(&cpu->extents);
+            VECTOR_RELEASE(&cpu->carried);
+            VECTOR_RELEASE(&cpu->blocks);
+            VECTOR_RELEASE(&cpu->packets);
+            VECTOR_RELEASE(&cpu->losses);
+        }
+    }
+    VECTOR_RELEASE(&recording->cpus);
+    VECTOR_RELEASE(&recording->sources);
+    VECTOR_RELEASE(&recording->damage);
+    VECTOR_RELEASE(&recording->attributes);
+    VECTOR_RELEASE(&recording->near_ids);
+    weft_map_release(&recording->attribute_by_id);
+    weft_map_release(&recording->tracepoint_by_id);
+    free(recording);
+}
+
+const struct format weft_perf_format = {
+    .is_found_in_folders = true,
+    .open = open_file,
+    .recognise = recognise,
+    .describe = describe,
+    .list_streams = list_streams,
+    .fill = weft_perf_fill,
+    .release_reader = weft_perf_release_reader,
+    .release_found = release_found,
+};

@@ -1,0 +1,12 @@
+library_dependencies += dependency('libzstd')
+library_sources += files(
+  'attributes.c',
+  'blocks.c',
+  'classes.c',
+  'features.c',
+  'fill.c',
+  'format.c',
+  'header.c',
+  'records.c',
+  'walk.c',
+)
