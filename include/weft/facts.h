@@ -71,6 +71,9 @@ enum weft_fact_kind {
     WEFT_FACT_DISK = 1 << 8,
     /* The moment at which a packet is queued for sending. `cause` says why. */
     WEFT_FACT_PACKET = 1 << 9,
+    /* The moment at which a profiler found a thread on a CPU, where no switches were recorded.
+     * `value` is the time that it stands for. */
+    WEFT_FACT_SAMPLE = 1 << 10,
 };
 
 enum weft_request_kind {
@@ -136,6 +139,7 @@ enum weft_need {
     WEFT_NEED_IRQS = 1 << 4,
     WEFT_NEED_SOFTIRQS = 1 << 5,
     WEFT_NEED_THREADS = 1 << 6, /* of events, which a context gives as well as switches do */
+    WEFT_NEED_SAMPLES = 1 << 7, /* of a profiler, in place of switches */
 };
 
 /* For a run that uses facts, from `start` on: whether the traces have the events for all `needs`.

@@ -92,6 +92,10 @@ void weft_grouping_add_times(struct weft_grouping *grouping, const struct weft_f
                                                              : WEFT_GROUP_WAIT_CPU,
                          span);
             }
+        } else if (fact->kind == WEFT_FACT_SAMPLE) {
+            const struct weft_subject subject = {.activity = fact->activity};
+            weft_grouping_numbers(grouping, &subject, fact->begin_ns)[WEFT_GROUP_ON_CPU] +=
+                fact->value;
         } else if (fact->kind == WEFT_FACT_THREAD) {
             list_thread(grouping, fact);
         }

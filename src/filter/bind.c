@@ -1,5 +1,6 @@
 /* Binding tests, and folding away those whose outcome is already known. */
 #include "decode/field.h"
+#include "filter/glob.h"
 #include "filter/names.h"
 #include "filter/program.h"
 
@@ -168,6 +169,18 @@ static enum weft_status bind_side(const struct binding *binding, const struct no
     return name == value ? WEFT_OK : weft_term_bind(binding, value, *type, term);
 }
 
+/* An event goes by its short name if one of the literals means that. */
+static void choose_event_name(const struct binding *binding, const struct node *literals,
+                              struct term *name)
+{
+    const char *text = weft_class_short_name(binding->event_class);
+    for (const struct node *literal = literals; literal; literal = literal->next) {
+        if (weft_literal_matches(literal, text, strlen(text))) {
+            *name = weft_term_of_constant(weft_value_of_text(text));
+        }
+    }
+}
+
 static enum weft_status bind_leaf(const struct binding *binding, const struct node *node,
                                   struct test *test)
 {
@@ -176,6 +189,9 @@ static enum weft_status bind_leaf(const struct binding *binding, const struct no
     TRY(bind_side(binding, node->first, &type, &left));
     *test = (struct test){TEST_COMPARE, node->outcomes, .left = left};
     if (node->kind == NODE_COMPARE && node->first->next->kind == NODE_LITERAL) {
+        if (node->first->kind == NODE_NAME && node->first->property == PROPERTY_EVENT) {
+            choose_event_name(binding, node->first->next, &left);
+        }
         return bind_literals(binding, node, left, type, test);
     }
     if (node->kind == NODE_COMPARE) {

@@ -7,6 +7,14 @@
 
 bool weft_glob_matches(const char *pattern, const char *text, size_t length);
 
+struct weft_class;
+
+/* Linux's `system:event` without its system; any other name whole. */
+const char *weft_class_short_name(const struct weft_class *event_class);
+
+/* By either of its names. */
+bool weft_glob_matches_class(const char *pattern, const struct weft_class *event_class);
+
 /* Whether a byte of UTF-8 goes on with a character rather than starts one. */
 static inline bool weft_continues_character(char byte)
 {

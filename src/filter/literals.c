@@ -4,6 +4,7 @@
 #include <weft/state.h>
 
 #include "decode/field.h"
+#include "filter/glob.h"
 #include "filter/names.h"
 #include "filter/time.h"
 
@@ -54,7 +55,11 @@ static bool is_listed(const struct weft_traces *traces, enum property property,
 {
     const char *value = NULL;
     for (size_t index = 0; (value = listed_value(traces, property, index)); index++) {
-        if (weft_literal_matches(literal, value, strlen(value))) {
+        const char *other = property == PROPERTY_EVENT
+                                ? weft_class_short_name(weft_traces_class(traces, index))
+                                : value;
+        if (weft_literal_matches(literal, value, strlen(value)) ||
+            weft_literal_matches(literal, other, strlen(other))) {
             return true;
         }
     }

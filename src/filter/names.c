@@ -109,7 +109,8 @@ enum weft_status weft_name_find_field(const struct compilation *compilation,
         const char *head;
         const char *prefix;
     } forms[] = {
-        {event_class->name, ""}, {"$ctx", "context."},       {"$app", "context._app_"},
+        {event_class->name, ""}, {weft_class_short_name(event_class), ""},
+        {"$ctx", "context."},    {"$app", "context._app_"},
         {"payload", "fields."},  {"event.field", "fields."},
     };
     *field = NULL;

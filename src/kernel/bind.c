@@ -57,6 +57,9 @@ static const struct role *role_of(const struct weft_state *state,
     if (speaks(trace, DIALECT_RTEMS) && strcmp(event_class->name, "THREAD_DELETE") == 0) {
         return weft_role_named("sched_process_exit");
     }
+    if (speaks(trace, DIALECT_LINUX)) {
+        return weft_role_of_linux(event_class->name, rest);
+    }
     /* Zephyr has events that look like the calls of old LTTng. */
     const bool is_lookalike = state->event_map && trace->producer->domain != DOMAIN_KERNEL &&
                               strncmp(event_class->name, "sys_", 4) == 0;
@@ -89,8 +92,9 @@ enum weft_status weft_state_find_field(const struct weft_state *state,
             return weft_class_find_field(event_class, mapped->fields[i], field, error);
         }
     }
-    const bool is_perf =
-        speaks(event_class->trace, DIALECT_LINUX) && !weft_is_cut_class(event_class);
+    const bool is_perf = speaks(event_class->trace, DIALECT_LINUX) &&
+                         !weft_is_cut_class(event_class) &&
+                         strncmp(event_class->name, "perf_", strlen("perf_")) != 0;
     const char *spelling = is_perf ? weft_role_perf_field(name) : name;
     if (mapped || !spelling) {
         return WEFT_OK;
@@ -115,6 +119,14 @@ static enum weft_status bind_context(struct binding *binding, const struct weft_
                                      struct weft_error **error)
 {
     const bool is_kernel = binding->is_kernel;
+    TRY(weft_class_find_field(event_class, "context.common_flags", &binding->context_flags, error));
+    TRY(weft_class_find_field(event_class, "context.common_pid", &binding->context_tid, error));
+    if (binding->context_tid) {
+        TRY(find_either(event_class, "context.common_tgid", "context.pid", &binding->context_pid,
+                        error));
+        return weft_class_find_field(event_class, "context.common_comm", &binding->context_name,
+                                     error);
+    }
     TRY(find_either(event_class, is_kernel ? "fields.perf_tid" : "context.vtid", "context.tid",
                     &binding->context_tid, error));
     if (!binding->context_tid) {
@@ -158,7 +170,9 @@ static enum weft_status find_word_bits(const struct weft_trace *trace, unsigned 
     const struct weft_field *result = NULL;
     for (size_t i = 0; i < trace->class_count && !result; i++) {
         if (strstr(trace->classes[i].name, "syscall_exit_unknown") ||
-            strcmp(trace->classes[i].name, "exit_syscall") == 0) {
+            strcmp(trace->classes[i].name, "exit_syscall") == 0 ||
+            (trace->producer->recorder == RECORDER_TRACE_CMD &&
+             strcmp(trace->classes[i].name, "sys_exit") == 0)) {
             TRY(weft_class_find_field(&trace->classes[i], "fields.ret", &result, error));
         }
     }
@@ -199,6 +213,7 @@ static void note_recorded(struct weft_state *state, const struct binding *bindin
     struct recording *recording = &state->recording;
     role_handler *handle = binding->role->handle;
     recording->has_switches |= handle == weft_on_switch;
+    recording->has_samples |= handle == weft_on_sample;
     recording->has_wait_reasons |= binding->has_wait_reasons;
     state->has_late_wakes |= strcmp(binding->role->name, "sched_wakeup") == 0;
     recording->has_wakes |= handle == weft_on_waking || state->has_late_wakes;
@@ -230,11 +245,11 @@ static void bind_switch(struct weft_state *state, struct binding *binding,
     state->may_preempt_softirqs |= !build || strstr(build, "RT");
 }
 
-static enum weft_status bind_role(struct weft_state *state, struct binding *binding,
-                                  const struct weft_class *event_class, struct weft_error **error)
+static enum weft_status bind_role(struct weft_state *state, const struct weft_class *event_class,
+                                  const struct role *role, const char *rest,
+                                  struct weft_error **error)
 {
-    const char *rest = NULL;
-    const struct role *role = role_of(state, event_class, &rest);
+    struct binding *binding = &state->bindings[event_class->index - state->first_class];
     if (!role) {
         return WEFT_OK;
     }
@@ -303,17 +318,48 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
             TRY(weft_class_find_field(event_class, state->event_map->cpu_field,
                                       &binding->mapped_cpu, error));
         }
-        if (is_kernel && !(has_raw_syscalls && strncmp(event_class->name, "syscalls:", 9) == 0)) {
-            TRY(bind_role(state, binding, event_class, error));
-        }
+        const char *rest = NULL;
+        const struct role *role = is_kernel ? role_of(state, event_class, &rest) : NULL;
+        const bool is_repeat = has_raw_syscalls && role && weft_role_is_syscall(role) && rest &&
+                               speaks(trace, DIALECT_LINUX) && strcmp(rest, "enter") != 0 &&
+                               strcmp(event_class->name, "sys_exit") != 0;
+        TRY(is_repeat ? WEFT_OK : bind_role(state, event_class, role, rest, error));
         binding->is_plain = is_kernel && !binding->is_trap;
         entry_count += binding->role && binding->role->handle == weft_on_syscall_entry;
         state->has_cut |= is_kernel && weft_is_cut_class(event_class);
     }
-    state->recording.is_perf |= speaks(trace, DIALECT_LINUX);
+    if (speaks(trace, DIALECT_LINUX)) {
+        const struct producer *producer = trace->producer;
+        state->recording.recorder =
+            producer->recorder != RECORDER_UNKNOWN ? producer->recorder : RECORDER_PERF;
+        state->namer = producer->task_name_count > 0 ? producer : state->namer;
+    }
     state->recording.may_need_mapping |= !is_kernel && trace->producer->domain != DOMAIN_USER_SPACE;
     state->recording.has_few_syscalls |=
         !has_raw_syscalls && entry_count > 0 && entry_count < FEW_SYSCALLS;
+    return WEFT_OK;
+}
+
+/* Without sched_switch, the best of what else perf has says who ran. */
+static enum weft_status bind_substitutes(struct weft_state *state, struct weft_error **error)
+{
+    static const char *const names[] = {"perf_switch", NULL /* samples */, "perf_task_switch"};
+    const struct recording *recording = &state->recording;
+    for (size_t k = 0; k < COUNT_OF(names) && !recording->has_switches && !recording->has_samples;
+         k++) {
+        for (size_t i = 0; i < state->class_count; i++) {
+            const struct weft_class *event_class = &state->traces->classes[state->first_class + i];
+            const struct weft_field *field = NULL;
+            if (state->bindings[i].is_kernel && speaks(event_class->trace, DIALECT_LINUX) &&
+                (!names[k] || strcmp(event_class->name, names[k]) == 0)) {
+                TRY(weft_class_find_field(
+                    event_class, names[k] ? "packet.cpu_id" : "fields.sampled_ns", &field, error));
+            }
+            const struct role *role =
+                names[k] ? weft_role_named("sched_switch") : &weft_sample_role;
+            TRY(bind_role(state, event_class, field ? role : NULL, NULL, error));
+        }
+    }
     return WEFT_OK;
 }
 
@@ -332,7 +378,7 @@ enum weft_status weft_state_bind(struct weft_state *state, struct weft_error **e
             TRY(bind_trace(state, trace, error));
         }
     }
-    return WEFT_OK;
+    return bind_substitutes(state, error);
 }
 
 static bool needs_context(const struct weft_state *state, const struct binding *binding)

@@ -113,6 +113,7 @@ struct weft_state {
     const struct weft_traces *traces;
     const struct weft_host *host;
     const struct event_map *event_map;
+    const struct producer *namer; /* that has a table of task names; or NULL */
     size_t class_count;
     unsigned topics;
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
@@ -315,6 +316,11 @@ void weft_cpu_abandon_frames(struct weft_state *state, struct cpu *cpu, uint32_t
 void weft_state_note_completion(struct weft_state *state, const struct binding *binding,
                                 const struct weft_event *event);
 
+/* linux.c */
+
+/* In the recorder's table, if there is one. */
+void weft_thread_look_up_name(struct weft_state *state, struct weft_thread *thread);
+
 /* syscalls.c */
 
 /* Gives up the thread's open call, if it has one, as one whose exit is missing. */
@@ -324,6 +330,19 @@ void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thre
 
 /* A thread that executes takes over the tid of its leader, which is gone. */
 void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, int64_t tid);
+
+/* What an event says of a new thread. An id that it does not give is -1. */
+struct birth {
+    int64_t tid;
+    int64_t pid;
+    struct weft_thread *parent; /* or NULL */
+    int64_t parent_pid;
+    const struct weft_field *name;         /* or NULL */
+    const struct weft_field *const *vtids; /* or NULL */
+};
+
+void weft_state_give_birth(struct weft_state *state, const struct birth *birth,
+                           const struct weft_event *event);
 
 /* Raises `made_thread_count`. False when memory runs out. */
 bool weft_state_make_threads(struct weft_state *state, size_t count);

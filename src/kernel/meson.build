@@ -5,6 +5,7 @@ library_sources += files(
   'cut_format.c',
   'facts.c',
   'interrupts.c',
+  'linux.c',
   'mapping.c',
   'partial.c',
   'requests.c',

@@ -56,7 +56,17 @@ static const struct role roles[] = {
     {"lttng_statedump_block_device", NULL, weft_on_disk_dump, 0, {"dev", "diskname"}},
     {"lttng_statedump_file_descriptor", NULL, weft_on_file_dump, 0, {"pid"}},
 };
+
+/* LTTng has some of these names too, but says the same in other events. */
+static const struct role linux_roles[] = {
+    {"task_newtask", "task:task_newtask", weft_on_new_task, 0, {"tid", "comm", "clone_flags"}},
+    {"task_rename", "task:task_rename", weft_on_rename, 0, {"tid", "newcomm"}},
+    {"perf_comm", "perf_comm", weft_on_rename, 0, {"tid", "comm", "pid"}},
+    {"perf_fork", "perf_fork", weft_on_perf_fork, 0, {"tid", "pid", "ptid", "ppid"}},
+};
 /* clang-format on */
+
+const struct role weft_sample_role = {"sample", NULL, weft_on_sample, 0, {"sampled_ns", "cpumode"}};
 
 /* What follows `prefix` in `text`, or NULL. */
 static const char *after(const char *text, const char *prefix)
@@ -115,10 +125,25 @@ static const struct role *syscall_role(const char *name, const char **rest)
     return NULL;
 }
 
-static const struct role *vector_role(const char *name, const char **rest)
+static bool is_vector(const char *name)
+{
+    static const char *const vectors[] = {
+        "local_timer_",   "reschedule_",          "call_function_",    "irq_work_",
+        "spurious_apic_", "error_apic_",          "x86_platform_ipi_", "threshold_apic_",
+        "thermal_apic_",  "deferred_error_apic_",
+    };
+    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+        if (after(name, vectors[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct role *vector_role(const char *name, bool may_be_bare, const char **rest)
 {
     const char *lttng = after(name, "x86_irq_vectors_");
-    *rest = lttng ? lttng : after(name, "irq_vectors:");
+    *rest = lttng ? lttng : may_be_bare && is_vector(name) ? name : after(name, "irq_vectors:");
     const char *side = *rest ? strrchr(*rest, '_') : NULL;
     if (side && strcmp(side, "_entry") == 0) {
         return weft_role_named("x86_irq_vectors_entry");
@@ -136,7 +161,7 @@ const struct role *weft_role_of(const char *class_name, const char **rest)
         "sched:", "irq:", "timer:", "block:", "net:", "kmem:", "exceptions:", "raw_syscalls:",
     };
     const struct role *role = syscall_role(class_name, rest);
-    role = role ? role : vector_role(class_name, rest);
+    role = role ? role : vector_role(class_name, false, rest);
     if (role) {
         return role;
     }
@@ -150,6 +175,24 @@ const struct role *weft_role_of(const char *class_name, const char **rest)
         }
     }
     return role_of_any_age(class_name);
+}
+
+const struct role *weft_role_of_linux(const char *class_name, const char **rest)
+{
+    if ((*rest = after(class_name, "sys_enter_"))) {
+        return weft_role_named("syscall_entry");
+    }
+    if ((*rest = after(class_name, "sys_exit_"))) {
+        return weft_role_named("syscall_exit");
+    }
+    for (size_t i = 0; i < COUNT_OF(linux_roles); i++) {
+        if (strcmp(linux_roles[i].name, class_name) == 0 ||
+            strcmp(linux_roles[i].old_name, class_name) == 0) {
+            return &linux_roles[i];
+        }
+    }
+    const struct role *role = vector_role(class_name, true, rest);
+    return role ? role : weft_role_of(class_name, rest);
 }
 
 bool weft_class_is_packet_send(const struct weft_class *event_class)

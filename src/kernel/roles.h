@@ -36,6 +36,26 @@ enum {
     FORK_PARENT_PID,
 };
 enum {
+    NEW_TASK_TID,
+    NEW_TASK_COMM,
+    NEW_TASK_FLAGS,
+};
+enum {
+    PERF_FORK_TID,
+    PERF_FORK_PID,
+    PERF_FORK_PARENT_TID,
+    PERF_FORK_PPID,
+};
+enum {
+    RENAME_TID,
+    RENAME_COMM,
+    RENAME_PID,
+};
+enum {
+    SAMPLE_NS,
+    SAMPLE_CPU_MODE,
+};
+enum {
     EXEC_TID,
     EXEC_OLD_TID,
     EXEC_FILENAME,
@@ -107,6 +127,7 @@ struct binding {
     const struct weft_field *context_tid; /* in user space, within its namespace */
     const struct weft_field *context_pid;
     const struct weft_field *context_name;
+    const struct weft_field *context_flags; /* Linux's, which say if it is in an interrupt */
     const struct weft_field *mapped_cpu;
     const struct weft_field *const *vtids; /* of a fork's child, outermost first */
     unsigned syscall_abis;                 /* see weft_syscall_abis */
@@ -120,6 +141,12 @@ struct binding {
  * the submode, as that of a system call does, `*rest` points to that part. */
 const struct role *weft_role_of(const char *class_name, const char **rest);
 
+/* The same for a class of the Linux dialect, whose name may lack its system. */
+const struct role *weft_role_of_linux(const char *class_name, const char **rest);
+
+/* Known by its fields, as perf has many names for it. */
+extern const struct role weft_sample_role;
+
 /* By `name` alone. */
 const struct role *weft_role_named(const char *name);
 
@@ -132,6 +159,7 @@ const char *weft_role_perf_field(const char *name);
 role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
 role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
     weft_on_namespace_dump, weft_on_file_dump;
+role_handler weft_on_new_task, weft_on_perf_fork, weft_on_rename, weft_on_sample;
 role_handler weft_on_syscall_entry, weft_on_syscall_exit;
 role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
 role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;

@@ -9,6 +9,7 @@
 
 #include "decode/event.h"
 #include "kernel/thread.h"
+#include "trace/producer.h"
 
 /* What to follow beyond switches, wakes, calls and interrupts. The first two change no other fact.
  */
@@ -68,9 +69,10 @@ struct recording {
     bool has_reception_exits; /* since Linux 5.0 */
     bool has_thread_contexts; /* kernel events name their thread */
     bool is_rtos;
-    bool is_perf;
-    bool is_partial;       /* only the events of some threads were recorded */
-    bool may_need_mapping; /* neither LTTng nor perf recorded it */
+    bool has_samples;       /* of threads on CPUs, and no switches */
+    enum recorder recorder; /* unknown, unless the dialect is Linux's */
+    bool is_partial;        /* only the events of some threads were recorded */
+    bool may_need_mapping;  /* neither LTTng nor perf recorded it */
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;
     int64_t first_contradiction_ns;

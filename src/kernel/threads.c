@@ -56,6 +56,7 @@ static struct weft_thread *replace_thread(struct weft_state *state, int64_t tid)
     struct weft_thread *thread = weft_state_new_thread(state, tid);
     if (thread) {
         register_tid(state, thread);
+        weft_thread_look_up_name(state, thread);
     }
     return thread;
 }
@@ -204,29 +205,47 @@ static void inherit(struct weft_state *state, struct weft_thread *child,
     }
 }
 
+void weft_state_give_birth(struct weft_state *state, const struct birth *birth,
+                           const struct weft_event *event)
+{
+    struct weft_thread *child = weft_map_get(&state->thread_by_tid, (uint64_t)birth->tid);
+    /* Linux announces one birth up to three times, all before the first wake-up. */
+    const bool is_known = state->recording.recorder != RECORDER_UNKNOWN && child &&
+                          child->status == WEFT_THREAD_NEW && child->parent == birth->parent;
+    if (birth->tid <= 0 || !(child = is_known ? child : replace_thread(state, birth->tid))) {
+        return;
+    }
+    if (!is_known) {
+        child->birth_ns = child->first_scheduled_ns = state->now_ns;
+        weft_thread_set_status(state, child, WEFT_THREAD_NEW);
+    }
+    weft_thread_read_name(state, child, event, birth->name);
+    weft_thread_set_pid(state, child, birth->pid);
+    for (size_t level = 1; birth->vtids && level < NAMESPACE_DEPTH_LIMIT; level++) {
+        weft_thread_set_vtid(state, child, weft_event_integer(event, birth->vtids[level], -1));
+    }
+    if (birth->parent) {
+        weft_thread_set_pid(state, birth->parent, birth->parent_pid);
+        inherit(state, child, birth->parent);
+    }
+    if (!is_known) {
+        tell_moment(state, WEFT_FACT_THREAD, child);
+    }
+}
+
 void weft_on_fork(struct weft_state *state, const struct binding *binding,
                   const struct weft_event *event)
 {
     const struct weft_field *const *fields = binding->fields;
-    const int64_t tid = weft_event_integer(event, fields[FORK_CHILD_TID], -1);
     const int64_t parent_tid = weft_event_integer(event, fields[FORK_PARENT_TID], -1);
-    struct weft_thread *parent = parent_tid > 0 ? weft_state_get_thread(state, parent_tid) : NULL;
-    struct weft_thread *child = tid > 0 ? replace_thread(state, tid) : NULL;
-    if (!child) {
-        return;
-    }
-    child->birth_ns = child->first_scheduled_ns = state->now_ns;
-    weft_thread_set_status(state, child, WEFT_THREAD_NEW);
-    weft_thread_read_name(state, child, event, fields[FORK_CHILD_COMM]);
-    weft_thread_set_pid(state, child, weft_event_integer(event, fields[FORK_CHILD_PID], -1));
-    for (size_t level = 1; level < NAMESPACE_DEPTH_LIMIT; level++) {
-        weft_thread_set_vtid(state, child, weft_event_integer(event, binding->vtids[level], -1));
-    }
-    if (parent) {
-        weft_thread_set_pid(state, parent, weft_event_integer(event, fields[FORK_PARENT_PID], -1));
-        inherit(state, child, parent);
-    }
-    tell_moment(state, WEFT_FACT_THREAD, child);
+    const struct birth birth = {
+        .tid = weft_event_integer(event, fields[FORK_CHILD_TID], -1),
+        .pid = weft_event_integer(event, fields[FORK_CHILD_PID], -1),
+        .parent = parent_tid > 0 ? weft_state_get_thread(state, parent_tid) : NULL,
+        .parent_pid = weft_event_integer(event, fields[FORK_PARENT_PID], -1),
+        .name = fields[FORK_CHILD_COMM],
+        .vtids = binding->vtids};
+    weft_state_give_birth(state, &birth, event);
 }
 
 void weft_on_deletion(struct weft_state *state, const struct binding *binding,

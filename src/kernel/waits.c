@@ -5,7 +5,8 @@ enum {
     TASK_SLEEPING = 1,
     TASK_UNINTERRUPTIBLE = 2,
     TASK_STOPPED_OR_TRACED = 4 | 8,
-    TASK_IDLE_RAW = 1026, /* uninterruptible, but only waiting for work */
+    TASK_IDLE_RAW = 1026,                     /* uninterruptible, but only waiting for work */
+    FLAGS_OF_INTERRUPTS = 0x08 | 0x10 | 0x40, /* in common_flags: hard, soft, non-maskable */
 };
 
 /* The meaning of `prev_state` has changed with kernels and tracers. */
@@ -198,15 +199,19 @@ static bool may_be_bystander(const struct recording *recording, const struct wef
 }
 
 static void note_waker(struct weft_state *state, struct weft_thread *thread,
-                       const struct weft_event *event)
+                       const struct binding *binding, const struct weft_event *event)
 {
     if (!(state->topics & TOPIC_CAUSES)) {
         return;
     }
     struct weft_cause *waker = &thread->waker;
     *waker = weft_state_cause(state, weft_state_cpu_number(state, event));
-    if (waker->kind == WEFT_CAUSE_THREAD &&
-        may_be_bystander(&state->recording, waker->thread, thread)) {
+    const int64_t flags = weft_event_integer(event, binding->context_flags, -1);
+    const bool is_of_thread = waker->kind == WEFT_CAUSE_THREAD || waker->kind == WEFT_CAUSE_UNKNOWN;
+    if (flags >= 0 && flags & FLAGS_OF_INTERRUPTS) {
+        waker->kind = is_of_thread ? WEFT_CAUSE_INTERRUPT : waker->kind;
+    } else if (waker->kind == WEFT_CAUSE_THREAD && !(flags >= 0 && state->recording.has_waking) &&
+               may_be_bystander(&state->recording, waker->thread, thread)) {
         waker->kind = WEFT_CAUSE_UNKNOWN;
     }
 }
@@ -227,7 +232,7 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         (thread->status == WEFT_THREAD_PREEMPTED && !thread->has_status_from_dump);
     if (!is_runnable) {
         if (!thread->was_woken_early) {
-            note_waker(state, thread, event);
+            note_waker(state, thread, binding, event);
         }
         if ((thread->status == WEFT_THREAD_BLOCKED || thread->status == WEFT_THREAD_NEW) &&
             wants_wait(state, thread)) {
@@ -250,7 +255,7 @@ void weft_on_waking(struct weft_state *state, const struct binding *binding,
     struct weft_thread *thread = thread_to_wake(state, binding, event);
     if (thread && thread->status == WEFT_THREAD_RUNNING) {
         /* It may be on its way off the CPU, and only this event is in the waker's context. */
-        note_waker(state, thread, event);
+        note_waker(state, thread, binding, event);
         thread->was_woken_early = true;
     } else if (thread) {
         thread->was_woken_early = false;

@@ -7,15 +7,19 @@
 #include "kernel/mapping.h"
 #include "trace/set.h"
 
-static const char *perf_events(const char *lttng_events)
+/* For perf, trace-cmd and tracefs. The last takes no pattern but a whole system. */
+static const char *linux_events(const char *lttng_events, enum recorder recorder)
 {
-    static const char *const spellings[][2] = {
-        {"sched_switch", "sched:sched_switch"},
-        {"'sched_wak*'", "'sched:sched_wak*'"},
-        {"--syscall --all", "'raw_syscalls:*'"},
-        {"'irq_handler_*'", "'irq:irq_handler_*'"},
-        {"'irq_softirq_*'", "'irq:softirq_*'"},
-        {"block_rq_issue,block_rq_complete", "block:block_rq_issue,block:block_rq_complete"},
+    static const char *const spellings[][4] = {
+        {"sched_switch", "sched:sched_switch", "sched:sched_switch", "sched:sched_switch"},
+        {"'sched_wak*'", "'sched:sched_wak*'", "'sched:sched_wak*'",
+         "sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new"},
+        {"--syscall --all", "'raw_syscalls:*'", "raw_syscalls", "'raw_syscalls:*'"},
+        {"'irq_handler_*'", "'irq:irq_handler_*'", "'irq:irq_handler_*'", "'irq:*'"},
+        {"'irq_softirq_*'", "'irq:softirq_*'", "'irq:softirq_*'", "'irq:*'"},
+        {"block_rq_issue,block_rq_complete", "block:block_rq_issue,block:block_rq_complete",
+         "block:block_rq_issue -e block:block_rq_complete",
+         "block:block_rq_issue block:block_rq_complete"},
         {"net_if_receive_skb", "net:netif_receive_skb"},
         {"net_dev_xmit", "net:net_dev_xmit"},
         {"kmem_mm_page_alloc", "kmem:mm_page_alloc"},
@@ -23,7 +27,7 @@ static const char *perf_events(const char *lttng_events)
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         if (strcmp(spellings[i][0], lttng_events) == 0) {
-            return spellings[i][1];
+            return spellings[i][spellings[i][recorder] ? recorder : RECORDER_PERF];
         }
     }
     return lttng_events;
@@ -37,12 +41,17 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
         return weft_run_warn(run, error, "%s: %s unknown: the trace has no such events", host,
                              subject);
     }
-    if (weft_state_recording(run->state)->is_perf) {
-        return weft_run_warn(run, error, "%s: %s unknown; record with `perf record -a -e %s`", host,
-                             subject, perf_events(events));
-    }
-    return weft_run_warn(run, error, "%s: %s unknown; record with `lttng enable-event --kernel %s`",
-                         host, subject, events);
+    static const char *const commands[] = {
+        [RECORDER_UNKNOWN] = "lttng enable-event --kernel",
+        [RECORDER_PERF] = "perf record -a -e",
+        [RECORDER_TRACE_CMD] = "trace-cmd record -e",
+        [RECORDER_TRACEFS] = "echo",
+    };
+    const enum recorder recorder = weft_state_recording(run->state)->recorder;
+    return weft_run_warn(run, error, "%s: %s unknown; record with `%s %s%s`", host, subject,
+                         commands[recorder],
+                         recorder == RECORDER_UNKNOWN ? events : linux_events(events, recorder),
+                         recorder == RECORDER_TRACEFS ? " >> /sys/kernel/tracing/set_event" : "");
 }
 
 /* A misspelt name would turn idle time into work. */
@@ -68,6 +77,7 @@ static unsigned needs_met(const struct recording *recording)
            (recording->has_wakes && recording->has_wait_reasons ? WEFT_NEED_WAITS : 0) |
            (shows_modes ? WEFT_NEED_MODES : 0) |
            (recording->has_syscalls ? WEFT_NEED_SYSCALLS : 0) |
+           (recording->has_samples ? WEFT_NEED_SAMPLES : 0) |
            (recording->has_irqs ? WEFT_NEED_IRQS : 0) |
            (recording->has_softirqs ? WEFT_NEED_SOFTIRQS : 0) |
            (recording->has_thread_contexts ? WEFT_NEED_THREADS : 0);
@@ -81,7 +91,18 @@ bool weft_run_shows(const struct weft_run *run, uint32_t needs)
 static enum weft_status advise_on_switches(struct weft_run *run, const struct recording *recording,
                                            struct weft_error **error)
 {
+    static const char *const everything[] = {
+        [RECORDER_UNKNOWN] = "all processes",
+        [RECORDER_PERF] = "with `perf record -a`",
+        [RECORDER_TRACE_CMD] = "without trace-cmd's -F and -P",
+        [RECORDER_TRACEFS] = "with set_event_pid empty",
+    };
     const char *host = weft_host_name(run->host);
+    if (recording->has_samples && run->kinds & WEFT_FACT_SAMPLE) {
+        return weft_advise_events(
+            run, "time on the CPUs is sampled, so it is an estimate, and waits are", "sched_switch",
+            error);
+    }
     if (!recording->has_switches && recording->may_need_mapping) {
         return weft_run_warn(run, error,
                              "%s: who ran is unknown, as there are no sched_switch events; for an "
@@ -95,7 +116,7 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
         return weft_run_warn(run, error,
                              "%s: only some threads were recorded, so a run counts from its first "
                              "event, and most waits and other time are unknown; record %s",
-                             host, recording->is_perf ? "with `perf record -a`" : "all processes");
+                             host, everything[recording->recorder]);
     }
     TRY(advise_on_idle(run, error));
     if (recording->contradicted_switches == 0) {

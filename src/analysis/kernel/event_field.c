@@ -20,7 +20,7 @@ static const char *next_split(const char *name, const char *dot,
          dot = strchr(dot + 1, '.')) {
         memcpy(pattern, name, (size_t)(dot - name));
         pattern[dot - name] = '\0';
-        if (weft_glob_matches(pattern, event_class->name, strlen(event_class->name))) {
+        if (weft_glob_matches_class(pattern, event_class)) {
             return dot;
         }
     }

@@ -80,7 +80,9 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .order = "cpu_ns",
         .convert = convert,
     };
-    weft_run_use_facts(run, WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD | WEFT_FACTS_ADD_UP,
+    weft_run_use_facts(run,
+                       WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD | WEFT_FACT_SAMPLE |
+                           WEFT_FACTS_ADD_UP,
                        take_facts);
     return weft_grouping_create(run, &shape, &((struct top *)context)->grouping, error);
 }
@@ -90,7 +92,9 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     const struct top *top = context;
     weft_grouping_set_unknown(
         top->grouping,
-        (weft_run_shows(run, WEFT_NEED_MODES) ? 0 : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
+        (weft_run_shows(run, WEFT_NEED_MODES) || weft_run_shows(run, WEFT_NEED_SAMPLES)
+             ? 0
+             : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
             (weft_run_shows(run, WEFT_NEED_WAITS) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED));
     const enum weft_status status =
         weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS | WEFT_NEED_MODES, error);
@@ -123,7 +127,8 @@ const struct weft_analysis weft_top_analysis = {
         "CPU time runs from a switch in to a switch out, and its share is of one CPU. It "
         "is the sum of user time, system time (system calls, interrupts and kernel "
         "threads) and time whose mode the trace does not show. Idle threads are left "
-        "out, and so is time in which events were lost.",
+        "out, and so is time in which events were lost. A recording of samples alone gives "
+        "estimates.",
     .examples = "weft top TRACE\n"
                 "weft top --by process --begin +2s --end +3s TRACE\n",
     .options = options,

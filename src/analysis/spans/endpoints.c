@@ -56,7 +56,7 @@ bool weft_side_needs_state(const struct side *side)
 
 static bool matches(const struct side *side, const struct weft_class *event_class)
 {
-    return weft_glob_matches(side->pattern, event_class->name, strlen(event_class->name));
+    return weft_glob_matches_class(side->pattern, event_class);
 }
 
 /* Only a field that holds one value will do. */

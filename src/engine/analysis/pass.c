@@ -88,7 +88,7 @@ enum weft_status weft_run_hook_name(struct weft_run *run, const char *pattern,
     const struct class_range classes = run->pass->classes;
     for (size_t i = 0; i < classes.count; i++) {
         const struct weft_class *event_class = &run->traces->classes[classes.first + i];
-        if (weft_glob_matches(pattern, event_class->name, strlen(event_class->name))) {
+        if (weft_glob_matches_class(pattern, event_class)) {
             TRY(weft_run_hook_class(run, event_class, moment, hook, data, error));
         }
     }
