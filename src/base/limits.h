@@ -18,6 +18,10 @@ enum {
     LIMIT_PERF_IDS = 1 << 22,              /* one for each event on each CPU or thread */
     LIMIT_PERF_DISORDER_BYTES = 512 << 20, /* of one CPU's records that overlap in time */
     LIMIT_PERF_DAMAGE = 1024,              /* places that salvage skips */
+    LIMIT_FTRACE_PAGE_BYTES = 1 << 20,
+    LIMIT_FTRACE_CHUNK_BYTES = 16 << 20,
+    LIMIT_FTRACE_INSTANCES = 1024,
+    LIMIT_FTRACE_MESSAGE_BYTES = 16 << 10, /* of trace_printk(); the rest is cut */
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

@@ -8,6 +8,7 @@ library_sources += files(
   'search.c',
 )
 subdir('ctf')
+subdir('ftrace')
 subdir('perf')
 subdir('rtems')
 subdir('tracepoint')
