@@ -61,6 +61,8 @@ static const struct role roles[] = {
 static const struct role linux_roles[] = {
     {"task_newtask", "task:task_newtask", weft_on_new_task, 0, {"tid", "comm", "clone_flags"}},
     {"task_rename", "task:task_rename", weft_on_rename, 0, {"tid", "newcomm"}},
+    {"packet_out", "weft:packet_out", weft_on_packet_sent, TOPIC_CAUSES, {NULL}},
+    {"packet_in", "weft:packet_in", weft_on_packet_received, TOPIC_CAUSES, {NULL}},
     {"perf_comm", "perf_comm", weft_on_rename, 0, {"tid", "comm", "pid"}},
     {"perf_fork", "perf_fork", weft_on_perf_fork, 0, {"tid", "pid", "ptid", "ppid"}},
 };
@@ -198,7 +200,7 @@ const struct role *weft_role_of_linux(const char *class_name, const char **rest)
 bool weft_class_is_packet_send(const struct weft_class *event_class)
 {
     const char *rest = NULL;
-    const struct role *role = weft_role_of(event_class->name, &rest);
+    const struct role *role = weft_role_of_linux(event_class->name, &rest);
     return role && role->handle == weft_on_packet_sent;
 }
 

@@ -19,6 +19,7 @@ library_sources += files(
   'evidence/network.c',
   'evidence/packed.c',
   'evidence/packet.c',
+  'evidence/probes.c',
   'evidence/round_trips.c',
   'evidence/sides.c',
   'match/copies.c',

@@ -7,10 +7,7 @@
 
 #include "decode/field.h"
 #include "sync/evidence/evidence.h"
-
-enum {
-    ETHERNET_HEADER_BYTES = 14
-};
+#include "trace/set.h"
 
 enum member_name {
     MEMBER_SADDR,
@@ -240,6 +237,10 @@ static enum weft_status bind(struct binder *binder, struct weft_error **error)
     const bool is_send = strcmp(name, "net_dev_queue") == 0;
     if (!is_send && strcmp(name, "net_if_receive_skb") != 0 &&
         strcmp(name, "netif_receive_skb") != 0) {
+        return WEFT_OK;
+    }
+    /* Linux's own events of these names have no headers. */
+    if (binder->event_class->trace->producer->dialect == DIALECT_LINUX) {
         return WEFT_OK;
     }
     struct layout *layout = ARENA_NEW(binder->arena, struct layout);

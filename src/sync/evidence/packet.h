@@ -13,6 +13,7 @@ enum ip_protocol {
 };
 
 enum {
+    ETHERNET_HEADER_BYTES = 14,
     IP_FRAGMENT_BITS = 0x3fff,
     IPV6_HEADER_BYTES = 40,
 };
