@@ -135,6 +135,7 @@ struct weft_state {
     VECTOR(struct weft_submode *) provisional_modes;
     size_t provisional_count; /* of those in use; hindsight knows the later ones too */
     struct map numbered_calls;
+    struct map_entry recent_calls[128]; /* of those, by the low bits of their numbers */
     const struct weft_submode *softirqs[SOFTIRQ_COUNT];
     struct frame frame_of_no_cpu;
     struct requests requests;

@@ -111,7 +111,7 @@ static struct weft_window stream_span(const struct session *session, const struc
 }
 
 static bool add_cover(struct survey *survey, const struct stream *stream, int32_t cpu,
-                      int64_t switch_ns, int64_t tid)
+                      int64_t from_ns, int64_t switch_ns, int64_t tid)
 {
     struct cover cover = {cpu, stream, stream_span(survey->session, stream), switch_ns,
                           survey->state->recording.is_partial ? -1 : tid};
@@ -121,8 +121,8 @@ static bool add_cover(struct survey *survey, const struct stream *stream, int32_
         cover.span.end_ns =
             MAXIMUM(cover.span.end_ns, MINIMUM(steps->settled_ns, survey->session->span.end_ns));
     }
-    cover.span.begin_ns =
-        MAXIMUM(survey->session->span.begin_ns, MINIMUM(cover.span.begin_ns, switch_ns));
+    cover.span.begin_ns = MAXIMUM(survey->session->span.begin_ns,
+                                  MINIMUM(MAXIMUM(cover.span.begin_ns, from_ns), switch_ns));
     cover.span.end_ns = MAXIMUM(cover.span.begin_ns, cover.span.end_ns);
     return VECTOR_PUSH(&survey->covers, cover) &&
            weft_map_put(&survey->covered_cpus, (uint64_t)cpu, survey);
@@ -155,7 +155,9 @@ struct probe {
     const struct stream *stream;
     bool seeks_switch;
     bool has_events;
-    int64_t only_tid; /* that every event's context names; else -1 */
+    int64_t only_tid;   /* that every event's context names; else -1 */
+    int64_t enabled_ns; /* if perf's records of tasks came first, the time of what followed */
+    bool is_enabled;
 };
 
 static enum weft_status probe_event(void *context, const struct weft_event *event,
@@ -167,6 +169,13 @@ static enum weft_status probe_event(void *context, const struct weft_event *even
     const struct cpu *cpu = weft_state_event_cpu(survey->state, event);
     const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
     probe->only_tid = !probe->has_events || probe->only_tid == tid ? tid : -1;
+    if (!probe->is_enabled) {
+        const bool is_of_task =
+            strncmp(weft_class_of(event)->name, "perf_", strlen("perf_")) == 0 &&
+            !(binding->role && binding->role->handle == weft_on_switch);
+        probe->enabled_ns = probe->has_events ? event->time_ns : INT64_MIN;
+        probe->is_enabled = !is_of_task;
+    }
     probe->has_events = true;
     const bool is_switch = cpu && binding->role && binding->role->handle == weft_on_switch;
     if (is_switch && !weft_map_get(&survey->covered_cpus, (uint64_t)cpu->activity.cpu)) {
@@ -177,7 +186,8 @@ static enum weft_status probe_event(void *context, const struct weft_event *even
         if (first) {
             weft_thread_read_name(survey->state, first, event, binding->fields[SWITCH_PREV_COMM]);
         }
-        if (!add_cover(survey, probe->stream, cpu->activity.cpu, event->time_ns, first_tid)) {
+        if (!add_cover(survey, probe->stream, cpu->activity.cpu, probe->enabled_ns, event->time_ns,
+                       first_tid)) {
             return weft_fail_memory(error);
         }
     }
@@ -197,7 +207,7 @@ static enum weft_status probe_stream(struct survey *survey, const struct stream 
     const bool is_kept = seeks_switch && survey->covered_cpus.count == 0 && cpu &&
                          (probe.only_tid >= 0 || cpu->is_in_cover) &&
                          stream->trace->producer->dialect != DIALECT_LINUX;
-    if (is_kept && !add_cover(survey, stream, stream->cpu, INT64_MAX, probe.only_tid)) {
+    if (is_kept && !add_cover(survey, stream, stream->cpu, INT64_MIN, INT64_MAX, probe.only_tid)) {
         return weft_fail_memory(error);
     }
     weft_map_release(&survey->covered_cpus);

@@ -16,13 +16,9 @@ static ALWAYS_INLINE struct weft_thread *caller(struct weft_state *state, const 
     return weft_state_context_thread(state, binding, event);
 }
 
-/* NULL if the event has no number either. */
-static NEVER_INLINE const struct weft_submode *numbered_call(struct weft_state *state,
-                                                             const struct binding *binding,
-                                                             const struct weft_event *event)
+static NEVER_INLINE const struct weft_submode *
+name_call(struct weft_state *state, const struct binding *binding, int64_t number, uint64_t key)
 {
-    const int64_t number = weft_event_integer(event, binding->fields[SYSCALL_ID], -1);
-    const uint64_t key = (uint64_t)number << 8 | binding->syscall_abis << 1 | binding->is_compat;
     const struct weft_submode *known = weft_map_get(&state->numbered_calls, key);
     if (known || number == -1) {
         return known;
@@ -40,6 +36,21 @@ static NEVER_INLINE const struct weft_submode *numbered_call(struct weft_state *
         weft_state_submode_of(state, WEFT_MODE_SYSCALL, -1, name, strlen(name));
     state->out_of_memory |= !weft_map_put(&state->numbered_calls, key, (void *)call);
     return call;
+}
+
+/* NULL if the event has no number either. Linux's own events have nothing but numbers. */
+static ALWAYS_INLINE const struct weft_submode *numbered_call(struct weft_state *state,
+                                                              const struct binding *binding,
+                                                              const struct weft_event *event)
+{
+    const int64_t number = weft_event_integer(event, binding->fields[SYSCALL_ID], -1);
+    const uint64_t key = (uint64_t)number << 8 | binding->syscall_abis << 1 | binding->is_compat;
+    struct map_entry *recent =
+        &state->recent_calls[(uint64_t)number % COUNT_OF(state->recent_calls)];
+    if (UNLIKELY(recent->key != key || !recent->value)) {
+        *recent = (struct map_entry){key, (void *)name_call(state, binding, number, key)};
+    }
+    return recent->value;
 }
 
 static ALWAYS_INLINE void change_mode(struct weft_state *state, struct cpu *cpu,

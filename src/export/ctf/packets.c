@@ -128,8 +128,9 @@ void weft_packet_begin_event(struct packet_writer *writer, uint64_t id, uint64_t
         writer->begin_cycles = MINIMUM(writer->begin_cycles, cycles);
         writer->cycles = writer->latest_cycles = writer->begin_cycles;
     }
-    /* A step of nearly a whole period would look like a fault of the tracer. */
-    if (LIKELY(id < EXTENDED_HEADER_ID && cycles >= writer->cycles &&
+    /* A step of nearly a whole period would look like a fault of the tracer. A reader moves
+     * the beginning of a packet of undated events, so those cannot count from it. */
+    if (LIKELY(id < EXTENDED_HEADER_ID && cycles > 0 && cycles >= writer->cycles &&
                cycles - writer->cycles <= INT32_MAX)) {
         weft_encode_word(encoder, id | cycles << 16, 16 + 32);
     } else {

@@ -76,6 +76,11 @@ static bool add_loss(struct cutter *cutter, const struct perf_extent *after)
 {
     cutter->lost += after->lost_before;
     const struct packet packet = packet_at(cutter, after);
+    if (cutter->cpu->packets.count > 0) {
+        /* It begins after the last event, not with it. */
+        struct packet *before = &cutter->cpu->packets.items[cutter->cpu->packets.count - 1];
+        before->end_cycles += before->end_cycles < packet.begin_cycles;
+    }
     return VECTOR_PUSH(&cutter->cpu->packets, packet) &&
            VECTOR_PUSH(&cutter->cpu->blocks, (struct perf_block){0});
 }
@@ -126,9 +131,15 @@ static enum weft_status add_block(struct cutter *cutter, struct weft_error **err
 }
 
 /* What was there before the start has no time, and must not make the recording begin at boot. */
-static void date_first_packets(struct perf_cpu *cpu)
+static void date_packets(const struct perf_recording *recording, struct perf_cpu *cpu)
 {
     struct packet *packets = cpu->packets.items;
+    for (struct packet *packet = packets; packet < packets + cpu->packets.count; packet++) {
+        packet->begin_cycles =
+            MAXIMUM(weft_perf_shown_ns(recording, packet->begin_cycles), recording->first_ns);
+        packet->end_cycles =
+            MAXIMUM(weft_perf_shown_ns(recording, packet->end_cycles), recording->first_ns);
+    }
     for (size_t i = cpu->packets.count; i-- > 1;) {
         if (packets[i - 1].end_cycles == 0) {
             packets[i - 1].begin_cycles = packets[i - 1].end_cycles = packets[i].begin_cycles;
@@ -162,6 +173,6 @@ enum weft_status weft_perf_make_blocks(const struct perf_recording *recording, s
          !VECTOR_PUSH(&cpu->losses, unplaced))) {
         return weft_fail_memory(error);
     }
-    date_first_packets(cpu);
+    date_packets(recording, cpu);
     return WEFT_OK;
 }

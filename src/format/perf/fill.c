@@ -3,6 +3,7 @@
 
 enum {
     LOAD_SLACK_BYTES = 128,
+    RUN_SLACK_BYTES = 3 * PACK_STEP_BYTES + READ_SLACK_BYTES, /* for the last event of a run */
     /* Interrupts swap neighbours. More disorder than that is left to a real sort. */
     MOST_INSERTION_STEPS = 16,
 };
@@ -172,76 +173,100 @@ static enum weft_status load_block(const struct reader *reader, const struct per
     return WEFT_OK;
 }
 
-/* NULL if the record has changed. */
-static ALWAYS_INLINE uint8_t *pack(const struct perf_recording *recording,
-                                   const struct perf_attribute *attribute, uint32_t class_id,
-                                   const uint8_t *record, uint32_t size, uint8_t *out)
+/* Packs those that are short and plain, which are nearly all, while there is room. */
+static ALWAYS_INLINE size_t pack_run(const struct perf_reader *own, struct batch *batch,
+                                     size_t count, uint64_t origin_ns, bool big_endian)
 {
-    if (UNLIKELY(!attribute)) {
-        return weft_perf_pack_other(recording, (enum perf_class)class_id, record, out);
+    struct perf_attribute *const *const attributes = own->recording->attributes.items;
+    const uint8_t *const records = (const uint8_t *)own->bytes.bytes;
+    const uint32_t first_class = own->first_attribute_class;
+    const struct packet_view *const view = batch->views;
+    const struct entry *const first = own->entries.items + own->next_entry;
+    const struct entry *entry = first;
+    struct weft_event *event = batch->events + batch->event_count;
+    uint8_t *const start = (uint8_t *)batch->bytes.bytes;
+    uint8_t *const limit = start + batch->read_bytes;
+    uint8_t *out = start + batch->bytes.length;
+    for (; entry < first + count && out < limit; entry++, event++) {
+        const struct entry next = *entry;
+        if (UNLIKELY(next.class_id < PERF_FIRST_ATTRIBUTE)) {
+            break;
+        }
+        const uint32_t index = next.class_id - PERF_FIRST_ATTRIBUTE;
+        const struct perf_attribute *attribute = attributes[index];
+        const struct tracepoint *tracepoint = attribute->tracepoint;
+        if (UNLIKELY(!attribute->is_plain_tracepoint || !tracepoint->is_short)) {
+            break;
+        }
+        const uint8_t *record = records + next.offset_bytes;
+        const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
+        if (UNLIKELY(raw_at + tracepoint->least_bytes > weft_record_size(record, big_endian))) {
+            break;
+        }
+        const uint8_t *ids = record + attribute->tid_at;
+        uint8_t *end = weft_tracepoint_pack(tracepoint, record + raw_at, tracepoint->least_bytes,
+                                            out + 2 * sizeof(int32_t));
+        memcpy(out, ids, 2 * sizeof(int32_t));
+        *event = (struct weft_event){(int64_t)(origin_ns + next.time_ns), next.time_ns, view,
+                                     first_class + index, (uint32_t)(out - start) * 8};
+        out = end;
     }
-    if (UNLIKELY(!attribute->is_plain_tracepoint || !recording->has_cpus)) {
-        return weft_perf_pack_sample(recording, attribute, record, out);
-    }
-    const size_t start = attribute->head_bytes + sizeof(uint32_t);
-    const uint64_t raw_bytes =
-        weft_perf_load32(record + attribute->head_bytes, recording->big_endian);
-    memcpy(out, record + attribute->tid_at, 2 * sizeof(int32_t));
-    return LIKELY(start + raw_bytes <= size)
-               ? weft_tracepoint_pack(attribute->tracepoint, record + start, (size_t)raw_bytes,
-                                      out + 2 * sizeof(int32_t))
-               : NULL;
+    batch->bytes.length = (size_t)(out - start);
+    return (size_t)(entry - first);
 }
 
-static ALWAYS_INLINE size_t room_for(const struct perf_attribute *attribute, uint32_t size)
+static enum weft_status pack_one(const struct reader *reader, struct batch *batch,
+                                 uint64_t origin_ns)
 {
-    return size + PERF_PACKED_EXTRA_BYTES +
-           (attribute && attribute->tracepoint ? weft_tracepoint_room(attribute->tracepoint, size)
-                                               : 0);
+    const struct perf_reader *own = reader->format_state;
+    const struct perf_recording *recording = own->recording;
+    const struct entry *entry = &own->entries.items[own->next_entry];
+    const uint8_t *record = (const uint8_t *)own->bytes.bytes + entry->offset_bytes;
+    const size_t size = weft_record_size(record, recording->big_endian);
+    const struct perf_attribute *attribute =
+        entry->class_id >= PERF_FIRST_ATTRIBUTE
+            ? recording->attributes.items[entry->class_id - PERF_FIRST_ATTRIBUTE]
+            : NULL;
+    const size_t room =
+        size + PERF_PACKED_EXTRA_BYTES + READ_SLACK_BYTES +
+        (attribute && attribute->tracepoint ? weft_tracepoint_room(attribute->tracepoint, size)
+                                            : 0);
+    uint8_t *out = (uint8_t *)weft_buffer_reserve(&batch->bytes, room);
+    if (!out) {
+        return weft_fail_memory(&batch->error);
+    }
+    const uint8_t *end =
+        attribute ? weft_perf_pack_sample(recording, attribute, record, out)
+                  : weft_perf_pack_other(recording, (enum perf_class)entry->class_id, record, out);
+    if (!end) {
+        return fail_changed(reader, &batch->error);
+    }
+    const uint64_t time_ns = weft_perf_shown_ns(recording, entry->time_ns);
+    batch->events[batch->event_count] = (struct weft_event){
+        (int64_t)(origin_ns + time_ns), time_ns, batch->views, class_index_of(own, entry->class_id),
+        (uint32_t)batch->bytes.length * 8};
+    batch->bytes.length += (size_t)(end - out);
+    return WEFT_OK;
 }
 
 static enum weft_status pack_entries(struct reader *reader, struct batch *batch)
 {
     struct perf_reader *own = reader->format_state;
-    const struct perf_recording *recording = own->recording;
     const uint64_t origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
-    const struct entry *entry = own->entries.items + own->next_entry;
     const size_t count = MINIMUM(own->entries.count - own->next_entry, batch->event_capacity);
-    const uint8_t *const records = (const uint8_t *)own->bytes.bytes;
-    struct perf_attribute *const *const attributes = recording->attributes.items;
-    struct weft_event *const events = batch->events;
-    struct buffer *bytes = &batch->bytes;
-    size_t length = bytes->length;
-    size_t done = 0;
-    enum weft_status status = WEFT_OK;
-    for (; done < count && (length < batch->read_bytes || done == 0); done++, entry++) {
-        const uint8_t *record = records + entry->offset_bytes;
-        const uint32_t size = weft_record_size(record, recording->big_endian);
-        const struct perf_attribute *attribute =
-            LIKELY(entry->class_id >= PERF_FIRST_ATTRIBUTE)
-                ? attributes[entry->class_id - PERF_FIRST_ATTRIBUTE]
-                : NULL;
-        bytes->length = length;
-        uint8_t *out =
-            (uint8_t *)weft_buffer_reserve(bytes, room_for(attribute, size) + READ_SLACK_BYTES);
-        const uint8_t *end =
-            LIKELY(out) ? pack(recording, attribute, entry->class_id, record, size, out) : NULL;
-        if (UNLIKELY(!end)) {
-            status = out ? fail_changed(reader, &batch->error) : weft_fail_memory(&batch->error);
-            break;
+    while (batch->event_count < count && batch->bytes.length < batch->read_bytes) {
+        const size_t left = own->recording->has_cpus ? count - batch->event_count : 0;
+        size_t done = own->recording->big_endian ? pack_run(own, batch, left, origin_ns, true)
+                                                 : pack_run(own, batch, left, origin_ns, false);
+        if (done == 0) {
+            TRY(pack_one(reader, batch, origin_ns));
+            done = 1;
         }
-        events[done] =
-            (struct weft_event){(int64_t)(origin_ns + entry->time_ns), entry->time_ns, batch->views,
-                                class_index_of(own, entry->class_id), (uint32_t)length * 8};
-        length += (size_t)(end - out);
+        own->next_entry += done;
+        batch->event_count += done;
+        batch->all_cycles = reader->cycles = batch->events[batch->event_count - 1].cycles;
     }
-    bytes->length = length;
-    batch->event_count = done;
-    own->next_entry += done;
-    if (done > 0) {
-        batch->all_cycles = reader->cycles = events[done - 1].cycles;
-    }
-    return status;
+    return WEFT_OK;
 }
 
 /* The walk has counted them all, so the first block answers for the whole recording. */
@@ -281,7 +306,7 @@ enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch)
     batch->bytes.length = 0;
     if ((!reader->format_state && !begin_reader(reader)) ||
         (reader->keeps_roll && !weft_batch_open_roll(batch)) ||
-        !weft_buffer_reserve(&batch->bytes, CPU_HEAD_BYTES + READ_SLACK_BYTES)) {
+        !weft_buffer_reserve(&batch->bytes, batch->read_bytes + RUN_SLACK_BYTES)) {
         return weft_fail_memory(&batch->error);
     }
     if (reader->counts && !reader->wanted_classes && weft_window_is_whole(reader->window)) {

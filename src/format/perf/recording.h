@@ -118,9 +118,20 @@ struct perf_recording {
     uint64_t other_counts[PERF_FIRST_ATTRIBUTE];
     uint32_t other_places[PERF_FIRST_ATTRIBUTE + 1]; /* among the classes that are declared */
     VECTOR(struct perf_damage) damage;
+    uint64_t first_ns; /* of its samples and switches; both 0 if there are none */
+    uint64_t last_ns;
     uint64_t placed_losses;
     uint64_t total_losses; /* as perf sums them up at its exit */
 };
+
+/* perf follows tasks from before it enables its events until after, which must not lengthen the
+ * recording. So such a record is undated, or has the last time. This keeps the order. */
+static inline uint64_t weft_perf_shown_ns(const struct perf_recording *recording, uint64_t time_ns)
+{
+    return time_ns < recording->first_ns ? 0
+           : recording->last_ns > 0      ? MINIMUM(time_ns, recording->last_ns)
+                                         : time_ns;
+}
 
 /* Bytes that are read from the front. Once it has `failed`, all reads give zero. */
 struct perf_bytes {

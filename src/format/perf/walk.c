@@ -115,6 +115,15 @@ static struct perf_extent *extend(struct walker *walker, struct record_place pla
     return open;
 }
 
+static void note_time(struct perf_recording *recording, uint64_t time_ns)
+{
+    if (time_ns > 0) {
+        recording->first_ns =
+            recording->last_ns > 0 ? MINIMUM(recording->first_ns, time_ns) : time_ns;
+        recording->last_ns = MAXIMUM(recording->last_ns, time_ns);
+    }
+}
+
 /* Goes on through the samples that simply lengthen `extent`, which are nearly all. */
 static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *extent, uint32_t cpu,
                                  bool big_endian)
@@ -148,6 +157,7 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
         attribute->sample_count++;
         record += size;
     }
+    note_time(walker->recording, record > start ? last_ns : 0);
     extent->last_ns = last_ns;
     extent->size_bytes += (uint32_t)(record - start);
     walker->offset_bytes += (size_t)(record - start);
@@ -177,6 +187,7 @@ static enum weft_status take_samples(struct walker *walker, const uint8_t *recor
     if (!extent) {
         return weft_fail_memory(error);
     }
+    note_time(walker->recording, place.time_ns);
     attribute->sample_count++;
     attribute->period_sum +=
         attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0;
@@ -218,6 +229,9 @@ static enum weft_status take_other(struct walker *walker, const uint8_t *record,
     }
     if (other.class_id >= 0) {
         recording->other_counts[other.class_id]++;
+        if (other.class_id == PERF_SWITCH || other.class_id == PERF_TASK_SWITCH) {
+            note_time(recording, other.place.time_ns);
+        }
         fits = extend(walker, other.place, size) != NULL;
     } else if (type == RECORD_LOST || type == RECORD_LOST_SAMPLES) {
         fits = note_loss(recording, type, weft_record_misc(record, recording->big_endian), &other);
