@@ -192,7 +192,8 @@ static void destroy_reader(struct batch_reader *reader)
 static bool precedes(const struct row_merge *merge, const struct batch_reader *a,
                      const struct batch_reader *b)
 {
-    for (const struct sort_key *key = merge->keys; key < merge->keys + merge->key_count; key++) {
+    for (size_t i = 0; i < merge->key_count; i++) {
+        const struct sort_key *key = &merge->keys[i];
         const struct weft_cell ours = a->cells[key->column];
         const struct weft_cell theirs = b->cells[key->column];
         const int sign = weft_cell_compare(ours, theirs);

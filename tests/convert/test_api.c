@@ -125,9 +125,9 @@ static void a_kill_while_replacing_a_copy_keeps_the_earlier_one(void **state)
     assert_true(WIFSIGNALED(ending) && WTERMSIG(ending) == SIGKILL);
     const char *expected = as_csv(fixture, traces);
     assert_string_equal(as_csv(fixture, fixture_open(fixture, "copy", NULL)), expected);
-    /* A search passes over what the child left: it finds the two inputs and their copies. */
+    /* A search passes over what the child left. The two inputs and their copies count once. */
     assert_int_equal(remove(fixture_path(fixture, "events.csv")), 0);
-    assert_int_equal(weft_traces_trace_count(fixture_open(fixture, "", NULL)), 4);
+    assert_int_equal(weft_traces_trace_count(fixture_open(fixture, "", NULL)), 2);
 }
 
 int main(void)

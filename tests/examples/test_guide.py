@@ -24,8 +24,8 @@ def test_its_code_compiles(program):
     code = "".join(re.findall(r"```c\n(.*?)```", GUIDE, re.DOTALL))
     assert "weft_cursor_next" in code
     includes = "".join(f"#include <{name}>\n" for name in (
-        "inttypes.h", "stdio.h", "weft/cursor.h", "weft/state.h"))
+        "inttypes.h", "stdio.h", "weft/cursor.h", "weft/report.h", "weft/state.h"))
     subprocess.run([program("cc"), "-std=c11", "-Werror", "-Wformat", "-fsyntax-only", "-xc", "-",
                     "-I", PROJECT / "include"], check=True, text=True,
-                   input=f"{includes} void f(struct weft_traces *traces, struct weft_error *error)"
-                         f"{{ {code} }}")
+                   input=f"{includes} void f(struct weft_traces *traces, struct weft_result *result,"
+                         f"struct weft_error *error) {{ {code} }}")
