@@ -14,8 +14,8 @@ const char weft_cli_summary[] =
     "read traces, put their hosts on one clock, and say where the time went";
 
 const char weft_cli_inputs_help[] =
-    "An INPUT is a folder, searched for CTF traces at any depth; an RTEMS record capture; an "
-    "archive of either; or a live "
+    "An INPUT is a folder, searched for traces at any depth; a recording by perf or ftrace, or an "
+    "RTEMS record capture, also as - for standard input; an archive of any; or a live "
     "LTTng session, as net://HOST/host/NAME/SESSION. Options may come before or after the inputs.\n"
     "The exit status is 0 when done, 1 for bad input or a failure, 2 for wrong usage, and 3 when "
     "--salvage skipped something.";

@@ -12,7 +12,7 @@ test_programs = []
 foreach area : [
   'base', 'table', 'plugins',
   'reading', 'metadata', 'sync', 'kernel', 'history', 'filter', 'examples', 'python', 'rtems',
-  'live', 'convert', 'export', 'view', 'why', 'robustness', 'damage', 'cli',
+  'live', 'convert', 'export', 'view', 'why', 'robustness', 'damage', 'cli', 'stock',
 ]
   # Set by the area: NAME for each cmocka program NAME.c, and the files and libraries they share.
   unit_tests = []

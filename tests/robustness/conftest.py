@@ -6,6 +6,7 @@ from damage.streams import write_index
 from robustness.jobs import JOBS
 from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
+from support.perf_data import PerfData
 from support.rtems_capture import Capture, schedule
 
 WITHOUT_THREADS = {"merge", "rtems", "help", "manual", "completion", "version"}
@@ -62,6 +63,14 @@ def job_arguments(weft, build, tmp_path):
         (folder / "capture.bin").write_bytes(records.data)
         return folder / "capture.bin"
 
+    def perf():
+        data = PerfData().declare("sched:sched_switch").declare("cpu-clock")
+        data.comm(7, 7, "work")
+        data.switch(1000, 0, 0, 7)
+        data.lost(1500, 0, 2)
+        data.switch(2000, 0, 7, 0)
+        return data.write(folder / "perf.data")
+
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)
         return folder / name
@@ -80,7 +89,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{missing}": missing, "{repeats}": repeats,
+        "{missing}": missing, "{repeats}": repeats, "{perf}": perf,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),
         "{plugin}": lambda: build / "tests/plugins/wakeups.so",

@@ -31,6 +31,10 @@ void __libc_freeres(void);
 
 void *__real_json_tokener_parse_ex(void *tokener, const char *text, int length);
 void *__wrap_json_tokener_parse_ex(void *tokener, const char *text, int length);
+int __real_tep_parse_format(void *tep, void *event, const char *text, unsigned long size,
+                            const char *system);
+int __wrap_tep_parse_format(void *tep, void *event, const char *text, unsigned long size,
+                            const char *system);
 int __real_pthread_getattr_np(unsigned long thread, void *attributes);
 int __wrap_pthread_getattr_np(unsigned long thread, void *attributes);
 
@@ -80,6 +84,16 @@ void *__wrap_json_tokener_parse_ex(void *tokener, const char *text, int length)
     void *value = __real_json_tokener_parse_ex(tokener, text, length);
     is_spared = false;
     return value;
+}
+
+/* So is that of libtraceevent 1.7. */
+int __wrap_tep_parse_format(void *tep, void *event, const char *text, unsigned long size,
+                            const char *system)
+{
+    is_spared = true;
+    const int status = __real_tep_parse_format(tep, event, text, size, system);
+    is_spared = false;
+    return status;
 }
 
 /* So is a sanitizer that looks at a new thread. */

@@ -14,6 +14,7 @@ TABLES = {
     "missing": "count {missing}",
     "repeats": "print {repeats}",
     "capture": "print {capture}",
+    "perf": "top {perf}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
     "top": "top --clocks {clocks} {hosts}",
     "top-threads": "top -j 3 {hosts}",

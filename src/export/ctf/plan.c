@@ -197,7 +197,14 @@ static enum weft_status copy_stream_class(struct trace_copy *copy, struct stream
         return weft_fail_memory(error);
     }
     /* What salvage skipped becomes a gap in the numbers. */
-    const unsigned roles = roles_in(schema->packet_context);
+    unsigned roles = roles_in(schema->packet_context);
+    /* Other formats than CTF state these without having fields for them. */
+    for (size_t i = 0; i < copy->trace->streams.count; i++) {
+        const struct stream *stream = &copy->trace->streams.items[i];
+        roles |= stream->stream_class == original && stream->packets.count > 0
+                     ? stream->packets.items->roles
+                     : 0;
+    }
     copied->has_discards = roles & ROLE_DISCARDED_EVENTS;
     copied->has_numbers =
         (roles & ROLE_PACKET_NUMBER) || (copy->trace->set->options.flags & WEFT_TRACES_SALVAGE);

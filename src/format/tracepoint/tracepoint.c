@@ -167,6 +167,16 @@ static enum weft_status take_event(struct arena *arena, struct tracepoint_abi ab
     return WEFT_OK;
 }
 
+/* libtraceevent stops at a field that it cannot parse, and may not say so. */
+static bool has_all_fields(const struct tep_event *event, const char *text)
+{
+    int count = 0;
+    for (const char *at = text; (at = strstr(at, "\tfield:")); at++) {
+        count++;
+    }
+    return event->format.nr_common + event->format.nr_fields >= count;
+}
+
 static enum weft_status parse_fields(struct arena *arena, struct tracepoint_abi abi,
                                      const struct buffer *text, struct error_place place,
                                      struct tracepoint *tracepoint, struct weft_error **error)
@@ -181,7 +191,7 @@ static enum weft_status parse_fields(struct arena *arena, struct tracepoint_abi 
     const enum tep_errno outcome = tep_parse_format(handle, &event, text->bytes, text->length, "");
     const enum weft_status status =
         outcome == TEP_ERRNO__MEM_ALLOC_FAILED ? weft_fail_memory(error)
-        : outcome == 0 && event
+        : outcome == 0 && event && has_all_fields(event, text->bytes)
             ? take_event(arena, abi, event, place, tracepoint, error)
             : weft_fail_at(error, WEFT_ERROR_DAMAGED, place.path, place.offset_bytes,
                            "a tracepoint's format cannot be parsed");
