@@ -154,7 +154,8 @@ void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, 
 
 void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thread)
 {
-    if (!weft_status_is_wait(thread->status) || thread->first_scheduled_ns == WEFT_TIME_UNKNOWN) {
+    if (!weft_status_is_wait(thread->status) || thread->first_scheduled_ns == WEFT_TIME_UNKNOWN ||
+        !state->recording.has_switches) {
         return;
     }
     /* It may have run where the trace does not look: on another CPU, or after a stream's end. */

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "format/tracepoint/tidy.h"
 
 #define PRINT_FORMAT_LABEL "\nprint fmt: "
 
@@ -139,7 +140,7 @@ static enum weft_status take_event(struct arena *arena, struct tracepoint_abi ab
                             LIMIT_TRACEPOINT_FIELDS);
     }
     struct tracepoint_field *fields = weft_arena_array(arena, 2 * count + 1, sizeof *fields);
-    if (!fields || !(tracepoint->name = weft_arena_text(arena, event->name))) {
+    if (!fields || !tracepoint->name) {
         return weft_fail_memory(error);
     }
     tracepoint->id = (uint32_t)event->id;
@@ -167,14 +168,10 @@ static enum weft_status take_event(struct arena *arena, struct tracepoint_abi ab
     return WEFT_OK;
 }
 
-/* libtraceevent stops at a field that it cannot parse, and may not say so. */
-static bool has_all_fields(const struct tep_event *event, const char *text)
+static enum weft_status fail_format(struct error_place place, struct weft_error **error)
 {
-    int count = 0;
-    for (const char *at = text; (at = strstr(at, "\tfield:")); at++) {
-        count++;
-    }
-    return event->format.nr_common + event->format.nr_fields >= count;
+    return weft_fail_at(error, WEFT_ERROR_DAMAGED, place.path, place.offset_bytes,
+                        "a tracepoint's format cannot be parsed");
 }
 
 static enum weft_status parse_fields(struct arena *arena, struct tracepoint_abi abi,
@@ -189,12 +186,10 @@ static enum weft_status parse_fields(struct arena *arena, struct tracepoint_abi 
     struct tep_event *event = NULL;
     /* Under its own name, libtraceevent would treat some of ftrace's events apart. */
     const enum tep_errno outcome = tep_parse_format(handle, &event, text->bytes, text->length, "");
-    const enum weft_status status =
-        outcome == TEP_ERRNO__MEM_ALLOC_FAILED ? weft_fail_memory(error)
-        : outcome == 0 && event && has_all_fields(event, text->bytes)
-            ? take_event(arena, abi, event, place, tracepoint, error)
-            : weft_fail_at(error, WEFT_ERROR_DAMAGED, place.path, place.offset_bytes,
-                           "a tracepoint's format cannot be parsed");
+    const enum weft_status status = outcome == TEP_ERRNO__MEM_ALLOC_FAILED ? weft_fail_memory(error)
+                                    : outcome == 0 && event
+                                        ? take_event(arena, abi, event, place, tracepoint, error)
+                                        : fail_format(place, error);
     tep_free(handle);
     return status;
 }
@@ -220,11 +215,20 @@ enum weft_status weft_tracepoint_parse(struct arena *arena, struct tracepoint_ab
         return weft_fail_memory(error);
     }
     struct buffer fields = {0};
+    struct buffer tidy = {0};
     weft_buffer_append(&fields, text, label ? (size_t)(label - text) : length);
-    weft_buffer_append_text(&fields, PRINT_FORMAT_LABEL "\"\"\n");
-    weft_traceevent_lock();
-    const enum weft_status status = parse_fields(arena, abi, &fields, place, tracepoint, error);
-    weft_traceevent_unlock();
+    enum weft_status status = fields.failed ? weft_fail_memory(error) : WEFT_OK;
+    if (status == WEFT_OK && (!fields.bytes || !weft_format_tidy(fields.bytes, &tidy))) {
+        status = fail_format(place, error);
+    }
+    if (status == WEFT_OK) {
+        const char *name = strchr(fields.bytes, ' ') + 1;
+        tracepoint->name = weft_arena_copy(arena, name, strcspn(name, "\n"));
+        weft_traceevent_lock();
+        status = parse_fields(arena, abi, &tidy, place, tracepoint, error);
+        weft_traceevent_unlock();
+    }
+    weft_buffer_release(&tidy);
     weft_buffer_release(&fields);
     return status;
 }
