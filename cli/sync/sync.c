@@ -76,7 +76,8 @@ const struct command weft_sync_command = {
         "An input is a folder of traces, a pcap or pcapng file named after its host, a folder of "
         "those, a CSV with the columns sender, receiver, send_ns and receive_ns, or a text test "
         "case of LTTV. In kernel "
-        "traces it needs the events net_dev_queue and net_if_receive_skb.",
+        "traces it needs the events net_dev_queue and net_if_receive_skb; from perf or "
+        "ftrace, the probes weft:packet_out and weft:packet_in.",
     .examples = "weft sync alpha/ beta/\n"
                 "weft sync -o clocks.json alpha/ beta/ alpha.pcap beta.pcap\n"
                 "weft sync --send rpc:call.id --receive rpc:serve.id --graphs alpha/ beta/\n",

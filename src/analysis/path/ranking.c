@@ -89,7 +89,8 @@ bool weft_ranking_add_wait(const struct wait_ranking *ranking, const struct weft
     return weft_tally_add(ranking->tally, cells, NULL, NULL) == WEFT_OK;
 }
 
-static enum interest interest_of(const struct weft_thread *thread, const struct series *series)
+static enum interest interest_of(const struct recording *recording,
+                                 const struct weft_thread *thread, const struct series *series)
 {
     if (weft_thread_is_tracer(thread)) {
         return INTEREST_TRACER;
@@ -97,7 +98,11 @@ static enum interest interest_of(const struct weft_thread *thread, const struct 
     if (series->is_for_work || (series->call && weft_call_kind(series->call->name) == CALL_IDLES)) {
         return INTEREST_IDLE;
     }
-    return thread->submode->mode == WEFT_MODE_KERNEL ? INTEREST_KERNEL : INTEREST_PROGRAM;
+    /* Without a state dump, a kernel thread is known only by making no calls. */
+    const enum weft_mode mode = thread->submode->mode;
+    const bool is_without_calls = mode == WEFT_MODE_UNKNOWN && !series->call &&
+                                  recording->has_syscalls && !recording->has_few_syscalls;
+    return mode == WEFT_MODE_KERNEL || is_without_calls ? INTEREST_KERNEL : INTEREST_PROGRAM;
 }
 
 enum weft_status weft_ranking_add_series(const struct wait_ranking *ranking,
@@ -114,7 +119,7 @@ enum weft_status weft_ranking_add_series(const struct wait_ranking *ranking,
         weft_cell_text(series->call ? series->call->name : NULL),
         weft_cell_signed(series->is_for_work),
         weft_cell_text(thread->name),
-        weft_cell_signed(interest_of(thread, series)),
+        weft_cell_signed(interest_of(weft_state_recording(ranking->run->state), thread, series)),
         [SERIES_LONGEST] = {WEFT_CELL_TEXT, weft_histogram_greatest(series->durations).integer,
                             countdown},
     };

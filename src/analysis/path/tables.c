@@ -184,7 +184,8 @@ static enum weft_status warn_of_lacks(const struct weft_path *path, struct weft_
     return path->has_unmatched_packet
                ? weft_table_warn(table, error,
                                  "the path ends at a packet whose sending is in no trace; record "
-                                 "net_dev_queue and net_if_receive_skb on both hosts")
+                                 "net_dev_queue and net_if_receive_skb on both hosts (with perf or "
+                                 "ftrace, the probes weft:packet_out and weft:packet_in)")
                : WEFT_OK;
 }
 

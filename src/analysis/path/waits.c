@@ -17,6 +17,7 @@
 #include "base/error.h"
 #include "decode/field.h"
 #include "kernel/roles.h"
+#include "sync/evidence/probes.h"
 
 enum awaited {
     AWAITS_OTHER, /* such as a timer */
@@ -47,6 +48,7 @@ struct waits {
     const char *name;    /* of the threads; likewise */
     int64_t least_ns;
     bool takes_all;
+    bool has_probe; /* of sent packets, which knows their ports where net_dev_queue does not */
     struct slow_calls calls;       /* without a tally if they are not wanted */
     VECTOR(struct waiter) waiters; /* by thread index */
     struct waiter spare;           /* stands in when memory runs out */
@@ -195,21 +197,27 @@ static const char *const port_holders[] = {
 /* The data of one class's hook. */
 struct sends {
     struct waits *waits;
+    struct packet_probe probe;
     const struct weft_field *source_ports[COUNT_OF(port_holders)];
     const struct weft_field *destination_ports[COUNT_OF(port_holders)];
 };
 
 /* A server waits for its next request just as a client does for its reply. Only the ports tell
  * them apart: a client's is taken from the top of the range. */
-static bool is_reply(const struct sends *sends, const struct weft_event *event)
+static bool is_request(const struct sends *sends, const struct weft_event *event)
 {
+    struct ip_packet packet = {0};
+    if (sends->probe.length && weft_probe_read(&sends->probe, event, &packet)) {
+        return (packet.protocol != IP_TCP && packet.protocol != IP_UDP) ||
+               packet.ports >> 16 >= (uint16_t)packet.ports;
+    }
     for (size_t i = 0; i < COUNT_OF(port_holders); i++) {
         const int64_t source = weft_event_integer(event, sends->source_ports[i], -1);
         if (source >= 0) {
-            return source < weft_event_integer(event, sends->destination_ports[i], -1);
+            return source >= weft_event_integer(event, sends->destination_ports[i], -1);
         }
     }
-    return false;
+    return !sends->waits->has_probe;
 }
 
 static enum weft_status note_send(void *data, const struct weft_event *event,
@@ -221,7 +229,7 @@ static enum weft_status note_send(void *data, const struct weft_event *event,
         weft_state_cause(sends->waits->run->state, weft_event_cpu(event));
     if (cause.kind == WEFT_CAUSE_THREAD) {
         struct waiter *sender = waiter_of(sends->waits, cause.thread);
-        sender->has_sent_request = sender->has_sent_request || !is_reply(sends, event);
+        sender->has_sent_request = sender->has_sent_request || is_request(sends, event);
     }
     return WEFT_OK;
 }
@@ -341,6 +349,8 @@ static enum weft_status bind(void *context, struct weft_run *run,
         return weft_fail_memory(error);
     }
     sends->waits = context;
+    TRY(weft_probe_bind(event_class, &sends->probe, error));
+    sends->waits->has_probe |= sends->probe.length != NULL;
     for (size_t i = 0; i < COUNT_OF(port_holders); i++) {
         TRY(find_port(event_class, port_holders[i], "source_port", &sends->source_ports[i], error));
         TRY(find_port(event_class, port_holders[i], "dest_port", &sends->destination_ports[i],

@@ -93,10 +93,14 @@ static enum weft_status store(struct event_reader *reader, const struct batch *b
     struct trace_count *count = &gathering->sync->traces.items[trace->index];
     struct sync_host *host = &gathering->sync->hosts.items[count->host];
     count->events += batch->event_count;
-    if (batch->events->time_ns != WEFT_TIME_UNKNOWN) {
-        weft_host_cover(host, weft_time_plus(batch->events->time_ns, count->skew_ns));
-        weft_host_cover(
-            host, weft_time_plus(batch->events[batch->event_count - 1].time_ns, count->skew_ns));
+    const struct weft_event *first = batch->events;
+    const struct weft_event *last = first + batch->event_count - 1;
+    while (first <= last && trace->producer->has_undated_events && first->cycles == 0) {
+        first++;
+    }
+    if (first <= last && first->time_ns != WEFT_TIME_UNKNOWN) {
+        weft_host_cover(host, weft_time_plus(first->time_ns, count->skew_ns));
+        weft_host_cover(host, weft_time_plus(last->time_ns, count->skew_ns));
     }
     for (size_t i = 0; i < HOST_COUNTERS; i++) {
         host->counters[i] += harvest->counters[i];

@@ -65,7 +65,8 @@ static enum weft_status warn_of_islands(struct weft_sync *sync, struct weft_erro
 {
     TRY(warn_of_hosts(sync, has_no_packets, "no packets were recorded on ",
                       ", so times there stay on their own clock (an island): record the kernel "
-                      "events net_dev_queue and net_if_receive_skb while the hosts talk, add a "
+                      "events net_dev_queue and net_if_receive_skb while the hosts talk (with perf "
+                      "or ftrace, the probes weft:packet_out and weft:packet_in), add a "
                       "packet capture, or name a send and a receive event",
                       error));
     TRY(warn_of_hosts(sync, has_unknown_side, "nothing shows which packets were sent by ",
