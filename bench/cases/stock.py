@@ -7,9 +7,11 @@ from pathlib import Path
 from frame import Bench, Unavailable
 from support import shared
 from support.perf_data import PerfData
+from support.trace_dat import Dat
 
 MEMORY_TARGET_MIB = 64
 GENERATED_SWITCHES = 300_000
+GENERATED_PAGES = 16_384
 
 
 def write_switches(path: Path, count: int) -> None:
@@ -34,12 +36,44 @@ def measure_perf(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         for count in GENERATED_SWITCHES, 10 * GENERATED_SWITCHES:
             write_switches(Path(folder) / "perf.data", count)
-            peak_mib = bench.weft("top", "-j", 1, Path(folder)).peak_bytes / 2**20
-            bench.note(f"top, perf.data of {count:,} events", f"{peak_mib:.0f} MiB",
-                       bench.verdict(f"< {MEMORY_TARGET_MIB} MiB", peak_mib < MEMORY_TARGET_MIB))
+            note_memory(bench, f"top, perf.data of {count:,} events", Path(folder))
+
+
+def write_pages(path: Path, page_count: int) -> None:
+    """Four CPUs, each of which has the same page of switches again and again."""
+    dat = Dat(version=6)
+    for index in range(58):
+        dat.emit(3, 1000 * index, "sched_switch", prev_pid=5, next_pid=5)
+    dat.cpu(3).end_page()
+    page, = dat.cpu(3).pages
+    front = dat.front()
+    dat.add_table(front, [page_count // 4 * len(page)] * 4)
+    with open(path, "wb") as output:
+        output.write(front)
+        for index in range(page_count):
+            output.write(dat.pack("Q", 60_000 * (1 + index % (page_count // 4))) + page[8:])
+
+
+def note_memory(bench: Bench, name: str, path: Path) -> None:
+    peak_mib = bench.weft("top", "-j", 1, path).peak_bytes / 2**20
+    bench.note(name, f"{peak_mib:.0f} MiB",
+               bench.verdict(f"< {MEMORY_TARGET_MIB} MiB", peak_mib < MEMORY_TARGET_MIB))
+
+
+def measure_dat(bench: Bench) -> None:
+    path = shared.unpack("bench-dat") / "trace.dat"
+    for job, peer, at_least in ("top", ("report", "--profile"), 10), ("print", ("report",), 25):
+        ours = bench.weft(job, "-j", 1, path)
+        theirs = bench.peer(f"trace-cmd {' '.join(peer)}", "trace-cmd", *peer, "-i", path)
+        bench.faster(ours, theirs, at_least=at_least, name=f"{job}, trace.dat")
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        for count in GENERATED_PAGES, 10 * GENERATED_PAGES:
+            write_pages(Path(folder) / "trace.dat", count)
+            note_memory(bench, f"top, trace.dat of {count >> 8:,} MiB", Path(folder))
 
 
 def run(bench: Bench) -> None:
-    if not shared.FOLDER.is_dir() or not shutil.which("perf"):
-        raise Unavailable("needs the shared recordings, and perf")
+    if not shared.FOLDER.is_dir() or not all(map(shutil.which, ("perf", "trace-cmd"))):
+        raise Unavailable("needs the shared recordings, perf and trace-cmd")
     measure_perf(bench)
+    measure_dat(bench)

@@ -8,6 +8,7 @@ from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
 from support.perf_data import PerfData
 from support.rtems_capture import Capture, schedule
+from support.trace_dat import sample
 
 WITHOUT_THREADS = {"merge", "rtems", "help", "manual", "completion", "version"}
 
@@ -71,6 +72,11 @@ def job_arguments(weft, build, tmp_path):
         data.switch(2000, 0, 7, 0)
         return data.write(folder / "perf.data")
 
+    def cut_dat():
+        path = sample(compression="zlib").write(folder / "trace.dat")
+        path.write_bytes(path.read_bytes()[:-60])
+        return path
+
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)
         return folder / name
@@ -89,7 +95,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{missing}": missing, "{repeats}": repeats, "{perf}": perf,
+        "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),
         "{plugin}": lambda: build / "tests/plugins/wakeups.so",

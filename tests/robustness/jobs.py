@@ -15,6 +15,7 @@ TABLES = {
     "repeats": "print {repeats}",
     "capture": "print {capture}",
     "perf": "top {perf}",
+    "trace.dat": "print --salvage {cut_dat}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
     "top": "top --clocks {clocks} {hosts}",
     "top-threads": "top -j 3 {hosts}",

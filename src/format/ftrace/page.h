@@ -94,9 +94,11 @@ static ALWAYS_INLINE bool weft_page_next(struct page_walk *walk, bool big_endian
             return true;
         }
         const uint64_t word = weft_dat_load(entry + 4, 4, big_endian);
-        const uint64_t length = type > TYPE_PADDING                  ? 8
-                                : type == TYPE_PADDING && delta == 0 ? rest
-                                                                     : 4 + weft_align_up(word, 4);
+        uint64_t length = type > TYPE_PADDING ? 8 : 4 + weft_align_up(word, 4);
+        /* Padding that is not a discarded record has no length. */
+        if (type == TYPE_PADDING && delta == 0 && (word == 0 || length > rest)) {
+            length = rest;
+        }
         if (length > rest || (type == TYPE_LONG_RECORD && word < 4)) {
             return false;
         }
