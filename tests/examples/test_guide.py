@@ -27,5 +27,6 @@ def test_its_code_compiles(program):
         "inttypes.h", "stdio.h", "weft/cursor.h", "weft/report.h", "weft/state.h"))
     subprocess.run([program("cc"), "-std=c11", "-Werror", "-Wformat", "-fsyntax-only", "-xc", "-",
                     "-I", PROJECT / "include"], check=True, text=True,
-                   input=f"{includes} void f(struct weft_traces *traces, struct weft_result *result,"
+                   input=f"{includes} void f(struct weft_traces *traces, "
+                         "struct weft_result *result, "
                          f"struct weft_error *error) {{ {code} }}")
