@@ -1,6 +1,7 @@
 /* Counts events by activity and name, for a grouping with the key event.
  *
  * The pass only notes them down, and they are counted a page at a time, on another thread if any.
+ * A group for each of half a million rows would take four times the time and the memory.
  */
 #ifndef WEFT_ANALYSIS_KERNEL_CENSUS_H
 #define WEFT_ANALYSIS_KERNEL_CENSUS_H
