@@ -146,9 +146,6 @@ enum weft_status weft_cli_number(const struct job *job, const char *name, int64_
 enum weft_status weft_cli_open_traces(struct job *job, const char *const *paths, size_t path_count,
                                       struct weft_error **error);
 
-/* Sets `job->selection` afresh from the options, as is needed once clock maps have changed. */
-enum weft_status weft_cli_select(struct job *job, struct weft_error **error);
-
 /* Takes the warnings of `job->traces`, and closes them. The frame does so after the command. */
 enum weft_status weft_cli_close_traces(struct job *job, struct weft_error **error);
 

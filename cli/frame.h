@@ -106,6 +106,7 @@ enum weft_status weft_cli_follow(struct job *job, struct weft_error **error);
 /* traces.c. Preparing is all that weft_cli_open_traces does once `job->traces` is open. */
 enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **error);
 enum weft_status weft_cli_read_window(struct job *job, struct weft_error **error);
+bool weft_cli_has_relative_time(const struct job *job); /* a side of the window is +TIME */
 enum weft_status weft_cli_take_warnings(struct job *job, struct weft_error **error);
 
 /* parts.c: the work is cut into `count` parts, the same way by whoever has the same traces. */

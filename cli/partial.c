@@ -77,13 +77,7 @@ static enum weft_status record_first_period(const struct job *job, struct weft_r
 static enum weft_status record_origin(const struct job *job, struct weft_result *result,
                                       struct weft_error **error)
 {
-    static const char *const options[] = {"begin", "end", "timerange"};
-    bool is_relative = false;
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        const char *value = weft_cli_value(job, options[i]);
-        is_relative |= value && strchr(value, '+');
-    }
-    if (!is_relative) {
+    if (!weft_cli_has_relative_time(job)) {
         return WEFT_OK;
     }
     struct weft_window span;

@@ -39,25 +39,6 @@ enum weft_status weft_cli_open_traces(struct job *job, const char *const *paths,
     return weft_cli_prepare_traces(job, error);
 }
 
-enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **error)
-{
-    TRY(shift_clocks(job, error));
-    if (weft_cli_has(job, "map")) {
-        TRY(weft_traces_map_events(job->traces, weft_cli_value(job, "map"), error));
-    }
-    if (job->command->uses & USES_CLOCKS) {
-        TRY(weft_cli_apply_clocks(job, error));
-    }
-    if ((job->command->uses & USES_ONE_CLOCK) && !job->sync && !weft_cli_has(job, "clocks") &&
-        weft_traces_host_count(job->traces) > 1) {
-        TRY(weft_cli_synchronise(job, 0, error));
-    }
-    if (weft_cli_has(job, "stream-intersection")) {
-        TRY(weft_traces_intersect_streams(job->traces, error));
-    }
-    return weft_cli_select(job, error);
-}
-
 /* Either text may be NULL. */
 static enum weft_status set_window(struct job *job, const char *begin, const char *end,
                                    struct weft_error **error)
@@ -105,6 +86,17 @@ enum weft_status weft_cli_read_window(struct job *job, struct weft_error **error
     return status;
 }
 
+bool weft_cli_has_relative_time(const struct job *job)
+{
+    static const char *const options[] = {"begin", "end", "timerange"};
+    bool is_relative = false;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *value = weft_cli_value(job, options[i]);
+        is_relative |= value && strchr(value, '+');
+    }
+    return is_relative;
+}
+
 /* Zones differ by multiples of a quarter of an hour. Only times of day and dates have a zone. */
 static bool is_in_other_zone(const char *text, int64_t earlier_ns, int64_t later_ns)
 {
@@ -132,7 +124,18 @@ static enum weft_status warn_of_missed_window(struct job *job, struct weft_error
     char end[WEFT_QUANTITY_BYTES];
     weft_quantity_format(span.begin_ns, WEFT_UNIT_DATE, begin);
     weft_quantity_format(span.end_ns, WEFT_UNIT_DATE, end);
-    if (window.begin_ns >= span.end_ns || window.end_ns <= span.begin_ns) {
+    const bool is_outside = window.begin_ns >= span.end_ns || window.end_ns <= span.begin_ns;
+    if (is_outside && weft_cli_has_relative_time(job)) {
+        /* Packets may begin long before the first event. */
+        char origin[WEFT_QUANTITY_BYTES];
+        TRY(weft_traces_event_span(job->traces, &span, error));
+        return weft_cli_warn(job, error,
+                             "the window lies outside the traces, which run from %s to %s; + "
+                             "counts from their first event, at %s",
+                             begin, end,
+                             weft_quantity_format(span.begin_ns, WEFT_UNIT_DATE, origin));
+    }
+    if (is_outside) {
         return weft_cli_warn(job, error,
                              "the window lies outside the traces, which run from %s to %s; a time "
                              "from their start is written +1.5s",
@@ -158,12 +161,16 @@ static void drop_filter(struct job *job)
     job->selection.filter = job->filter = NULL;
 }
 
-enum weft_status weft_cli_select(struct job *job, struct weft_error **error)
+static enum weft_status select_events(struct job *job, struct weft_error **error)
 {
     if (job->command->uses & USES_WINDOW) {
         TRY(weft_cli_read_window(job, error));
     }
-    if (job->selection.window && !weft_cli_is_live(job) && !weft_cli_has(job, "partial")) {
+    /* Shares of --part have the same traces. Any other stored result may have only some. */
+    struct part part = {0};
+    TRY(weft_cli_read_part(job, &part, error));
+    const bool has_all_traces = part.count > 1 || !weft_cli_has(job, "partial");
+    if (job->selection.window && !weft_cli_is_live(job) && has_all_traces) {
         TRY(warn_of_missed_window(job, error));
     }
     drop_filter(job);
@@ -176,6 +183,25 @@ enum weft_status weft_cli_select(struct job *job, struct weft_error **error)
         job->selection.filter = job->filter;
     }
     return WEFT_OK;
+}
+
+enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **error)
+{
+    TRY(shift_clocks(job, error));
+    if (weft_cli_has(job, "map")) {
+        TRY(weft_traces_map_events(job->traces, weft_cli_value(job, "map"), error));
+    }
+    if (job->command->uses & USES_CLOCKS) {
+        TRY(weft_cli_apply_clocks(job, error));
+    }
+    if ((job->command->uses & USES_ONE_CLOCK) && !job->sync && !weft_cli_has(job, "clocks") &&
+        weft_traces_host_count(job->traces) > 1) {
+        TRY(weft_cli_synchronise(job, 0, error));
+    }
+    if (weft_cli_has(job, "stream-intersection")) {
+        TRY(weft_traces_intersect_streams(job->traces, error));
+    }
+    return select_events(job, error);
 }
 
 static bool have_same_bytes(FILE *a, FILE *b)

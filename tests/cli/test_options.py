@@ -86,6 +86,20 @@ def test_window_outside_the_trace_is_pointed_out(weft, ticks):
     assert answer["events"] == 0 and "outside the traces" in answer["warnings"][0]
 
 
+def test_window_outside_the_trace_is_told_where_plus_counts_from(weft, ticks):
+    warning, = weft.json("count", ticks, "--begin", "+1h", env={"TZ": "UTC"})["warnings"]
+    assert warning.endswith("counts from their first event, at 2023-11-14T22:13:20.000000000")
+
+
+def test_window_outside_the_trace_is_pointed_out_across_parts(weft, ticks, tmp_path):
+    question = ["count", ticks, "--end", "1699999000"]
+    for number in "12":
+        weft(*question, "--part", f"{number}/2", "--partial", "-o", tmp_path / number)
+    assert weft.json("merge", tmp_path / "1", tmp_path / "2") == weft.json(*question)
+    weft(*question, "--partial", "-o", tmp_path / "of some hosts")
+    assert weft.json("merge", tmp_path / "of some hosts")["warnings"] == []
+
+
 @pytest.mark.parametrize("option, time, warning", [
     ("--begin", "21:13:30Z", "begins long before"), ("--begin", "2023-11-13", "begins long before"),
     ("--end", "23:13:30Z", "ends long after"), ("--timerange", "21:13:30Z,+60s", "begins long"),
