@@ -22,7 +22,8 @@ enum weft_status weft_scratch_create(int *descriptor, struct weft_error **error)
     (void)snprintf(path, sizeof path, "%s/weft-XXXXXX", scratch_folder());
     *descriptor = mkostemp(path, O_CLOEXEC);
     if (*descriptor < 0) {
-        return weft_fail_errno(error, errno, scratch_folder(), "create a temporary file");
+        return weft_fail_errno(error, errno, scratch_folder(),
+                               "create a temporary file (TMPDIR chooses the folder)");
     }
     unlink(path);
     return WEFT_OK;

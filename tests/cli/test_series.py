@@ -77,7 +77,7 @@ def test_memory_does_not_follow_the_rows(weft, program, hosts):
 def test_without_room_for_its_rows_it_leaves_no_file(weft, hosts, tmp_path):
     failed = weft("top", "--every", "1us", "--limit", 0, *hosts, "-o", tmp_path / "out", status=1,
                   env={"TMPDIR": str(tmp_path / "absent")})
-    assert "absent: cannot create a temporary file" in failed.stderr
+    assert "absent: cannot create a temporary file (TMPDIR chooses the folder)" in failed.stderr
     assert not os.listdir(tmp_path)
 
 
