@@ -327,7 +327,7 @@ static void apply_edge(struct weft_state *state, const struct edge *edge, struct
     }
 }
 
-int64_t weft_edge_due_ns(const struct edge *edge)
+static int64_t due_ns_of(const struct edge *edge)
 {
     return edge->time_ns + (edge->kind >= EDGE_COVER_END && edge->time_ns < INT64_MAX);
 }
@@ -336,7 +336,7 @@ void weft_state_pass_edges(struct weft_state *state, int64_t time_ns)
 {
     for (; state->next_edge < state->edges.count; state->next_edge++) {
         const struct edge *edge = &state->edges.items[state->next_edge];
-        state->next_edge_ns = weft_edge_due_ns(edge);
+        state->next_edge_ns = due_ns_of(edge);
         if (state->next_edge_ns > time_ns) {
             return;
         }

@@ -302,7 +302,6 @@ struct weft_thread *weft_cpu_thread(struct weft_state *state, struct cpu *cpu, i
 
 /* Applies the edges that come before an event at `time_ns`. */
 void weft_state_pass_edges(struct weft_state *state, int64_t time_ns);
-int64_t weft_edge_due_ns(const struct edge *edge);
 
 /* interrupts.c */
 
@@ -394,9 +393,6 @@ static inline void weft_thread_prove_mode(struct weft_thread *thread,
 
 /* The first hole that has overlapped the time since `since_ns`, or NULL. */
 const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns);
-
-/* Until when the thread's wait is certain: now, or the beginning of a hole. */
-int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread);
 
 static ALWAYS_INLINE struct weft_fact weft_wait_of(const struct weft_state *state,
                                                    const struct weft_thread *thread, int64_t end_ns)

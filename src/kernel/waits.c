@@ -87,7 +87,8 @@ const struct weft_window *weft_state_hole_since(const struct weft_state *state, 
     return has_begun ? &state->holes.items[low] : NULL;
 }
 
-int64_t weft_wait_certain_until(const struct weft_state *state, const struct weft_thread *thread)
+/* Until when the thread's wait is certain: now, or the beginning of a hole. */
+static int64_t certain_until(const struct weft_state *state, const struct weft_thread *thread)
 {
     const struct weft_window *hole = weft_state_hole_since(state, thread->since_ns);
     return hole ? MAXIMUM(hole->begin_ns, thread->since_ns) : state->now_ns;
@@ -116,7 +117,7 @@ static bool end_wait_at_hole(struct weft_state *state, struct weft_thread *threa
     if (LIKELY(!weft_state_hole_since(state, thread->since_ns))) {
         return false;
     }
-    cut_wait(state, thread, weft_wait_certain_until(state, thread));
+    cut_wait(state, thread, certain_until(state, thread));
     return true;
 }
 
@@ -164,7 +165,7 @@ void weft_wait_end_with_trace(struct weft_state *state, struct weft_thread *thre
                             !(target && target->is_covered))) {
         return;
     }
-    const int64_t certain_ns = weft_wait_certain_until(state, thread);
+    const int64_t certain_ns = certain_until(state, thread);
     const int64_t end_ns = MINIMUM(certain_ns, state->first_cover_end_ns);
     if (end_ns > thread->since_ns) {
         const struct weft_fact wait = weft_wait_of(state, thread, end_ns);
