@@ -20,7 +20,10 @@ static enum weft_thread_status status_after_switch(const struct binding *binding
     case 4096:
         return WEFT_THREAD_PREEMPTED;
     case 256:
-        return is_reported ? WEFT_THREAD_PREEMPTED : WEFT_THREAD_UNKNOWN;
+        /* ftrace may not name its kernel. Before, this bit meant a state that no switch sees. */
+        return is_reported || (binding->kernel_version == 0 && binding->context_tid)
+                   ? WEFT_THREAD_PREEMPTED
+                   : WEFT_THREAD_UNKNOWN;
     case 512:
         return binding->kernel_version < KERNEL_VERSION(3, 9, 0) ? WEFT_THREAD_PREEMPTED
                                                                  : WEFT_THREAD_BLOCKED;

@@ -225,3 +225,14 @@ def test_records_of_tasks_neither_lengthen_a_recording_nor_cover_a_cpu(weft, tmp
     for trace in path, tmp_path / "copy":
         assert [(row["busy_ns"], row["idle_ns"], row["unknown_ns"]) for row in weft.rows("cpus", trace)] == [
             (10 * MS, 0, 0), (0, 5 * MS, 5 * MS)]
+
+
+def test_ids_of_a_container_are_not_taken_for_the_kernels(weft, tmp_path):
+    data = PerfData().declare(SWITCH)
+    data.comm(1, 1, "inside")
+    data.sample(SWITCH, MS, 0, 500, "inside", 500, 120, 1, "init", 1, 120, vtid=1)
+    data.other(3, data.pack("ii16s", 1, 1, b"renamed"), 2 * MS)
+    data.sample(SWITCH, 3 * MS, 1, 0, "swapper", 0, 120, 0, "inside", 500, 120)
+    rows = weft.rows("top", data.write(tmp_path / "perf.data"))
+    assert {row["tid"]: (row["pid"], row["thread"]) for row in rows} == {
+        1: (None, "init"), 500: (None, "inside")}

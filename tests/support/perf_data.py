@@ -71,11 +71,12 @@ class PerfData:
     def record(self, kind, body, misc=0):
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
-    def sample(self, name, time, cpu, tid, *fields, pid=None, period=1, flags=0, chain=(), misc=2):
+    def sample(self, name, time, cpu, tid, *fields, pid=None, period=1, flags=0, chain=(),
+               misc=2, vtid=None):
         event = self.events[name]
         raw = self.payload(name, (event["config"], flags, 0, tid, *fields)) if fields else b""
         parts = [(IDENTIFIER, self.pack("Q", event["id"])), (IP, self.pack("Q", 0x1234)),
-                 (TID, self.pack("ii", tid if pid is None else pid, tid)),
+                 (TID, self.pack("ii", vtid or pid or tid, vtid or tid)),
                  (TIME, self.pack("Q", time)), (CPU, self.pack("II", cpu, 0)),
                  (PERIOD, self.pack("Q", period)),
                  (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),

@@ -31,14 +31,24 @@ static void put64(struct packer *packer, uint64_t value)
     put_bytes(packer, &value, sizeof value);
 }
 
+/* The ids of a container have other names, as in LTTng, and so are not taken for the kernel's. */
+static void declare_id(const struct perf_recording *recording, struct members *members,
+                       const char *name)
+{
+    const bool is_foreign = recording->foreign_id_balance > 0 && strstr(name, "id");
+    weft_members_add_number(
+        members, is_foreign ? weft_arena_printf(&members->schema->arena, "v%s", name) : name,
+        id_shape);
+}
+
 static void declare_sample(const struct perf_recording *recording,
                            const struct perf_attribute *attribute, struct members *context,
                            struct members *payload)
 {
     const uint64_t parts = attribute->sample_type;
     if (attribute->tid_at) {
-        weft_members_add_number(context, "pid", id_shape);
-        weft_members_add_number(context, "tid", id_shape);
+        declare_id(recording, context, "pid");
+        declare_id(recording, context, "tid");
     }
     if (attribute->cpu_at && !recording->has_cpus) {
         weft_members_add_number(context, "cpu_id", id_shape);
@@ -158,10 +168,11 @@ static const struct {
     [PERF_CGROUP] = {"perf_cgroup", {NULL}, {"id"}, "path"},
 };
 
-static void declare_other(enum perf_class class_id, struct members *payload)
+static void declare_other(const struct perf_recording *recording, enum perf_class class_id,
+                          struct members *payload)
 {
     for (size_t i = 0; i < COUNT_OF(others->ids) && others[class_id].ids[i]; i++) {
-        weft_members_add_number(payload, others[class_id].ids[i], id_shape);
+        declare_id(recording, payload, others[class_id].ids[i]);
     }
     for (size_t i = 0; i < COUNT_OF(others->words) && others[class_id].words[i]; i++) {
         weft_members_add_number(payload, others[class_id].words[i],
@@ -217,7 +228,7 @@ static enum weft_status declare_class(const struct perf_recording *recording,
     struct event_schema event = {.id = id, .log_level = -1};
     if (id < PERF_FIRST_ATTRIBUTE) {
         event.name = others[id].name;
-        declare_other((enum perf_class)id, &payload);
+        declare_other(recording, (enum perf_class)id, &payload);
     } else {
         const struct perf_attribute *attribute =
             recording->attributes.items[id - PERF_FIRST_ATTRIBUTE];

@@ -81,6 +81,7 @@ static ALWAYS_INLINE bool list_records(struct perf_reader *own, size_t start, st
     uint64_t last_ns = own->entries.count > 0 ? entry[-1].time_ns : 0;
     for (size_t offset = start, size = 0; offset < end; offset += size) {
         const uint8_t *record = bytes + offset;
+        __builtin_prefetch(bytes + MINIMUM(offset + PREFETCH_BYTES, end));
         size = weft_record_size(record, big_endian);
         if (UNLIKELY(size < RECORD_HEADER_BYTES || size > end - offset)) {
             return false;

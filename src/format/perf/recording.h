@@ -120,6 +120,9 @@ struct perf_recording {
     VECTOR(struct perf_damage) damage;
     uint64_t first_ns; /* of its samples and switches; both 0 if there are none */
     uint64_t last_ns;
+    /* How many more of the samples that were looked at have another tid than their tracepoint. If
+     * any, perf ran in a container, and its ids are not the kernel's. */
+    int64_t foreign_id_balance;
     uint64_t placed_losses;
     uint64_t total_losses; /* as perf sums them up at its exit */
 };

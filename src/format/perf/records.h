@@ -33,6 +33,7 @@ enum record_type {
 enum {
     RECORD_HEADER_BYTES = 8,
     LARGEST_RECORD_BYTES = 1 << 16,
+    PREFETCH_BYTES = 512, /* as each record's place depends on the one before */
     MISC_MODE_MASK = 7,
     MISC_SWITCH_OUT = 1 << 13,
     MISC_PREEMPTED = 1 << 14,

@@ -137,6 +137,7 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
     uint64_t last_ns = extent->last_ns;
     const uint8_t *record = start;
     while (record < stop && weft_perf_load32(record, big_endian) == RECORD_SAMPLE) {
+        __builtin_prefetch(record + MINIMUM(PREFETCH_BYTES, end - record));
         const uint32_t size = weft_record_size(record, big_endian);
         struct perf_attribute *attribute =
             weft_sample_attribute(&recording, record, size, big_endian);
@@ -161,6 +162,21 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
     extent->last_ns = last_ns;
     extent->size_bytes += (uint32_t)(record - start);
     walker->offset_bytes += (size_t)(record - start);
+}
+
+static void compare_ids(struct perf_recording *recording, const struct perf_attribute *attribute,
+                        const uint8_t *record, const struct sample_tail *tail)
+{
+    enum {
+        COMMON_PID_AT = 4
+    };
+    if (attribute->tracepoint && attribute->tid_at && tail->raw_bytes >= 2 * sizeof(int32_t)) {
+        const uint32_t tid =
+            weft_perf_load32(record + attribute->tid_at + 4, recording->big_endian);
+        const uint32_t own = weft_perf_load32(tail->raw + COMMON_PID_AT, recording->big_endian);
+        /* An idle or dying thread looks the same from everywhere. */
+        recording->foreign_id_balance += own == 0 || tid == UINT32_MAX ? 0 : tid != own ? 1 : -1;
+    }
 }
 
 static enum weft_status take_samples(struct walker *walker, const uint8_t *record, uint32_t size,
@@ -188,6 +204,7 @@ static enum weft_status take_samples(struct walker *walker, const uint8_t *recor
         return weft_fail_memory(error);
     }
     note_time(walker->recording, place.time_ns);
+    compare_ids(walker->recording, attribute, record, &tail);
     attribute->sample_count++;
     attribute->period_sum +=
         attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0;
