@@ -28,8 +28,8 @@ def write_switches(path: Path, count: int) -> None:
 
 def measure_perf(bench: Bench) -> None:
     path = shared.unpack("bench-perf") / "perf.data"
-    for job, peer, at_least in (("count", ("report", "--stats"), 5), ("top", ("sched", "latency"), 7),
-                                ("print", ("script",), 20)):
+    for job, peer, at_least in (("count", ("report", "--stats"), 5),
+                                ("top", ("sched", "latency"), 7), ("print", ("script",), 20)):
         ours = bench.weft(job, "-j", 1, path)
         theirs = bench.peer(f"perf {' '.join(peer)}", "perf", peer[0], "-f", "-i", path, *peer[1:])
         bench.faster(ours, theirs, at_least=at_least, name=f"{job}, perf.data")

@@ -41,9 +41,11 @@ def test_fields_in_each_byte_order_word_size_and_mode(weft, order, long_bytes, f
     assert comm["fields"] == {"pid": 4, "tid": 5, "comm": "worker"}
     assert mixed == {
         "time_ns": 1000, "host": "box", "cpu": 1, "event": MIXED,
-        "context": {"pid": 4, "tid": 5, "common_flags": 8, "common_preempt_count": 0, "common_pid": 5},
+        "context": {"pid": 4, "tid": 5, "common_flags": 8, "common_preempt_count": 0,
+                    "common_pid": 5},
         "fields": {"small": 200, "near": "near by", "wide": -7, "far": "far off", "last": -3}}
-    assert (cycles["event"], cycles["fields"]["period"], cycles["fields"]["ip"]) == ("cycles:u", 99, 0x1234)
+    assert (cycles["event"], cycles["fields"]["period"], cycles["fields"]["ip"]) == (
+        "cycles:u", 99, 0x1234)
     assert (cycles["context"]["callchain"], cycles["context"]["cgroup"]) == ([1, 2**63], 77)
 
 
@@ -95,7 +97,8 @@ def test_folders_are_searched_by_content(weft, tmp_path):
     numbered([5]).write(tmp_path / "perf.data")
     (tmp_path / "notes.txt").write_text("hello")
     assert sorted(trace["events"] for trace in weft.json("count", tmp_path)["traces"]) == [1, 2]
-    assert "replace a recording" in weft("print", tmp_path / "a", "-o", tmp_path / "perf.data", status=2).stderr
+    refusal = weft("print", tmp_path / "a", "-o", tmp_path / "perf.data", status=2)
+    assert "replace a recording" in refusal.stderr
 
 
 @pytest.mark.parametrize("fault, cause", [
@@ -147,14 +150,16 @@ def test_a_loss_is_unknown_time_and_counts_once(weft, tmp_path):
     ("cpu-clock", 1, (), (MS, 3 * MS, 2 * MS), (4 * MS, 2 * MS)),
     ("cycles", 0, (FREQUENCY,), (100, 300, 200), (2 * MS, MS)),  # three samples at 1 kHz
 ])
-def test_samples_alone_give_time_by_period(weft, tmp_path, parts, name, kind, flags, periods, expected):
+def test_samples_alone_give_time_by_period(weft, tmp_path, parts, name, kind, flags, periods,
+                                           expected):
     data = PerfData().declare(name, parts, kind=kind, period=1000, flags=flags)
     data.comm(5, 5, "first")
     data.comm(5, 6, "second")
     for index, (tid, period) in enumerate(zip((5, 5, 6), periods)):
         data.sample(name, (index + 1) * 5 * MS, 0, tid, pid=5, period=period)
     answer = weft.json("top", data.write(tmp_path / "perf.data"))
-    assert [(row["pid"], row["thread"], row["cpu_ns"], row["blocked_ns"]) for row in answer["rows"]] == [
+    assert [(row["pid"], row["thread"], row["cpu_ns"], row["blocked_ns"])
+            for row in answer["rows"]] == [
         (5, "first", expected[0], None), (5, "second", expected[1], None)]
     assert "sampled" in answer["warnings"][0]
 
@@ -209,7 +214,8 @@ def test_a_copy_by_state_keeps_the_chosen_events(weft, tmp_path):
         data.switch(10 * index + 1, 0, 11 - tid, tid)
         data.sample(MIXED, 10 * index + 2, 0, tid, 1, "a", index, "b", 2)
     path = data.write(tmp_path / "in" / "perf.data")
-    weft("convert", "--to", "ctf", "--filter", "mixed && state.tid == 6", path, "-o", tmp_path / "copy")
+    weft("convert", "--to", "ctf", "--filter", "mixed && state.tid == 6", path,
+         "-o", tmp_path / "copy")
     assert numbers(printed(weft, tmp_path / "copy", "--filter", "mixed")) == list(range(1, 2000, 2))
 
 
@@ -217,13 +223,14 @@ def test_records_of_tasks_neither_lengthen_a_recording_nor_cover_a_cpu(weft, tmp
     data = PerfData().declare(SWITCH)
     for time, cpu in (1, 0), (11, 1), (30, 0):
         data.other(3, data.pack("ii16s", 9, 9, b"other"), time * MS, cpu)
-    for time, cpu, previous, following in (10, 0, 0, 5), (15, 1, 6, 0), (20, 0, 5, 0), (20, 1, 0, 6):
-        data.switch(time * MS, cpu, previous, following)
+    for time, *switch in (10, 0, 0, 5), (15, 1, 6, 0), (20, 0, 5, 0), (20, 1, 0, 6):
+        data.switch(time * MS, *switch)
     path = data.write(tmp_path / "in" / "perf.data")
     weft("convert", "--to", "ctf", path, "-o", tmp_path / "copy")
     assert printed(weft, tmp_path / "copy") == printed(weft, path)
     for trace in path, tmp_path / "copy":
-        assert [(row["busy_ns"], row["idle_ns"], row["unknown_ns"]) for row in weft.rows("cpus", trace)] == [
+        assert [(row["busy_ns"], row["idle_ns"], row["unknown_ns"])
+                for row in weft.rows("cpus", trace)] == [
             (10 * MS, 0, 0), (0, 5 * MS, 5 * MS)]
 
 

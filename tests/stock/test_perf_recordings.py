@@ -10,7 +10,8 @@ import pytest
 
 KNOWN = ["known-perf", "known-perf-6.12", "known-perf-zstd", "known-perf-pipe"]
 SETS = [*KNOWN, "known-perf-process", "lost-perf", "explain-perf-before", "pair-perf"]
-SCRIPT_LINE = re.compile(r" *(-?\d+) +(?:\[(\d+)\] +)?(?:(\d+)\.(\d{9}): +)?(?:(\d+) +)?(\S+):(?: +(.*))?")
+SCRIPT_LINE = re.compile(
+    r" *(-?\d+) +(?:\[(\d+)\] +)?(?:(\d+)\.(\d{9}): +)?(?:(\d+) +)?(\S+):(?: +(.*))?")
 
 
 def samples(weft, path, *arguments):
@@ -19,8 +20,8 @@ def samples(weft, path, *arguments):
 
 
 def script(program, path, fields):
-    process = subprocess.run([program("perf"), "script", "-f", "--ns", "-G", "-i", path, "-F", fields],
-                             capture_output=True, text=True, errors="replace")
+    command = [program("perf"), "script", "-f", "--ns", "-G", "-i", path, "-F", fields]
+    process = subprocess.run(command, capture_output=True, text=True, errors="replace")
     return [match for match in map(SCRIPT_LINE.fullmatch, process.stdout.splitlines()) if match]
 
 
@@ -61,7 +62,8 @@ def test_times_threads_and_fields_are_those_of_perf_script(weft, unpacked, progr
 
 def test_every_public_file_has_the_peers_count(weft, shared, public_stock):
     with open(shared / "traces/public-stock/files.tsv") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["format"].startswith("perf")]
+        rows = [row for row in csv.DictReader(table, delimiter="\t")
+                if row["format"].startswith("perf")]
     assert len(rows) == 41
     for row in rows:
         path = public_stock / row["path"]
@@ -79,7 +81,8 @@ def test_losses_are_placed_and_their_time_is_unknown(weft, unpacked):
     warnings = "\n".join(weft.json("count", folder)["warnings"])
     for gap in truth["gaps"]:
         end = f"{gap['next_ns'] // 10**9}.{gap['next_ns'] % 10**9:09}"
-        assert re.search(f"{gap['events']} events on CPU {gap['cpu']} between \\S+ and {end}", warnings)
+        assert re.search(f"{gap['events']} events on CPU {gap['cpu']} between \\S+ and {end}",
+                         warnings)
         before = ("--begin", f"{gap['next_ns'] - 1_000_000}ns", "--end", f"{gap['next_ns'] - 1}ns")
         row, = (row for row in weft.rows("cpus", *before, folder) if row["cpu"] == gap["cpu"])
         assert row["unknown_ns"] == 1_000_000
@@ -100,6 +103,6 @@ def test_slices_threads_and_a_copy_change_no_answer(weft, unpacked, tmp_path, na
 @pytest.fixture(scope="module")
 def public_stock(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("public-stock")
-    subprocess.run(["tar", "--zstd", "-xf", shared / "traces/public-stock/corpus.tar.zst", "-C", folder,
-                    "stock/perf"], check=True)
+    subprocess.run(["tar", "--zstd", "-xf", shared / "traces/public-stock/corpus.tar.zst",
+                    "-C", folder, "stock/perf"], check=True)
     return folder

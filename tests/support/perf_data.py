@@ -40,7 +40,7 @@ class PerfData:
         if name in TRACEPOINTS:
             kind, config, parts = 2, 300 + len(self.events), parts | RAW
         bits = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in (*flags, TRAILERS))
-        attribute = self.pack("IIQQQQQ", kind, 112, config, period, parts, 0, bits).ljust(112, b"\0")
+        attribute = self.pack("IIQQQQQ64x", kind, 112, config, period, parts, 0, bits)
         self.events[name] = {"id": 10 + len(self.events), "parts": parts, "config": config,
                              "attribute": attribute}
         return self

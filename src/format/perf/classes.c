@@ -118,7 +118,8 @@ uint8_t *weft_perf_pack_sample(const struct perf_recording *recording,
 {
     const bool big_endian = recording->big_endian;
     const uint64_t parts = attribute->sample_type;
-    struct packer packer = {out, big_endian};
+    struct packer packer = {.big_endian = big_endian};
+    packer.next = out;
     struct sample_tail tail;
     if (!weft_sample_tail(attribute, record, big_endian, &tail)) {
         return NULL;
@@ -189,7 +190,8 @@ uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_
     enum {
         MMAP2_EXTRA_BYTES = 32
     };
-    struct packer packer = {out, recording->big_endian};
+    struct packer packer = {.big_endian = recording->big_endian};
+    packer.next = out;
     struct other_record other = weft_other_record(recording, record);
     struct perf_bytes *body = &other.body;
     if (class_id == PERF_SWITCH || class_id == PERF_TASK_SWITCH) {

@@ -30,43 +30,45 @@ static bool copy_number(const char **text, const char *before, const char *label
     return length > 0 && length <= MOST_DIGITS && take_label(text, after);
 }
 
-/* Keeps its words and stars, and an array's length if that is a plain number. */
+/* Only a plain number is kept as an array's length. */
+static void copy_length(const char *bracket, struct buffer *tidy)
+{
+    const size_t digits = strspn(bracket + 1, DIGITS);
+    const bool is_plain = digits <= MOST_DIGITS && bracket[1 + digits] == ']';
+    weft_buffer_printf(tidy, "[%.*s]", is_plain ? (int)digits : 0, bracket + 1);
+}
+
+/* Keeps the words and a star that are outside brackets. The last word is the name. */
 static bool copy_declaration(const char *text, const char *end, struct buffer *tidy)
 {
+    const char *first = text;
+    const bool is_located = take_label(&first, "__data_loc ") || take_label(&first, "__rel_loc ");
     const char *name = NULL;
     const char *bracket = NULL; /* after the name */
+    const char *ending = "";    /* of the type */
     size_t type_words = 0;
-    size_t stars = 0;
-    bool is_located = false;
     for (int depth = 0; text < end;) {
         const size_t length = strspn(text, WORD_BYTES);
-        if (length > 0 && depth == 0 && strncmp(text, "__attribute__(", 14) != 0) {
+        if (length > 0 && depth == 0 && !take_label(&(const char *){text}, "__attribute__(")) {
             if (name) {
-                is_located |= type_words == 0 && (strncmp(name, "__data_loc ", 11) == 0 ||
-                                                  strncmp(name, "__rel_loc ", 10) == 0);
                 weft_buffer_printf(tidy, "%s%.*s", type_words++ > 0 ? " " : "",
                                    (int)strspn(name, WORD_BYTES), name);
             }
             name = text;
             bracket = NULL;
         }
-        stars += depth == 0 && *text == '*';
+        ending = depth == 0 && *text == '*' ? " *" : ending;
         bracket = depth == 0 && *text == '[' && !bracket ? text : bracket;
         depth += (*text == '[' || *text == '(') - (depth > 0 && (*text == ']' || *text == ')'));
-        text += length > 0 ? length : 1;
+        text += MAXIMUM(length, 1);
     }
     if (type_words <= is_located) {
         return false;
     }
-    weft_buffer_printf(tidy, "%s %.*s",
-                       is_located  ? "[]"
-                       : stars > 0 ? " *"
-                                   : "",
-                       (int)strspn(name, WORD_BYTES), name);
+    weft_buffer_printf(tidy, "%s %.*s", is_located ? "[]" : ending, (int)strspn(name, WORD_BYTES),
+                       name);
     if (bracket && !is_located) {
-        const size_t digits = strspn(bracket + 1, DIGITS);
-        const bool is_plain = digits <= MOST_DIGITS && bracket[1 + digits] == ']';
-        weft_buffer_printf(tidy, "[%.*s]", is_plain ? (int)digits : 0, bracket + 1);
+        copy_length(bracket, tidy);
     }
     return true;
 }
