@@ -26,6 +26,8 @@ def test_known_calls_bytes_and_processes(weft, unpacked, name):
         assert (row["read_bytes"], row["written_bytes"]) == (task["bytes_read"], task["bytes_written"])
         if name in KNOWN:
             assert threads[tid]["blocked_ns"] >= task["requested_sleep_ns"] * 0.99
+        else:
+            assert threads[tid]["blocked_ns"] is threads[tid]["wait_cpu_ns"] is None
 
 
 @pytest.mark.parametrize("name", KNOWN)

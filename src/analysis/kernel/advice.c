@@ -73,8 +73,11 @@ static unsigned needs_met(const struct recording *recording)
 {
     /* Not where every call is entered and none left. A choice of calls has a warning of its own. */
     const bool shows_modes = recording->has_syscall_exits || recording->has_few_syscalls;
+    /* Where only some threads were recorded, the few waits that show add up to nothing true. */
+    const bool shows_waits =
+        recording->has_wakes && recording->has_wait_reasons && !recording->is_partial;
     return (recording->has_switches ? WEFT_NEED_SWITCHES | WEFT_NEED_THREADS : 0) |
-           (recording->has_wakes && recording->has_wait_reasons ? WEFT_NEED_WAITS : 0) |
+           (shows_waits ? WEFT_NEED_WAITS : 0) |
            (shows_modes ? WEFT_NEED_MODES : 0) |
            (recording->has_syscalls ? WEFT_NEED_SYSCALLS : 0) |
            (recording->has_samples ? WEFT_NEED_SAMPLES : 0) |
