@@ -1,6 +1,7 @@
 """Recordings of stock kernels, on one thread and with no index, beside their own tools."""
 
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -72,8 +73,32 @@ def measure_dat(bench: Bench) -> None:
             note_memory(bench, f"top, trace.dat of {count >> 8:,} MiB", Path(folder))
 
 
+def write_lines(path: Path, count: int) -> None:
+    """Four CPUs, which take turns."""
+    with open(path, "w", encoding="ascii") as output:
+        output.writelines(
+            f"            work-5       [{index % 4:03}] d..2. {index / 1e6 + 1:12.6f}: sched_switch: prev_comm=work "
+            "prev_pid=5 prev_prio=120 prev_state=R ==> next_comm=work next_pid=5 next_prio=120\n"
+            for index in range(count))
+
+
+def measure_text(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        path = Path(folder) / "trace.txt"
+        with open(path, "wb") as output:
+            subprocess.run(["trace-cmd", "report", "-i", shared.unpack("bench-dat") / "trace.dat"],
+                           stdout=output, check=True)
+        ours = bench.weft("count", "-j", 1, path)
+        bench.within(ours, bench.peer("wc -l", "wc", "-l", path), at_most=15, name="count, ftrace text")
+        note_memory(bench, "top, ftrace text", path)
+        for count in GENERATED_SWITCHES, 10 * GENERATED_SWITCHES:
+            write_lines(path, count)
+            note_memory(bench, f"top, ftrace text of {count:,} events", path)
+
+
 def run(bench: Bench) -> None:
     if not shared.FOLDER.is_dir() or not all(map(shutil.which, ("perf", "trace-cmd"))):
         raise Unavailable("needs the shared recordings, perf and trace-cmd")
     measure_perf(bench)
     measure_dat(bench)
+    measure_text(bench)

@@ -22,6 +22,11 @@ enum {
     LIMIT_FTRACE_CHUNK_BYTES = 16 << 20,
     LIMIT_FTRACE_INSTANCES = 1024,
     LIMIT_FTRACE_MESSAGE_BYTES = 16 << 10, /* of trace_printk(); the rest is cut */
+    LIMIT_FTRACE_TEXT_EVENT_BYTES = (64 << 10) - 1,
+    LIMIT_FTRACE_TEXT_KINDS = 1 << 14, /* an event counts once for each list of keys */
+    LIMIT_FTRACE_TEXT_RUNS = 1 << 22,
+    LIMIT_FTRACE_TEXT_DISORDER_BYTES = 256 << 20,
+    LIMIT_FTRACE_TEXT_DAMAGE = 1024,
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

@@ -3,10 +3,12 @@
 #include "base/error.h"
 #include "format/ctf/format.h"
 #include "format/ftrace/format.h"
+#include "format/ftrace_text/format.h"
 #include "format/perf/format.h"
 #include "format/rtems/format.h"
 
-const struct format *const weft_formats[] = {&weft_ctf_format, &weft_perf_format, &weft_dat_format,
+const struct format *const weft_formats[] = {&weft_ctf_format,   &weft_perf_format,
+                                             &weft_dat_format,   &weft_ftrace_text_format,
                                              &weft_rtems_format, NULL};
 
 enum weft_status weft_formats_open(const struct input_file *file, size_t input_length,

@@ -9,6 +9,7 @@ library_sources += files(
 )
 subdir('ctf')
 subdir('ftrace')
+subdir('ftrace_text')
 subdir('perf')
 subdir('rtems')
 subdir('tracepoint')

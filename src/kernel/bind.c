@@ -236,6 +236,8 @@ static void bind_switch(struct weft_state *state, struct binding *binding,
     const struct weft_trace *trace = event_class->trace;
     const bool is_perf = speaks(trace, DIALECT_LINUX);
     binding->kernel_version = kernel_version(trace);
+    binding->has_new_states =
+        trace->producer->has_new_states || binding->kernel_version >= KERNEL_VERSION(4, 14, 0);
     binding->has_raw_wait_bits = !is_perf && has_raw_wait_bits(trace);
     binding->has_wait_reasons = binding->fields[SWITCH_PREV_STATE] && !speaks(trace, DIALECT_RTEMS);
     state->recording.has_faulty_wait_reasons |=

@@ -119,6 +119,7 @@ struct binding {
     bool reaches_other_cpus; /* its handler may change their activity */
     bool has_wait_reasons;
     bool has_raw_wait_bits;
+    bool has_new_states;
     uint32_t kernel_version; /* see KERNEL_VERSION; 0 if unknown */
     const struct weft_field *fields[ROLE_FIELD_LIMIT];
 

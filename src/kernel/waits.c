@@ -12,7 +12,7 @@ enum {
 /* The meaning of `prev_state` has changed with kernels and tracers. */
 static enum weft_thread_status status_after_switch(const struct binding *binding, int64_t bits)
 {
-    const bool is_reported = binding->kernel_version >= KERNEL_VERSION(4, 14, 0);
+    const bool is_reported = binding->has_new_states;
     switch (bits) {
     case 0:
     case 1024:

@@ -34,6 +34,9 @@ struct task_name {
     const char *name;
 };
 
+/* The entry of an environment that says `has_new_states`, so that a copy in CTF does too. */
+#define NEW_STATES_ENV_ENTRY "has_new_task_states"
+
 /* A text is NULL if it is unknown, and lasts as long as the found trace. */
 struct producer {
     enum dialect dialect;
@@ -42,6 +45,7 @@ struct producer {
     const char *architecture; /* as `uname -m` has it */
     const char *kernel_release;
     const char *kernel_build; /* as `uname -v` has it */
+    bool has_new_states; /* `prev_state` is numbered as from Linux 4.14, whatever the release */
     enum recorder recorder;
     const struct task_name *task_names; /* in the order of their tids */
     size_t task_name_count;

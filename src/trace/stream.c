@@ -43,7 +43,7 @@ struct weft_loss weft_stream_loss(const struct stream *stream, size_t index)
 {
     const struct stream_loss *loss = &stream->losses.items[index];
     return (struct weft_loss){.kind = loss->kind,
-                              .cpu = stream->cpu,
+                              .cpu = loss->is_of_all_cpus ? -1 : stream->cpu,
                               .count = loss->count,
                               .begin_ns = time_if(stream, loss->has_begin, loss->begin_cycles),
                               .end_ns = time_if(stream, loss->has_end, loss->end_cycles),

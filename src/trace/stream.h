@@ -31,6 +31,7 @@ struct packet {
 struct stream_loss {
     enum weft_loss_kind kind;
     uint64_t count;
+    bool is_of_all_cpus; /* though only one stream lists it */
     bool has_begin;
     bool has_end;
     uint64_t begin_cycles;

@@ -36,7 +36,9 @@ static void tell_loss(struct teller *teller, struct weft_loss loss)
 {
     struct buffer *text = &teller->text;
     const char *plural = loss.count == 1 ? "" : "s";
-    if (loss.kind == WEFT_LOSS_EVENTS) {
+    if (loss.kind == WEFT_LOSS_EVENTS && loss.count == 0) {
+        weft_buffer_printf(text, "%s: the tracer discarded an unknown number of events", loss.path);
+    } else if (loss.kind == WEFT_LOSS_EVENTS) {
         weft_buffer_printf(text, "%s: the tracer discarded %" PRIu64 " event%s", loss.path,
                            loss.count, plural);
     } else if (loss.kind == WEFT_LOSS_PACKETS) {

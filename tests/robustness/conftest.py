@@ -1,4 +1,5 @@
 import shutil
+import zlib
 
 import pytest
 
@@ -77,6 +78,14 @@ def job_arguments(weft, build, tmp_path):
         path.write_bytes(path.read_bytes()[:-60])
         return path
 
+    def text():
+        head = "            work-7       [000] d..2.     1.00000"
+        folder.mkdir(exist_ok=True)
+        (folder / "atrace.z").write_bytes(zlib.compress(
+            f"# tracer: nop\n{head}1: tracing_mark_write: B|7|a\n{head}2: tracing_mark_write: E\n"
+            f"CPU:0 [LOST 2 EVENTS]\n{head}4: own: a=1\ngarbage\n{head}3: sys_exit: NR 1 = 2\n".encode()))
+        return folder / "atrace.z"
+
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)
         return folder / name
@@ -95,6 +104,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
+        "{text}": text,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),

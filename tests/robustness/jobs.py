@@ -15,6 +15,7 @@ TABLES = {
     "repeats": "print {repeats}",
     "capture": "print {capture}",
     "perf": "top {perf}",
+    "text": "spans --salvage {text}",
     "trace.dat": "print --salvage {cut_dat}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
     "top": "top --clocks {clocks} {hosts}",

@@ -5,7 +5,8 @@ import json
 import pytest
 
 KNOWN = ["known-perf", "known-perf-6.12", "known-perf-zstd", "known-perf-pipe",
-         "known-dat6", "known-dat7", "known-dat7-6.12", "known-dat7-instance"]
+         "known-dat6", "known-dat7", "known-dat7-6.12", "known-dat7-instance",
+         "known-text", "known-text-tgid", "known-text-6.12", "known-report"]
 
 
 @pytest.mark.parametrize("name", [*KNOWN, "known-perf-process"])

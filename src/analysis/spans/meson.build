@@ -1,1 +1,1 @@
-library_sources += files('holes.c', 'endpoints.c', 'open.c', 'spans.c')
+library_sources += files('holes.c', 'endpoints.c', 'markers.c', 'open.c', 'spans.c')

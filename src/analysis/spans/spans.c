@@ -1,4 +1,4 @@
-/* The time between events that the user names as a begin and an end. */
+/* The time between events that the user names as a begin and an end, or else between markers. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include "analysis/grouping.h"
 #include "analysis/spans/endpoints.h"
 #include "analysis/spans/holes.h"
+#include "analysis/spans/markers.h"
 #include "analysis/spans/open.h"
 #include "base/error.h"
 #include "base/intern.h"
@@ -47,6 +48,7 @@ struct spans {
     struct weft_key keys[COUNT_OF(built_in_keys) + 2]; /* then a field, if any, and the end */
     struct side begin;
     struct side end;
+    bool follows_markers;
     struct open_spans open;
     struct holes holes;
     struct intern_set texts;
@@ -59,6 +61,7 @@ struct watcher {
     struct spans *spans;
     struct mark mark;
     const char *span_name; /* interned */
+    const struct weft_field *marker_text;
 };
 
 static void count_failure(struct spans *spans, enum failure failure,
@@ -122,13 +125,10 @@ static bool read_shown(const struct watcher *watcher, const struct weft_event *e
     return entry != NULL;
 }
 
-static enum weft_status on_begin(void *data, const struct weft_event *event,
-                                 struct weft_error **error)
+static enum weft_status begin_span(const struct watcher *watcher, const struct weft_event *event,
+                                   struct weft_subject subject, struct weft_error **error)
 {
-    const struct watcher *watcher = data;
     struct spans *spans = watcher->spans;
-    struct weft_subject subject;
-    TRY(read_event(watcher, event, &subject, error));
     struct open_span *span = weft_open_spans_add(&spans->open, &spans->key);
     if (!span || (watcher->mark.shown && !read_shown(watcher, event, &subject))) {
         return weft_fail_memory(error);
@@ -152,24 +152,68 @@ static void measure(struct spans *spans, const struct open_span *span, int64_t e
     }
 }
 
-static enum weft_status on_end(void *data, const struct weft_event *event,
-                               struct weft_error **error)
+static void end_span(struct spans *spans, const struct weft_event *event,
+                     const struct weft_subject *subject)
 {
-    const struct watcher *watcher = data;
-    struct spans *spans = watcher->spans;
     const struct weft_run *run = spans->grouping.run;
-    struct weft_subject subject;
-    TRY(read_event(watcher, event, &subject, error));
     struct open_span *span = weft_open_spans_take(&spans->open, &spans->key);
     if (weft_run_covers(run, event->time_ns) &&
         ((span && span->is_selected) || weft_run_filter_keeps(run, NULL))) {
         if (span) {
             measure(spans, span, event->time_ns);
         } else {
-            count_failure(spans, UNMATCHED_END, &subject, event->time_ns);
+            count_failure(spans, UNMATCHED_END, subject, event->time_ns);
         }
     }
     free(span);
+}
+
+static enum weft_status on_begin(void *data, const struct weft_event *event,
+                                 struct weft_error **error)
+{
+    struct weft_subject subject;
+    TRY(read_event(data, event, &subject, error));
+    return begin_span(data, event, subject, error);
+}
+
+static enum weft_status on_end(void *data, const struct weft_event *event,
+                               struct weft_error **error)
+{
+    const struct watcher *watcher = data;
+    struct weft_subject subject;
+    TRY(read_event(watcher, event, &subject, error));
+    end_span(watcher->spans, event, &subject);
+    return WEFT_OK;
+}
+
+static enum weft_status on_marker(void *data, const struct weft_event *event,
+                                  struct weft_error **error)
+{
+    const struct watcher *watcher = data;
+    struct spans *spans = watcher->spans;
+    const char *text = NULL;
+    size_t length = 0;
+    struct marker marker;
+    if (!weft_event_read_text(event, watcher->marker_text, &text, &length) ||
+        !weft_marker_parse(text, length, &marker)) {
+        return WEFT_OK;
+    }
+    struct weft_subject subject;
+    TRY(read_event(watcher, event, &subject, error));
+    if (marker.identity) {
+        spans->key.length = 0;
+        weft_buffer_append(&spans->key, marker.identity, marker.identity_length);
+    }
+    const struct interned *name =
+        marker.name ? weft_intern(&spans->texts, marker.name, marker.name_length) : NULL;
+    if (spans->key.failed || (marker.name && !name)) {
+        return weft_fail_memory(error);
+    }
+    subject.text = name ? name->bytes : watcher->span_name;
+    if (marker.is_begin) {
+        return begin_span(watcher, event, subject, error);
+    }
+    end_span(spans, event, &subject);
     return WEFT_OK;
 }
 
@@ -211,14 +255,23 @@ static enum weft_status offer_keys(struct spans *spans, struct weft_run *run,
     return WEFT_OK;
 }
 
+static enum weft_status fail_unnamed(struct weft_error **error)
+{
+    return weft_fail(error, WEFT_ERROR_USAGE,
+                     "spans needs --begin-event and --end-event; 'weft count' lists the names");
+}
+
 static enum weft_status read_sides(struct spans *spans, struct weft_run *run,
                                    struct weft_error **error)
 {
     spans->begin.pattern = weft_run_argument(run, "begin-event");
     spans->end.pattern = weft_run_argument(run, "end-event");
+    spans->follows_markers = !spans->begin.pattern && !spans->end.pattern;
+    if (spans->follows_markers) {
+        spans->begin.pattern = spans->end.pattern = "*";
+    }
     if (!spans->begin.pattern || !spans->end.pattern) {
-        return weft_fail(error, WEFT_ERROR_USAGE,
-                         "spans needs --begin-event and --end-event; 'weft count' lists the names");
+        return fail_unnamed(error);
     }
     const char *key = weft_run_argument(run, "key");
     const char *end_key = weft_run_argument(run, "end-key");
@@ -257,6 +310,12 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
     const struct spans *spans = context;
+    const struct weft_field *text = NULL;
+    for (size_t i = 0; spans->follows_markers && !text; i++) {
+        TRY(i < weft_traces_class_count(run->traces)
+                ? weft_marker_find_text(weft_traces_class(run->traces, i), &text, error)
+                : fail_unnamed(error));
+    }
     TRY(weft_side_check(&spans->begin, run->traces, error));
     return weft_side_check(&spans->end, run->traces, error);
 }
@@ -266,6 +325,9 @@ static const char *name_span(struct spans *spans, const struct side *side, const
 {
     const char *name = spans->begin.pattern;
     size_t length = strlen(name);
+    if (spans->follows_markers) {
+        return "(unknown)"; /* of an end whose begin is missing */
+    }
     if (strpbrk(spans->begin.pattern, "*?") && strpbrk(spans->end.pattern, "*?")) {
         name = weft_side_stem(side, class_name, &length);
     }
@@ -278,8 +340,10 @@ static enum weft_status watch(struct spans *spans, const struct side *side,
                               struct weft_error **error)
 {
     struct mark mark;
+    const struct weft_field *text = NULL;
     TRY(weft_mark_bind(&mark, side, event_class, error));
-    if (!mark.side) {
+    TRY(spans->follows_markers ? weft_marker_find_text(event_class, &text, error) : WEFT_OK);
+    if (!mark.side || (spans->follows_markers && !text)) {
         return WEFT_OK;
     }
     struct watcher *watcher = weft_run_allocate(spans->grouping.run, sizeof *watcher);
@@ -287,7 +351,7 @@ static enum weft_status watch(struct spans *spans, const struct side *side,
     if (!watcher || !name || !weft_holes_add_class(&spans->holes, event_class)) {
         return weft_fail_memory(error);
     }
-    *watcher = (struct watcher){spans, mark, name};
+    *watcher = (struct watcher){spans, mark, name, text};
     if (mark.shown) {
         TRY(weft_grouping_note_field(&spans->grouping, mark.shown, error));
     }
@@ -300,6 +364,9 @@ static enum weft_status bind(void *context, struct weft_run *run,
 {
     (void)run;
     struct spans *spans = context;
+    if (spans->follows_markers) {
+        return watch(spans, &spans->begin, event_class, on_marker, error);
+    }
     TRY(watch(spans, &spans->end, event_class, on_end, error));
     return watch(spans, &spans->begin, event_class, on_begin, error);
 }
@@ -351,7 +418,7 @@ const struct weft_analysis weft_spans_analysis = {
                    "may nest and overlap. If both names have wildcards, what these stand for must "
                    "agree too, and names the span. A span is kept if --filter keeps either of its "
                    "events. Events without a partner are counted, and nothing is paired across "
-                   "lost events.",
+                   "lost events. With no events named, it measures the slices of atrace's markers.",
     .examples = "weft spans --begin-event app:request_begin --end-event app:request_end --key id "
                 "--worst 5 TRACE\n"
                 "weft spans --begin-event 'app:*_begin' --end-event 'app:*_end' TRACE\n",

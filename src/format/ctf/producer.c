@@ -92,6 +92,7 @@ struct producer weft_ctf_producer(const struct schema *schema)
         .architecture = weft_schema_env_text(schema, "machine"),
         .kernel_release = either(schema, "kernel_release", "release"),
         .kernel_build = weft_schema_env_text(schema, "kernel_version"),
+        .has_new_states = weft_schema_env(schema, NEW_STATES_ENV_ENTRY),
         .boot_id = has_boot_id(dialect, clock) ? clock->uid : NULL,
         .has_raw_clock = clock && (says_raw(clock->name) || says_raw(clock->description)),
         .has_ordered_stamps = dialect == DIALECT_LTTNG,

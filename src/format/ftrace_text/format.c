@@ -1,0 +1,238 @@
+#include "format/ftrace_text/format.h"
+
+#include <sys/stat.h>
+
+#include "format/ftrace_text/recording.h"
+#include "format/ftrace_text/unwrap.h"
+
+enum {
+    /* In a folder, a file with more above its trace is a document that quotes one. */
+    MOST_LINES_ABOVE = 32
+};
+
+/* What the start of a text shows. */
+struct opening {
+    bool has_begun;
+    size_t start_bytes;
+    uint64_t lines_above;
+    bool is_headed;
+    bool is_by_trace_cmd;
+    bool is_call_graph;
+    size_t event_count;
+    size_t other_count;
+};
+
+/* A first line that was cut belongs to the trace, and is its first damage. */
+static void follow_line(struct opening *opening, struct text_span line, size_t next_bytes,
+                        bool *is_after_remnant)
+{
+    struct line_head head;
+    const bool is_event = weft_line_read_head(line, &head);
+    const enum remark_kind kind = is_event ? REMARK_NONE : weft_line_read_remark(line).kind;
+    const bool is_frame = weft_after(line.begin + strspn(line.begin, " \t"), "=> ");
+    const bool is_other = !is_event && kind == REMARK_NONE && !is_frame;
+    opening->has_begun |= is_event || kind >= REMARK_HEADER;
+    if (opening->has_begun || (!*is_after_remnant && is_other && weft_holds_columns(line))) {
+        *is_after_remnant = !opening->has_begun;
+        opening->event_count += is_event;
+        opening->other_count += is_other && opening->has_begun;
+    } else {
+        opening->lines_above += 1 + *is_after_remnant;
+        opening->start_bytes = next_bytes;
+        *is_after_remnant = false;
+    }
+    if (kind == REMARK_HEADER && opening->event_count == 0) {
+        opening->is_headed = true;
+        opening->is_by_trace_cmd = line.begin[0] != '#';
+        opening->is_call_graph = weft_after(line.begin, "# tracer: function_graph");
+    }
+}
+
+static bool read_opening(struct buffer *sample, struct opening *opening)
+{
+    char *end = weft_buffer_reserve(sample, READ_SLACK_BYTES);
+    if (!end) {
+        return false;
+    }
+    memset(end, '\n', READ_SLACK_BYTES);
+    const char *next = sample->bytes + (weft_after(sample->bytes, "\xef\xbb\xbf") ? 3 : 0);
+    *opening = (struct opening){.start_bytes = (size_t)(next - sample->bytes)};
+    for (bool is_after_remnant = false; next < end;) {
+        const char *newline = rawmemchr(next, '\n');
+        follow_line(opening, weft_line_until(next, newline), (size_t)(newline + 1 - sample->bytes),
+                    &is_after_remnant);
+        next = newline + 1;
+    }
+    return true;
+}
+
+/* Damage to the wrapping is for `describe` to report. */
+static enum weft_status look_at(struct input_file *file, struct opening *opening, bool *is_wrapped,
+                                struct weft_error **error)
+{
+    struct unwrapping unwrapping = {.file = file, .descriptor = -1};
+    struct weft_error *failure = NULL;
+    enum weft_status status = weft_text_unwrap(&unwrapping, &failure);
+    status = status == WEFT_OK || weft_is_damage(status) ? WEFT_OK : weft_fail_like(error, failure);
+    if (status == WEFT_OK && !read_opening(&unwrapping.sample, opening)) {
+        status = weft_fail_memory(error);
+    }
+    *is_wrapped = unwrapping.is_wrapped;
+    weft_buffer_release(&unwrapping.sample);
+    weft_error_destroy(failure);
+    return status;
+}
+
+static enum weft_status recognise(const char *path, bool *recognised, struct weft_error **error)
+{
+    struct stat facts;
+    char first = 0;
+    *recognised = false;
+    if (weft_file_peek(path, &first, 1) == 0 || stat(path, &facts) != 0) {
+        return WEFT_OK;
+    }
+    struct input_file file = {
+        .path = path, .size_bytes = (uint64_t)facts.st_size, .descriptor = -1};
+    struct opening opening;
+    bool is_wrapped = false;
+    TRY(look_at(&file, &opening, &is_wrapped, error));
+    *recognised =
+        opening.event_count > opening.other_count && opening.lines_above <= MOST_LINES_ABOVE;
+    return WEFT_OK;
+}
+
+static enum weft_status open_file(const struct input_file *file, struct found_trace *found,
+                                  bool *recognised, struct weft_error **error)
+{
+    struct input_file own = *file;
+    own.path = found->path;
+    struct opening opening;
+    bool is_wrapped = false;
+    TRY(look_at(&own, &opening, &is_wrapped, error));
+    *recognised = opening.event_count > opening.other_count ||
+                  (opening.is_headed && (!opening.is_by_trace_cmd || opening.other_count == 0));
+    if (!*recognised) {
+        return WEFT_OK;
+    }
+    if (opening.is_call_graph && opening.event_count == 0) {
+        return weft_fail_in(
+            error, WEFT_ERROR_UNSUPPORTED, found->path,
+            "the kernel's drawing of function_graph is not a list of events; record "
+            "with `trace-cmd record -p function_graph`, and give Weft trace.dat");
+    }
+    struct text_recording *recording = found->format_state = calloc(1, sizeof *recording);
+    if (!recording || !VECTOR_PUSH(&found->files, own)) {
+        return weft_fail_memory(error);
+    }
+    recording->found = found;
+    recording->text = is_wrapped ? &recording->unwrapped : found->files.items;
+    recording->start_bytes = opening.start_bytes;
+    recording->lines_before = opening.lines_above;
+    found->producer.recorder = opening.is_by_trace_cmd ? RECORDER_TRACE_CMD : RECORDER_TRACEFS;
+    return WEFT_OK;
+}
+
+static enum weft_status unwrap(struct text_recording *recording, struct weft_error **error)
+{
+    struct found_trace *found = recording->found;
+    struct unwrapping unwrapping = {.file = found->files.items};
+    TRY(weft_found_add_scratch(found, &unwrapping.descriptor, error));
+    struct weft_error *failure = NULL;
+    enum weft_status status = weft_text_unwrap(&unwrapping, &failure);
+    if (recording->salvages && weft_is_damage(status)) {
+        (void)weft_fail_like(&found->damage, failure);
+        status = WEFT_OK;
+    }
+    status = status == WEFT_OK ? WEFT_OK : weft_fail_like(error, failure);
+    recording->unwrapped = (struct input_file){.path = found->path,
+                                               .size_bytes = unwrapping.size_bytes,
+                                               .descriptor = unwrapping.descriptor,
+                                               .is_member = true};
+    recording->start_bytes = MINIMUM(recording->start_bytes, unwrapping.size_bytes);
+    recording->lines_before += unwrapping.lines_before;
+    weft_buffer_release(&unwrapping.sample);
+    weft_error_destroy(failure);
+    return status;
+}
+
+static enum weft_status describe(const struct weft_traces *set, struct found_trace *found,
+                                 struct schema_cache *cache, struct weft_error **error)
+{
+    (void)cache;
+    struct text_recording *recording = found->format_state;
+    recording->salvages = set->options.flags & WEFT_TRACES_SALVAGE;
+    found->format_name = "ftrace text";
+    found->stands_alone = true; /* nothing says which boot its clock counts from */
+    TRY(recording->text == &recording->unwrapped ? unwrap(recording, error) : WEFT_OK);
+    TRY(weft_text_survey(recording, set, error));
+    TRY(weft_text_declare(recording, error));
+    return weft_text_make_blocks(recording, error);
+}
+
+static bool add_stream(struct weft_trace *trace, const struct text_cpu *cpu)
+{
+    if (!VECTOR_PUSH(&trace->streams,
+                     (struct stream){.id = (uint64_t)cpu->number,
+                                     .cpu = cpu->number,
+                                     .trace = trace,
+                                     .stream_class = trace->decoder.stream_classes})) {
+        return false;
+    }
+    struct stream *stream = &trace->streams.items[trace->streams.count - 1];
+    bool fits = VECTOR_RESERVE(&stream->packets, cpu->packets.count);
+    for (size_t i = 0; fits && i < cpu->packets.count; i++) {
+        fits = VECTOR_PUSH(&stream->packets, cpu->packets.items[i]);
+    }
+    for (size_t i = 0; fits && i < cpu->losses.count; i++) {
+        fits = VECTOR_PUSH(&stream->losses, cpu->losses.items[i]);
+    }
+    return fits;
+}
+
+static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
+{
+    for (size_t i = 0; i < set->traces.count; i++) {
+        struct weft_trace *trace = set->traces.items[i];
+        if (weft_format_of(trace) != &weft_ftrace_text_format) {
+            continue;
+        }
+        const struct text_recording *recording = trace->folders.items[0]->format_state;
+        for (size_t k = 0; k < recording->cpus.count; k++) {
+            if (!add_stream(trace, &recording->cpus.items[k])) {
+                return weft_fail_memory(error);
+            }
+        }
+    }
+    return WEFT_OK;
+}
+
+static void release_found(void *state)
+{
+    struct text_recording *recording = state;
+    for (size_t i = 0; i < recording->cpus.count; i++) {
+        VECTOR_RELEASE(&recording->cpus.items[i].blocks);
+        VECTOR_RELEASE(&recording->cpus.items[i].packets);
+        VECTOR_RELEASE(&recording->cpus.items[i].losses);
+    }
+    for (size_t i = 0; i < recording->catalogue_count; i++) {
+        weft_catalogue_release(&recording->catalogues[i]);
+    }
+    VECTOR_RELEASE(&recording->cpus);
+    VECTOR_RELEASE(&recording->findings.runs);
+    VECTOR_RELEASE(&recording->findings.damage);
+    weft_intern_release(&recording->classes);
+    weft_spill_destroy(recording->lists);
+    free(recording->catalogues);
+    free(recording);
+}
+
+const struct format weft_ftrace_text_format = {
+    .is_found_in_folders = true,
+    .open = open_file,
+    .recognise = recognise,
+    .describe = describe,
+    .list_streams = list_streams,
+    .fill = weft_text_fill,
+    .release_reader = weft_text_release_reader,
+    .release_found = release_found,
+};

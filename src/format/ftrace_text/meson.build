@@ -1,0 +1,14 @@
+library_dependencies += dependency('zlib')
+library_sources += files(
+  'blocks.c',
+  'classes.c',
+  'clues.c',
+  'fill.c',
+  'format.c',
+  'forms.c',
+  'line.c',
+  'pattern.c',
+  'spellings.c',
+  'survey.c',
+  'unwrap.c',
+)
