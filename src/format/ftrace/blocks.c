@@ -11,12 +11,11 @@ enum {
     CHUNK_HEADER_BYTES = 8
 };
 
-enum weft_status weft_dat_read(const struct dat *dat, struct file_cache *files,
-                               uint64_t offset_bytes, void *bytes, size_t length,
-                               struct weft_error **error)
+enum weft_status weft_dat_read(const struct dat *dat, uint64_t offset_bytes, void *bytes,
+                               size_t length, struct weft_error **error)
 {
     size_t present = length;
-    TRY(weft_file_read(files, dat->file, offset_bytes, bytes, &present, error));
+    TRY(weft_file_read(dat->files, dat->file, offset_bytes, bytes, &present, error));
     return present == length
                ? WEFT_OK
                : weft_fail_at(error, WEFT_ERROR_TRUNCATED, dat->file->path, offset_bytes + present,
@@ -79,9 +78,8 @@ enum weft_status weft_block_advance(struct block *block, size_t wanted_bytes,
         return WEFT_OK;
     }
     uint8_t header[CHUNK_HEADER_BYTES + sizeof(uint32_t)] = {0};
-    TRY(rest < CHUNK_HEADER_BYTES
-            ? fail_past_end(block, error)
-            : weft_dat_read(dat, block->files, offset, header, CHUNK_HEADER_BYTES, error));
+    TRY(rest < CHUNK_HEADER_BYTES ? fail_past_end(block, error)
+                                  : weft_dat_read(dat, offset, header, CHUNK_HEADER_BYTES, error));
     const uint64_t packed_bytes = weft_dat_load(header, 4, dat->abi.big_endian);
     block->plain_bytes = (size_t)weft_dat_load(header + 4, 4, dat->abi.big_endian);
     if (packed_bytes > rest - CHUNK_HEADER_BYTES) {
@@ -109,7 +107,7 @@ static enum weft_status read_into(const struct block *block, uint64_t offset_byt
         return weft_fail_memory(error);
     }
     bytes->length = length;
-    return weft_dat_read(block->dat, block->files, offset_bytes, bytes->bytes, length, error);
+    return weft_dat_read(block->dat, offset_bytes, bytes->bytes, length, error);
 }
 
 enum weft_status weft_block_load(struct block *block, struct weft_error **error)

@@ -12,7 +12,6 @@ enum {
 struct block {
     struct dat *dat;
     const struct cpu_data *cpu;
-    struct file_cache *files; /* or NULL */
 
     uint64_t offset_bytes;
     uint64_t next_offset_bytes;
@@ -30,9 +29,8 @@ static ALWAYS_INLINE uint64_t weft_dat_load(const uint8_t *bytes, size_t size_by
 }
 
 /* Fails unless there are `length` bytes. */
-enum weft_status weft_dat_read(const struct dat *dat, struct file_cache *files,
-                               uint64_t offset_bytes, void *bytes, size_t length,
-                               struct weft_error **error);
+enum weft_status weft_dat_read(const struct dat *dat, uint64_t offset_bytes, void *bytes,
+                               size_t length, struct weft_error **error);
 
 /* `plain` already has the length that must come out. */
 enum weft_status weft_dat_unpack(const struct dat *dat, const struct buffer *packed,

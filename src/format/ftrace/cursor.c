@@ -65,8 +65,7 @@ static bool take_bytes(struct dat_cursor *cursor, void *bytes, size_t length)
     if (cursor->unpacked) {
         memcpy(bytes, cursor->unpacked + cursor->position, length);
     } else {
-        cursor->status =
-            weft_dat_read(cursor->dat, NULL, cursor->position, bytes, length, cursor->error);
+        cursor->status = weft_dat_read(cursor->dat, cursor->position, bytes, length, cursor->error);
     }
     cursor->position += length;
     return cursor->status == WEFT_OK;

@@ -77,6 +77,7 @@ struct record_entry {
 struct dat {
     struct found_trace *found;
     struct input_file *file;
+    struct file_cache *files;
     bool salvages;
     int version;
     struct tracepoint_abi abi;

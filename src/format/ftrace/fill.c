@@ -225,7 +225,7 @@ enum weft_status weft_dat_fill(struct reader *reader, struct batch *batch)
     }
     if (reader->position_bits == 0) {
         state->block.pages.length = 0;
-        *state = (struct progress_in_packet){.block = {dat, cpu, stream->trace->set->files,
+        *state = (struct progress_in_packet){.block = {dat, cpu,
                                                        .next_offset_bytes = packet->offset_bytes,
                                                        .pages = state->block.pages},
                                              .last_time = state->last_time};

@@ -114,6 +114,7 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
 {
     (void)cache;
     struct dat *dat = found->format_state;
+    dat->files = set->files;
     dat->salvages = set->options.flags & WEFT_TRACES_SALVAGE;
     TRY(weft_dat_read_container(dat, error));
     if (!(found->schema = weft_schema_create()) || !describe_producer(dat) || !make_heads(dat)) {

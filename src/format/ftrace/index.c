@@ -35,7 +35,7 @@ struct scan {
 
 static struct packet *last_packet(const struct cpu_data *cpu)
 {
-    return cpu->packets.count > 0 ? &cpu->packets.items[cpu->packets.count - 1] : NULL;
+    return &cpu->packets.items[cpu->packets.count - 1];
 }
 
 static uint64_t cycles_of(const struct scan *scan, uint64_t time)
@@ -64,7 +64,7 @@ static enum weft_status add_packet(struct scan *scan, uint64_t cycles, size_t le
 static enum weft_status begin_packet(struct scan *scan, size_t start, uint64_t time)
 {
     const uint64_t cycles = cycles_of(scan, time);
-    struct packet *before = last_packet(scan->cpu);
+    struct packet *before = scan->cpu->packets.count > 0 ? last_packet(scan->cpu) : NULL;
     if (before && !before->skipped && cycles > before->end_cycles) {
         before->end_cycles = scan->follows_loss ? before->end_cycles + 1 : cycles;
     }
@@ -287,7 +287,6 @@ static bool total_losses(const struct dat *dat, struct cpu_data *cpu)
 
 struct indexing {
     struct dat *dat;
-    struct file_cache *files;
     bool notes_ids;
 };
 
@@ -308,7 +307,7 @@ static enum weft_status index_cpu(void *context, size_t index, uint32_t worker,
     for (;; skims = false) {
         struct scan scan = {.dat = dat,
                             .cpu = cpu,
-                            .block = {.dat = dat, .cpu = cpu, .files = indexing->files},
+                            .block = {.dat = dat, .cpu = cpu},
                             .skims = skims,
                             .error = error};
         cpu->packets.count = cpu->lead_bytes.count = 0;
@@ -338,14 +337,17 @@ static void widen_to_recording(const struct dat *dat)
     }
     for (size_t i = 0; begin_cycles <= end_cycles && i < dat->cpus.count; i++) {
         const struct cpu_data *cpu = &dat->cpus.items[i];
+        if (cpu->packets.count == 0) {
+            continue;
+        }
         struct packet *last = last_packet(cpu);
-        if (last && cpu->packets.items->number == 0) {
+        if (cpu->packets.items->number == 0) {
             struct packet *first = cpu->packets.items;
             first->begin_cycles = begin_cycles;
             first->end_cycles = MAXIMUM(first->end_cycles, begin_cycles);
         }
         const struct cpu_stats *stats = weft_dat_stats(dat, cpu->instance, cpu->cpu);
-        if (last && !last->skipped && !cpu->damage && !(stats && stats->dropped > 0)) {
+        if (!last->skipped && !cpu->damage && !(stats && stats->dropped > 0)) {
             last->end_cycles = end_cycles;
         }
     }
@@ -354,7 +356,7 @@ static void widen_to_recording(const struct dat *dat)
 enum weft_status weft_dat_index(struct dat *dat, const struct weft_traces *set, bool notes_ids,
                                 struct weft_error **error)
 {
-    struct indexing indexing = {dat, set->files, notes_ids};
+    struct indexing indexing = {dat, notes_ids};
     const uint32_t threads = set->found.count < set->options.threads
                                  ? set->options.threads / (uint32_t)set->found.count
                                  : 1;

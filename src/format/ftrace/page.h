@@ -73,6 +73,15 @@ static inline const char *weft_page_open(const struct block *block, size_t start
     return NULL;
 }
 
+/* For the types that are followed by a `word`. */
+static ALWAYS_INLINE uint64_t weft_entry_length(uint32_t type, uint32_t delta, uint64_t word,
+                                                size_t rest)
+{
+    const uint64_t length = type > TYPE_PADDING ? 8 : 4 + weft_align_up(word, 4);
+    /* Padding that is not a discarded record has no length. */
+    return type == TYPE_PADDING && delta == 0 && (word == 0 || length > rest) ? rest : length;
+}
+
 /* Moves past the next record, and sets the walk's time to its own. False if there is none; the walk
  * is then at its end, or else at an entry that runs past it. */
 static ALWAYS_INLINE bool weft_page_next(struct page_walk *walk, bool big_endian,
@@ -94,11 +103,7 @@ static ALWAYS_INLINE bool weft_page_next(struct page_walk *walk, bool big_endian
             return true;
         }
         const uint64_t word = weft_dat_load(entry + 4, 4, big_endian);
-        uint64_t length = type > TYPE_PADDING ? 8 : 4 + weft_align_up(word, 4);
-        /* Padding that is not a discarded record has no length. */
-        if (type == TYPE_PADDING && delta == 0 && (word == 0 || length > rest)) {
-            length = rest;
-        }
+        const uint64_t length = weft_entry_length(type, delta, word, rest);
         if (length > rest || (type == TYPE_LONG_RECORD && word < 4)) {
             return false;
         }
