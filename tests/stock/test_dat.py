@@ -14,7 +14,8 @@ LAYOUTS = [(6, "none"), (7, "none"), (7, "zstd"), (7, "zlib")]
 
 
 def events(weft, path, *arguments, **options):
-    return list(map(json.loads, weft("print", "--format", "jsonl", path, *arguments, **options).stdout.splitlines()))
+    return list(map(json.loads, weft("print", "--format", "jsonl", path, *arguments,
+                                     **options).stdout.splitlines()))
 
 
 def numbers(weft, path, *arguments, **options):
@@ -30,30 +31,36 @@ def numbered(count, cpus=2, **options):
 
 
 def report(program, path):
-    return subprocess.run([program("trace-cmd"), "report", "-t", "-N", path], capture_output=True, text=True,
+    return subprocess.run([program("trace-cmd"), "report", "-t", "-N", path], capture_output=True,
+                          text=True,
                           check=True).stdout
 
 
 def reported_times(program, path):
-    return [int(whole + part) for whole, part in re.findall(r"\] +(\d+)\.(\d{9}):", report(program, path))]
+    return [int(whole + part)
+            for whole, part in re.findall(r"\] +(\d+)\.(\d{9}):", report(program, path))]
 
 
 @pytest.mark.parametrize("big_endian, long_bytes", [(False, 8), (False, 4), (True, 8), (True, 4)])
 @pytest.mark.parametrize("version, compression", LAYOUTS)
-def test_every_layout_gives_the_same_events(weft, tmp_path, version, compression, big_endian, long_bytes):
+def test_every_layout_gives_the_same_events(weft, tmp_path, version, compression, big_endian,
+                                            long_bytes):
     path = sample(version=version, compression=compression, big_endian=big_endian,
                   long_bytes=long_bytes).write(tmp_path / "any name")
     found = events(weft, tmp_path)
-    assert [(e["time_ns"], e["host"], e["cpu"], e["context"]["instance"], e["event"]) for e in found] == [
+    assert [(e["time_ns"], e["host"], e["cpu"], e["context"]["instance"], e["event"])
+            for e in found] == [
         (1000, "box", 0, "", "sched_switch"), (1100, "box", 1, "", "irq_handler_entry"),
         (1200, "box", 0, "", "kernel_stack"), (2**33, "box", 0, "", "bprint"),
-        (2**33 + 1, "box", 1, "other", "print"), (2**34, "box", 0, "", "sys_exit"), (2**34 + 1, "box", 1, "", "bputs")]
+        (2**33 + 1, "box", 1, "other", "print"), (2**34, "box", 0, "", "sys_exit"),
+                (2**34 + 1, "box", 1, "", "bputs")]
     fields = [event["fields"] for event in found]
     assert (fields[0]["next_comm"], fields[0]["next_pid"]) == ("my task", 7)
     assert fields[1] == {"irq": 9, "name": "disk"}
     assert (fields[2]["caller"], fields[2]["caller_symbols"]) == ([0x1010, 0x2000], "first second")
     assert (fields[3]["ip_symbol"], fields[3]["buf"]) == ("first", "ab has -3 of 10000000000")
-    assert (fields[4]["buf"], fields[5], fields[6]["str"]) == ("x" * 150, {"id": 1, "ret": -2}, "constant")
+    assert (fields[4]["buf"], fields[5], fields[6]["str"]) == ("x" * 150, {"id": 1, "ret": -2},
+                                                               "constant")
     assert weft.rows("info", path)[0]["discarded_events"] == 5
 
 
@@ -72,10 +79,12 @@ def test_standard_input_and_a_host_named_by_its_folder(weft, tmp_path):
 
 @pytest.mark.parametrize("text, arguments, expected", [
     ("%5d|%-5d|%05d|%+d|%.3u", struct.pack("<5i", -1, 2, -3, 4, 5), "   -1|2    |-0003|+4|005"),
-    ("%#x %X %#o %lu 100%%", struct.pack("<3IQ", 255, 255, 8, 2**64 - 1), "0xff FF 010 18446744073709551615 100%"),
+    ("%#x %X %#o %lu 100%%", struct.pack("<3IQ", 255, 255, 8, 2**64 - 1),
+     "0xff FF 010 18446744073709551615 100%"),
     ("%c%hhd %hd %zd", struct.pack("<cbhq", b"a", -1, -2, -3), "a-1 -2 -3"),
     ("[%*s] [%.2s] %d", struct.pack("<i2s6si", 3, b"a", b"bcde", 7), "[  a] [bc] 7"),
-    ("%p %ps %pS %pI4", struct.pack("<3Q8s", 16, 0x1004, 0x1004, b"1.2.3.4"), "0x10 first first+0x4 1.2.3.4"),
+    ("%p %ps %pS %pI4", struct.pack("<3Q8s", 16, 0x1004, 0x1004, b"1.2.3.4"),
+     "0x10 first first+0x4 1.2.3.4"),
     ("%d %d %s", struct.pack("<i", 1), "1 %d %s"),
     ('"a"\t%n %', b"", '"a"\t%n %'),
     (None, b"", "(no format at 0x6000)"),
@@ -92,7 +101,8 @@ def test_stacks_have_as_many_callers_as_were_recorded(weft, tmp_path):
     dat.emit(0, 1, "kernel_stack", size=20, caller=list(range(1, 21)))
     dat.emit(0, 2, "kernel_stack", caller=[1, 2, 2**64 - 1, 4])
     dat.emit(0, 3, "user_stack", tgid=5, caller=[7, 8, 9])
-    assert [event["fields"]["caller"] for event in events(weft, dat.write(tmp_path / "trace.dat"))] == [
+    assert [event["fields"]["caller"]
+            for event in events(weft, dat.write(tmp_path / "trace.dat"))] == [
         list(range(1, 21)), [1, 2], [7, 8, 9]]
 
 
@@ -106,8 +116,10 @@ def time_shift(flags, *samples):
     (trace_dat.OFFSET, "-600", [400, 2400]),
     (trace_dat.TSC_TO_NS, struct.pack("<IIQ", 3, 1, 77), [1500, 4500]),
     (trace_dat.TIME_SHIFT, time_shift(0, (0, 50, 1)), [1050, 3050]),
-    (trace_dat.TIME_SHIFT, time_shift(1, (0, 0, 1, 0), (2000, 200, 1, 0), (4000, 600, 1, 0)), [1100, 3400]),
-    (trace_dat.TIME_SHIFT, time_shift(0, (0, -9, 3, 1), (2000, 5, 3, 1), (4000, 0, 3, 1)), [1491, 4505]),
+    (trace_dat.TIME_SHIFT, time_shift(1, (0, 0, 1, 0), (2000, 200, 1, 0), (4000, 600, 1, 0)),
+     [1100, 3400]),
+    (trace_dat.TIME_SHIFT, time_shift(0, (0, -9, 3, 1), (2000, 5, 3, 1), (4000, 0, 3, 1)),
+     [1491, 4505]),
 ], ids=["date", "offset", "ticks", "guest", "interpolated", "scaled"])
 def test_clock_options_give_trace_cmds_times(weft, program, tmp_path, option, data, expected):
     dat = Dat()
@@ -136,7 +148,8 @@ def busy_with_gaps(*gaps):
         if gap:
             dat.cpu(0).lose(*gap)
         dat.emit(0, 1000 * turn, "sched_switch", next_pid=7, next_comm="work")
-        dat.emit(0, 1000 * turn + 100, "sched_switch", pid=7, prev_pid=7, prev_comm="work", prev_state=1)
+        dat.emit(0, 1000 * turn + 100, "sched_switch", pid=7, prev_pid=7, prev_comm="work",
+                 prev_state=1)
     return dat
 
 
@@ -146,7 +159,8 @@ def busy_with_gaps(*gaps):
     ([(5, True), (7, False)], False, 5, 1),
     ([(5, False), (7, False)], True, 12, 2),
 ])
-def test_lost_pages_are_counted_and_their_time_is_unknown(weft, tmp_path, gaps, has_stats, discarded, lost_packets):
+def test_lost_pages_are_counted_and_their_time_is_unknown(weft, tmp_path, gaps, has_stats,
+                                                          discarded, lost_packets):
     dat = busy_with_gaps(*gaps)
     dat.has_stats = has_stats
     path = dat.write(tmp_path / "trace.dat")
@@ -217,7 +231,8 @@ def test_large_file_is_skimmed_only_if_its_statistics_count_no_loss(weft, tmp_pa
 
 @pytest.mark.parametrize("version, compression", [(6, "none"), (7, "none"), (7, "zlib")])
 @pytest.mark.parametrize("instance", ["", "other"])
-def test_cut_file_is_located_and_salvage_gives_every_whole_record(weft, tmp_path, version, compression, instance):
+def test_cut_file_is_located_and_salvage_gives_every_whole_record(weft, tmp_path, version,
+                                                                  compression, instance):
     dat = numbered(6000, cpus=3, version=version, compression=compression)
     dat.instances = {"": {}, instance: dat.instances[""]}
     path = dat.write(tmp_path / "trace.dat")
@@ -239,7 +254,8 @@ def test_killed_trace_cmd_leaves_events_that_nothing_points_to(weft, tmp_path):
     path = numbered(500).write(tmp_path / "trace.dat")
     data = path.read_bytes()
     end = len(data) - len(data) % 4096
-    path.write_bytes(data[:end].replace(struct.pack("<HIQ", 0, 8, end), struct.pack("<HIQ", 0, 8, 0)))
+    path.write_bytes(data[:end].replace(struct.pack("<HIQ", 0, 8, end),
+                                        struct.pack("<HIQ", 0, 8, 0)))
     assert "as when trace-cmd is killed" in weft("count", path, status=1).stderr
     assert numbers(weft, path, "--salvage", status=3) == list(range(500))
 
@@ -247,20 +263,24 @@ def test_killed_trace_cmd_leaves_events_that_nothing_points_to(weft, tmp_path):
 @pytest.mark.parametrize("place, patch, told, cause, lost", [
     (16 + 2 * 28 + 4, b"\xff\x7f", 16 + 2 * 28, "no format for event 32767", range(2, 3)),
     (16 + 2 * 28 + 4, b"\x07", 16 + 2 * 28, "too short for event 7", range(2, 3)),
-    (16 + 2 * 28, bytes(4) + b"\xff" * 4, 16 + 2 * 28, "runs past the data of its page", range(2, 145)),
+    (16 + 2 * 28, bytes(4) + b"\xff" * 4, 16 + 2 * 28, "runs past the data of its page",
+     range(2, 145)),
     (8, b"\xff\xff", 0, "more data than it can hold", range(145)),
     (0, bytes(4096), 0, "nothing but zeros", range(145)),
 ], ids=["id", "size", "length", "commit", "zeros"])
-def test_corrupt_page_is_located_and_salvage_skips_no_more(weft, tmp_path, place, patch, told, cause, lost):
+def test_corrupt_page_is_located_and_salvage_skips_no_more(weft, tmp_path, place, patch, told,
+                                                           cause, lost):
     dat = numbered(500, cpus=1)
     path = dat.write(tmp_path / "trace.dat")
     data = bytearray(path.read_bytes())
     start = data.index(dat.cpu(0).pages[1])
     data[start + place:start + place + len(patch)] = patch
     path.write_bytes(data)
-    assert re.search(f"trace.dat: byte {start + told}: .*{cause}", weft("count", path, status=1).stderr)
+    assert re.search(f"trace.dat: byte {start + told}: .*{cause}",
+                     weft("count", path, status=1).stderr)
     assert numbers(weft, path, status=1) == list(range(145 + lost[0]))
-    assert numbers(weft, path, "--salvage", status=3) == [number for number in range(500) if number - 145 not in lost]
+    assert numbers(weft, path, "--salvage", status=3) == [number for number in range(500)
+                                                          if number - 145 not in lost]
 
 
 def test_corrupt_chunk_costs_only_its_own_pages(weft, tmp_path):
@@ -270,7 +290,8 @@ def test_corrupt_chunk_costs_only_its_own_pages(weft, tmp_path):
     start = data.index(dat.packed(b"".join(dat.cpu(0).pages[10:20])))
     data[start + 100] ^= 0xff
     path.write_bytes(data)
-    assert f"byte {start}: compressed data cannot be unpacked" in weft("count", path, status=1).stderr
+    assert f"byte {start}: compressed data cannot be unpacked" in weft("count", path,
+                                                                       status=1).stderr
     assert numbers(weft, path, "--salvage", status=3) == [*range(1450), *range(2900, 4000)]
 
 
@@ -294,7 +315,8 @@ def test_probes_match_packets_and_junk_is_not_one(weft, tmp_path, big_endian):
     for number in range(40):
         way, time = number % 2, 10**6 * (number + 1)
         addresses, ports = bytes([10, 0, 0, 1 + way, 10, 0, 0, 2 - way]), (80 + way, 81 - way)
-        packet = struct.pack(">BBHHHBBH8sHHIIBB30x", 0x45, 0, 50 if number < 36 else 9000, number + 1, 0, 64, 6, 0,
+        packet = struct.pack(">BBHHHBBH8sHHIIBB30x", 0x45, 0, 50 if number < 36 else 9000, number
+                             + 1, 0, 64, 6, 0,
                              addresses, *ports, 10 * (number // 2), 0, 0x50, 0x10)
         words = {f"h{index}": packet[8 * index:8 * index + 8] for index in range(8)}
         hosts[way].emit(0, time + 10**9 * way, "packet_out", len=64, **words)
@@ -304,4 +326,5 @@ def test_probes_match_packets_and_junk_is_not_one(weft, tmp_path, big_endian):
     clocks = weft.json("sync", "--reference", "a", tmp_path)
     assert clocks["messages"] == 36
     for point in clocks["hosts"][1]["points"]:
-        assert point["min_ns"] <= point["local_ns"] - 10**9 <= point["max_ns"] < point["min_ns"] + 20_000
+        assert point["min_ns"] <= point["local_ns"] - 10**9 <= point["max_ns"] < point[
+            "min_ns"] + 20_000

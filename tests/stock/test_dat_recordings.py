@@ -8,16 +8,19 @@ from collections import Counter
 import pytest
 
 KNOWN = ["known-dat6", "known-dat7", "known-dat7-6.12", "known-dat7-instance"]
-PUBLIC = ["labsisop/sched_rr_trace.dat", "lisa/example_rtapp.dat", "trappy/trace.dat", "trappy/trace_stats.dat"]
+PUBLIC = ["labsisop/sched_rr_trace.dat", "lisa/example_rtapp.dat", "trappy/trace.dat",
+          "trappy/trace_stats.dat"]
 REPORT_LINE = re.compile(r"^.*-(\d+) +\[(\d+)\] +(\d+)\.(\d{9}): (\w+): *(.*)", re.MULTILINE)
 
 
 def events(weft, path, *arguments):
-    return list(map(json.loads, weft("print", "--format", "jsonl", path, *arguments).stdout.splitlines()))
+    return list(map(json.loads,
+                    weft("print", "--format", "jsonl", path, *arguments).stdout.splitlines()))
 
 
 def report(program, path, *arguments):
-    return subprocess.run([program("trace-cmd"), "report", "-t", *arguments, path], capture_output=True, text=True,
+    return subprocess.run([program("trace-cmd"), "report", "-t", *arguments, path],
+                          capture_output=True, text=True,
                           check=True).stdout
 
 
@@ -26,7 +29,8 @@ def is_shown_as(value, text):
         return value == text or re.fullmatch("(0x)?[0-9a-f]{8,}", text)
     if isinstance(value, list):
         shown = bytes.fromhex(text[len("ARRAY["):-1].replace(",", ""))
-        return b"".join(each.to_bytes(8, "little") for each in value)[:len(shown)] == shown[:8 * len(value)]
+        return b"".join(each.to_bytes(8, "little")
+                        for each in value)[:len(shown)] == shown[:8 * len(value)]
     # The peer extends some signs, and has names for some addresses.
     values = {value, value % 2**64, value % 2**32, value - 2**32, value - 2**64}
     return (text.lstrip("0") or "0") in {f"{each:{base}}" for each in values for base in "dx"} | {
@@ -52,7 +56,8 @@ def compare_with_report(weft, program, path):
 @pytest.fixture(scope="module")
 def public_dat(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("public-dat")
-    subprocess.run(["tar", "--zstd", "-xf", shared / "traces/public-stock/corpus.tar.zst", "-C", folder,
+    subprocess.run(["tar", "--zstd", "-xf", shared / "traces/public-stock/corpus.tar.zst", "-C",
+                    folder,
                     "stock/trace-dat"], check=True)
     return folder / "stock/trace-dat"
 
@@ -79,33 +84,40 @@ def test_public_files_read_as_by_trace_cmd(weft, program, public_dat, name):
     for event, line in zip(events(weft, public_dat / name), lines, strict=True):
         # Of two names for one address, the peer may take the other: a section's, or sys_ for SyS_.
         if event["event"] in texts and not line[5].endswith("_text_start"):
-            assert texts[event["event"]].format(**event["fields"]).split("\n")[0].lower() == line[5].lower()
+            assert texts[event["event"]].format(**event["fields"]).split("\n")[0].lower() == line[
+                5].lower()
 
 
 def test_stacks_and_markers_are_those_of_trace_cmd(weft, unpacked, program):
     path = unpacked("explain-dat") / "trace.dat"
     text = report(program, path)
     stacks = [event["fields"] for event in events(weft, path, "--filter", "kernel_stack")]
-    assert [frame for stack in stacks for frame in zip(stack["caller_symbols"].split(), stack["caller"])] == [
-        (name, int(address, 16)) for name, address in re.findall(r"^=> (\S+) \((\w+)\)", text, re.MULTILINE)]
-    assert [event["fields"]["buf"] for event in events(weft, path, "--filter", "print")] == re.findall(
+    assert [frame for stack in stacks
+            for frame in zip(stack["caller_symbols"].split(), stack["caller"])] == [
+        (name, int(address, 16))
+                for name, address in re.findall(r"^=> (\S+) \((\w+)\)", text, re.MULTILINE)]
+    assert [event["fields"]["buf"]
+            for event in events(weft, path, "--filter", "print")] == re.findall(
         "tracing_mark_write: (.*)", text)
 
 
 def test_version_7_by_trace_cmd_convert_reads_like_its_source(weft, program, public_dat, tmp_path):
     source = public_dat / "trappy/trace.dat"
-    subprocess.run([program("trace-cmd"), "convert", "-i", source, "-o", tmp_path / "new.dat", "--file-version", "7",
+    subprocess.run([program("trace-cmd"), "convert", "-i", source, "-o", tmp_path / "new.dat",
+                    "--file-version", "7",
                     "--compression", "zstd"], capture_output=True, check=True)
     assert [event | {"host": ""} for event in events(weft, tmp_path / "new.dat")] == [
         event | {"host": ""} for event in events(weft, source)]
 
 
 @pytest.mark.parametrize("name", ["known-dat6", "known-dat7", "known-dat7-instance"])
-def test_cut_recording_keeps_its_first_cpu_and_the_start_of_its_second(weft, unpacked, tmp_path, name):
+def test_cut_recording_keeps_its_first_cpu_and_the_start_of_its_second(weft, unpacked, tmp_path,
+                                                                       name):
     whole = unpacked(name) / "trace.dat"
     (tmp_path / "cut.dat").write_bytes(whole.read_bytes()[:-10_000])
     assert "the file ends" in weft("count", tmp_path / "cut.dat", status=1).stderr
-    kept, recorded = (weft("print", "--format", "jsonl", "--salvage", path, status=None).stdout.splitlines()
+    kept, recorded = (weft("print", "--format", "jsonl", "--salvage", path,
+                           status=None).stdout.splitlines()
                       for path in (tmp_path / "cut.dat", whole))
     lost = (Counter(recorded) - Counter(kept))
     assert len(kept) + lost.total() == len(recorded)
@@ -120,7 +132,8 @@ def test_losses_are_placed_and_their_time_is_unknown(weft, unpacked):
     warnings = "\n".join(weft.json("count", folder)["warnings"])
     for gap in truth["gaps"]:
         end = f"{gap['next_ns'] // 10**9}.{gap['next_ns'] % 10**9:09}"
-        assert re.search(f"{gap['events']} events on CPU {gap['cpu']} (between \\S+ and|before) {end}", warnings)
+        assert re.search(
+            f"{gap['events']} events on CPU {gap['cpu']} (between \\S+ and|before) {end}", warnings)
         before = "--begin", f"{gap['next_ns'] - 1_000_000}ns", "--end", f"{gap['next_ns'] - 1}ns"
         row, = (row for row in weft.rows("cpus", *before, folder) if row["cpu"] == gap["cpu"])
         assert row["unknown_ns"] == 1_000_000

@@ -21,10 +21,12 @@ def test_known_calls_bytes_and_processes(weft, unpacked, name):
         assert (threads[tid]["thread"], threads[tid]["pid"]) == (task["comm"], task["pid"])
         for call, count in task["syscalls"].items():
             assert call.startswith("exit") or calls[tid, call]["count"] == count
-        errors = {name: row["errors"] for (caller, name), row in calls.items() if caller == tid and row["errors"]}
+        errors = {name: row["errors"]
+                  for (caller, name), row in calls.items() if caller == tid and row["errors"]}
         assert errors == task["failed_syscalls"]
         row = moved.get(tid, {"read_bytes": 0, "written_bytes": 0})
-        assert (row["read_bytes"], row["written_bytes"]) == (task["bytes_read"], task["bytes_written"])
+        assert (row["read_bytes"], row["written_bytes"]) == (task["bytes_read"],
+                                                             task["bytes_written"])
         if name in KNOWN:
             assert threads[tid]["blocked_ns"] >= task["requested_sleep_ns"] * 0.99
         else:

@@ -35,11 +35,13 @@ def test_each_stall_is_traced_to_its_call_on_the_server(weft, pair):
                      client["hostname"], *inputs)
     for stall in truth["stalls"]:
         steps = [row for row in rows
-                 if stall["begin_true_ns"] <= row["begin_ns"] and row["end_ns"] <= stall["end_true_ns"]]
+                 if stall["begin_true_ns"] <= row["begin_ns"]
+                 and row["end_ns"] <= stall["end_true_ns"]]
         remote = [row for row in steps if row["host"] == server["hostname"]]
         state = "timer" if stall["kind"] == "sleep" else "disk"
         assert any(row["state"] == state for row in remote)
-        assert any((row["tid"], row["syscall"]) == (server["tid"], stall["syscall"]) for row in remote)
+        assert any((row["tid"], row["syscall"]) == (server["tid"], stall["syscall"])
+                   for row in remote)
         assert sum(row["duration_ns"] for row in remote) >= stall["syscall_ns"] * 0.999
         assert all("had no request" in row["detail"] for row in steps if row["state"] == "unknown")
         assert server["hostname"] in {row["sender"] for row in steps}
@@ -48,4 +50,5 @@ def test_each_stall_is_traced_to_its_call_on_the_server(weft, pair):
 def test_the_wait_that_stands_out_is_the_clients(weft, pair):
     inputs, truth = pair
     why = weft.json("report", *inputs)["why"]
-    assert (why["host"], why["tid"]) == (truth["hosts"]["client"]["hostname"], truth["hosts"]["client"]["tid"])
+    assert (why["host"], why["tid"]) == (truth["hosts"]["client"]["hostname"],
+                                         truth["hosts"]["client"]["tid"])

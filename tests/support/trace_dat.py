@@ -5,8 +5,10 @@ import struct
 import subprocess
 import zlib
 
-DATE, CPU_STATS, BUFFER, CLOCK, UNAME, OFFSET, CPU_COUNT, TIME_SHIFT, TSC_TO_NS = 1, 2, 3, 4, 5, 7, 8, 12, 14
-COMMON = "unsigned short common_type; unsigned char common_flags; unsigned char common_preempt_count; int common_pid"
+DATE, CPU_STATS, BUFFER, CLOCK, UNAME = 1, 2, 3, 4, 5
+OFFSET, CPU_COUNT, TIME_SHIFT, TSC_TO_NS = 7, 8, 12, 14
+COMMON = ("unsigned short common_type; unsigned char common_flags; "
+          "unsigned char common_preempt_count; int common_pid")
 WORDS = "; ".join(f"u64 h{index}" for index in range(8))
 EVENTS = {
     "ftrace/function": "unsigned long ip; unsigned long parent_ip",
@@ -62,18 +64,21 @@ class Cpu:
     def end_page(self):
         if self.data:
             page = self.dat.pack("QL", self.start, len(self.data) | self.flags) + self.data
-            self.pages.append((page + self.dat.pack("L", self.lost)).ljust(self.dat.page_bytes, b"\0"))
+            self.pages.append((page + self.dat.pack("L", self.lost)).ljust(self.dat.page_bytes,
+                                                                           b"\0"))
             self.data, self.flags, self.lost = b"", 0, 0
 
 
 class Dat:
-    def __init__(self, version=7, compression="none", big_endian=False, long_bytes=8, page_bytes=4096,
+    def __init__(self, version=7, compression="none", big_endian=False, long_bytes=8,
+                 page_bytes=4096,
                  hostname="box", events=EVENTS):
         self.version, self.compression, self.big_endian = version, compression, big_endian
         self.long_bytes, self.page_bytes = long_bytes, page_bytes
         self.events = dict(events)
         self.instances = {"": {}}
-        self.symbols, self.strings, self.tasks, self.clock, self.has_stats = {}, {}, {}, "mono", True
+        self.symbols, self.strings, self.tasks = {}, {}, {}
+        self.clock, self.has_stats = "mono", True
         self.options = []
         if hostname:
             self.option(UNAME, f"Linux {hostname} 6.1.0 {'x86_64' if long_bytes == 8 else 'i686'}")
@@ -81,7 +86,8 @@ class Dat:
     def pack(self, layout, *values):
         """`l` and `L` are the kernel's long."""
         long = "q" if self.long_bytes == 8 else "i"
-        return struct.pack("<>"[self.big_endian] + layout.replace("l", long).replace("L", long.upper()), *values)
+        return struct.pack("<>"[self.big_endian]
+                           + layout.replace("l", long).replace("L", long.upper()), *values)
 
     def option(self, number, data):
         self.options.append((number, data.encode() + b"\0" if isinstance(data, str) else data))
@@ -93,7 +99,8 @@ class Dat:
         offset = 0
         for declaration in f"{COMMON}; {self.events[event]}".split("; "):
             kind, name, length = re.fullmatch(r"(.*) (\w+)(?:\[(\d*)\])?", declaration).groups()
-            code = {"unsigned short": "H", "unsigned char": "B", "char": "B", "int": "i", "long": "l", "u64": "Q",
+            code = {"unsigned short": "H", "unsigned char": "B", "char": "B", "int": "i",
+                    "long": "l", "u64": "Q",
                     "unsigned long": "L", "const char *": "L"}.get(kind, "I")
             element = len(self.pack(code, 0))
             offset += -offset % element
@@ -113,7 +120,8 @@ class Dat:
                 record += value
                 value = len(value) << 16 | len(record) - len(value)
             if not isinstance(value, bytes):
-                value = b"".join(self.pack(code, each) for each in (value if isinstance(value, list) else [value]))
+                value = b"".join(self.pack(code, each)
+                                 for each in (value if isinstance(value, list) else [value]))
             record[offset:offset + len(value)] = value
         return bytes(record)
 
@@ -127,11 +135,12 @@ class Dat:
         texts = []
         for number, event in enumerate(self.events, 1):
             if event.startswith(system + "/"):
-                lines = [f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{int(code in 'il')};\n"
+                lines = [f"\tfield:{declaration};\toffset:{offset};\tsize:{size};"
+                         f"\tsigned:{int(code in 'il')};\n"
                          for declaration, _, code, offset, size in self.fields(event)]
-                shown = '"%ps: %s", (void *)REC->ip, REC->fmt' if event == "ftrace/bprint" else '"-"'
-                texts.append(f"name: {event.split('/')[1]}\nID: {number}\nformat:\n{''.join(lines[:4])}\n"
-                             f"{''.join(lines[4:])}\nprint fmt: {shown}\n")
+                shown = '"%ps: %s", (void *)REC->ip, REC->fmt' if "bprint" in event else '"-"'
+                texts.append(f"name: {event.split('/')[1]}\nID: {number}\nformat:\n"
+                             f"{''.join(lines[:4])}\n{''.join(lines[4:])}\nprint fmt: {shown}\n")
         return self.pack("I", len(texts)) + b"".join(self.sized("Q", text) for text in texts)
 
     def parts(self):
@@ -139,14 +148,18 @@ class Dat:
         page = ("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
                 f"\tfield: local_t commit;\toffset:8;\tsize:{self.long_bytes};\tsigned:1;\n"
                 "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
-                f"\tfield: char data;\toffset:{start};\tsize:{self.page_bytes - start};\tsigned:1;\n")
+                f"\tfield: char data;\toffset:{start};"
+                f"\tsize:{self.page_bytes - start};\tsigned:1;\n")
         systems = sorted({event.split("/")[0] for event in self.events} - {"ftrace"})
         escapes = str.maketrans({"\n": "\\n", "\t": "\\t", '"': '\\"'})
         return [
-            b"header_page\0" + self.sized("Q", page) + b"header_event\0" + self.sized("Q", "# entry header\n"),
+            b"header_page\0" + self.sized("Q", page) + b"header_event\0"
+            + self.sized("Q", "# entry header\n"),
             self.formats("ftrace"),
-            self.pack("I", len(systems)) + b"".join(name.encode() + b"\0" + self.formats(name) for name in systems),
-            self.sized("I", "".join(f"{address:x} T {name}\n" for address, name in self.symbols.items())),
+            self.pack("I", len(systems))
+            + b"".join(name.encode() + b"\0" + self.formats(name) for name in systems),
+            self.sized("I", "".join(f"{address:x} T {name}\n"
+                                    for address, name in self.symbols.items())),
             self.sized("I", "".join(f'{address:#x} : "{text.translate(escapes)}"\n'
                                     for address, text in self.strings.items())),
             self.sized("Q", "".join(f"{tid} {name}\n" for tid, name in self.tasks.items())),
@@ -162,8 +175,9 @@ class Dat:
             options += [(CPU_STATS, f"\nBuffer: {name}\n\n\0".encode())] * bool(name)
             for number in range(self.cpu_count):
                 cpu = self.cpu(number, name)
-                options.append((CPU_STATS, f"CPU: {number}\nentries: 0\noverrun: {cpu.overrun}\ncommit overrun: 0\n"
-                                           f"dropped events: {cpu.dropped}\nread events: {cpu.events}\n\0".encode()))
+                text = (f"CPU: {number}\nentries: 0\noverrun: {cpu.overrun}\ncommit overrun: 0\n"
+                        f"dropped events: {cpu.dropped}\nread events: {cpu.events}\n\0")
+                options.append((CPU_STATS, text.encode()))
         return options
 
     def listed(self, options):
@@ -218,7 +232,8 @@ class Dat:
         """Returns the option that describes it."""
         place, table = len(file), b""
         file += bytes(16)
-        cpus = [(number, cpu.pages) for number, cpu in sorted(self.instances[name].items()) if cpu.pages]
+        cpus = [(number, cpu.pages)
+                for number, cpu in sorted(self.instances[name].items()) if cpu.pages]
         for number, pages in cpus:
             self.align(file)
             offset, count = len(file), b""
@@ -228,13 +243,15 @@ class Dat:
                 count = self.pack("I", len(pages))
             file += count + b"".join(pages)
             table += self.pack("IQQ", number, offset, sum(map(len, pages)))
-        file[place:place + 16] = self.pack("HHIQ", BUFFER, self.compression != "none", 0, len(file) - place - 16)
+        file[place:place + 16] = self.pack("HHIQ", BUFFER, self.compression != "none", 0,
+                                           len(file) - place - 16)
         return BUFFER, (self.pack("Q", place) + f"{name}\0{self.clock}\0".encode()
                         + self.pack("II", self.page_bytes, len(cpus)) + table)
 
     def version_7(self):
         file = bytearray(self.start() + f"{self.compression}\0\0".encode() + bytes(8))
-        link, options = len(file) - 8, [*self.common_options(), (CPU_COUNT, self.pack("I", self.cpu_count))]
+        link, options = len(file) - 8, [*self.common_options(),
+                                        (CPU_COUNT, self.pack("I", self.cpu_count))]
         for number, part in enumerate(self.parts(), 16):
             options.append((number, self.pack("Q", len(file))))
             file += self.section(number, part, may_pack=True)
@@ -263,7 +280,8 @@ def sample(**options):
     dat.emit(0, 1000, "sched_switch", prev_comm="swapper/0", next_comm="my task", next_pid=7)
     dat.emit(1, 1100, "irq_handler_entry", irq=9, name="disk")
     dat.emit(0, 1200, "kernel_stack", pid=7, size=2, caller=[0x1010, 0x2000, 0x2020])
-    dat.emit(0, 2**33, "bprint", pid=7, ip=0x1004, fmt=0x5000, buf=b"ab\0\0" + dat.pack("iQ", -3, 2**40))
+    dat.emit(0, 2**33, "bprint", pid=7, ip=0x1004, fmt=0x5000, buf=b"ab\0\0"
+             + dat.pack("iQ", -3, 2**40))
     dat.emit(1, 2**33 + 1, "print", instance="other", buf="x" * 150 + "\n")
     dat.cpu(0).add(2**33 + 2, dat.record("sys_enter"), discarded=True)
     dat.cpu(0).add(2**34, dat.record("sys_exit", pid=7, id=1, ret=-2), absolute=True)

@@ -64,9 +64,11 @@ static enum weft_status add_packet(struct scan *scan, uint64_t cycles, size_t le
 static enum weft_status begin_packet(struct scan *scan, size_t start, uint64_t time)
 {
     const uint64_t cycles = cycles_of(scan, time);
-    struct packet *before = scan->cpu->packets.count > 0 ? last_packet(scan->cpu) : NULL;
-    if (before && !before->skipped && cycles > before->end_cycles) {
-        before->end_cycles = scan->follows_loss ? before->end_cycles + 1 : cycles;
+    if (scan->cpu->packets.count > 0) {
+        struct packet *before = last_packet(scan->cpu);
+        if (!before->skipped && cycles > before->end_cycles) {
+            before->end_cycles = scan->follows_loss ? before->end_cycles + 1 : cycles;
+        }
     }
     if (scan->follows_loss) {
         TRY(add_packet(scan, cycles, start));
