@@ -119,10 +119,10 @@ enum weft_status weft_perf_add_attribute(struct perf_recording *recording, struc
         return weft_fail_at(error, WEFT_ERROR_DAMAGED, path, offset_bytes,
                             "the samples of this event cannot be told from those of the first");
     }
-    /* The records so far were shared out by what was known then. */
-    if (recording->cpus.count > 0 && recording->has_cpus && !parsed.cpu_at) {
+    /* It would change how the records so far are read. */
+    if (recording->cpus.count > 0) {
         return weft_fail_at(error, WEFT_ERROR_DAMAGED, path, offset_bytes,
-                            "an event without CPUs is declared after records with them");
+                            "an event is declared after the first records");
     }
     parsed.class_id = PERF_FIRST_ATTRIBUTE + (uint32_t)recording->attributes.count;
     link_tracepoint(recording, &parsed);
@@ -130,8 +130,7 @@ enum weft_status weft_perf_add_attribute(struct perf_recording *recording, struc
     if (!kept || !VECTOR_PUSH(&recording->attributes, kept)) {
         return weft_fail_memory(error);
     }
-    recording->has_cpus =
-        (first ? recording->has_cpus : recording->cpus.count == 0) && parsed.cpu_at;
+    recording->has_cpus = (!first || recording->has_cpus) && parsed.cpu_at;
     recording->id_at = first ? first->id_at : 0;
     recording->id_back = first ? first->id_back : 0;
     return WEFT_OK;
@@ -144,6 +143,10 @@ enum weft_status weft_perf_add_id(struct perf_recording *recording,
     if (recording->attribute_by_id.count == LIMIT_PERF_IDS) {
         return weft_fail_in(error, WEFT_ERROR_LIMIT, recording->found->path,
                             "more than the limit of %d events times CPUs", LIMIT_PERF_IDS);
+    }
+    /* simpleperf adds those of a CPU that comes online. They must not change earlier records. */
+    if (recording->cpus.count > 0 && (id == 0 || weft_map_get(&recording->attribute_by_id, id))) {
+        return WEFT_OK;
     }
     recording->first_id = recording->near_ids.count > 0 ? recording->first_id : id;
     const uint64_t place = id - recording->first_id;
