@@ -77,8 +77,9 @@ def write_lines(path: Path, count: int) -> None:
     """Four CPUs, which take turns."""
     with open(path, "w", encoding="ascii") as output:
         output.writelines(
-            f"            work-5       [{index % 4:03}] d..2. {index / 1e6 + 1:12.6f}: sched_switch: prev_comm=work "
-            "prev_pid=5 prev_prio=120 prev_state=R ==> next_comm=work next_pid=5 next_prio=120\n"
+            f"            work-5       [{index % 4:03}] d..2. {index / 1e6 + 1:12.6f}: "
+            "sched_switch: prev_comm=work prev_pid=5 prev_prio=120 prev_state=R ==> "
+            "next_comm=work next_pid=5 next_prio=120\n"
             for index in range(count))
 
 
@@ -89,7 +90,8 @@ def measure_text(bench: Bench) -> None:
             subprocess.run(["trace-cmd", "report", "-i", shared.unpack("bench-dat") / "trace.dat"],
                            stdout=output, check=True)
         ours = bench.weft("count", "-j", 1, path)
-        bench.within(ours, bench.peer("wc -l", "wc", "-l", path), at_most=15, name="count, ftrace text")
+        bench.within(ours, bench.peer("wc -l", "wc", "-l", path), at_most=15,
+                     name="count, ftrace text")
         note_memory(bench, "top, ftrace text", path)
         for count in GENERATED_SWITCHES, 10 * GENERATED_SWITCHES:
             write_lines(path, count)

@@ -83,7 +83,8 @@ def job_arguments(weft, build, tmp_path):
         folder.mkdir(exist_ok=True)
         (folder / "atrace.z").write_bytes(zlib.compress(
             f"# tracer: nop\n{head}1: tracing_mark_write: B|7|a\n{head}2: tracing_mark_write: E\n"
-            f"CPU:0 [LOST 2 EVENTS]\n{head}4: own: a=1\ngarbage\n{head}3: sys_exit: NR 1 = 2\n".encode()))
+            f"CPU:0 [LOST 2 EVENTS]\n{head}4: own: a=1\ngarbage\n"
+            f"{head}3: sys_exit: NR 1 = 2\n".encode()))
         return folder / "atrace.z"
 
     def made_by(name, *arguments):

@@ -1,4 +1,4 @@
-"""Real texts of ftrace, against their own lines and against the trace.dat that they were printed from."""
+"""Real texts of ftrace, against their own lines and the trace.dat that they came from."""
 
 import csv
 import json
@@ -8,9 +8,11 @@ from collections import Counter
 
 import pytest
 
-SETS = ["known-text", "known-text-tgid", "known-text-6.12", "known-report", "explain-text", "lost-text",
+SETS = ["known-text", "known-text-tgid", "known-text-6.12", "known-report", "explain-text",
+        "lost-text",
         "lost-text-pipe"]
-EVENT_LINE = re.compile(r"-(\d+) +(?:\([-\d ]+\) )?\[(\d+)\] +(?:\S{4,5} +)?(\d+)\.(\d+): (.*?)(?:\\n\\|\\n\";)?$", re.M)
+EVENT_LINE = re.compile(r"-(\d+) +(?:\([-\d ]+\) )?\[(\d+)\] +(?:\S{4,5} +)?(\d+)\.(\d+): "
+                        r"(.*?)(?:\\n\\|\\n\";)?$", re.M)
 # trace-cmd prints names for these numbers, or leaves bytes out.
 SYMBOLIC = {"function", "mode", "clockid", "flags", "dependency", "cmd", "caller", "ip"}
 
@@ -21,7 +23,8 @@ def events(weft, path):
 
 def report(program, source, target, *arguments):
     with open(target, "wb") as output:
-        subprocess.run([program("trace-cmd"), "report", "-t", *arguments, source], stdout=output, check=True)
+        subprocess.run([program("trace-cmd"), "report", "-t", *arguments, source], stdout=output,
+                       check=True)
     return target
 
 
@@ -31,32 +34,38 @@ def test_events_are_the_lines_by_name_cpu_and_span(weft, unpacked, name):
     found = events(weft, unpacked(name))
     assert (found[0]["time_ns"], found[-1]["time_ns"]) == (entry["first_ns"], entry["last_ns"])
     assert Counter(str(event["cpu"]) for event in found) == entry["by_cpu"]
-    assert Counter(event["event"] for event in found) == weft.json("count", unpacked(name))["names"] == entry["by_name"]
+    assert Counter(event["event"] for event in found) == entry["by_name"]
+    assert weft.json("count", unpacked(name))["names"] == entry["by_name"]
 
 
 def test_public_files_give_each_line_with_its_values(weft, shared, tmp_path):
     folder = shared / "traces/public-stock"
-    subprocess.run(["tar", "--zstd", "-xf", folder / "corpus.tar.zst", "-C", tmp_path, "stock/ftrace-text"], check=True)
+    subprocess.run(["tar", "--zstd", "-xf", folder / "corpus.tar.zst", "-C", tmp_path,
+                    "stock/ftrace-text"], check=True)
     with open(folder / "files.tsv") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if "ftrace-text" in row["path"]]
+        rows = [row
+                for row in csv.DictReader(table, delimiter="\t") if "ftrace-text" in row["path"]]
     assert len(rows) == 12
     for row in rows:
+        text = (tmp_path / row["path"]).read_text()
         lines = sorted(((int(seconds + fraction.ljust(9, "0")), int(cpu), int(tid), body)
-                        for tid, cpu, seconds, fraction, body in EVENT_LINE.findall((tmp_path / row["path"]).read_text())),
+                        for tid, cpu, seconds, fraction, body in EVENT_LINE.findall(text)),
                        key=lambda line: line[:2])
         found = events(weft, tmp_path / row["path"])
         assert len(found) == int(row["events"])
-        assert [(e["time_ns"], e["cpu"], e["context"]["common_pid"]) for e in found] == [line[:3] for line in lines]
+        assert [(e["time_ns"], e["cpu"], e["context"]["common_pid"]) for e in found] == [
+            line[:3] for line in lines]
         for event, line in zip(found, lines):
             if "buf" in event.get("fields", {}) and not event["event"].startswith("sys_"):
                 assert line[3].endswith(event["fields"]["buf"])
             elif event["event"] != "sched_process_fork":
                 for key, value in re.findall(r"(\w+)=(-?\d+|0x\w+)(?=[ ,]|$)", line[3]):
-                    assert event["fields"][key] in (value, int(value, 16 if "x" in value else 10)), line
+                    number = int(value, 16 if "x" in value else 10)
+                    assert event["fields"][key] in (value, number), line
 
 
 @pytest.mark.parametrize("options", [[], ["-N"], ["-R"], ["-l"]])
-def test_a_report_has_the_events_and_answers_of_its_recording(weft, unpacked, program, tmp_path, options):
+def test_a_report_reads_like_its_recording(weft, unpacked, program, tmp_path, options):
     source = unpacked("known-dat7-6.12") / "trace.dat"
     text = report(program, source, tmp_path / "trace.txt", *options)
     for printed, recorded in zip(events(weft, text), events(weft, source), strict=True):
@@ -64,9 +73,10 @@ def test_a_report_has_the_events_and_answers_of_its_recording(weft, unpacked, pr
         recorded["context"]["common_flags"] &= 0x5f  # trace-cmd has no letters for the others
         assert all(recorded["context"][key] == value for key, value in printed["context"].items()
                    if key != "common_comm")
+        if recorded["fields"].get("prev_state") == 256 and options in ([], ["-l"]):
+            recorded["fields"]["prev_state"] = 0
         for key in printed["fields"].keys() & recorded["fields"].keys() - SYMBOLIC:
-            is_flattened = key == "prev_state" and recorded["fields"][key] == 256 and options in ([], ["-l"])
-            assert printed["fields"][key] == (0 if is_flattened else recorded["fields"][key]), (printed, recorded)
+            assert printed["fields"][key] == recorded["fields"][key], (printed, recorded)
     for job in "top", "cpus", "syscalls", "sched", "irq", "io":
         assert [row | {"host": 0} for row in weft.rows(job, text)] == [
             row | {"host": 0} for row in weft.rows(job, source)], job
@@ -77,7 +87,8 @@ def test_markers_give_the_requests_as_spans(weft, unpacked, program, tmp_path):
         truth = json.loads((unpacked(name) / "truth.json").read_text())
         row, = (row for row in weft.rows("spans", unpacked(name)) if row["span"] == "request")
         assert (row["count"], row["total_ns"]) == (
-            truth["request_count"], sum(each["end_ns"] - each["begin_ns"] for each in truth["requests"]))
+            truth["request_count"],
+            sum(each["end_ns"] - each["begin_ns"] for each in truth["requests"]))
     text = report(program, unpacked("explain-dat") / "trace.dat", tmp_path / "trace.txt")
     assert weft.rows("spans", text) == weft.rows("spans", unpacked("explain-dat"))
 
@@ -89,9 +100,11 @@ def test_losses_are_placed_and_their_time_is_unknown(weft, unpacked):
     warnings = "\n".join(weft.json("count", unpacked(name))["warnings"])
     for gap in truth["gaps"]:
         end = f"{gap['next_ns'] // 10**9}.{gap['next_ns'] % 10**9:09}"
-        assert re.search(f"{gap['events']} events on CPU {gap['cpu']} between \\S+ and {end}", warnings)
+        assert re.search(f"{gap['events']} events on CPU {gap['cpu']} between \\S+ and {end}",
+                         warnings)
         before = "--begin", f"{gap['next_ns'] - 1_000_000}ns", "--end", f"{gap['next_ns'] - 1}ns"
-        row, = (row for row in weft.rows("cpus", *before, unpacked(name)) if row["cpu"] == gap["cpu"])
+        row, = (row
+                for row in weft.rows("cpus", *before, unpacked(name)) if row["cpu"] == gap["cpu"])
         assert row["unknown_ns"] == 1_000_000
     # CPU 1's buffer starts 27 ms after that of CPU 0.
     rows = weft.rows("cpus", "--end", "+27ms", unpacked("lost-text"))

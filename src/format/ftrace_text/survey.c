@@ -14,7 +14,7 @@ enum {
     MOST_READ_BYTES = PIECE_BYTES + 2 * REACH_BYTES + 8,
     RUN_LINES = 4096,
     LISTS_MEMORY_BYTES = 4 << 20,
-    /* Of a piece, for the machine's sake. */
+    /* In each piece, for clues to the machine. */
     FIRST_EXAMINED_CALLS = 1 << 16,
     EXAMINED_CALLS = 64,
 };
@@ -125,11 +125,12 @@ static enum weft_status note_damage(struct surveyor *surveyor, struct text_damag
 {
     struct findings *findings = &surveyor->findings;
     const size_t count = findings->damage.count - surveyor->first_damage;
-    struct text_damage *last =
-        count > 0 ? &findings->damage.items[findings->damage.count - 1] : NULL;
-    if (last && last->offset_bytes + last->size_bytes == damage.offset_bytes) {
-        last->size_bytes += damage.size_bytes;
-        return WEFT_OK;
+    if (count > 0) {
+        struct text_damage *last = &findings->damage.items[findings->damage.count - 1];
+        if (last->offset_bytes + last->size_bytes == damage.offset_bytes) {
+            last->size_bytes += damage.size_bytes;
+            return WEFT_OK;
+        }
     }
     if (!VECTOR_PUSH(&findings->damage, damage)) {
         return weft_fail_memory(surveyor->error);
@@ -386,7 +387,7 @@ static enum weft_status skip_to_piece(struct surveyor *surveyor, const char **ne
         const char *newline = NULL;
         bool is_event = false;
         TRY(read_line(surveyor, *next, &line, &newline, &is_event));
-        if (is_event) {
+        if (is_event && newline < surveyor->end) {
             break;
         }
         *next = newline + 1;
@@ -404,7 +405,7 @@ static enum weft_status scan_lines(struct surveyor *surveyor, const char *next)
     for (; newline < surveyor->end && next < border + REACH_BYTES; next = newline + 1) {
         bool is_event = false;
         TRY(read_line(surveyor, next, line, &newline, &is_event));
-        if (UNLIKELY(is_event && next >= border)) {
+        if (UNLIKELY(is_event && next >= border && newline < surveyor->end)) {
             break;
         }
         line->number = ++surveyor->line_count;
