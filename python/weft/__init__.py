@@ -1,4 +1,4 @@
-"""Reads CTF traces through libweft: as events, or much faster as NumPy columns.
+"""Reads traces through libweft: as events, or much faster as NumPy columns.
 
     with weft.Traces("my-session") as traces:
         columns = traces.columns("time_ns", "next_tid", filter='event == "sched_switch"')
