@@ -278,5 +278,6 @@ def test_the_queries_of_the_manual_agree_with_the_command(weft, sql, export, unp
 def test_a_filter_on_modes_selects_what_it_counts(weft, export, sql, tmp_path, mode):
     trace = Simulation(tmp_path / "trace", 1, is_lossy=True).path
     options = "--filter", f'state.mode == "{mode}"', trace
-    assert sql(export(*options), f"SELECT state_mode, count(*) AS n FROM {EVENTS} GROUP BY ALL") == [
+    query = f"SELECT state_mode, count(*) AS n FROM {EVENTS} GROUP BY ALL"
+    assert sql(export(*options), query) == [
         {"state_mode": mode, "n": weft.json("count", *options)["events"]}]

@@ -206,7 +206,8 @@ def test_only_an_interrupt_that_no_handler_took_is_unhandled(exported, tmp_path)
     for result in range(3):
         made.emit(0, 100 + 100 * result, "irq_handler_entry", irq=11, name="eth0")
         made.emit(0, 150 + 100 * result, "irq_handler_exit", irq=11, ret=result)
-    assert [each["ret"] for each in exported(made.finish()).of_kind("irq_handler_exit")] == [0, 1, 1]
+    exits = exported(made.finish()).of_kind("irq_handler_exit")
+    assert [each["ret"] for each in exits] == [0, 1, 1]
 
 
 def test_packets_flow_between_hosts_on_one_clock(exported, tmp_path):

@@ -1,6 +1,7 @@
 /* Reads any mapping file, and follows a small trace by it. */
 #include <stdlib.h>
 
+#include "history/history.h"
 #include "kernel/state.h"
 #include "support/fuzz.h"
 #include "trace/set.h"
@@ -28,12 +29,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     }
     struct weft_state *state = NULL;
+    struct history history = {0};
+    const struct replay whole = {{INT64_MIN, INT64_MAX}, .tells_all = true};
     /* Hidden, so that it is not taken for a stream. */
     if (weft_traces_map_events(traces, fuzz_write(".mapping", data, size), NULL) == WEFT_OK &&
         (weft_state_create(traces, traces->hosts.items[0], TOPIC_CAUSES, &state, NULL) != WEFT_OK ||
-         weft_state_replay(state, NULL) != WEFT_OK)) {
+         weft_host_history_open(&history, state, NULL) != WEFT_OK ||
+         weft_host_history_replay(&history, &whole, NULL) != WEFT_OK)) {
         abort();
     }
+    weft_host_history_close(&history);
     weft_state_destroy(state);
     weft_traces_close(traces);
     return 0;

@@ -26,7 +26,8 @@ static void follow(struct mirror *mirror)
     enum weft_status status = weft_mirror_attach(mirror, NULL);
     while (status == WEFT_OK && !weft_mirror_has_ended(mirror)) {
         status = weft_mirror_update(mirror, NULL);
-        if (weft_mirror_trim(mirror, weft_mirror_settled_ns(mirror), NULL) != WEFT_OK) {
+        const int64_t settled_ns = weft_mirror_settled_ns(mirror);
+        if (weft_mirror_trim(mirror, settled_ns, settled_ns, NULL) != WEFT_OK) {
             abort();
         }
     }

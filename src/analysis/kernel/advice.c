@@ -77,8 +77,7 @@ static unsigned needs_met(const struct recording *recording)
     const bool shows_waits =
         recording->has_wakes && recording->has_wait_reasons && !recording->is_partial;
     return (recording->has_switches ? WEFT_NEED_SWITCHES | WEFT_NEED_THREADS : 0) |
-           (shows_waits ? WEFT_NEED_WAITS : 0) |
-           (shows_modes ? WEFT_NEED_MODES : 0) |
+           (shows_waits ? WEFT_NEED_WAITS : 0) | (shows_modes ? WEFT_NEED_MODES : 0) |
            (recording->has_syscalls ? WEFT_NEED_SYSCALLS : 0) |
            (recording->has_samples ? WEFT_NEED_SAMPLES : 0) |
            (recording->has_irqs ? WEFT_NEED_IRQS : 0) |
