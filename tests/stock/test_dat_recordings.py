@@ -19,9 +19,14 @@ def events(weft, path, *arguments):
 
 
 def report(program, path, *arguments):
-    return subprocess.run([program("trace-cmd"), "report", "-t", *arguments, path],
-                          capture_output=True, text=True,
-                          check=True).stdout
+    # Where a file's clock option is empty, trace-cmd 3.1.6 parses stray heap bytes. If they
+    # happen to look like a clock's name, it takes that for a counter and prints no seconds.
+    for _ in range(5):
+        text = subprocess.run([program("trace-cmd"), "report", "-t", *arguments, path],
+                              capture_output=True, text=True, check=True).stdout
+        if REPORT_LINE.search(text):
+            break
+    return text
 
 
 def is_shown_as(value, text):
