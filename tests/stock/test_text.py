@@ -325,3 +325,11 @@ def test_pieces_and_threads_change_nothing(weft, write):
         number = text.count("\n") + 1
         message = weft("count", "-j", threads, write(text + "\1\n"), status=1).stderr
         assert f"line {number}: " in message
+
+
+@pytest.mark.parametrize("header, advice", [
+    (HEADER, "`echo sched:sched_switch >> /sys/kernel/tracing/set_event`"),
+    ("cpus=1\n", "`trace-cmd record -e sched:sched_switch`"),
+])
+def test_advice_is_in_the_words_of_the_recorder(weft, write, header, advice):
+    assert advice in weft("top", write(header + marker(1_000_000, "hello"))).stderr
