@@ -164,6 +164,15 @@ def test_samples_alone_give_time_by_period(weft, tmp_path, parts, name, kind, fl
     assert "sampled" in answer["warnings"][0]
 
 
+@pytest.mark.parametrize("parts", [USUAL, USUAL & ~CPU])
+def test_samples_that_come_early_stand_for_less(weft, tmp_path, parts):
+    data = PerfData().declare("cycles", parts, kind=0, period=1000, flags=(FREQUENCY,))
+    for time, period in (0, 1), (1000, 1), (2000, 98), (12_000, 300), (MS, 600):
+        data.sample("cycles", 5 * MS + time, 0, 5, pid=5, period=period)
+    [row] = weft.rows("top", data.write(tmp_path / "perf.data"))
+    assert row["cpu_ns"] == 1000 + 10_000 + MS
+
+
 def test_switch_records_say_who_ran(weft, tmp_path):
     data = PerfData().declare("dummy", config=9)
     for time, previous, following in (1, 0, 5), (4, 5, 6), (6, 6, 0):

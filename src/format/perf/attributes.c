@@ -241,6 +241,21 @@ static bool is_clock(const struct perf_attribute *attribute)
     return attribute->type == ATTRIBUTE_SOFTWARE && attribute->config <= 1;
 }
 
+/* The kernel starts a frequency at a period of 1, and its samples come early until it has steered
+ * that up. Those stand only for the time since the one before. */
+void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period)
+{
+    attribute->sample_count++;
+    attribute->period_sum += period;
+    if (attribute->flags & FLAG_FREQUENCY && attribute->period > 0 && period != 1) {
+        const uint64_t interval_ns = (uint64_t)NS_PER_SECOND / attribute->period;
+        const uint64_t gap_ns = time_ns - attribute->last_sample_ns;
+        const bool is_early = attribute->time_at && gap_ns < interval_ns / 2;
+        attribute->steered_ns += is_early ? gap_ns : interval_ns;
+    }
+    attribute->last_sample_ns = time_ns;
+}
+
 /* Cycles have no fixed length. But the kernel steers their period to a number of samples for each
  * second on a CPU, which gives the total. */
 static uint64_t sampled_ns(const struct perf_attribute *attribute)
@@ -250,10 +265,7 @@ static uint64_t sampled_ns(const struct perf_attribute *attribute)
     }
     const bool is_steady = attribute->type != ATTRIBUTE_TRACEPOINT &&
                            (strstr(attribute->name, "cycles") && !strstr(attribute->name, "stall"));
-    return is_steady && attribute->flags & FLAG_FREQUENCY && attribute->period > 0 &&
-                   attribute->period_sum > 0
-               ? attribute->sample_count * ((uint64_t)NS_PER_SECOND / attribute->period)
-               : 0;
+    return is_steady && attribute->period_sum > 0 ? attribute->steered_ns : 0;
 }
 
 void weft_perf_choose_timers(struct perf_recording *recording)

@@ -45,7 +45,9 @@ struct perf_attribute {
     int32_t clock_id;
     const char *name; /* or NULL */
     uint64_t period_sum;
-    uint64_t period_sum_ns; /* the time on CPUs that this stands for; 0 if it measures none */
+    uint64_t last_sample_ns; /* in the file's order, which within a buffer is one CPU's */
+    uint64_t steered_ns;     /* the time that samples at a frequency imply */
+    uint64_t period_sum_ns;  /* the time on CPUs that this stands for; 0 if it measures none */
 };
 
 struct perf_extent {
@@ -220,6 +222,8 @@ void weft_perf_link_tracepoints(struct perf_recording *recording);
 /* As perf prints it. NULL when memory runs out. */
 const char *weft_perf_attribute_name(const struct perf_recording *recording,
                                      const struct perf_attribute *attribute);
+
+void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period);
 
 /* Sets `period_sum_ns`, once the samples are counted and the attributes named. */
 void weft_perf_choose_timers(struct perf_recording *recording);

@@ -205,9 +205,9 @@ static enum weft_status take_samples(struct walker *walker, const uint8_t *recor
     }
     note_time(walker->recording, place.time_ns);
     compare_ids(walker->recording, attribute, record, &tail);
-    attribute->sample_count++;
-    attribute->period_sum +=
-        attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0;
+    weft_perf_count_sample(
+        attribute, place.time_ns,
+        attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0);
     walker->offset_bytes += size;
     if (big_endian) {
         run_on(walker, extent, place.cpu, true);
