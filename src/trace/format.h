@@ -53,6 +53,12 @@ struct format {
     void (*release_found)(void *state);
 };
 
+/* For `list_streams` of a format with one class of stream. Copies both lists. Returns NULL when
+ * memory runs out. */
+struct stream *weft_trace_add_stream(struct weft_trace *trace, uint64_t id, int32_t cpu,
+                                     const struct packet *packets, size_t packet_count,
+                                     const struct stream_loss *losses, size_t loss_count);
+
 static inline const struct format *weft_format_of(const struct weft_trace *trace)
 {
     return trace->folders.items[0]->format;

@@ -1,5 +1,6 @@
 library_sources += files(
   'batch.c',
+  'format.c',
   'found.c',
   'group_clocks.c',
   'group_hosts.c',

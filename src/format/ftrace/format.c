@@ -137,22 +137,10 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
 static bool add_stream(struct weft_trace *trace, const struct dat *dat, size_t index)
 {
     const struct cpu_data *cpu = &dat->cpus.items[index];
-    if (!VECTOR_PUSH(&trace->streams,
-                     (struct stream){.id = index,
-                                     .cpu = (int32_t)cpu->cpu,
-                                     .trace = trace,
-                                     .stream_class = trace->decoder.stream_classes})) {
-        return false;
-    }
-    struct stream *stream = &trace->streams.items[index];
-    bool fits = VECTOR_RESERVE(&stream->packets, cpu->packets.count);
-    for (size_t i = 0; fits && i < cpu->packets.count; i++) {
-        fits = VECTOR_PUSH(&stream->packets, cpu->packets.items[i]);
-    }
-    for (size_t i = 0; fits && i < cpu->losses.count; i++) {
-        fits = VECTOR_PUSH(&stream->losses, cpu->losses.items[i]);
-    }
-    return fits && (!cpu->damage || weft_is_damage(weft_fail_like(&stream->damage, cpu->damage)));
+    struct stream *stream =
+        weft_trace_add_stream(trace, index, (int32_t)cpu->cpu, cpu->packets.items,
+                              cpu->packets.count, cpu->losses.items, cpu->losses.count);
+    return stream && (!cpu->damage || weft_is_damage(weft_fail_like(&stream->damage, cpu->damage)));
 }
 
 static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)

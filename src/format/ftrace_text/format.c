@@ -169,26 +169,6 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
     return weft_text_make_blocks(recording, error);
 }
 
-static bool add_stream(struct weft_trace *trace, const struct text_cpu *cpu)
-{
-    if (!VECTOR_PUSH(&trace->streams,
-                     (struct stream){.id = (uint64_t)cpu->number,
-                                     .cpu = cpu->number,
-                                     .trace = trace,
-                                     .stream_class = trace->decoder.stream_classes})) {
-        return false;
-    }
-    struct stream *stream = &trace->streams.items[trace->streams.count - 1];
-    bool fits = VECTOR_RESERVE(&stream->packets, cpu->packets.count);
-    for (size_t i = 0; fits && i < cpu->packets.count; i++) {
-        fits = VECTOR_PUSH(&stream->packets, cpu->packets.items[i]);
-    }
-    for (size_t i = 0; fits && i < cpu->losses.count; i++) {
-        fits = VECTOR_PUSH(&stream->losses, cpu->losses.items[i]);
-    }
-    return fits;
-}
-
 static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
 {
     for (size_t i = 0; i < set->traces.count; i++) {
@@ -198,7 +178,10 @@ static enum weft_status list_streams(struct weft_traces *set, struct weft_error 
         }
         const struct text_recording *recording = trace->folders.items[0]->format_state;
         for (size_t k = 0; k < recording->cpus.count; k++) {
-            if (!add_stream(trace, &recording->cpus.items[k])) {
+            const struct text_cpu *cpu = &recording->cpus.items[k];
+            if (!weft_trace_add_stream(trace, (uint64_t)cpu->number, cpu->number,
+                                       cpu->packets.items, cpu->packets.count, cpu->losses.items,
+                                       cpu->losses.count)) {
                 return weft_fail_memory(error);
             }
         }

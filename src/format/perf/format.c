@@ -54,26 +54,6 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
     return weft_perf_declare(recording, error);
 }
 
-static bool add_stream(struct weft_trace *trace, const struct perf_cpu *cpu)
-{
-    if (!VECTOR_PUSH(&trace->streams,
-                     (struct stream){.id = (uint64_t)MAXIMUM(cpu->number, 0),
-                                     .cpu = cpu->number,
-                                     .trace = trace,
-                                     .stream_class = trace->decoder.stream_classes})) {
-        return false;
-    }
-    struct stream *stream = &trace->streams.items[trace->streams.count - 1];
-    bool fits = VECTOR_RESERVE(&stream->packets, cpu->packets.count);
-    for (size_t i = 0; fits && i < cpu->packets.count; i++) {
-        fits = VECTOR_PUSH(&stream->packets, cpu->packets.items[i]);
-    }
-    for (size_t i = 0; fits && i < cpu->losses.count; i++) {
-        fits = VECTOR_PUSH(&stream->losses, cpu->losses.items[i]);
-    }
-    return fits;
-}
-
 static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
 {
     for (size_t i = 0; i < set->traces.count; i++) {
@@ -82,7 +62,10 @@ static enum weft_status list_streams(struct weft_traces *set, struct weft_error 
         for (size_t k = 0; weft_format_of(trace) == &weft_perf_format && k < recording->cpus.count;
              k++) {
             const struct perf_cpu *cpu = recording->cpus.items[k];
-            if (cpu && cpu->packets.count > 0 && !add_stream(trace, cpu)) {
+            if (cpu && cpu->packets.count > 0 &&
+                !weft_trace_add_stream(trace, (uint64_t)MAXIMUM(cpu->number, 0), cpu->number,
+                                       cpu->packets.items, cpu->packets.count, cpu->losses.items,
+                                       cpu->losses.count)) {
                 return weft_fail_memory(error);
             }
         }
