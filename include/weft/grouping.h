@@ -35,6 +35,12 @@ enum weft_key_kind {
     WEFT_KEY_NUMBER = 11,
     WEFT_KEY_VALUE = 12,   /* the detail, or if there is none the number */
     WEFT_KEY_INTEGER = 13, /* the number, never null; unsigned if there is a detail */
+    /* The detail points to cells: this is the first, and each of the next few kinds the next. */
+    WEFT_KEY_CELL = 24,
+};
+
+enum {
+    WEFT_KEY_CELL_COUNT = 7
 };
 
 /* A list of these ends with a NULL name. Neighbours of one name are chosen together. */
@@ -94,6 +100,9 @@ WEFT_API int64_t *weft_grouping_add(struct weft_grouping *grouping,
 WEFT_API int64_t *weft_grouping_add_duration(struct weft_grouping *grouping,
                                              const struct weft_subject *subject, int64_t begin_ns,
                                              int64_t end_ns);
+
+/* False if a duration would be dropped, being too short to be among the worst. */
+WEFT_API bool weft_grouping_takes(const struct weft_grouping *grouping, int64_t duration_ns);
 
 /* Adds the time of waits, and of runs or modes, as far as the window and the filter keep it, and
  * lists the threads that the scheduler names. Other facts are passed over. */

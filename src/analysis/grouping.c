@@ -255,6 +255,11 @@ static int64_t *add_occurrence(struct weft_grouping *grouping, const struct weft
     return grouping->groups.spare.numbers;
 }
 
+bool weft_grouping_takes(const struct weft_grouping *grouping, int64_t duration_ns)
+{
+    return grouping->form != GROUPING_WORST || duration_ns >= grouping->worst_least_ns;
+}
+
 int64_t *weft_grouping_add_duration(struct weft_grouping *grouping,
                                     const struct weft_subject *subject, int64_t begin_ns,
                                     int64_t end_ns)

@@ -71,7 +71,7 @@ static ALWAYS_INLINE struct weft_subject weft_groups_narrow(const struct groups 
          kinds & KINDS_OF_THREAD ? subject->activity.thread : NULL,
          kinds & KINDS_OF_SUBMODE ? subject->activity.submode : NULL},
         kinds & 1 << WEFT_KEY_TEXT ? subject->text : NULL,
-        kinds & (1 << WEFT_KEY_DETAIL | of_value) ? subject->detail : NULL,
+        kinds & (1 << WEFT_KEY_DETAIL | of_value | KINDS_OF_CELL) ? subject->detail : NULL,
         kinds & (1 << WEFT_KEY_NUMBER | of_value) ? subject->number : 0,
     };
 }

@@ -144,6 +144,10 @@ static struct weft_cell submode_cell(enum weft_key_kind kind, const struct weft_
 static struct weft_cell single_cell(enum weft_key_kind kind, const struct weft_host *host,
                                     const struct weft_subject *subject)
 {
+    if (kind >= WEFT_KEY_CELL) {
+        const struct weft_cell *cells = (const void *)subject->detail;
+        return cells ? cells[kind - WEFT_KEY_CELL] : (struct weft_cell){0};
+    }
     switch (kind) {
     case WEFT_KEY_HOST:
         return weft_cell_text(weft_host_name(host));

@@ -7,13 +7,14 @@
 #include "engine/analysis/run.h"
 
 enum {
-    KEY_KINDS = WEFT_KEY_INTEGER + 1
+    KEY_KINDS = WEFT_KEY_CELL + WEFT_KEY_CELL_COUNT
 };
 
 enum {
     KINDS_OF_THREAD =
         1 << WEFT_KEY_COMMAND | 1 << WEFT_KEY_PROCESS | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_PID,
     KINDS_OF_SUBMODE = 1 << WEFT_KEY_MODE | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER,
+    KINDS_OF_CELL = ((1 << WEFT_KEY_CELL_COUNT) - 1) << WEFT_KEY_CELL,
 };
 
 enum {

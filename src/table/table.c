@@ -75,6 +75,15 @@ enum weft_status weft_table_add_footnote(struct weft_table *table, const char *t
     return weft_intern(&table->footnotes, text, strlen(text)) ? WEFT_OK : weft_fail_memory(error);
 }
 
+void weft_table_set_unit(struct weft_table *table, const char *column, enum weft_unit unit)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (strcmp(table->columns[i].name, column) == 0) {
+            table->columns[i].unit = unit;
+        }
+    }
+}
+
 size_t weft_table_column_count(const struct weft_table *table)
 {
     return table->column_count;

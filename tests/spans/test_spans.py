@@ -109,7 +109,7 @@ def test_people_see_a_hexadecimal_field_as_such_even_from_a_merge(weft, tmp_path
     text = weft(*question).stdout
     assert [line.split()[0] for line in text.splitlines()[1:3]] == ["0x401000",
                                                                     "0xfffffffffffffff0"]
-    assert pick(weft.rows(*question), "addr") == [(0x401000,), (str(2**64 - 16),)]
+    assert pick(weft.rows(*question), "addr") == [(0x401000,), (2**64 - 16,)]
     weft(*question, "--partial", "-o", tmp_path / "part")
     assert weft("merge", tmp_path / "part").stdout == text
 
@@ -164,12 +164,12 @@ def test_seeded_spans_match_a_model_and_windows_add_up(weft, trace):
 
 
 @pytest.mark.parametrize("options, message", [
-    ([], "needs --begin-event and --end-event"),
+    (["--begin-event", "job_begin"], "go together"),
     (["--begin-event", "job_start", "--end-event", "job_end"], "no event is named 'job_start'"),
     ([*PAIR, "--key", "di"], "nearest: id"),
     ([*PAIR, "--key", "kind"], "job_end has no number or text named 'kind'"),
     ([*BY_ID, "--end-key", "id,job"], "as many fields"),
-    ([*PAIR, "--by", "id,kind"], "one field"),
+    (["--by", "id,knd"], "nearest: kind"),
 ])
 def test_mistakes_are_explained(weft, trace, options, message):
     folder = emit(trace, (10, "job_begin", 1)).finish()

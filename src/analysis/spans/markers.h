@@ -4,19 +4,29 @@
 
 #include <weft/event.h>
 
-struct marker {
-    bool is_begin;
-    const char *name; /* NULL in the end of a thread's latest slice */
-    size_t name_length;
-    const char *identity; /* of a slice that any thread may end; else NULL */
-    size_t identity_length;
+enum atrace_kind {
+    ATRACE_OTHER,
+    ATRACE_BEGIN,
+    ATRACE_END, /* of the thread's latest slice */
+    ATRACE_ASYNC_BEGIN,
+    ATRACE_ASYNC_END,
+    ATRACE_COUNTER,
 };
 
-/* `*text` is NULL unless the class is one of markers. */
-enum weft_status weft_marker_find_text(const struct weft_class *event_class,
-                                       const struct weft_field **text, struct weft_error **error);
+struct atrace_text {
+    const char *bytes;
+    size_t length;
+};
 
-/* False for one that neither begins nor ends a slice. */
-bool weft_marker_parse(const char *text, size_t length, struct marker *marker);
+struct atrace_marker {
+    enum atrace_kind kind;
+    struct atrace_text name;
+    struct atrace_text pid; /* these two and the value identify an async slice */
+    struct atrace_text track;
+    int64_t value; /* the counter's, or the cookie; or WEFT_NO_NUMBER */
+    struct atrace_text cookie;
+};
+
+struct atrace_marker weft_atrace_parse(const char *text, size_t length);
 
 #endif

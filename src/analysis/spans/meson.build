@@ -1,1 +1,12 @@
-library_sources += files('holes.c', 'endpoints.c', 'markers.c', 'open.c', 'spans.c')
+library_sources += files(
+  'conventions.c',
+  'finder.c',
+  'holes.c',
+  'hosts.c',
+  'markers.c',
+  'marks.c',
+  'open.c',
+  'pairing.c',
+  'sides.c',
+  'spans.c',
+)

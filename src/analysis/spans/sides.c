@@ -1,7 +1,7 @@
-#include "analysis/spans/endpoints.h"
-
+/* The begin and end events, and their keys, as the user names them. */
 #include <string.h>
 
+#include "analysis/spans/marks.h"
 #include "decode/field.h"
 #include "filter/glob.h"
 #include "filter/names.h"
@@ -54,20 +54,19 @@ bool weft_side_needs_state(const struct side *side)
     return false;
 }
 
+bool weft_side_has_only_fields(const struct side *side)
+{
+    for (size_t index = 0; index < side->key_count; index++) {
+        if (own_key_of(side->keys[index]) != OWN_NONE) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool matches(const struct side *side, const struct weft_class *event_class)
 {
     return weft_glob_matches_class(side->pattern, event_class);
-}
-
-/* Only a field that holds one value will do. */
-static enum weft_status find_value(const struct weft_class *event_class, const char *name,
-                                   const struct weft_field **field, struct weft_error **error)
-{
-    TRY(weft_class_find_field(event_class, name, field, error));
-    if (*field && weft_type_is_compound((*field)->type)) {
-        *field = NULL;
-    }
-    return WEFT_OK;
 }
 
 static enum weft_status check_field(const struct side *side, const struct weft_traces *traces,
@@ -78,7 +77,7 @@ static enum weft_status check_field(const struct side *side, const struct weft_t
         const struct weft_class *event_class = weft_traces_class(traces, index);
         const struct weft_field *field = NULL;
         if (matches(side, event_class)) {
-            TRY(find_value(event_class, name, &field, error));
+            TRY(weft_class_find_value(event_class, name, &field, error));
             if (field) {
                 return WEFT_OK;
             }
@@ -111,7 +110,7 @@ enum weft_status weft_side_check(const struct side *side, const struct weft_trac
             TRY(check_field(side, traces, side->keys[index], error));
         }
     }
-    return side->shown ? check_field(side, traces, side->shown, error) : WEFT_OK;
+    return WEFT_OK;
 }
 
 const char *weft_side_stem(const struct side *side, const char *name, size_t *length)
@@ -127,50 +126,21 @@ const char *weft_side_stem(const struct side *side, const char *name, size_t *le
     return name + head;
 }
 
-enum weft_status weft_mark_bind(struct mark *mark, const struct side *side,
-                                const struct weft_class *event_class, struct weft_error **error)
+enum weft_status weft_mark_bind_keys(struct mark *mark, const struct side *side,
+                                     const struct weft_class *event_class,
+                                     struct weft_error **error)
 {
-    *mark = (struct mark){0};
-    if (!matches(side, event_class)) {
-        return WEFT_OK;
-    }
     for (size_t index = 0; index < side->key_count; index++) {
         mark->own_keys[index] = (uint8_t)own_key_of(side->keys[index]);
         if (mark->own_keys[index] == OWN_NONE) {
-            TRY(find_value(event_class, side->keys[index], &mark->keys[index], error));
+            TRY(weft_class_find_value(event_class, side->keys[index], &mark->keys[index], error));
             if (!mark->keys[index]) {
                 return WEFT_OK;
             }
         }
     }
     mark->side = side;
-    return side->shown ? find_value(event_class, side->shown, &mark->shown, error) : WEFT_OK;
-}
-
-static void append_part(struct buffer *key, enum value_kind kind, uint64_t bits)
-{
-    const uint64_t words[] = {kind, bits};
-    weft_buffer_append(key, words, sizeof words);
-}
-
-static void append_field(struct buffer *key, const struct weft_event *event,
-                         const struct weft_field *field)
-{
-    uint64_t bits = 0;
-    double real = 0;
-    const char *text = NULL;
-    size_t length = 0;
-    if (weft_event_read_unsigned(event, field, &bits)) {
-        append_part(key, VALUE_INTEGER, bits);
-    } else if (weft_event_read_bytes(event, field, &text, &length)) {
-        append_part(key, VALUE_TEXT, length);
-        weft_buffer_append(key, text, length);
-    } else if (weft_event_read_real(event, field, &real)) {
-        memcpy(&bits, &real, sizeof bits);
-        append_part(key, VALUE_REAL, bits);
-    } else {
-        append_part(key, VALUE_ABSENT, 0);
-    }
+    return WEFT_OK;
 }
 
 static int64_t own_value(enum own_key key, const struct weft_activity *activity)
@@ -195,11 +165,14 @@ static int64_t own_value(enum own_key key, const struct weft_activity *activity)
 void weft_mark_append_key(const struct mark *mark, const struct weft_event *event,
                           const struct weft_activity *activity, struct buffer *key)
 {
-    for (size_t index = 0; index < mark->side->key_count; index++) {
+    if (!mark->side && mark->pairing != PAIR_BY_THREAD) {
+        weft_key_append_field(key, event, mark->key);
+    }
+    for (size_t index = 0; mark->side && index < mark->side->key_count; index++) {
         if (mark->keys[index]) {
-            append_field(key, event, mark->keys[index]);
+            weft_key_append_field(key, event, mark->keys[index]);
         } else {
-            append_part(key, VALUE_INTEGER, (uint64_t)own_value(mark->own_keys[index], activity));
+            weft_key_append_integer(key, (uint64_t)own_value(mark->own_keys[index], activity));
         }
     }
 }
