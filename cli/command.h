@@ -130,6 +130,7 @@ struct job {
     struct weft_result *findings; /* holds the warnings so far */
     bool groups_warnings;         /* that are alike, wherever they go */
     bool skipped_damage;          /* success is then exit status 3 */
+    size_t failed_count;          /* of rows that match --fail-if; success is then exit status 4 */
 };
 
 /* Options are named without dashes. A value is NULL if not given; of several, the last counts. */
@@ -202,5 +203,9 @@ enum weft_status weft_cli_show_json(struct job *job, struct json_object *object,
  * calls weft_cli_resume, finishes its work and succeeds. */
 bool weft_cli_interrupted(void);
 void weft_cli_resume(void);
+
+/* Applies --fail-if to a table that is written by other means than weft_cli_show. */
+enum weft_status weft_cli_judge(struct job *job, const struct weft_table *table,
+                                struct weft_error **error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <weft/filter.h>
 #include <weft/live.h>
 
 #include "frame.h"
@@ -30,7 +31,12 @@ static enum weft_status read_table_options(struct job *job, struct weft_error **
     if (weft_cli_has(job, "partial") && !weft_cli_has(job, "output")) {
         return FAIL(error, WEFT_ERROR_USAGE, "--partial needs -o FILE");
     }
-    return WEFT_OK;
+    const char *check = weft_cli_value(job, "fail-if");
+    if (check && weft_cli_has(job, "partial")) {
+        return FAIL(error, WEFT_ERROR_USAGE,
+                    "--fail-if judges a whole answer; give it to 'weft merge'");
+    }
+    return check ? weft_filter_check_syntax(check, error) : WEFT_OK;
 }
 
 enum weft_status weft_cli_read_common_options(struct job *job, struct weft_error **error)
@@ -88,7 +94,8 @@ enum weft_status weft_cli_perform(struct job *job, struct weft_error **error)
     struct weft_result *result = NULL;
     TRY(weft_cli_read_part(job, &part, error));
     TRY(weft_result_create(&result, error));
-    if (part.count == 1 && !weft_cli_has(job, "partial") && !weft_cli_has(job, "sort")) {
+    if (part.count == 1 && !weft_cli_has(job, "partial") && !weft_cli_has(job, "sort") &&
+        !weft_cli_has(job, "fail-if")) {
         weft_result_limit_rows(result, job->limit);
     }
     const bool has_steps = weft_cli_has(job, "every") && !weft_cli_has(job, "partial");

@@ -56,6 +56,7 @@ static enum weft_status deliver_as_command(struct job *job, struct weft_result *
     restore_options(&replay, merged);
     const enum weft_status status = weft_cli_deliver(&replay, merged, error);
     job->skipped_damage = replay.skipped_damage;
+    job->failed_count = replay.failed_count;
     job->groups_warnings = replay.groups_warnings;
     free(replay.options);
     return status;

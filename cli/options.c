@@ -41,6 +41,10 @@ static const struct command_option table_options[] = {
      .argument = "N",
      .help = "write at most N rows; 0 is all (default: all, but 40 with --format table)",
      .flags = OPTION_PER_PART},
+    {.name = "fail-if",
+     .argument = "EXPR",
+     .help = "exit with status 4 if any row matches, such as 'p99_ns > 5ms'",
+     .flags = OPTION_PER_PART},
     {0},
 };
 

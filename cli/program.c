@@ -15,6 +15,7 @@ enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_SALVAGED = 3,
+    EXIT_MATCHED = 4,
 };
 
 static void prepare_process(void)
@@ -93,11 +94,14 @@ static enum weft_status run(const struct program *program, struct job *job, int 
     return program->execute(job, error);
 }
 
-static enum exit_status exit_status_of(enum weft_status status, bool skipped_damage)
+static enum exit_status exit_status_of(enum weft_status status, const struct job *job)
 {
+    if (job->failed_count > 0 && (status == WEFT_OK || status == WEFT_ERROR_CLOSED)) {
+        return EXIT_MATCHED;
+    }
     switch (status) {
     case WEFT_OK:
-        return skipped_damage ? EXIT_SALVAGED : EXIT_DONE;
+        return job->skipped_damage ? EXIT_SALVAGED : EXIT_DONE;
     case WEFT_ERROR_CLOSED:
         return EXIT_DONE;
     case WEFT_ERROR_USAGE:
@@ -117,6 +121,9 @@ static void say_outcome(struct job *job, enum weft_status status, const struct w
     }
     if (status != WEFT_OK) {
         weft_cli_say_error(job, error);
+    } else if (job->failed_count > 0) {
+        weft_cli_say("%zu %s --fail-if", job->failed_count,
+                     job->failed_count == 1 ? "row matches" : "rows match");
     }
 }
 
@@ -150,7 +157,6 @@ int weft_cli_main(const struct program *program, int argc, char **argv)
     free(job.evidence);
     weft_cli_catalog_close(&catalog);
     /* That tool has no status of its own for wrong usage. */
-    return status == WEFT_ERROR_USAGE && poses_as_rtems_tool(argv)
-               ? EXIT_FAILED
-               : exit_status_of(status, job.skipped_damage);
+    return status == WEFT_ERROR_USAGE && poses_as_rtems_tool(argv) ? EXIT_FAILED
+                                                                   : exit_status_of(status, &job);
 }

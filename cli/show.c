@@ -20,6 +20,21 @@ static enum weft_status share_warnings(struct job *job, struct weft_table *table
     return WEFT_OK;
 }
 
+enum weft_status weft_cli_judge(struct job *job, const struct weft_table *table,
+                                struct weft_error **error)
+{
+    const char *expression = weft_cli_value(job, "fail-if");
+    size_t count = 0;
+    size_t unknown_count = 0;
+    TRY(expression ? weft_table_count_matches(table, expression, &count, &unknown_count, error)
+                   : WEFT_OK);
+    job->failed_count += count;
+    return unknown_count > 0
+               ? weft_cli_warn(job, error,
+                               "--fail-if passes over rows in which the value is unknown")
+               : WEFT_OK;
+}
+
 enum weft_status weft_cli_show_step(struct job *job, struct showing *showing,
                                     struct weft_table *table, bool is_last,
                                     struct weft_error **error)
@@ -28,6 +43,7 @@ enum weft_status weft_cli_show_step(struct job *job, struct showing *showing,
     if (order) {
         TRY(weft_table_sort(table, order, error));
     }
+    TRY(weft_cli_judge(job, table, error));
     TRY(share_warnings(job, table, error));
     showing->row_count += weft_table_row_count(table);
     if (job->limit > 0 && showing->row_count > job->limit && !weft_cli_has(job, "limit")) {

@@ -151,6 +151,7 @@ static enum weft_status show_json(struct job *job, const struct summary *summary
     if (weft_cli_has(job, "sort")) {
         TRY(weft_table_sort(summary->names, weft_cli_value(job, "sort"), error));
     }
+    TRY(weft_cli_judge(job, summary->names, error));
     struct json_object *object = json_object_new_object();
     bool complete = weft_cli_json_add(object, "events", json_object_new_uint64(summary->events)) &&
                     weft_cli_json_add(object, "traces", json_object_get(summary->traces)) &&

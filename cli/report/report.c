@@ -192,6 +192,7 @@ static enum weft_status show(struct job *job, struct weft_result *result, struct
     }
     TRY(weft_cli_adopt_warnings(job, findings->report, error));
     TRY(take_clocks(job, result, &findings->clocks, error));
+    TRY(job->format != WEFT_TABLE_CSV ? weft_cli_judge(job, ranked(findings), error) : WEFT_OK);
     switch (job->format) {
     case WEFT_TABLE_JSON:
         return show_json(job, findings, error);

@@ -153,6 +153,7 @@ static enum weft_status show(struct job *job, const struct weft_report *report,
                              struct weft_error **error)
 {
     if (wants_story(job)) {
+        TRY(weft_cli_judge(job, weft_report_table(report, "causes"), error));
         return weft_cli_narrate(job, report, NARRATION_FULL, error);
     }
     if (weft_cli_has(job, "summary")) {

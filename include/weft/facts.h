@@ -74,6 +74,10 @@ enum weft_fact_kind {
     /* The moment at which a profiler found a thread on a CPU, where no switches were recorded.
      * `value` is the time that it stands for. */
     WEFT_FACT_SAMPLE = 1 << 10,
+    /* Where they were recorded, each of these two tiles a CPU's time. `value` is in kHz, or is the
+     * number of an idle state, with -1 for none; it is WEFT_NO_NUMBER while unknown. */
+    WEFT_FACT_FREQUENCY = 1 << 13,
+    WEFT_FACT_IDLE_STATE = 1 << 14,
 };
 
 enum weft_request_kind {

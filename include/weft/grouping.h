@@ -35,6 +35,9 @@ enum weft_key_kind {
     WEFT_KEY_NUMBER = 11,
     WEFT_KEY_VALUE = 12,   /* the detail, or if there is none the number */
     WEFT_KEY_INTEGER = 13, /* the number, never null; unsigned if there is a detail */
+    /* These two are as of the figure's time. Without an index, the trace is then read twice. */
+    WEFT_KEY_CGROUP = 14,
+    WEFT_KEY_CONTAINER = 15,
     /* The detail points to cells: this is the first, and each of the next few kinds the next. */
     WEFT_KEY_CELL = 24,
 };
@@ -55,9 +58,10 @@ enum weft_group_number {
     WEFT_GROUP_ON_CPU = 0,
     WEFT_GROUP_WAIT_CPU = 1,
     WEFT_GROUP_BLOCKED = 2,
-    WEFT_GROUP_IS_LISTED = 3, /* it has a row, though it may have no time */
-    WEFT_GROUP_FIRST_FREE = 4,
-    WEFT_GROUP_NUMBERS = 7,
+    WEFT_GROUP_UNINTERRUPTIBLE = 3, /* part of the last */
+    WEFT_GROUP_IS_LISTED = 4,       /* it has a row, though it may have no time */
+    WEFT_GROUP_FIRST_FREE = 5,
+    WEFT_GROUP_NUMBERS = 8,
 };
 
 /* What it points to must outlive the grouping. */
@@ -108,6 +112,11 @@ WEFT_API bool weft_grouping_takes(const struct weft_grouping *grouping, int64_t 
  * lists the threads that the scheduler names. Other facts are passed over. */
 WEFT_API void weft_grouping_add_times(struct weft_grouping *grouping, const struct weft_fact *facts,
                                       size_t count);
+
+/* Adds to one number the length of a span, as far as the window keeps it, period by period. */
+WEFT_API void weft_grouping_add_span(struct weft_grouping *grouping,
+                                     const struct weft_subject *subject, size_t number,
+                                     struct weft_window span);
 
 /* A bit for each figure that this host does not record, and that is to be null. */
 WEFT_API void weft_grouping_set_unknown(struct weft_grouping *grouping, uint32_t figures);

@@ -56,6 +56,10 @@ WEFT_API int64_t weft_thread_parent_pid(const struct weft_thread *thread);
 WEFT_API const char *weft_thread_name(const struct weft_thread *thread);
 WEFT_API const char *weft_thread_process_name(const struct weft_thread *thread);
 
+/* The path of the cgroup that it was in at that time, such as "/shop"; or NULL. Read it once the
+ * trace has been: a later sample may be the first to show it. */
+WEFT_API const char *weft_thread_cgroup(const struct weft_thread *thread, int64_t time_ns);
+
 WEFT_API bool weft_thread_is_idle(const struct weft_thread *thread);
 
 /* WEFT_TIME_UNKNOWN for a thread that is older than the trace. */

@@ -90,6 +90,13 @@ WEFT_API const char *weft_table_warning(const struct weft_table *table, size_t i
 WEFT_API enum weft_status weft_table_sort(struct weft_table *table, const char *order,
                                           struct weft_error **error);
 
+/* Counts the rows that match an expression over the columns, such as `p99_ns > 5ms`, in the
+ * language of weft/filter.h; and those others for which it read a null. */
+WEFT_API enum weft_status weft_table_count_matches(const struct weft_table *table,
+                                                   const char *expression, size_t *count,
+                                                   size_t *unknown_count,
+                                                   struct weft_error **error);
+
 enum weft_table_format {
     WEFT_TABLE_ALIGNED = 0, /* for people; control characters are escaped; no warnings */
     WEFT_TABLE_JSON = 1,    /* {"rows": [...], "warnings": [...]}; bad UTF-8 becomes U+FFFD */

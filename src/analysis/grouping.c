@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "filter/filter.h"
 #include "table/result.h"
 #include "table/series.h"
 #include "trace/set.h"
@@ -141,7 +142,9 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
     }
     /* The filter judges time and omissions only at the end, when names and modes are final. */
     const unsigned judged =
-        run->filter ? 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE : 0;
+        (run->filter ? 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_MODE : 0) |
+        (weft_filter_tests_cgroups(run->filter) ? KINDS_OF_CGROUP : 0);
+    run->needs_cgroups = (grouping->keys.kinds & KINDS_OF_CGROUP) != 0;
     const unsigned kinds =
         grouping->keys.kinds | shape->told_apart | (shape->has_times ? judged : 0);
     return weft_groups_start(&grouping->groups, run, kinds) &&
@@ -203,7 +206,7 @@ static enum weft_status count_omissions(struct weft_grouping *grouping, struct w
 {
     for (size_t i = 0; i < grouping->omissions.all.count; i++) {
         const struct group *group = grouping->omissions.all.items[i];
-        if (weft_run_filter_keeps_time(grouping->run, &group->subject.activity)) {
+        if (weft_run_filter_keeps_time(grouping->run, &group->subject.activity, group->cgroup)) {
             TRY(weft_run_count_oddity(grouping->run, group->subject.text,
                                       (uint64_t)group->numbers[0], error));
         }
@@ -246,7 +249,10 @@ static int64_t *add_occurrence(struct weft_grouping *grouping, const struct weft
         drop_lesser_occurrences(grouping);
     }
     if (span.end_ns - span.begin_ns >= grouping->worst_least_ns) {
-        if (VECTOR_PUSH(&grouping->worst, (struct occurrence){{.subject = *subject}, span})) {
+        const struct group group = {
+            .subject = *subject,
+            .cgroup = weft_groups_cgroup(&grouping->groups, subject, span.end_ns)};
+        if (VECTOR_PUSH(&grouping->worst, (struct occurrence){group, span})) {
             return grouping->worst.items[grouping->worst.count - 1].group.numbers;
         }
         grouping->groups.out_of_memory = true;
@@ -293,7 +299,8 @@ static enum weft_status store_group(struct weft_grouping *grouping, const struct
                                                             group->numbers, figures)) {
         return WEFT_OK;
     }
-    count += weft_keys_cells(&grouping->keys, grouping->run->host, &group->subject, &cells[count]);
+    count += weft_keys_cells(&grouping->keys, grouping->run->host, &group->subject, group->cgroup,
+                             &cells[count]);
     for (size_t i = 0; i < figure_count(grouping); i++) {
         cells[count++] = grouping->unknown_figures >> i & 1 ? (struct weft_cell){0} : figures[i];
     }
@@ -375,8 +382,25 @@ static enum weft_status store_groups(struct weft_grouping *grouping, struct weft
                   : WEFT_OK;
 }
 
+static enum weft_status advise_on_cgroups(struct weft_grouping *grouping, struct weft_error **error)
+{
+    struct weft_run *run = grouping->run;
+    const bool needs_paths = weft_keys_have(&grouping->keys, WEFT_KEY_CGROUP);
+    if (!run->state || !(run->needs_cgroups || weft_filter_tests_cgroups(run->filter))) {
+        return WEFT_OK;
+    }
+    const struct recording *recording = weft_state_recording(run->state);
+    return (needs_paths ? recording->has_cgroup_paths : recording->has_cgroups)
+               ? WEFT_OK
+               : weft_run_warn(run, error,
+                               "%s: cgroups are unknown; record with `weft record` or `perf record "
+                               "--all-cgroups`",
+                               weft_host_name(run->host));
+}
+
 enum weft_status weft_grouping_store(struct weft_grouping *grouping, struct weft_error **error)
 {
+    TRY(advise_on_cgroups(grouping, error));
     TRY(count_omissions(grouping, error));
     TRY(grouping->shape.has_times ? weft_grouping_close_times(grouping, error) : WEFT_OK);
     if (grouping->groups.out_of_memory || grouping->omissions.out_of_memory) {

@@ -5,7 +5,8 @@
 
 static bool sums_by_thread(const struct weft_grouping *grouping)
 {
-    const unsigned finer = 1 << WEFT_KEY_CPU | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER;
+    const unsigned finer =
+        1 << WEFT_KEY_CPU | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER | KINDS_OF_CGROUP;
     return grouping->run->period_ns == 0 && !(grouping->groups.kinds & finer);
 }
 
@@ -17,6 +18,49 @@ static NEVER_INLINE bool add_threads(struct weft_grouping *grouping, size_t coun
         }
     }
     return true;
+}
+
+static void add_periods(struct weft_grouping *grouping, const struct weft_subject *subject,
+                        size_t number, struct weft_window span)
+{
+    const struct weft_run *run = grouping->run;
+    while (span.begin_ns < span.end_ns) {
+        int64_t *numbers = weft_grouping_numbers(grouping, subject, span.begin_ns);
+        const int64_t end_ns = MINIMUM(span.end_ns, grouping->groups.period.end_ns);
+        numbers[number] += end_ns - span.begin_ns;
+        span.begin_ns = end_ns;
+        const int64_t rest_ns =
+            grouping->groups.series ? MINIMUM(span.end_ns, run->whole.end_ns) - end_ns : 0;
+        if (rest_ns / 2 > run->period_ns) {
+            const int64_t count = rest_ns / run->period_ns;
+            weft_groups_add_repeated(&grouping->groups, subject, end_ns, count)->numbers[number] =
+                run->period_ns;
+            span.begin_ns += count * run->period_ns;
+        }
+    }
+}
+
+static void add_span(struct weft_grouping *grouping, const struct weft_subject *subject,
+                     size_t number, struct weft_window span)
+{
+    while (span.begin_ns < span.end_ns) {
+        const int64_t moved_ns =
+            grouping->groups.kinds & KINDS_OF_CGROUP && grouping->run->state
+                ? weft_state_next_move_ns(grouping->run->state, subject->activity.thread,
+                                          span.begin_ns)
+                : INT64_MAX;
+        add_periods(grouping, subject, number,
+                    (struct weft_window){span.begin_ns, MINIMUM(span.end_ns, moved_ns)});
+        span.begin_ns = moved_ns;
+    }
+}
+
+void weft_grouping_add_span(struct weft_grouping *grouping, const struct weft_subject *subject,
+                            size_t number, struct weft_window span)
+{
+    if (number < WEFT_GROUP_NUMBERS) {
+        add_span(grouping, subject, number, weft_run_clip(grouping->run, span));
+    }
 }
 
 static NEVER_INLINE void add_by_period(struct weft_grouping *grouping,
@@ -31,20 +75,7 @@ static NEVER_INLINE void add_by_period(struct weft_grouping *grouping,
         !activity->submode->is_provisional) {
         subject.activity.submode = weft_state_plain_modes(run->state)[activity->submode->mode];
     }
-    while (span.begin_ns < span.end_ns) {
-        int64_t *numbers = weft_grouping_numbers(grouping, &subject, span.begin_ns);
-        const int64_t end_ns = MINIMUM(span.end_ns, grouping->groups.period.end_ns);
-        numbers[number] += end_ns - span.begin_ns;
-        span.begin_ns = end_ns;
-        const int64_t rest_ns =
-            grouping->groups.series ? MINIMUM(span.end_ns, run->whole.end_ns) - end_ns : 0;
-        if (rest_ns / 2 > run->period_ns) {
-            const int64_t count = rest_ns / run->period_ns;
-            weft_groups_add_repeated(&grouping->groups, &subject, end_ns, count)->numbers[number] =
-                run->period_ns;
-            span.begin_ns += count * run->period_ns;
-        }
-    }
+    add_span(grouping, &subject, number, span);
 }
 
 static ALWAYS_INLINE void add_time(struct weft_grouping *grouping, bool by_thread,
@@ -91,6 +122,11 @@ void weft_grouping_add_times(struct weft_grouping *grouping, const struct weft_f
                          fact->status == WEFT_THREAD_BLOCKED ? WEFT_GROUP_BLOCKED
                                                              : WEFT_GROUP_WAIT_CPU,
                          span);
+                if (UNLIKELY(fact->flags & WEFT_FACT_IS_UNINTERRUPTIBLE) &&
+                    fact->status == WEFT_THREAD_BLOCKED) {
+                    add_time(grouping, by_thread, &fact->activity, WEFT_GROUP_UNINTERRUPTIBLE,
+                             span);
+                }
             }
         } else if (fact->kind == WEFT_FACT_SAMPLE) {
             const struct weft_subject subject = {.activity = fact->activity};
@@ -143,8 +179,9 @@ bool weft_grouping_filter_times(const struct weft_grouping *grouping, struct gro
     int64_t *numbers = group->numbers;
     const bool has_time =
         numbers[WEFT_GROUP_ON_CPU] | numbers[WEFT_GROUP_WAIT_CPU] | numbers[WEFT_GROUP_BLOCKED];
-    if (has_time && !weft_run_filter_keeps_time(grouping->run, &group->subject.activity)) {
-        numbers[WEFT_GROUP_ON_CPU] = numbers[WEFT_GROUP_WAIT_CPU] = numbers[WEFT_GROUP_BLOCKED] = 0;
+    if (has_time &&
+        !weft_run_filter_keeps_time(grouping->run, &group->subject.activity, group->cgroup)) {
+        memset(numbers, 0, WEFT_GROUP_IS_LISTED * sizeof *numbers);
     }
     bool has_any = false;
     for (int number = 0; number < WEFT_GROUP_NUMBERS; number++) {

@@ -9,7 +9,7 @@ enum {
     FIRST_BUCKET_BITS = 10,
     BUCKETS_PER_GROUP = 2,
     MOST_GROUPS_OF_SERIES = 8192,
-    GROUP_HEAD_CELLS = 8,
+    GROUP_HEAD_CELLS = 9,
     GROUP_CELLS = GROUP_HEAD_CELLS + WEFT_GROUP_NUMBERS,
 };
 
@@ -89,6 +89,7 @@ static void pack_group(const struct group *group, struct buffer *batch)
         weft_cell_signed(subject->number),
         weft_cell_signed(group->period_begin_ns),
         weft_cell_signed(group->repeat_count),
+        weft_cell_unsigned((uintptr_t)group->cgroup),
     };
     for (size_t i = 0; i < WEFT_GROUP_NUMBERS; i++) {
         cells[GROUP_HEAD_CELLS + i] = weft_cell_signed(group->numbers[i]);
@@ -112,6 +113,7 @@ static bool unpack_group(struct stored_row row, struct group *group)
                     cells[5].integer},
         .period_begin_ns = cells[6].integer,
         .repeat_count = cells[7].integer,
+        .cgroup = address_in(cells[8]),
         .durations = row.histogram ? weft_histogram_create() : NULL,
     };
     for (size_t i = 0; i < WEFT_GROUP_NUMBERS; i++) {
@@ -150,16 +152,19 @@ static struct group *add(struct groups *groups, const struct group *added)
     return group;
 }
 
-struct group *weft_groups_add(struct groups *groups, struct weft_subject subject)
+struct group *weft_groups_add(struct groups *groups, struct weft_subject subject,
+                              const struct cgroup *cgroup)
 {
-    return add(groups,
-               &(struct group){.subject = subject, .period_begin_ns = groups->period.begin_ns});
+    return add(groups, &(struct group){.subject = subject,
+                                       .cgroup = cgroup,
+                                       .period_begin_ns = groups->period.begin_ns});
 }
 
 struct group *weft_groups_add_repeated(struct groups *groups, const struct weft_subject *subject,
                                        int64_t begin_ns, int64_t count)
 {
     return add(groups, &(struct group){.subject = weft_groups_narrow(groups, subject),
+                                       .cgroup = weft_groups_cgroup(groups, subject, begin_ns),
                                        .period_begin_ns = begin_ns,
                                        .repeat_count = count - 1});
 }

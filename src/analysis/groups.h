@@ -3,11 +3,13 @@
 #define WEFT_ANALYSIS_GROUPS_H
 
 #include "analysis/keys.h"
+#include "kernel/cgroups.h"
 #include "table/row_store.h"
 
 struct group {
     struct group *same_hash;
     struct weft_subject subject; /* without what is summed over */
+    const struct cgroup *cgroup; /* or NULL */
     int64_t period_begin_ns;
     int64_t repeat_count; /* of later periods that it stands for too */
     int64_t numbers[WEFT_GROUP_NUMBERS];
@@ -35,7 +37,8 @@ struct groups {
 bool weft_groups_start(struct groups *groups, const struct weft_run *run, unsigned kinds);
 void weft_groups_release(struct groups *groups);
 
-struct group *weft_groups_add(struct groups *groups, struct weft_subject subject);
+struct group *weft_groups_add(struct groups *groups, struct weft_subject subject,
+                              const struct cgroup *cgroup);
 
 /* With a series: a group that stands for each of `count` whole periods from `begin_ns` on, and that
  * is never found again. */
@@ -76,6 +79,14 @@ static ALWAYS_INLINE struct weft_subject weft_groups_narrow(const struct groups 
     };
 }
 
+static ALWAYS_INLINE const struct cgroup *
+weft_groups_cgroup(const struct groups *groups, const struct weft_subject *subject, int64_t time_ns)
+{
+    return UNLIKELY(groups->kinds & KINDS_OF_CGROUP) && groups->run->state
+               ? weft_state_cgroup_at(groups->run->state, subject->activity.thread, time_ns)
+               : NULL;
+}
+
 /* Never NULL. With a series a group lasts until the next call, and else until the release. */
 static ALWAYS_INLINE struct group *
 weft_groups_find(struct groups *groups, const struct weft_subject *subject, int64_t time_ns)
@@ -84,6 +95,7 @@ weft_groups_find(struct groups *groups, const struct weft_subject *subject, int6
         groups->period = weft_run_period(groups->run, time_ns);
     }
     const struct weft_subject sought = weft_groups_narrow(groups, subject);
+    const struct cgroup *cgroup = weft_groups_cgroup(groups, subject, time_ns);
     const int64_t period_begin_ns = groups->period.begin_ns;
     struct group *group = groups->buckets[weft_groups_bucket(groups, &sought, period_begin_ns)];
     for (; LIKELY(group); group = group->same_hash) {
@@ -92,11 +104,11 @@ weft_groups_find(struct groups *groups, const struct weft_subject *subject, int6
                    held->activity.submode == sought.activity.submode &&
                    held->activity.cpu == sought.activity.cpu && held->text == sought.text &&
                    held->detail == sought.detail && held->number == sought.number &&
-                   group->period_begin_ns == period_begin_ns)) {
+                   group->period_begin_ns == period_begin_ns && group->cgroup == cgroup)) {
             return group;
         }
     }
-    return weft_groups_add(groups, sought);
+    return weft_groups_add(groups, sought, cgroup);
 }
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "kernel/cgroups.h"
 
 void weft_keys_append(struct keys *keys, const struct weft_key *key)
 {
@@ -49,7 +50,9 @@ enum weft_status weft_keys_choose(struct keys *keys, const struct weft_key *offe
     static const char separators[] = ", ";
     if (!list) {
         for (const struct weft_key *key = offered; key->name; key++) {
-            weft_keys_append(keys, key);
+            if (!(1 << key->kind & KINDS_OF_CGROUP)) {
+                weft_keys_append(keys, key);
+            }
         }
         return WEFT_OK;
     }
@@ -175,7 +178,8 @@ static struct weft_cell single_cell(enum weft_key_kind kind, const struct weft_h
 }
 
 size_t weft_keys_cells(const struct keys *keys, const struct weft_host *host,
-                       const struct weft_subject *subject, struct weft_cell *cells)
+                       const struct weft_subject *subject, const struct cgroup *cgroup,
+                       struct weft_cell *cells)
 {
     struct weft_cell *cell = cells;
     for (size_t i = 0; i < keys->count; i++) {
@@ -184,6 +188,10 @@ size_t weft_keys_cells(const struct keys *keys, const struct weft_host *host,
             cell = put_process(cell, subject->activity.thread);
         } else if (key->kind == WEFT_KEY_THREAD) {
             cell = put_thread(cell, subject->activity.thread);
+        } else if (key->kind == WEFT_KEY_CGROUP) {
+            *cell++ = weft_cell_text(cgroup ? cgroup->path : NULL);
+        } else if (key->kind == WEFT_KEY_CONTAINER) {
+            *cell++ = weft_cell_text(cgroup ? cgroup->container : NULL);
         } else if (!is_redundant(keys, key)) {
             *cell++ = single_cell(key->kind, host, subject);
         }

@@ -11,8 +11,9 @@ enum {
 };
 
 enum {
-    KINDS_OF_THREAD =
-        1 << WEFT_KEY_COMMAND | 1 << WEFT_KEY_PROCESS | 1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_PID,
+    KINDS_OF_CGROUP = 1 << WEFT_KEY_CGROUP | 1 << WEFT_KEY_CONTAINER,
+    KINDS_OF_THREAD = KINDS_OF_CGROUP | 1 << WEFT_KEY_COMMAND | 1 << WEFT_KEY_PROCESS |
+                      1 << WEFT_KEY_THREAD | 1 << WEFT_KEY_PID,
     KINDS_OF_SUBMODE = 1 << WEFT_KEY_MODE | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER,
     KINDS_OF_CELL = ((1 << WEFT_KEY_CELL_COUNT) - 1) << WEFT_KEY_CELL,
 };
@@ -21,13 +22,20 @@ enum {
     KEY_COLUMN_LIMIT = KEY_KINDS + 5
 };
 
+/* What a thread belongs to, for the lists of keys that analyses offer. */
+#define OWNER_KEYS                                                                                 \
+    {"command", WEFT_KEY_COMMAND, NULL}, {"cgroup", WEFT_KEY_CGROUP, NULL},                        \
+    {                                                                                              \
+        "container", WEFT_KEY_CONTAINER, NULL                                                      \
+    }
+
 struct keys {
     const struct weft_key *chosen[KEY_KINDS];
     size_t count;
     unsigned kinds; /* a bit for each */
 };
 
-/* Adds the keys of `offered` that `list` names with commas; NULL names them all. */
+/* Adds the keys of `offered` that `list` names with commas; NULL names all but those of cgroups. */
 enum weft_status weft_keys_choose(struct keys *keys, const struct weft_key *offered,
                                   const char *list, struct weft_error **error);
 
@@ -44,6 +52,7 @@ void weft_keys_prepend(struct keys *keys, const struct weft_key *key);
  * '.' only tells rows apart, and is not for showing. */
 size_t weft_keys_columns(const struct keys *keys, struct weft_tally_column *columns);
 size_t weft_keys_cells(const struct keys *keys, const struct weft_host *host,
-                       const struct weft_subject *subject, struct weft_cell *cells);
+                       const struct weft_subject *subject, const struct cgroup *cgroup,
+                       struct weft_cell *cells);
 
 #endif

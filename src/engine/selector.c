@@ -21,7 +21,7 @@ static enum weft_status seek_state(struct selector *selector, struct followed_ho
 {
     struct history history;
     enum weft_status status = weft_host_history_open(&history, followed->state, error);
-    if (status == WEFT_OK && weft_filter_tests_modes(selector->filter)) {
+    if (status == WEFT_OK && weft_filter_needs_hindsight(selector->filter)) {
         status = weft_host_history_gain_hindsight(&history, pool, error);
     }
     if (status == WEFT_OK) {
@@ -117,7 +117,7 @@ static bool passes_with_state(const struct selector *selector, const struct weft
                   weft_filter_verdict(selector->filter, event->class_index) != FILTER_NEVER;
     if (passes) {
         const struct weft_activity activity = weft_state_activity(state, event);
-        const struct filter_state before = weft_filter_state_of(&activity);
+        const struct filter_state before = weft_filter_state_at(state, &activity, event->time_ns);
         passes = weft_filter_test(selector->filter, event, &before);
     }
     return passes;

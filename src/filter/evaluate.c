@@ -53,6 +53,10 @@ static const char *read_text_property(enum property property, const struct filte
         return state->thread;
     case PROPERTY_MODE:
         return state->mode;
+    case PROPERTY_CGROUP:
+        return state->cgroup;
+    case PROPERTY_CONTAINER:
+        return state->container;
     default:
         return state->submode;
     }

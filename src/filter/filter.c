@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "filter/program.h"
-#include "kernel/thread.h"
+#include "kernel/cgroups.h"
 
 struct weft_filter {
     const struct test **by_class;
@@ -11,6 +11,7 @@ struct weft_filter {
     bool *wanted_classes;
     bool needs_state;
     bool tests_modes;
+    bool tests_cgroups;
     bool tests_events;
     struct arena arena;
     struct intern_set range_sets;
@@ -45,7 +46,8 @@ static enum weft_status compile(struct weft_filter *filter, const struct weft_tr
     struct node *root = NULL;
     TRY(weft_syntax_parse(&compilation, &root));
     TRY(weft_syntax_check(&compilation, root));
-    filter->needs_state = weft_node_uses(root, PROPERTY_TID, PROPERTY_SUBMODE);
+    filter->needs_state = weft_node_uses(root, PROPERTY_TID, PROPERTY_CONTAINER);
+    filter->tests_cgroups = weft_node_uses(root, PROPERTY_CGROUP, PROPERTY_CONTAINER);
     filter->tests_modes = weft_node_uses(root, PROPERTY_MODE, PROPERTY_SUBMODE);
     filter->tests_events = weft_node_uses(root, PROPERTY_FIELD, PROPERTY_TIME);
 
@@ -97,7 +99,8 @@ void weft_filter_destroy(struct weft_filter *filter)
     }
 }
 
-struct filter_state weft_filter_state_of(const struct weft_activity *activity)
+struct filter_state weft_filter_state_of(const struct weft_activity *activity,
+                                         const struct cgroup *cgroup)
 {
     const struct weft_submode *submode = weft_submode_settled(activity->submode);
     const struct weft_thread *thread = activity->thread;
@@ -110,7 +113,17 @@ struct filter_state weft_filter_state_of(const struct weft_activity *activity)
         state.process = weft_thread_process_name(thread);
         state.thread = thread->name;
     }
+    if (cgroup) {
+        state.cgroup = cgroup->path;
+        state.container = cgroup->container;
+    }
     return state;
+}
+
+struct filter_state weft_filter_state_at(const struct weft_state *state,
+                                         const struct weft_activity *activity, int64_t time_ns)
+{
+    return weft_filter_state_of(activity, weft_state_cgroup_at(state, activity->thread, time_ns));
 }
 
 enum filter_verdict weft_filter_verdict(const struct weft_filter *filter, size_t class_index)
@@ -134,6 +147,16 @@ bool weft_filter_needs_state(const struct weft_filter *filter)
 bool weft_filter_tests_modes(const struct weft_filter *filter)
 {
     return filter && filter->tests_modes;
+}
+
+bool weft_filter_tests_cgroups(const struct weft_filter *filter)
+{
+    return filter && filter->tests_cgroups;
+}
+
+bool weft_filter_needs_hindsight(const struct weft_filter *filter)
+{
+    return filter && (filter->tests_modes || filter->tests_cgroups);
 }
 
 bool weft_filter_tests_events(const struct weft_filter *filter)

@@ -21,10 +21,20 @@ struct filter_state {
     const char *thread;
     const char *mode; /* "user", "syscall" ... "unknown" */
     const char *submode;
+    const char *cgroup;
+    const char *container;
 };
 
 struct weft_activity;
-struct filter_state weft_filter_state_of(const struct weft_activity *activity);
+struct cgroup;
+
+/* `cgroup` may be NULL. */
+struct filter_state weft_filter_state_of(const struct weft_activity *activity,
+                                         const struct cgroup *cgroup);
+
+struct weft_state;
+struct filter_state weft_filter_state_at(const struct weft_state *state,
+                                         const struct weft_activity *activity, int64_t time_ns);
 
 /* What the class alone decides: its name, its host and the fields that it lacks. */
 enum filter_verdict weft_filter_verdict(const struct weft_filter *filter, size_t class_index);
@@ -35,8 +45,11 @@ const bool *weft_filter_wanted_classes(const struct weft_filter *filter);
 /* Whether it names `state.*`. If not, NULL will do for every `state` below. */
 bool weft_filter_needs_state(const struct weft_filter *filter);
 
-/* If so, it judges an event rightly only once the state has hindsight. */
 bool weft_filter_tests_modes(const struct weft_filter *filter);
+bool weft_filter_tests_cgroups(const struct weft_filter *filter);
+
+/* With either of those it judges an event rightly only once the state has that. */
+bool weft_filter_needs_hindsight(const struct weft_filter *filter);
 
 /* Right for every verdict, but a loop saves the call unless that is FILTER_TEST. `state` is as it
  * was before the event. */

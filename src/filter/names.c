@@ -26,6 +26,8 @@ static const struct property_name own_names[] = {
     {"state.thread", PROPERTY_THREAD},
     {"state.mode", PROPERTY_MODE},
     {"state.submode", PROPERTY_SUBMODE},
+    {"state.cgroup", PROPERTY_CGROUP},
+    {"state.container", PROPERTY_CONTAINER},
 };
 
 /* Those of LTTV and of Weft's JSON. */

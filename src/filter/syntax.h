@@ -71,6 +71,8 @@ enum property {
     PROPERTY_THREAD,
     PROPERTY_MODE,
     PROPERTY_SUBMODE,
+    PROPERTY_CGROUP,
+    PROPERTY_CONTAINER,
 };
 
 enum node_kind {

@@ -120,6 +120,7 @@ static enum weft_status bind_context(struct binding *binding, const struct weft_
 {
     const bool is_kernel = binding->is_kernel;
     TRY(weft_class_find_field(event_class, "context.common_flags", &binding->context_flags, error));
+    TRY(weft_class_find_field(event_class, "context.cgroup", &binding->context_cgroup, error));
     TRY(weft_class_find_field(event_class, "context.common_pid", &binding->context_tid, error));
     if (binding->context_tid) {
         TRY(find_either(event_class, "context.common_tgid", "context.pid", &binding->context_pid,
@@ -225,6 +226,11 @@ static void note_recorded(struct weft_state *state, const struct binding *bindin
     recording->has_waking |= handle == weft_on_waking;
     recording->has_reception_exits |= handle == weft_on_reception_exit;
     recording->has_timers |= handle == weft_on_timer_entry;
+    recording->has_power[POWER_FREQUENCY] |= handle == weft_on_frequency;
+    recording->has_power[POWER_IDLE_STATE] |= handle == weft_on_idle_state;
+    recording->has_cgroup_paths |= handle == weft_on_cgroup_attach || handle == weft_on_cgroup_name;
+    recording->has_cgroups |= recording->has_cgroup_paths || handle == weft_on_namespace_dump ||
+                              (handle == weft_on_fork && binding->fields[FORK_CHILD_NAMESPACE]);
     recording->has_disk_issues |= handle == weft_on_request_issue;
     recording->has_disk_requeues |= handle == weft_on_request_requeue;
     recording->has_disk_completions |= handle == weft_on_request_complete;

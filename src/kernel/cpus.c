@@ -55,6 +55,8 @@ struct cpu *weft_state_cpu(struct weft_state *state, int64_t number)
         cpu->activity = (struct weft_activity){idle->cpu, NULL, state->plain[WEFT_MODE_UNKNOWN]};
         cpu->held.begin_ns = cpu->stretch_begin_ns = cpu->run_begin_ns =
             state->recording.span.begin_ns;
+        cpu->levels[POWER_FREQUENCY] = cpu->levels[POWER_IDLE_STATE] =
+            (struct power_level){WEFT_NO_NUMBER, state->recording.span.begin_ns};
         weft_cpu_clear_stack(cpu);
     }
     if (!idle || !weft_state_list_cpu(state, cpu)) {
@@ -225,6 +227,10 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
     }
     if (UNLIKELY(thread->pid < 0 && binding->context_pid)) {
         weft_thread_set_pid(state, thread, weft_event_integer(event, binding->context_pid, -1));
+    }
+    if (UNLIKELY(binding->context_cgroup)) {
+        weft_thread_see_cgroup(state, thread,
+                               weft_event_integer(event, binding->context_cgroup, 0));
     }
     thread->cpu = cpu->activity.cpu;
     thread->is_followed = true;

@@ -11,16 +11,22 @@ static const struct cut_field thread_fields[] = {
     {"tid", false},    {"name", true},    {"pid", false},        {"mode", false},
     {"submode", true}, {"status", false}, {"ppid", false},       {"vtid", false},
     {"cpu", false},    {"flags", false},  {"status_age", false}, {"call_age", false},
+    {"cgroup", false},
 };
 static const struct cut_field fate_fields[] = {
-    {"tid", false},    {"name", true},    {"pid", false},      {"mode", false},
-    {"submode", true}, {"status", false}, {"last_tid", false},
+    {"tid", false},      {"name", true},    {"pid", false},
+    {"mode", false},     {"submode", true}, {"status", false},
+    {"last_tid", false}, {"cgroup", false}, {"cgroup_age", false},
 };
 static const struct cut_field cpu_fields[] = {{"cpu", false}, {"tid", false}, {"is_idle", false}};
 static const struct cut_field edge_fields[] = {{"cpu", false}, {"tid", false}, {"kind", false}};
 static const struct cut_field interrupt_fields[] = {{"cpu", false},    {"kind", false},
                                                     {"number", false}, {"name", true},
                                                     {"age", false},    {"tid", false}};
+static const struct cut_field cgroup_fields[] = {
+    {"id", false}, {"path", true}, {"container", true}};
+static const struct cut_field power_fields[] = {
+    {"cpu", false}, {"kind", false}, {"value", false}, {"age", false}};
 static const struct cut_field raise_fields[] = {{"cpu", false}, {"vector", false}, {"age", false}};
 static const struct cut_field hole_fields[] = {{"is_end", false}, {"age", false}};
 static const struct cut_field request_fields[] = {
@@ -42,8 +48,10 @@ static const struct cut_field lost_exit_fields[] = {{"cpu", false}};
 const struct cut_class *weft_cut_class(size_t index)
 {
     static const struct cut_class classes[CUT_CLASS_COUNT] = {
+        [CUT_CGROUP] = CLASS("cgroup", cgroup_fields),
         [CUT_THREAD] = CLASS("thread", thread_fields),
         [CUT_CPU] = CLASS("cpu", cpu_fields),
+        [CUT_POWER] = CLASS("power", power_fields),
         [CUT_INTERRUPT] = CLASS("interrupt", interrupt_fields),
         [CUT_RAISE] = CLASS("raise", raise_fields),
         [CUT_REQUEST] = CLASS("request", request_fields),

@@ -30,8 +30,10 @@ struct cut_value {
 
 /* Events of one time are in this order. */
 enum cut_class_index {
+    CUT_CGROUP,     /* at the beginning: a cgroup's names */
     CUT_THREAD,     /* at the beginning: a thread */
     CUT_CPU,        /* at the beginning: a CPU and who runs on it */
+    CUT_POWER,      /* at the beginning: a CPU's frequency or idle state */
     CUT_INTERRUPT,  /* at the beginning: an open interrupt, outermost first */
     CUT_RAISE,      /* at the beginning: a softirq that has yet to run */
     CUT_REQUEST,    /* at the beginning: a disk request in flight */
@@ -59,10 +61,13 @@ enum {
     CUT_FATE_LAST_TID,
     CUT_THREAD_PARENT_PID = CUT_FATE_LAST_TID,
     CUT_THREAD_VTID,
+    CUT_FATE_CGROUP = CUT_THREAD_VTID,
     CUT_THREAD_CPU,
+    CUT_FATE_CGROUP_AGE = CUT_THREAD_CPU,
     CUT_THREAD_FLAGS,
     CUT_THREAD_STATUS_AGE,
     CUT_THREAD_CALL_AGE,
+    CUT_THREAD_CGROUP,
     CUT_FIELD_LIMIT,
 };
 
@@ -91,6 +96,19 @@ enum {
     CUT_INTERRUPT_NAME,
     CUT_INTERRUPT_AGE,
     CUT_INTERRUPT_TID, /* with which a softirq was switched out; else -1 */
+};
+
+enum {
+    CUT_CGROUP_ID,
+    CUT_CGROUP_PATH,
+    CUT_CGROUP_CONTAINER,
+};
+
+enum {
+    CUT_POWER_CPU,
+    CUT_POWER_KIND,
+    CUT_POWER_VALUE,
+    CUT_POWER_AGE,
 };
 
 enum {

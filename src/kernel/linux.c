@@ -91,6 +91,7 @@ void weft_on_sample(struct weft_state *state, const struct binding *binding,
         return;
     }
     weft_thread_set_pid(state, thread, weft_event_integer(event, binding->context_pid, -1));
+    weft_thread_see_cgroup(state, thread, weft_event_integer(event, binding->context_cgroup, 0));
     const int64_t cpu_mode = weft_event_integer(event, binding->fields[SAMPLE_CPU_MODE], 0);
     const enum weft_mode mode = cpu_mode == CPU_MODE_USER     ? WEFT_MODE_USER
                                 : cpu_mode == CPU_MODE_KERNEL ? WEFT_MODE_KERNEL

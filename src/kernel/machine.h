@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "decode/field.h"
+#include "kernel/cgroups.h"
 #include "kernel/requests.h"
 #include "kernel/roles.h"
 #include "kernel/state.h"
@@ -43,6 +44,11 @@ struct held_stretches {
     VECTOR(uint64_t) spilled; /* earlier pages of them, as offsets in the state's scratch file */
 };
 
+struct power_level {
+    int64_t value; /* or WEFT_NO_NUMBER */
+    int64_t since_ns;
+};
+
 struct cpu {
     struct weft_activity activity;
     struct weft_thread *thread; /* NULL if unknown */
@@ -55,6 +61,7 @@ struct cpu {
     bool is_past_cover;
     struct weft_thread *idle;
     int64_t raised_ns[SOFTIRQ_COUNT];
+    struct power_level levels[POWER_KINDS];
     struct frame frames[FRAME_LIMIT];
 };
 
@@ -139,6 +146,7 @@ struct weft_state {
     const struct weft_submode *softirqs[SOFTIRQ_COUNT];
     struct frame frame_of_no_cpu;
     struct requests requests;
+    struct cgroups cgroups;
 
     VECTOR(struct edge) edges;
     size_t next_edge;
@@ -321,6 +329,11 @@ void weft_state_note_completion(struct weft_state *state, const struct binding *
 /* In the recorder's table, if there is one. */
 void weft_thread_look_up_name(struct weft_state *state, struct weft_thread *thread);
 
+/* power.c */
+
+/* At the end of the trace. */
+void weft_cpu_end_levels(struct weft_state *state, struct cpu *cpu);
+
 /* syscalls.c */
 
 /* Gives up the thread's open call, if it has one, as one whose exit is missing. */
@@ -339,6 +352,7 @@ struct birth {
     int64_t parent_pid;
     const struct weft_field *name;         /* or NULL */
     const struct weft_field *const *vtids; /* or NULL */
+    int64_t pid_namespace;                 /* its inode; or 0 */
 };
 
 void weft_state_give_birth(struct weft_state *state, const struct birth *birth,

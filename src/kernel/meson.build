@@ -1,5 +1,6 @@
 library_sources += files(
   'bind.c',
+  'cgroups.c',
   'checkpoint.c',
   'cpus.c',
   'cut_format.c',
@@ -8,6 +9,7 @@ library_sources += files(
   'linux.c',
   'mapping.c',
   'partial.c',
+  'power.c',
   'requests.c',
   'resume.c',
   'roles.c',

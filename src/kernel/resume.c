@@ -14,6 +14,8 @@ struct fate {
     const struct weft_submode *proved;
     enum weft_thread_status wait_status;
     int64_t wait_end_ns;
+    const struct cgroup *cgroup; /* or NULL */
+    int64_t cgroup_since_ns;
 };
 
 static const struct weft_submode *submode_in(struct weft_state *state,
@@ -39,6 +41,32 @@ static int64_t begin_of(const struct weft_state *state, const struct cut_record 
     return weft_cut_begin_ns(state, record->time_ns, record->values[field].integer);
 }
 
+static struct cgroup *cgroup_in(struct weft_state *state, const struct cut_value *id)
+{
+    return id->integer > 0 ? weft_state_cgroup_by_id(state, (uint64_t)id->integer) : NULL;
+}
+
+static void resume_cgroup(struct weft_state *state, const struct cut_value *values)
+{
+    struct cgroup *cgroup = cgroup_in(state, &values[CUT_CGROUP_ID]);
+    if (cgroup) {
+        cgroup->path = *values[CUT_CGROUP_PATH].text ? values[CUT_CGROUP_PATH].text : NULL;
+        cgroup->container =
+            *values[CUT_CGROUP_CONTAINER].text ? values[CUT_CGROUP_CONTAINER].text : NULL;
+    }
+}
+
+static void resume_power(struct weft_state *state, const struct cut_record *record)
+{
+    const struct cut_value *values = record->values;
+    struct cpu *cpu = weft_state_cpu(state, values[CUT_POWER_CPU].integer);
+    const int64_t kind = values[CUT_POWER_KIND].integer;
+    const int64_t since_ns = begin_of(state, record, CUT_POWER_AGE);
+    if (cpu && kind >= 0 && kind < POWER_KINDS && since_ns != WEFT_TIME_UNKNOWN) {
+        cpu->levels[kind] = (struct power_level){values[CUT_POWER_VALUE].integer, since_ns};
+    }
+}
+
 /* A filter cannot keep an entry that the cut lacks, so each is marked as dropped. */
 static void resume_thread(struct weft_state *state, const struct cut_record *record)
 {
@@ -51,6 +79,7 @@ static void resume_thread(struct weft_state *state, const struct cut_record *rec
     weft_thread_set_name(state, thread, name, strlen(name));
     weft_thread_set_pid(state, thread, values[CUT_THREAD_PID].integer);
     weft_thread_set_vtid(state, thread, values[CUT_THREAD_VTID].integer);
+    weft_thread_join_cgroup(state, thread, cgroup_in(state, &values[CUT_THREAD_CGROUP]), INT64_MIN);
     weft_thread_set_status(state, thread, status_in(values));
     const struct weft_submode *submode = submode_in(state, values);
     if (submode) {
@@ -188,6 +217,8 @@ static bool resume_fate(struct weft_state *state, const struct cut_record *recor
         .proved = submode_in(state, values),
         .wait_status = status_in(values),
         .wait_end_ns = record->time_ns,
+        .cgroup = cgroup_in(state, &values[CUT_FATE_CGROUP]),
+        .cgroup_since_ns = begin_of(state, record, CUT_FATE_CGROUP_AGE),
     };
     return add_fate(state, fate);
 }
@@ -247,6 +278,12 @@ void weft_state_resume_record(void *context, const struct cut_record *record)
     const struct cut_value *values = record->values;
     bool fits = true;
     switch (record->class_index) {
+    case CUT_CGROUP:
+        resume_cgroup(state, values);
+        break;
+    case CUT_POWER:
+        resume_power(state, record);
+        break;
     case CUT_THREAD:
         resume_thread(state, record);
         break;
@@ -344,6 +381,7 @@ static void meet_fate(struct weft_state *state, const struct fate *fate)
     thread->pid = fate->pid;
     thread->tid = fate->last_tid;
     thread->leader = thread->pid == thread->tid ? thread : thread->leader; /* as after an exec */
+    weft_thread_join_cgroup(state, thread, fate->cgroup, fate->cgroup_since_ns);
     if (fate->proved) {
         weft_thread_prove_mode(thread, fate->proved);
     }

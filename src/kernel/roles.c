@@ -13,12 +13,14 @@ static const struct role roles[] = {
     {"sched_wakeup_new", NULL, weft_on_wakeup, 0, {"tid", "comm", "target_cpu"}},
     {"sched_migrate_task", NULL, weft_on_migration, 0, {"tid", "dest_cpu"}},
     {"sched_process_fork", NULL, weft_on_fork, 0,
-     {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid"}},
+     {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid", "child_ns_inum"}},
     {"sched_process_exec", NULL, weft_on_exec, 0, {"tid", "old_tid", "filename"}},
     {"sched_process_exit", NULL, weft_on_deletion, 0, {"tid"}},
     {"lttng_statedump_process_state", NULL, weft_on_process_dump, 0,
      {"tid", "vtid", "name", "pid", "ppid", "type", "status", "cpu"}},
-    {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid"}},
+    {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid", "ns_inum"}},
+    {"power_cpu_frequency", "cpu_frequency", weft_on_frequency, 0, {"cpu_id", "state"}},
+    {"power_cpu_idle", "cpu_idle", weft_on_idle_state, 0, {"cpu_id", "state"}},
 
     {"syscall_entry", "sys_enter", weft_on_syscall_entry, 0, {"id"}},
     {"syscall_exit", "exit_syscall", weft_on_syscall_exit, 0, {"id", "ret"}},
@@ -63,6 +65,9 @@ static const struct role linux_roles[] = {
     {"task_rename", "task:task_rename", weft_on_rename, 0, {"tid", "newcomm"}},
     {"packet_out", "weft:packet_out", weft_on_packet_sent, TOPIC_CAUSES, {NULL}},
     {"packet_in", "weft:packet_in", weft_on_packet_received, TOPIC_CAUSES, {NULL}},
+    {"cgroup_attach_task", "cgroup:cgroup_attach_task", weft_on_cgroup_attach, 0,
+     {"dst_id", "dst_path", "dst_root", "tid"}},
+    {"perf_cgroup", "perf_cgroup", weft_on_cgroup_name, 0, {"id", "path"}},
     {"perf_comm", "perf_comm", weft_on_rename, 0, {"tid", "comm", "pid"}},
     {"perf_fork", "perf_fork", weft_on_perf_fork, 0, {"tid", "pid", "ptid", "ppid"}},
 };
@@ -160,7 +165,8 @@ static const struct role *vector_role(const char *name, bool may_be_bare, const 
 const struct role *weft_role_of(const char *class_name, const char **rest)
 {
     static const char *const perf_groups[] = {
-        "sched:", "irq:", "timer:", "block:", "net:", "kmem:", "exceptions:", "raw_syscalls:",
+        "sched:", "irq:",        "timer:",        "block:", "net:",
+        "kmem:",  "exceptions:", "raw_syscalls:", "power:",
     };
     const struct role *role = syscall_role(class_name, rest);
     role = role ? role : vector_role(class_name, false, rest);

@@ -34,6 +34,7 @@ enum {
     FORK_CHILD_PID,
     FORK_PARENT_TID,
     FORK_PARENT_PID,
+    FORK_CHILD_NAMESPACE,
 };
 enum {
     NEW_TASK_TID,
@@ -67,6 +68,7 @@ enum {
     DUMP_TID,
     DUMP_VTID,
     DUMP_NAME,
+    DUMP_NAMESPACE = DUMP_NAME,
     DUMP_PID,
     DUMP_PPID,
     DUMP_TYPE,
@@ -95,6 +97,16 @@ enum {
 enum {
     DISK_DEVICE,
     DISK_NAME,
+};
+enum {
+    CGROUP_ID,
+    CGROUP_PATH,
+    CGROUP_ROOT,
+    CGROUP_TID,
+};
+enum {
+    POWER_CPU,
+    POWER_STATE,
 };
 enum {
     ROLE_FIELD_LIMIT = 8,
@@ -129,6 +141,7 @@ struct binding {
     const struct weft_field *context_pid;
     const struct weft_field *context_name;
     const struct weft_field *context_flags; /* Linux's, which say if it is in an interrupt */
+    const struct weft_field *context_cgroup;
     const struct weft_field *mapped_cpu;
     const struct weft_field *const *vtids; /* of a fork's child, outermost first */
     unsigned syscall_abis;                 /* see weft_syscall_abis */
@@ -169,6 +182,7 @@ role_handler weft_on_request_issue, weft_on_request_requeue, weft_on_request_com
     weft_on_disk_dump;
 role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received,
     weft_on_packet_sent;
+role_handler weft_on_cgroup_name, weft_on_cgroup_attach, weft_on_frequency, weft_on_idle_state;
 role_handler weft_on_context; /* goes on to `then_handle` */
 
 static inline bool weft_role_is_syscall(const struct role *role)

@@ -20,6 +20,7 @@ struct snapshot_head {
     uint64_t tid_serial;
     size_t next_edge;
     size_t provisional_count;
+    size_t membership_count;
     size_t thread_count;
     size_t saved_thread_count;
     size_t cpu_count;
@@ -32,6 +33,8 @@ struct hindsight_head {
     size_t snapshot_offset;
     size_t name_count;
     size_t submode_count;
+    size_t cgroup_count;
+    size_t membership_count;
 };
 
 struct saved_submode {
@@ -106,6 +109,19 @@ static const char *code_name_link(struct coder *coder, const char *link)
                : NULL;
 }
 
+static const struct membership *code_membership_link(struct coder *coder,
+                                                     const struct membership *link)
+{
+    const struct cgroups *cgroups = &coder->state->cgroups;
+    size_t index = 0;
+    if (coder->is_packing) {
+        return link ? packed(link->index) : NULL;
+    }
+    return unpack_index(coder, link, cgroups->memberships.count, &index)
+               ? cgroups->memberships.items[index]
+               : NULL;
+}
+
 static void code_activity(struct coder *coder, struct weft_activity *activity)
 {
     activity->thread = code_thread_link(coder, activity->thread);
@@ -126,6 +142,7 @@ static void code_thread(struct coder *coder, struct weft_thread *thread)
     thread->name = code_name_link(coder, thread->name);
     thread->leader = code_thread_link(coder, thread->leader);
     thread->parent = code_thread_link(coder, thread->parent);
+    thread->membership = code_membership_link(coder, thread->membership);
     code_cause(coder, &thread->waker);
 }
 
@@ -240,6 +257,7 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
         .tid_serial = state->tid_serial,
         .next_edge = state->next_edge,
         .provisional_count = state->provisional_count,
+        .membership_count = state->cgroups.membership_count,
         .thread_count = state->threads.count,
         .saved_thread_count = roster ? roster->living.count : state->threads.count,
         .cpu_count = state->cpu_numbers.count,
@@ -269,10 +287,29 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
     save_requests(&coder, roster != NULL, out);
 }
 
+static void save_cgroups(struct coder *coder, struct buffer *out)
+{
+    const struct cgroups *cgroups = &coder->state->cgroups;
+    for (size_t i = 0; i < cgroups->all.count; i++) {
+        struct cgroup cgroup = *cgroups->all.items[i];
+        cgroup.path = code_name_link(coder, cgroup.path);
+        cgroup.container = code_name_link(coder, cgroup.container);
+        weft_buffer_append(out, &cgroup, sizeof cgroup);
+    }
+    for (size_t i = 0; i < cgroups->memberships.count; i++) {
+        struct membership membership = *cgroups->memberships.items[i];
+        membership.cgroup = packed(membership.cgroup->index);
+        membership.previous = code_membership_link(coder, membership.previous);
+        membership.far = NULL;
+        weft_buffer_append(out, &membership, sizeof membership);
+    }
+}
+
 void weft_hindsight_save(struct weft_state *state, struct buffer *out)
 {
     struct coder coder = {state, .is_packing = true};
-    struct hindsight_head head = {0, state->names.by_number.count, state->submode_list.count};
+    struct hindsight_head head = {0, state->names.by_number.count, state->submode_list.count,
+                                  state->cgroups.all.count, state->cgroups.memberships.count};
     weft_buffer_append(out, &head, sizeof head);
     for (size_t i = 0; i < head.name_count; i++) {
         const struct interned *name = state->names.by_number.items[i];
@@ -289,6 +326,7 @@ void weft_hindsight_save(struct weft_state *state, struct buffer *out)
         weft_buffer_append(out, &saved, sizeof saved);
         weft_buffer_append(out, submode->name ? submode->name : "", saved.name_length);
     }
+    save_cgroups(&coder, out);
     head.snapshot_offset = out->length;
     weft_snapshot_save(state, NULL, out);
     if (!out->failed) {
@@ -347,13 +385,42 @@ static bool load_submodes(struct coder *coder, size_t count)
     return !coder->has_failed;
 }
 
+static bool load_cgroups(struct coder *coder, const struct hindsight_head *head)
+{
+    struct weft_state *state = coder->state;
+    struct cgroups *cgroups = &state->cgroups;
+    struct cgroup saved;
+    for (size_t i = 0; i < head->cgroup_count && take(coder, &saved, sizeof saved); i++) {
+        struct cgroup *cgroup = weft_state_cgroup_by_id(state, saved.id);
+        if (!cgroup || cgroup->index != i) {
+            return false;
+        }
+        cgroup->path = code_name_link(coder, saved.path);
+        cgroup->container = code_name_link(coder, saved.container);
+    }
+    const size_t used_count = cgroups->membership_count;
+    cgroups->membership_count = 0;
+    struct membership next;
+    size_t index = 0;
+    for (size_t i = 0; i < head->membership_count && take(coder, &next, sizeof next); i++) {
+        if (!unpack_index(coder, next.cgroup, cgroups->all.count, &index) ||
+            !weft_state_add_membership(state, next.since_ns, cgroups->all.items[index],
+                                       code_membership_link(coder, next.previous))) {
+            return false;
+        }
+    }
+    cgroups->membership_count = used_count;
+    return !coder->has_failed;
+}
+
 bool weft_hindsight_load(struct weft_state *state, const struct buffer *bytes)
 {
     struct coder coder = reader_of(state, bytes);
     struct hindsight_head head;
     struct snapshot_head last;
     if (!take(&coder, &head, sizeof head) || !load_names(&coder, head.name_count) ||
-        !load_submodes(&coder, head.submode_count) || !take(&coder, &last, sizeof last) ||
+        !load_submodes(&coder, head.submode_count) || !load_cgroups(&coder, &head) ||
+        !take(&coder, &last, sizeof last) ||
         last.thread_count > (size_t)(coder.end - coder.next) / sizeof(struct weft_thread) ||
         !weft_state_make_threads(state, last.thread_count)) {
         return false;
@@ -475,7 +542,8 @@ static bool restore(struct coder *coder)
     struct snapshot_head head;
     if (!take(coder, &head, sizeof head) || head.thread_count > state->final_count ||
         head.cpu_count > LIMIT_CPUS || head.next_edge > state->edges.count ||
-        head.provisional_count > state->provisional_modes.count) {
+        head.provisional_count > state->provisional_modes.count ||
+        head.membership_count > state->cgroups.memberships.count) {
         return false;
     }
     state->recording = head.recording;
@@ -484,6 +552,7 @@ static bool restore(struct coder *coder)
     state->tid_serial = head.tid_serial;
     state->next_edge = head.next_edge;
     state->provisional_count = head.provisional_count;
+    state->cgroups.membership_count = head.membership_count;
     restore_threads(coder, &head);
     restore_tids(state);
     restore_cpus(coder, head.cpu_count);

@@ -56,6 +56,7 @@ void weft_state_destroy(struct weft_state *state)
     }
     free(state->final_threads);
     weft_requests_release(&state->requests);
+    weft_cgroups_release(&state->cgroups);
     VECTOR_RELEASE(&state->crossings);
     VECTOR_RELEASE(&state->provisional_modes);
     VECTOR_RELEASE(&state->cpu_by_number);
@@ -115,6 +116,7 @@ enum weft_status weft_state_finish(struct weft_state *state, struct weft_error *
         struct cpu *cpu = weft_state_known_cpu(state, state->cpu_numbers.items[i]);
         weft_cpu_end_run(state, cpu, !cpu->is_past_cover && !state->recording.is_partial);
         weft_cpu_abandon_frames(state, cpu, 0);
+        weft_cpu_end_levels(state, cpu);
     }
     for (size_t i = 0; i < state->threads.count; i++) {
         /* Its call stays open, for whoever asks. */

@@ -48,6 +48,12 @@ typedef void stretch_taker(void *context, const struct weft_fact *first,
 /* Whether the filter keeps the event at hand, with `activity` as its state. */
 typedef bool fact_filter(void *context, const struct weft_activity *activity);
 
+enum power_kind {
+    POWER_FREQUENCY,
+    POWER_IDLE_STATE,
+    POWER_KINDS,
+};
+
 /* What a host's traces record, and where they do not add up. */
 struct recording {
     /* From the first kernel event to the last one's time; empty if there are none. */
@@ -68,6 +74,10 @@ struct recording {
     bool has_disk_completions;
     bool has_reception_exits; /* since Linux 5.0 */
     bool has_thread_contexts; /* kernel events name their thread */
+    bool has_power[POWER_KINDS];
+    bool has_cgroups; /* or containers */
+    bool has_cgroup_paths;
+    bool has_unified_cgroups; /* so far; the hierarchies of version 1 are then left aside */
     bool is_rtos;
     bool has_samples;       /* of threads on CPUs, and no switches */
     enum recorder recorder; /* unknown, unless the dialect is Linux's */

@@ -27,6 +27,8 @@ static inline const struct weft_submode *weft_submode_settled(const struct weft_
     return submode->proved ? submode->proved : submode;
 }
 
+struct membership;
+
 struct weft_thread {
     int64_t tid;
     const struct weft_submode *submode; /* under any interrupts */
@@ -55,9 +57,11 @@ struct weft_thread {
     int64_t first_scheduled_ns;      /* when a switch, wake or fork first named it; or unknown */
     int64_t pid;                     /* or -1 */
     int64_t parent_pid;
-    int64_t vtid;                     /* in its innermost namespace */
-    const struct weft_thread *leader; /* of its process, perhaps itself; or NULL */
-    const struct weft_thread *parent; /* which forked it; or NULL */
+    int64_t vtid;                        /* in its innermost namespace */
+    const struct weft_thread *leader;    /* of its process, perhaps itself; or NULL */
+    const struct weft_thread *parent;    /* which forked it; or NULL */
+    const struct membership *membership; /* its latest; or NULL */
+    bool has_led;                        /* other threads */
     int64_t birth_ns;
     int64_t first_tid;   /* an exec may change `tid` */
     uint64_t tid_serial; /* counts all takings of a tid up to its last; 0 for an idle thread */

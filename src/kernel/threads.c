@@ -134,7 +134,12 @@ void weft_thread_set_pid(struct weft_state *state, struct weft_thread *thread, i
 {
     if (pid > 0 && thread->pid < 0) {
         thread->pid = pid;
-        thread->leader = pid == thread->tid ? thread : weft_state_get_thread(state, pid);
+        struct weft_thread *leader =
+            pid == thread->tid ? thread : weft_state_get_thread(state, pid);
+        thread->leader = leader;
+        if (leader && leader != thread && leader->status != WEFT_THREAD_DEAD) {
+            leader->has_led = true;
+        }
     }
 }
 
@@ -194,6 +199,7 @@ static void inherit(struct weft_state *state, struct weft_thread *child,
 {
     child->parent = parent;
     child->is_followed = parent->is_followed;
+    child->membership = child->membership ? child->membership : parent->membership;
     child->parent_pid = child->pid == parent->pid ? parent->parent_pid : parent->pid;
     if (parent->name && !child->name) {
         weft_thread_set_name(state, child, parent->name, parent->name_length);
@@ -228,6 +234,7 @@ void weft_state_give_birth(struct weft_state *state, const struct birth *birth,
         weft_thread_set_pid(state, birth->parent, birth->parent_pid);
         inherit(state, child, birth->parent);
     }
+    weft_thread_see_pid_namespace(state, child, birth->pid_namespace);
     if (!is_known) {
         tell_moment(state, WEFT_FACT_THREAD, child);
     }
@@ -244,7 +251,8 @@ void weft_on_fork(struct weft_state *state, const struct binding *binding,
         .parent = parent_tid > 0 ? weft_state_get_thread(state, parent_tid) : NULL,
         .parent_pid = weft_event_integer(event, fields[FORK_PARENT_PID], -1),
         .name = fields[FORK_CHILD_COMM],
-        .vtids = binding->vtids};
+        .vtids = binding->vtids,
+        .pid_namespace = weft_event_integer(event, fields[FORK_CHILD_NAMESPACE], 0)};
     weft_state_give_birth(state, &birth, event);
 }
 
@@ -377,6 +385,10 @@ void weft_on_namespace_dump(struct weft_state *state, const struct binding *bind
     if (thread && thread->vtid == tid) {
         weft_thread_set_vtid(state, thread,
                              weft_event_integer(event, binding->fields[DUMP_VTID], -1));
+    }
+    if (thread && !thread->membership) {
+        weft_thread_see_pid_namespace(
+            state, thread, weft_event_integer(event, binding->fields[DUMP_NAMESPACE], 0));
     }
 }
 

@@ -6,6 +6,7 @@ library_sources += files(
   'grid.c',
   'histogram.c',
   'json.c',
+  'matching.c',
   'quantity.c',
   'result.c',
   'row_index.c',

@@ -26,8 +26,7 @@ static bool spells(const char *given, size_t length, const char *word, size_t wo
     return length == word_length && strncasecmp(given, word, length) == 0;
 }
 
-/* A whole name wins over a title. Returns the column count if neither matches. */
-static size_t find_column(const struct weft_table *table, const char *name, size_t length)
+size_t weft_table_find_column(const struct weft_table *table, const char *name, size_t length)
 {
     size_t found = table->column_count;
     for (size_t i = table->column_count; i-- > 0;) {
@@ -49,9 +48,9 @@ static enum weft_status parse_key(const struct weft_table *table, const char *te
     const size_t name_length = colon ? (size_t)(colon - text) : length;
     const bool up = colon && spells(colon, length - name_length, ":asc", 4);
     const bool down = colon && spells(colon, length - name_length, ":desc", 5);
-    key->column = find_column(table, text, up || down ? name_length : length);
+    key->column = weft_table_find_column(table, text, up || down ? name_length : length);
     if (key->column == table->column_count &&
-        find_column(table, text, name_length) < table->column_count) {
+        weft_table_find_column(table, text, name_length) < table->column_count) {
         return weft_fail(error, WEFT_ERROR_USAGE,
                          "cannot sort by '%.*s': a direction is :asc or :desc", (int)length, text);
     }

@@ -68,4 +68,7 @@ enum weft_status weft_aligned_begin(struct table_writer *writer, struct weft_err
 void weft_aligned_append_row(struct table_writer *writer, const struct weft_cell *cells);
 void weft_aligned_end(struct table_writer *writer);
 
+/* A whole name wins over a title, in any letter case. The column count if neither matches. */
+size_t weft_table_find_column(const struct weft_table *table, const char *name, size_t length);
+
 #endif

@@ -264,6 +264,25 @@ bool weft_tally_has_shape(const struct weft_tally *tally, const struct weft_tall
     return same;
 }
 
+bool weft_tally_widen(struct weft_tally *tally, const struct weft_tally_column *columns,
+                      size_t column_count)
+{
+    bool fits = tally->column_count < column_count && column_count <= LIMIT_TALLY_COLUMNS &&
+                weft_tally_has_shape(tally, columns, tally->column_count, tally->keep);
+    for (size_t i = tally->column_count; fits && i < column_count; i++) {
+        fits = columns[i].aggregate == WEFT_AGGREGATE_SUM;
+    }
+    for (size_t i = tally->column_count; fits && i < column_count; i++) {
+        tally->columns[i] = columns[i];
+        tally->columns[i].name = weft_arena_text(&tally->arena, columns[i].name);
+        if (!tally->columns[i].name) {
+            return false;
+        }
+        tally->column_count++;
+    }
+    return true;
+}
+
 enum weft_status weft_tally_merge(struct weft_tally *tally, const struct weft_tally *other,
                                   struct weft_error **error)
 {

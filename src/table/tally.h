@@ -47,6 +47,11 @@ void weft_tally_clear(struct weft_tally *tally);
 bool weft_tally_has_shape(const struct weft_tally *tally, const struct weft_tally_column *columns,
                           size_t column_count, size_t keep);
 
+/* Gives a tally the sums that were added at its end after it was stored. They are null. False when
+ * memory runs out; a tally of any other shape is left alone. */
+bool weft_tally_widen(struct weft_tally *tally, const struct weft_tally_column *columns,
+                      size_t column_count);
+
 /* How many rows count: a tally with a `keep` holds some more between prunings. */
 size_t weft_tally_row_count(const struct weft_tally *tally);
 

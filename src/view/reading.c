@@ -48,7 +48,7 @@ static enum weft_status feed_and_filter(struct reading *reading, struct event_ru
         struct filter_state before = {0};
         if (weft_filter_needs_state(filter)) {
             const struct weft_activity activity = weft_state_activity(reading->state, event);
-            before = weft_filter_state_of(&activity);
+            before = weft_filter_state_at(reading->state, &activity, event->time_ns);
         }
         count += weft_filter_test(filter, event, &before);
         weft_state_apply(reading->state, event);
@@ -78,7 +78,7 @@ static enum weft_status read_all(struct reading *reading, struct weft_error **er
                          weft_call_has_timeout_result, error));
     reading->state = tracks->state;
     TRY(choose_events(reading, error));
-    if (weft_filter_tests_modes(timeline->filter)) {
+    if (weft_filter_needs_hindsight(timeline->filter)) {
         TRY(weft_host_history_gain_hindsight(&tracks->history, reading->pool, error));
     }
     TRY(weft_painter_start(&reading->painter, reading->state, error));

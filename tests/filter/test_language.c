@@ -218,7 +218,7 @@ static void time_is_judged_by_host_cpu_and_state_alone(void **state)
         {"host == beta", false},
     };
     const struct weft_traces *traces = sample_open(*state);
-    const struct filter_state now = {5, 4, -1, "nginx", NULL, "syscall", "read"};
+    const struct filter_state now = {5, 4, -1, "nginx", NULL, "syscall", "read", NULL, NULL};
     for (size_t index = 0; index < COUNT_OF(examples); index++) {
         const struct weft_filter *filter =
             sample_compile(*state, traces, examples[index].expression);

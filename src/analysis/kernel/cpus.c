@@ -20,6 +20,11 @@ static const struct weft_column figures[FIGURE_COUNT] = {
 
 static const struct weft_key keys[] = {{"cpu", WEFT_KEY_CPU, NULL}, {0}};
 
+struct cpus {
+    struct weft_grouping grouping;
+    enum power_kind level; /* POWER_KINDS if neither is asked for */
+};
+
 static bool convert(void *context, const struct weft_subject *subject, const int64_t *numbers,
                     struct weft_cell *cells)
 {
@@ -33,8 +38,70 @@ static bool convert(void *context, const struct weft_subject *subject, const int
     return true;
 }
 
+static enum weft_status take_levels(void *context, const struct weft_fact *facts, size_t count,
+                                    struct weft_error **error)
+{
+    (void)error;
+    struct weft_grouping *grouping = context;
+    const int64_t first_ns = weft_state_recording(grouping->run->state)->span.begin_ns;
+    for (const struct weft_fact *fact = facts; fact < facts + count; fact++) {
+        const struct weft_subject subject = {fact->activity, .number = fact->value};
+        if (fact->value != -1 && weft_run_filter_keeps_time(grouping->run, &fact->activity, NULL)) {
+            /* In a cut it may begin earlier. */
+            weft_grouping_add_span(
+                grouping, &subject, 0,
+                (struct weft_window){MAXIMUM(fact->begin_ns, first_ns), fact->end_ns});
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status prepare_levels(struct cpus *cpus, struct weft_run *run,
+                                       struct weft_error **error)
+{
+    static const struct weft_column time = {"time_ns", WEFT_UNIT_DURATION, WEFT_COLUMN_BAR};
+    static const struct weft_key level_keys[POWER_KINDS][4] = {
+        {{"cpu", WEFT_KEY_CPU, NULL},
+         {"frequency", WEFT_KEY_CPU, "cpu"},
+         {"frequency", WEFT_KEY_NUMBER, NULL}},
+        {{"cpu", WEFT_KEY_CPU, NULL},
+         {"idle-state", WEFT_KEY_CPU, "cpu"},
+         {"idle-state", WEFT_KEY_NUMBER, "idle_state"}},
+    };
+    const struct weft_grouping_shape shape = {.keys = level_keys[cpus->level],
+                                              .figures = &time,
+                                              .figure_count = 1,
+                                              .share = "share_ppm",
+                                              .needs_host = true};
+    const unsigned kind =
+        cpus->level == POWER_FREQUENCY ? WEFT_FACT_FREQUENCY : WEFT_FACT_IDLE_STATE;
+    weft_run_use_facts(run, kind | WEFT_FACTS_ADD_UP, take_levels);
+    return weft_grouping_prepare(&cpus->grouping, run, &shape, error);
+}
+
+static enum weft_status choose_level(struct cpus *cpus, const char *list, struct weft_error **error)
+{
+    static const struct weft_key offered[] = {{"cpu", WEFT_KEY_CPU, NULL},
+                                              {"frequency", WEFT_KEY_NUMBER, NULL},
+                                              {"idle-state", WEFT_KEY_VALUE, NULL},
+                                              {0}};
+    struct keys asked = {0};
+    TRY(weft_keys_choose(&asked, offered, list ? list : "", error));
+    const bool by_frequency = weft_keys_have(&asked, WEFT_KEY_NUMBER);
+    const bool by_state = weft_keys_have(&asked, WEFT_KEY_VALUE);
+    cpus->level = by_frequency ? POWER_FREQUENCY : by_state ? POWER_IDLE_STATE : POWER_KINDS;
+    return by_frequency && by_state
+               ? weft_fail(error, WEFT_ERROR_USAGE, "--by takes frequency or idle-state, not both")
+               : WEFT_OK;
+}
+
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
+    struct cpus *cpus = context;
+    TRY(choose_level(cpus, weft_run_argument(run, "by"), error));
+    if (cpus->level != POWER_KINDS) {
+        return prepare_levels(cpus, run, error);
+    }
     static const struct weft_grouping_shape shape = {
         .keys = keys,
         .figures = figures,
@@ -52,6 +119,16 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
+    const struct cpus *cpus = context;
+    if (cpus->level != POWER_KINDS) {
+        const bool by_frequency = cpus->level == POWER_FREQUENCY;
+        TRY(weft_state_recording(run->state)->has_power[cpus->level]
+                ? WEFT_OK
+                : weft_advise_events(run, by_frequency ? "frequencies are" : "idle states are",
+                                     by_frequency ? "power_cpu_frequency" : "power_cpu_idle",
+                                     error));
+        return weft_grouping_store(context, error);
+    }
     /* Even a trace that takes no time has its CPUs. */
     const int64_t first_ns = weft_state_recording(run->state)->span.begin_ns;
     if (!run->filter && weft_run_covers(run, first_ns)) {
@@ -64,7 +141,11 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     return weft_grouping_store(context, error);
 }
 
-static const struct weft_analysis_option options[] = {EVERY_OPTION, {NULL, NULL, NULL}};
+static const struct weft_analysis_option options[] = {
+    {"by", "KEYS", "frequency, in kHz, or idle-state: the time at each"},
+    EVERY_OPTION,
+    {NULL, NULL, NULL},
+};
 
 const struct weft_analysis weft_cpus_analysis = {
     .size = sizeof(struct weft_analysis),
@@ -75,9 +156,10 @@ const struct weft_analysis weft_cpus_analysis = {
                    "or has ended. An interrupt of the idle thread counts as idle here; `weft stats "
                    "--by cpu,mode` shows it.",
     .examples = "weft cpus TRACE\n"
-                "weft cpus --every 100ms --format csv TRACE\n",
+                "weft cpus --every 100ms --format csv TRACE\n"
+                "weft cpus --by frequency TRACE\n",
     .options = options,
-    .context_bytes = sizeof(struct weft_grouping),
+    .context_bytes = sizeof(struct cpus),
     .prepare = prepare,
     .finish = finish,
     .present = weft_grouping_present,

@@ -25,10 +25,14 @@ static const struct weft_column figures[IO_FIGURE_COUNT] = {
 };
 
 static const struct weft_key call_keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL}, {"file", WEFT_KEY_TEXT, NULL},
-    {"syscall", WEFT_KEY_SUBMODE, NULL}, {0},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
+    {"file", WEFT_KEY_TEXT, NULL},
+    {"syscall", WEFT_KEY_SUBMODE, NULL},
+    {0},
 };
 static const struct weft_key disk_keys[] = {
     {"host", WEFT_KEY_HOST, NULL},
@@ -36,7 +40,7 @@ static const struct weft_key disk_keys[] = {
     {"direction", WEFT_KEY_DETAIL, NULL},
     {"process", WEFT_KEY_PROCESS, NULL},
     {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL},
+    OWNER_KEYS,
     {0},
 };
 static const struct weft_key interface_keys[] = {
@@ -131,7 +135,7 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
         {"cpu", WEFT_KEY_CPU, NULL},
         {"process", WEFT_KEY_PROCESS, NULL},
         {"thread", WEFT_KEY_THREAD, NULL},
-        {"command", WEFT_KEY_COMMAND, NULL},
+        OWNER_KEYS,
         {"file", WEFT_KEY_TEXT, NULL},
         {"syscall", WEFT_KEY_SUBMODE, NULL},
         {"disk", WEFT_KEY_NUMBER, NULL},
@@ -263,7 +267,8 @@ static void release(void *context)
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, process, thread, command, syscall and file (default: thread); or disk, "
+     "any of host, cpu, process, thread, command, cgroup, container, syscall and file (default: "
+     "thread); or disk, "
      "with "
      "direction, process, thread or command; or interface"},
     {"latency", NULL, "also measure the calls that read, write, open and sync"},

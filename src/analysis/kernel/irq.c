@@ -7,11 +7,16 @@
 #include "base/map.h"
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL}, {"mode", WEFT_KEY_MODE, NULL},
-    {"irq", WEFT_KEY_MODE, "mode"},      {"irq", WEFT_KEY_SUBMODE_NUMBER, NULL},
-    {"irq", WEFT_KEY_SUBMODE, "name"},   {0},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
+    {"mode", WEFT_KEY_MODE, NULL},
+    {"irq", WEFT_KEY_MODE, "mode"},
+    {"irq", WEFT_KEY_SUBMODE_NUMBER, NULL},
+    {"irq", WEFT_KEY_SUBMODE, "name"},
+    {0},
 };
 
 struct irq {
@@ -73,7 +78,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, process, thread, command, mode, irq (default: irq)"},
+    {"by", "KEYS",
+     "any of host, cpu, process, thread, command, cgroup, container, mode, irq (default: irq)"},
     {"raised", NULL, "measure from the raising of a softirq to its entry instead"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},

@@ -20,7 +20,8 @@ static const void *first_alike(struct joining *joining, struct intern_set *seen,
 {
     const struct weft_grouping *grouping = joining->grouping;
     struct weft_cell cells[KEY_COLUMN_LIMIT];
-    const size_t count = weft_keys_cells(&grouping->keys, grouping->run->host, subject, cells);
+    const size_t count =
+        weft_keys_cells(&grouping->keys, grouping->run->host, subject, NULL, cells);
     struct buffer bytes = {0};
     for (size_t i = 0; i < count; i++) {
         const int64_t head[] = {cells[i].kind, cells[i].integer};

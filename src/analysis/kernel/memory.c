@@ -21,10 +21,14 @@ static const struct weft_column figures[FIGURE_COUNT] = {
 };
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL}, {"mode", WEFT_KEY_MODE, NULL},
-    {"submode", WEFT_KEY_SUBMODE, NULL}, {0},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
+    {"mode", WEFT_KEY_MODE, NULL},
+    {"submode", WEFT_KEY_SUBMODE, NULL},
+    {0},
 };
 
 /* The data of one class's hook. */
@@ -102,7 +106,9 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, process, thread, command, mode, submode (default: thread)"},
+    {"by", "KEYS",
+     "any of host, cpu, process, thread, command, cgroup, container, mode, submode (default: "
+     "thread)"},
     EVERY_OPTION,
     {NULL, NULL, NULL},
 };

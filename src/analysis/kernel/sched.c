@@ -7,10 +7,14 @@
 #include "decode/field.h"
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL}, {"wait", WEFT_KEY_TEXT, NULL},
-    {"priority", WEFT_KEY_NUMBER, NULL}, {0},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
+    {"wait", WEFT_KEY_TEXT, NULL},
+    {"priority", WEFT_KEY_NUMBER, NULL},
+    {0},
 };
 
 static enum weft_status take_facts(void *context, const struct weft_fact *facts, size_t count,
@@ -59,7 +63,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, process, thread, command, wait, priority (default: thread,wait)"},
+     "any of host, cpu, process, thread, command, cgroup, container, wait, priority (default: "
+     "thread,wait)"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -18,7 +18,7 @@ enum figure {
     WAIT_CPU,
     BLOCKED,
     SUM,
-    FIGURE_COUNT,
+    FIGURE_COUNT = SUM + 2,
 };
 
 enum {
@@ -32,7 +32,7 @@ static const struct weft_key keys[] = {
     {"cpu", WEFT_KEY_CPU, NULL},
     {"process", WEFT_KEY_PROCESS, NULL},
     {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL},
+    OWNER_KEYS,
     {"mode", WEFT_KEY_MODE, NULL},
     {"submode", WEFT_KEY_SUBMODE, NULL},
     {"event", WEFT_KEY_TEXT, NULL},
@@ -119,6 +119,12 @@ static enum weft_status count_fields(void *data, const struct weft_event *event,
     return WEFT_OK;
 }
 
+/* It is the last, with a sum or without. */
+static size_t uninterruptible_figure(const struct stats *stats)
+{
+    return stats->summed ? SUM + 1 : SUM;
+}
+
 static bool convert(void *context, const struct weft_subject *subject, const int64_t *numbers,
                     struct weft_cell *cells)
 {
@@ -131,6 +137,7 @@ static bool convert(void *context, const struct weft_subject *subject, const int
     cells[SUM] = weft_cell_narrow(
         (struct wide){.low = (uint64_t)numbers[SUM_LOW], .high = (uint64_t)numbers[SUM_HIGH]});
     stats->has_huge_sum |= cells[SUM].kind == WEFT_CELL_NULL;
+    cells[uninterruptible_figure(stats)] = weft_cell_signed(numbers[WEFT_GROUP_UNINTERRUPTIBLE]);
     return true;
 }
 
@@ -163,6 +170,8 @@ static void name_figures(struct stats *stats)
     figures[WAIT_CPU] = (struct weft_column){"wait_cpu_ns", WEFT_UNIT_DURATION, time_flags};
     figures[BLOCKED] = (struct weft_column){"blocked_ns", WEFT_UNIT_DURATION, time_flags};
     figures[SUM] = (struct weft_column){"sum", WEFT_UNIT_COUNT, 0};
+    figures[uninterruptible_figure(stats)] =
+        (struct weft_column){"uninterruptible_ns", WEFT_UNIT_DURATION, time_flags};
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
@@ -181,7 +190,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .default_keys = stats->summed || stats->counted ? "" : "host,mode",
         .last_key = stats->counted ? &value : NULL,
         .figures = stats->figures,
-        .figure_count = stats->summed ? FIGURE_COUNT : SUM,
+        .figure_count = uninterruptible_figure(stats) + 1,
         .has_times = stats->has_times,
         .may_mix_hosts = true,
         .order = stats->counted ? NULL : order,
@@ -221,9 +230,10 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     const bool has_cpus = stats->has_times && weft_state_cpu_count(run->state) > 0;
     const bool has_waits = has_cpus && weft_run_shows(run, WEFT_NEED_WAITS);
     stats->grouping.unknown_figures =
-        (has_cpus ? 0 : 1 << ON_CPU) | (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED);
+        (has_cpus ? 0 : 1 << ON_CPU) |
+        (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED | 1 << uninterruptible_figure(stats));
     if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0 &&
-        !has_cut_classes(run)) {
+        !run->needs_cgroups && !has_cut_classes(run)) {
         return weft_census_start(&stats->grouping, &stats->census, error);
     }
     return WEFT_OK;
@@ -285,7 +295,8 @@ static void release(void *context)
 
 static const struct weft_analysis_option options[] = {
     {"by", "KEYS",
-     "any of host, cpu, process, thread, command, mode, submode, event (default: host,mode)"},
+     "any of host, cpu, process, thread, command, cgroup, container, mode, submode, event "
+     "(default: host,mode)"},
     {"sum", "EVENT.FIELD", "also add up an integer field; EVENT may have * and ?"},
     {"histogram", "EVENT.FIELD", "count the events with each value of an integer field"},
     {"buckets", NULL, "round the values of --histogram towards zero, to powers of two"},

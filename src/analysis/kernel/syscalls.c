@@ -18,10 +18,14 @@ enum {
 static const struct weft_column figures[] = {[ERRORS] = {"errors", WEFT_UNIT_COUNT, 0}};
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL}, {"syscall", WEFT_KEY_SUBMODE, NULL},
-    {"error", WEFT_KEY_VALUE, NULL},     {0},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
+    {"syscall", WEFT_KEY_SUBMODE, NULL},
+    {"error", WEFT_KEY_VALUE, NULL},
+    {0},
 };
 
 struct syscalls {
@@ -106,7 +110,9 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, process, thread, command, syscall, error (default: syscall)"},
+    {"by", "KEYS",
+     "any of host, cpu, process, thread, command, cgroup, container, syscall, error (default: "
+     "syscall)"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -8,6 +8,7 @@ enum figure {
     UNKNOWN_MODE,
     WAIT_CPU,
     BLOCKED,
+    UNINTERRUPTIBLE,
     FIGURE_COUNT,
 };
 
@@ -18,6 +19,7 @@ static const struct weft_column figures[FIGURE_COUNT] = {
     [UNKNOWN_MODE] = {"unknown_mode_ns", WEFT_UNIT_DURATION, 0},
     [WAIT_CPU] = {"wait_cpu_ns", WEFT_UNIT_DURATION, 0},
     [BLOCKED] = {"blocked_ns", WEFT_UNIT_DURATION, 0},
+    [UNINTERRUPTIBLE] = {"uninterruptible_ns", WEFT_UNIT_DURATION, 0},
 };
 
 static const struct weft_key keys[] = {
@@ -27,6 +29,8 @@ static const struct weft_key keys[] = {
     {"thread", WEFT_KEY_PID, "pid"},
     {"thread", WEFT_KEY_THREAD, NULL},
     {"command", WEFT_KEY_COMMAND, NULL},
+    {"cgroup", WEFT_KEY_CGROUP, NULL},
+    {"container", WEFT_KEY_CONTAINER, NULL},
     {0},
 };
 
@@ -54,6 +58,7 @@ static bool convert(void *context, const struct weft_subject *subject, const int
     cells[figure_of(weft_submode_mode(activity->submode))] = cells[ON_CPU];
     cells[WAIT_CPU] = weft_cell_signed(numbers[WEFT_GROUP_WAIT_CPU]);
     cells[BLOCKED] = weft_cell_signed(numbers[WEFT_GROUP_BLOCKED]);
+    cells[UNINTERRUPTIBLE] = weft_cell_signed(numbers[WEFT_GROUP_UNINTERRUPTIBLE]);
     return activity->thread && !weft_thread_is_idle(activity->thread);
 }
 
@@ -95,7 +100,9 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         (weft_run_shows(run, WEFT_NEED_MODES) || weft_run_shows(run, WEFT_NEED_SAMPLES)
              ? 0
              : 1 << USER | 1 << SYSTEM | 1 << UNKNOWN_MODE) |
-            (weft_run_shows(run, WEFT_NEED_WAITS) ? 0 : 1 << WAIT_CPU | 1 << BLOCKED));
+            (weft_run_shows(run, WEFT_NEED_WAITS)
+                 ? 0
+                 : 1 << WAIT_CPU | 1 << BLOCKED | 1 << UNINTERRUPTIBLE));
     const enum weft_status status =
         weft_run_advise(run, WEFT_NEED_SWITCHES | WEFT_NEED_WAITS | WEFT_NEED_MODES, error);
     return status == WEFT_OK ? weft_grouping_store(top->grouping, error) : status;
@@ -114,7 +121,8 @@ static void release(void *context)
 }
 
 static const struct weft_analysis_option options[] = {
-    {"by", "KEYS", "any of host, cpu, process, thread, command (default: thread)"},
+    {"by", "KEYS",
+     "any of host, cpu, process, thread, command, cgroup, container (default: thread)"},
     {"every", "DURATION", "make a time series, with periods such as 100ms"},
     {NULL, NULL, NULL},
 };
@@ -126,7 +134,8 @@ const struct weft_analysis weft_top_analysis = {
     .description =
         "CPU time runs from a switch in to a switch out, and its share is of one CPU. It "
         "is the sum of user time, system time (system calls, interrupts and kernel "
-        "threads) and time whose mode the trace does not show. Idle threads are left "
+        "threads) and time whose mode the trace does not show. Uninterruptible time is the part of "
+        "blocked time in state D, mostly waits for disks and kernel locks. Idle threads are left "
         "out, and so is time in which events were lost. A recording of samples alone gives "
         "estimates.",
     .examples = "weft top TRACE\n"

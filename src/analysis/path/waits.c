@@ -16,6 +16,7 @@
 #include "analysis/path/tracer.h"
 #include "base/error.h"
 #include "decode/field.h"
+#include "kernel/cgroups.h"
 #include "kernel/roles.h"
 #include "sync/evidence/probes.h"
 
@@ -295,7 +296,8 @@ static void note_run(struct waits *waits, const struct weft_fact *run)
         waiter->left_ns < begin_ns &&
         (uint64_t)begin_ns - (uint64_t)waiter->left_ns >= (uint64_t)waits->least_ns &&
         weft_run_covers(waits->run, begin_ns) &&
-        weft_run_filter_keeps_time(waits->run, &activity)) {
+        weft_run_filter_keeps_time(waits->run, &activity,
+                                   weft_state_cgroup_at(waits->run->state, thread, begin_ns))) {
         const struct weft_window span = {waiter->left_ns, begin_ns};
         waits->out_of_memory |= waits->ranking.worst_count > 0
                                     ? !weft_ranking_add_wait(&waits->ranking, thread, span)

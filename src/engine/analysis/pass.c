@@ -134,7 +134,8 @@ static bool filter_keeps(const struct pass *pass, const struct weft_activity *ac
     }
     const struct weft_activity chosen =
         activity ? *activity : weft_state_activity(pass->state, pass->event);
-    const struct filter_state state = weft_filter_state_of(&chosen);
+    const struct filter_state state =
+        weft_filter_state_at(pass->state, &chosen, pass->event->time_ns);
     return weft_filter_test(filter, pass->event, &state);
 }
 
@@ -143,12 +144,13 @@ bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activit
     return !run->filter || (run->pass->event && filter_keeps(run->pass, activity));
 }
 
-bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity)
+bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity,
+                                const struct cgroup *cgroup)
 {
     if (!run->filter) {
         return true;
     }
-    const struct filter_state state = weft_filter_state_of(activity);
+    const struct filter_state state = weft_filter_state_of(activity, cgroup);
     return weft_filter_test_interval(run->filter, run->host, activity->cpu, &state);
 }
 
@@ -263,8 +265,13 @@ static enum weft_status open_history(struct pass *pass, bool filters_facts,
     const struct pass_request *request = pass->request;
     weft_state_follow_contexts_for(pass->state, pass->wanted_classes);
     TRY(weft_host_history_open(&pass->history, pass->state, error));
-    if (weft_filter_tests_modes(request->filter) &&
-        (filters_facts || pass->has_hooks || pass->has_watchers || pass->log)) {
+    bool needs_cgroups = weft_filter_tests_cgroups(request->filter);
+    for (size_t i = 0; i < request->question_count; i++) {
+        needs_cgroups |= pass->runs[i].needs_cgroups;
+    }
+    if ((needs_cgroups && pass->state->recording.has_cgroups) ||
+        (weft_filter_tests_modes(request->filter) &&
+         (filters_facts || pass->has_hooks || pass->has_watchers || pass->log))) {
         TRY(weft_host_history_gain_hindsight(&pass->history, pass->pool, error));
     }
     if (filters_facts) {

@@ -34,9 +34,15 @@ static enum weft_status open_tally(struct weft_run *run, const char *name,
 {
     const char *label = run->question->label ? run->question->label : run->analysis.name;
     const char *full_name = weft_arena_printf(&run->arena, "%s/%s", label, name);
-    return full_name ? weft_result_open_tally(run->result, full_name, columns, column_count, keep,
-                                              tally, error)
-                     : weft_fail_memory(error);
+    /* Only for presenting: a sum that some pieces lack would be too small. */
+    const struct interned *stored =
+        full_name && !run->traces
+            ? weft_intern_find(&run->result->tallies, full_name, strlen(full_name))
+            : NULL;
+    return full_name && (!stored || weft_tally_widen(stored->value, columns, column_count))
+               ? weft_result_open_tally(run->result, full_name, columns, column_count, keep, tally,
+                                        error)
+               : weft_fail_memory(error);
 }
 
 enum weft_status weft_run_prepare(struct weft_run *run, const struct weft_question *question,

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "kernel/state.h"
 
+struct cgroup;
 struct pass;
 struct pool;
 struct sighting_log;
@@ -26,6 +27,7 @@ struct weft_run {
     bool uses_state;
     unsigned topics;
     bool needs_hindsight; /* in `finish`, the state is as at the end of the trace */
+    bool needs_cgroups;   /* weft_state_cgroup_at is right from the first event on */
     unsigned kinds;       /* of fact, with their options */
     weft_facts_hook *facts_hook;
     fact_taker *fact_watcher;
@@ -101,7 +103,8 @@ const struct weft_event *weft_run_event(const struct weft_run *run);
 /* Whether the filter keeps the event at hand, with `activity` as its state; NULL is its own. */
 bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activity *activity);
 
-/* Whether the filter leaves time spent in `activity`. */
-bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity);
+/* Whether the filter leaves time spent in `activity` and `cgroup`, which may be NULL. */
+bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity,
+                                const struct cgroup *cgroup);
 
 #endif

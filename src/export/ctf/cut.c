@@ -58,6 +58,11 @@ static bool holds_tid(const struct weft_state *state, const struct weft_thread *
     return weft_state_find_thread(state, thread->tid) == thread;
 }
 
+static int64_t cgroup_id_of(const struct membership *membership)
+{
+    return membership ? (int64_t)membership->cgroup->id : -1;
+}
+
 static void dump_thread(struct cutter *cutter, const struct weft_thread *thread)
 {
     const int64_t begin_ns = cutter->window.begin_ns;
@@ -73,7 +78,7 @@ static void dump_thread(struct cutter *cutter, const struct weft_thread *thread)
         CUT_NUMBER(thread->pid), CUT_NUMBER(thread->submode->mode), CUT_TEXT(thread->submode->name),
         CUT_NUMBER(thread->status), CUT_NUMBER(thread->parent_pid), CUT_NUMBER(thread->vtid),
         CUT_NUMBER(thread->cpu), CUT_NUMBER(flags), AGE(cutter, thread->since_ns),
-        AGE(cutter, thread->call_begin_ns));
+        AGE(cutter, thread->call_begin_ns), CUT_NUMBER(cgroup_id_of(thread->membership)));
     const struct weft_submode *softirq = thread->suspended_softirq;
     if (softirq) {
         ADD(cutter, CUT_INTERRUPT, begin_ns, CUT_NUMBER(-1), CUT_NUMBER(FRAME_SOFTIRQ),
@@ -130,6 +135,13 @@ static void dump_cpus(struct cutter *cutter)
         const struct cpu *cpu = weft_state_known_cpu(state, number);
         ADD(cutter, CUT_CPU, begin_ns, CUT_NUMBER(number),
             CUT_NUMBER(cpu->thread ? cpu->thread->tid : -1), CUT_NUMBER(cpu->thread == cpu->idle));
+        for (int kind = 0; kind < POWER_KINDS; kind++) {
+            const struct power_level *level = &cpu->levels[kind];
+            if (level->value != WEFT_NO_NUMBER) {
+                ADD(cutter, CUT_POWER, begin_ns, CUT_NUMBER(number), CUT_NUMBER(kind),
+                    CUT_NUMBER(level->value), AGE(cutter, level->since_ns));
+            }
+        }
         for (uint32_t level = 1; level <= cpu->depth; level++) {
             const struct frame *frame = &cpu->frames[level];
             ADD(cutter, CUT_INTERRUPT, begin_ns, CUT_NUMBER(number), CUT_NUMBER(frame->kind),
@@ -224,14 +236,21 @@ static void add_fate(struct cutter *cutter, const struct open_end *end)
     const struct weft_submode *proved = end->thread.unproved ? end->thread.unproved->proved : NULL;
     const bool has_wait =
         end->wait_status != WEFT_THREAD_UNKNOWN && end->wait_end_ns > cutter->window.begin_ns;
-    if (has_wait || proved || last->name != end->thread.name || last->pid != end->thread.pid ||
-        last->tid != end->thread.tid) {
-        ADD(cutter, CUT_FATE,
-            MINIMUM(has_wait ? end->wait_end_ns : INT64_MAX, cutter->window.end_ns),
-            CUT_NUMBER(end->thread.tid), CUT_TEXT(last->name), CUT_NUMBER(last->pid),
-            CUT_NUMBER(proved ? proved->mode : WEFT_MODE_UNKNOWN),
+    /* A later sample may show where the thread had been all along, or since its run began. */
+    const struct membership *shown = last->membership;
+    while (shown && shown->since_ns >= cutter->window.end_ns) {
+        shown = shown->previous;
+    }
+    shown = shown != end->thread.membership ? shown : NULL;
+    const int64_t time_ns = MINIMUM(has_wait ? end->wait_end_ns : INT64_MAX, cutter->window.end_ns);
+    if (has_wait || proved || shown || last->name != end->thread.name ||
+        last->pid != end->thread.pid || last->tid != end->thread.tid) {
+        ADD(cutter, CUT_FATE, time_ns, CUT_NUMBER(end->thread.tid), CUT_TEXT(last->name),
+            CUT_NUMBER(last->pid), CUT_NUMBER(proved ? proved->mode : WEFT_MODE_UNKNOWN),
             CUT_TEXT(proved ? proved->name : NULL),
-            CUT_NUMBER(has_wait ? end->wait_status : WEFT_THREAD_UNKNOWN), CUT_NUMBER(last->tid));
+            CUT_NUMBER(has_wait ? end->wait_status : WEFT_THREAD_UNKNOWN), CUT_NUMBER(last->tid),
+            CUT_NUMBER(cgroup_id_of(shown)),
+            CUT_NUMBER(shown ? weft_cut_age(time_ns, shown->since_ns) : -1));
     }
     /* A process is named after its leader, which only a later dump may show. */
     if (last->leader && last->leader->index >= cutter->end_count && last->leader->name) {
@@ -292,6 +311,11 @@ static enum weft_status replay(struct cutter *cutter, struct weft_window asked,
         const struct disk_name *disk = &state->requests.disks.items[i];
         ADD(cutter, CUT_DISK, cutter->window.begin_ns, CUT_NUMBER((int64_t)disk->device),
             CUT_TEXT(disk->name));
+    }
+    for (size_t i = 0; i < state->cgroups.all.count; i++) {
+        const struct cgroup *cgroup = state->cgroups.all.items[i];
+        ADD(cutter, CUT_CGROUP, cutter->window.begin_ns, CUT_NUMBER((int64_t)cgroup->id),
+            CUT_TEXT(cgroup->path), CUT_TEXT(cgroup->container));
     }
     ADD(cutter, CUT_END, cutter->window.end_ns, CUT_NUMBER(0));
     VECTOR_SORT(&cutter->cut->events, compare_events);

@@ -82,7 +82,8 @@ static void add_interval(struct exported_host *host, struct parquet_table *table
     const struct weft_activity activity = {fact->activity.cpu, known.final,
                                            settle(host, fact->activity.submode)};
     if (shared->filter) {
-        const struct filter_state state = weft_filter_state_of(&activity);
+        const struct filter_state state =
+            weft_filter_state_at(host->state, &activity, span.begin_ns);
         if (!weft_filter_test_interval(shared->filter, host->host, activity.cpu, &state)) {
             return;
         }

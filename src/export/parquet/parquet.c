@@ -113,7 +113,8 @@ static enum weft_status export_event(struct exporter *exporter, struct exported_
         activity = &unusual;
     }
     if (exporter->state.filter) {
-        const struct filter_state before = weft_filter_state_of(activity);
+        const struct filter_state before =
+            weft_filter_state_at(host->state, activity, event->time_ns);
         if (!weft_filter_test(exporter->state.filter, event, &before)) {
             return WEFT_OK;
         }

@@ -101,7 +101,8 @@ static bool is_kept(const struct host_export *exporter, const struct weft_event 
     if (!exporter->filter) {
         return true;
     }
-    const struct filter_state state = weft_filter_state_of(activity);
+    const struct filter_state state =
+        weft_filter_state_at(exporter->state, activity, event->time_ns);
     return weft_filter_test(exporter->filter, event, &state);
 }
 

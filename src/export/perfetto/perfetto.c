@@ -32,7 +32,7 @@ struct flows {
 
 static bool is_selected(const struct flows *flows, uint32_t host, int32_t cpu, int64_t time_ns)
 {
-    static const struct filter_state nobody = {-1, -1, -1, NULL, NULL, "unknown", NULL};
+    static const struct filter_state nobody = {-1, -1, -1, .mode = "unknown"};
     const struct weft_window *window = flows->selection->window;
     return flows->hosts[host] &&
            (!window || (time_ns >= window->begin_ns && time_ns < window->end_ns)) &&

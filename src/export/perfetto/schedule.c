@@ -7,6 +7,7 @@
 #include "decode/field.h"
 #include "export/perfetto/host.h"
 #include "filter/filter.h"
+#include "kernel/machine.h"
 
 enum {
     BUNDLE_BYTES = 1 << 13,
@@ -110,7 +111,8 @@ static bool keeps_time(const struct host_export *exporter, const struct weft_act
     if (!exporter->filter || weft_filter_tests_events(exporter->filter)) {
         return !exporter->filter || is_edge_kept;
     }
-    const struct filter_state state = weft_filter_state_of(activity);
+    const struct filter_state state =
+        weft_filter_state_at(exporter->state, activity, exporter->state->now_ns);
     return weft_filter_test_interval(exporter->filter, exporter->sequence.host, activity->cpu,
                                      &state);
 }
