@@ -104,5 +104,6 @@ def test_a_cut_that_is_redacted_or_filtered_names_no_open_file(weft, copy, tmp_p
 def test_a_cut_of_version_1_gives_what_it_gave(weft):
     answers = json.loads(VERSION_1.with_suffix(".json").read_text())
     for question, rows in answers.items():
-        given = weft.rows(*question.split(), VERSION_1)
+        given = [{column: row[column] for column in rows[0]}
+                 for row in weft.rows(*question.split(), VERSION_1)]
         assert rows and Counter(map(str, given)) == Counter(map(str, rows)), question

@@ -25,7 +25,7 @@ def test_columns_follow_the_order_of_the_keys(weft, reads):
     def columns(keys):
         return [*weft.rows("stats", "--by", keys, reads)[0]]
 
-    figures = ["events", "time_ns", "wait_cpu_ns", "blocked_ns"]
+    figures = ["events", "time_ns", "wait_cpu_ns", "blocked_ns", "uninterruptible_ns"]
     assert columns("mode,thread,host") == ["mode", "tid", "thread", "host", *figures]
     assert columns("Process, CPU") == ["pid", "process", "cpu", *figures]
 

@@ -61,7 +61,7 @@ def test_dump_with_a_field_dropped_and_values_without_labels(weft, script):
     script.tick(0, 135)
     run = weft("stats", "--by", "thread,mode", "--filter", "state.pid == 7", "--format", "csv",
                script.finish())
-    assert run.stdout.splitlines()[1:] == ["7,t7,kernel,1,10,5,20"]
+    assert run.stdout.splitlines()[1:] == ["7,t7,kernel,1,10,5,20,0"]
     assert len(run.stderr.splitlines()) == 1  # of the system calls that it lacks
 
 

@@ -72,7 +72,7 @@ class PerfData:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
     def sample(self, name, time, cpu, tid, *fields, pid=None, period=1, flags=0, chain=(),
-               misc=2, vtid=None):
+               misc=2, vtid=None, cgroup=77):
         event = self.events[name]
         raw = self.payload(name, (event["config"], flags, 0, tid, *fields)) if fields else b""
         parts = [(IDENTIFIER, self.pack("Q", event["id"])), (IP, self.pack("Q", 0x1234)),
@@ -80,13 +80,13 @@ class PerfData:
                  (TIME, self.pack("Q", time)), (CPU, self.pack("II", cpu, 0)),
                  (PERIOD, self.pack("Q", period)),
                  (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
-                 (RAW, self.pack("I", len(raw)) + raw), (CGROUP, self.pack("Q", 77))]
+                 (RAW, self.pack("I", len(raw)) + raw), (CGROUP, self.pack("Q", cgroup))]
         body = b"".join(part for bit, part in parts if event["parts"] & bit)
         self.records.append(self.record(9, body, misc))
 
-    def switch(self, time, cpu, previous, following, state=1):
+    def switch(self, time, cpu, previous, following, state=1, **options):
         self.sample("sched:sched_switch", time, cpu, previous, f"t{previous}", previous, 120, state,
-                    f"t{following}", following, 120)
+                    f"t{following}", following, 120, **options)
 
     def other(self, kind, body, time=0, cpu=0, tid=0, misc=0):
         first = next(iter(self.events.values()))
