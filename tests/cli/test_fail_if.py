@@ -42,7 +42,7 @@ def test_rows_past_the_limit_count_and_the_output_is_written(weft, trace, tmp_pa
     (["count", "--format", "json"], "events > 1"),
     (["report"], "cpu_ns > 1ms"),
     (["report", "--format", "json"], "cpu_ns > 1ms"),
-    (["why", "--tid", 5], "total_ns > 1ms"),
+    (["why", "--thread", 5], "total_ns > 1ms"),
     (["top", "--every", "1ms"], "cpu_ns == 1ms"),
     (["io"], "read_bytes > 4.5KiB"),
 ])

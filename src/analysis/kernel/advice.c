@@ -21,6 +21,8 @@ static const char *linux_events(const char *lttng_events, enum recorder recorder
          "block:block_rq_issue -e block:block_rq_complete",
          "block:block_rq_issue block:block_rq_complete"},
         {"net_if_receive_skb", "net:netif_receive_skb"},
+        {"power_cpu_frequency", "power:cpu_frequency"},
+        {"power_cpu_idle", "power:cpu_idle"},
         {"net_dev_xmit", "net:net_dev_xmit"},
         {"kmem_mm_page_alloc", "kmem:mm_page_alloc"},
         {"kmem_mm_page_free", "kmem:mm_page_free"},
