@@ -106,6 +106,18 @@ static enum weft_status visit_members(struct archive_search *search,
     return WEFT_OK;
 }
 
+static bool share_members(struct archive_search *search, size_t first)
+{
+    const size_t count = search->unpacking.members.count;
+    const struct input_file *members = weft_arena_copy(
+        &search->holder.arena, search->unpacking.members.items, count * sizeof *members);
+    for (size_t i = first; i < search->list->count; i++) {
+        search->list->items[i]->members = members;
+        search->list->items[i]->member_count = count;
+    }
+    return members;
+}
+
 static bool hand_over(struct found_trace *holder, struct found_trace *heir)
 {
     weft_arena_adopt(&heir->arena, &holder->arena);
@@ -154,8 +166,9 @@ static enum weft_status search_members(struct archive_search *search)
     TRY(visit_members(search, take_metadata));
     TRY(visit_members(search, search->list->count > first ? take_other : take_capture));
     if (search->list->count > first) {
-        return hand_over(holder, search->list->items[first]) ? WEFT_OK
-                                                             : weft_fail_memory(search->error);
+        return share_members(search, first) && hand_over(holder, search->list->items[first])
+                   ? WEFT_OK
+                   : weft_fail_memory(search->error);
     }
     return holder->damage ? weft_fail_like(search->error, holder->damage)
                           : weft_fail_in(search->error, WEFT_ERROR_INVALID, search->path,

@@ -16,7 +16,7 @@ static const struct role roles[] = {
      {"child_tid", "child_comm", "child_pid", "parent_tid", "parent_pid", "child_ns_inum"}},
     {"sched_process_exec", NULL, weft_on_exec, 0, {"tid", "old_tid", "filename"}},
     {"sched_process_exit", NULL, weft_on_deletion, 0, {"tid"}},
-    {"lttng_statedump_process_state", NULL, weft_on_process_dump, 0,
+    {"lttng_statedump_process_state", "perf_state_thread", weft_on_process_dump, 0,
      {"tid", "vtid", "name", "pid", "ppid", "type", "status", "cpu"}},
     {"lttng_statedump_process_pid_ns", NULL, weft_on_namespace_dump, 0, {"tid", "vtid", "ns_inum"}},
     {"power_cpu_frequency", "cpu_frequency", weft_on_frequency, 0, {"cpu_id", "state"}},
@@ -55,8 +55,8 @@ static const struct role roles[] = {
     {"net_dev_xmit", NULL, NULL, 0, {NULL}},
     {"kmem_mm_page_alloc", "mm_page_alloc", NULL, 0, {NULL}},
     {"kmem_mm_page_free", "mm_page_free", NULL, 0, {NULL}},
-    {"lttng_statedump_block_device", NULL, weft_on_disk_dump, 0, {"dev", "diskname"}},
-    {"lttng_statedump_file_descriptor", NULL, weft_on_file_dump, 0, {"pid"}},
+    {"lttng_statedump_block_device", "perf_state_disk", weft_on_disk_dump, 0, {"dev", "diskname"}},
+    {"lttng_statedump_file_descriptor", "perf_state_file", weft_on_file_dump, 0, {"pid"}},
 };
 
 /* LTTng has some of these names too, but says the same in other events. */

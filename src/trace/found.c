@@ -1,6 +1,7 @@
 #include "trace/found.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -67,5 +68,33 @@ enum weft_status weft_found_add_scratch(struct found_trace *found, int *descript
     }
     TRY(weft_scratch_create(descriptor, error));
     found->descriptors.items[found->descriptors.count++] = *descriptor;
+    return WEFT_OK;
+}
+
+static int compare_member(const void *path, const void *member)
+{
+    return strcmp(path, ((const struct input_file *)member)->path);
+}
+
+enum weft_status weft_found_beside(const struct found_trace *found, const char *name,
+                                   struct arena *arena, struct input_file *file,
+                                   struct weft_error **error)
+{
+    *file = (struct input_file){.descriptor = -1};
+    const int folder_length = (int)(weft_file_name(found->path) - found->path);
+    const char *path = weft_arena_printf(arena, "%.*s%s", folder_length, found->path, name);
+    if (!path) {
+        return weft_fail_memory(error);
+    }
+    struct stat facts;
+    if (found->members) {
+        const struct input_file *member =
+            bsearch(path, found->members, found->member_count, sizeof *member, compare_member);
+        *file = member ? *member : *file;
+    } else if (found->files.count > 0 && !found->files.items->is_member &&
+               stat(path, &facts) == 0 && S_ISREG(facts.st_mode)) {
+        file->path = path;
+        file->size_bytes = (uint64_t)facts.st_size;
+    }
     return WEFT_OK;
 }

@@ -20,9 +20,11 @@ struct found_trace {
     struct buffer metadata;            /* loaded from there if left empty */
     VECTOR(struct input_file) files;   /* in the order of their paths */
     VECTOR(struct input_file) indexes; /* LTTng's, each FOLDER/index/STREAM.idx */
-    VECTOR(int) descriptors;           /* closed with the set */
-    VECTOR(const char *) warnings;     /* sentences */
-    bool stands_alone; /* never joined with another trace, nor in one host with it */
+    const struct input_file *members;  /* of the archive that it is in, by path; or NULL */
+    size_t member_count;
+    VECTOR(int) descriptors;       /* closed with the set */
+    VECTOR(const char *) warnings; /* sentences */
+    bool stands_alone;             /* never joined with another trace, nor in one host with it */
     bool is_live;
     bool is_left_out;   /* since another holds its events */
     struct arena arena; /* for the texts above */
@@ -44,6 +46,12 @@ enum weft_status weft_found_add(found_list *list, const struct format *format, c
 /* Adds the warning "PATH: CAUSE". */
 enum weft_status weft_found_warn(struct found_trace *found, const char *path, const char *cause,
                                  struct weft_error **error);
+
+/* Looks for a regular file at `name` in the folder of a trace that is one file, on disk or in its
+ * archive. `file->path` is then set; it lies in `arena`, or lasts as long as `found`. */
+enum weft_status weft_found_beside(const struct found_trace *found, const char *name,
+                                   struct arena *arena, struct input_file *file,
+                                   struct weft_error **error);
 
 /* A file that has no name, and lasts as long as `found`. */
 enum weft_status weft_found_add_scratch(struct found_trace *found, int *descriptor,

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "format/perf/records.h"
+#include "format/perf/state.h"
 
 enum {
     FIRST_ATTRIBUTE_BYTES = 64,
@@ -89,8 +90,11 @@ static void link_tracepoint(const struct perf_recording *recording,
         return;
     }
     attribute->tracepoint = weft_map_get(&recording->tracepoint_by_id, attribute->config);
+    const uint64_t after_raw = parts & ~(uint64_t)((2 * SAMPLE_RAW - 1) | SAMPLE_IDENTIFIER);
+    attribute->cgroup_bytes = parts & SAMPLE_CGROUP ? sizeof(uint64_t) : 0;
     attribute->is_plain_tracepoint = attribute->tracepoint && attribute->tid_at &&
-                                     !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_CGROUP));
+                                     !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN)) &&
+                                     (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
 }
 
 void weft_perf_link_tracepoints(struct perf_recording *recording)
@@ -207,7 +211,8 @@ const char *weft_perf_attribute_name(const struct perf_recording *recording,
             ? weft_map_get(&recording->tracepoint_by_id, attribute->config)
             : NULL;
     if (tracepoint) {
-        return weft_arena_printf(arena, "%s:%s", tracepoint->system, tracepoint->name);
+        return weft_arena_printf(arena, "%s:%s", weft_probe_group_shown(tracepoint->system),
+                                 tracepoint->name);
     }
     if (attribute->name && *attribute->name) {
         return attribute->name;

@@ -167,6 +167,12 @@ static const struct {
     [PERF_SWITCH] = {"perf_switch", {"prev_tid", "next_tid", "preempted"}, {NULL}, NULL},
     [PERF_TASK_SWITCH] = {"perf_task_switch", {"prev_tid", "next_tid", "preempted"}, {NULL}, NULL},
     [PERF_CGROUP] = {"perf_cgroup", {NULL}, {"id"}, "path"},
+    [PERF_STATE_THREAD] = {"perf_state_thread", {"pid", "ppid", "tid", "type"}, {NULL}, "name"},
+    [PERF_STATE_CGROUP] = {"perf_state_cgroup", {"tid"}, {NULL}, "path"},
+    [PERF_STATE_FILE] = {"perf_state_file", {"pid", "fd", "flags"}, {NULL}, "filename"},
+    [PERF_STATE_DISK] = {"perf_state_disk", {NULL}, {"dev"}, "diskname"},
+    [PERF_STATE_SENT] = {"perf_state_sent", {NULL}, {"key"}, NULL},
+    [PERF_STATE_RECEIVED] = {"perf_state_received", {NULL}, {"key"}, NULL},
 };
 
 static void declare_other(const struct perf_recording *recording, enum perf_class class_id,
@@ -261,6 +267,24 @@ static bool declare_environment(const struct found_trace *found)
     return fits;
 }
 
+/* LTTng knows CLOCK_MONOTONIC by the boot's id alone, and the recorder's clock is another. */
+static bool declare_state(const struct perf_recording *recording, struct clock_schema *clock)
+{
+    struct schema *schema = recording->found->schema;
+    const struct env_entry entries[] = {
+        {"boot_id", recording->boot_id, 0},
+        {"realtime_offset_ns", NULL, recording->realtime_offset_ns},
+        {"state_hash", NULL, (int64_t)(recording->state_hash >> 1)},
+    };
+    clock->uid = weft_arena_printf(&schema->arena, "%s/%s", recording->boot_id, clock->name);
+    recording->found->producer.boot_id = clock->uid;
+    bool fits = clock->uid;
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        fits &= VECTOR_PUSH(&schema->env, entries[i]);
+    }
+    return fits;
+}
+
 static const char *clock_name(const struct perf_recording *recording)
 {
     static const char *const names[] = {
@@ -288,6 +312,9 @@ enum weft_status weft_perf_declare(struct perf_recording *recording, struct weft
     TRY(weft_schema_add_cpu_stream(found->schema, clock_name(recording), recording->has_cpus,
                                    found->path, &stream, error));
     found->producer.has_raw_clock = strcmp(stream->clock->name, "monotonic_raw") == 0;
+    if (recording->boot_id && !declare_state(recording, found->schema->clocks.items[0])) {
+        return weft_fail_memory(error);
+    }
     for (uint32_t id = 0; id < PERF_FIRST_ATTRIBUTE; id++) {
         TRY(recording->other_counts[id] > 0 ? declare_class(recording, stream, id, error)
                                             : WEFT_OK);

@@ -3,7 +3,7 @@
 
 enum {
     LOAD_SLACK_BYTES = 128,
-    RUN_SLACK_BYTES = 3 * PACK_STEP_BYTES + READ_SLACK_BYTES, /* for the last event of a run */
+    RUN_SLACK_BYTES = 4 * PACK_STEP_BYTES + READ_SLACK_BYTES, /* for the last event of a run */
     /* Interrupts swap neighbours. More disorder than that is left to a real sort. */
     MOST_INSERTION_STEPS = 16,
 };
@@ -201,12 +201,15 @@ static ALWAYS_INLINE size_t pack_run(const struct perf_reader *own, struct batch
         }
         const uint8_t *record = records + next.offset_bytes;
         const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
-        if (UNLIKELY(raw_at + tracepoint->least_bytes > weft_record_size(record, big_endian))) {
+        const size_t size = weft_record_size(record, big_endian);
+        if (UNLIKELY(raw_at + tracepoint->least_bytes > size)) {
             break;
         }
         const uint8_t *ids = record + attribute->tid_at;
+        /* The cgroup is the last word. Without one, the fields overwrite this. */
+        memcpy(out + 2 * sizeof(int32_t), record + size - sizeof(uint64_t), sizeof(uint64_t));
         uint8_t *end = weft_tracepoint_pack(tracepoint, record + raw_at, tracepoint->least_bytes,
-                                            out + 2 * sizeof(int32_t));
+                                            out + 2 * sizeof(int32_t) + attribute->cgroup_bytes);
         memcpy(out, ids, 2 * sizeof(int32_t));
         *event = (struct weft_event){(int64_t)(origin_ns + next.time_ns), next.time_ns, view,
                                      first_class + index, (uint32_t)(out - start) * 8};

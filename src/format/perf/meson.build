@@ -8,5 +8,6 @@ library_sources += files(
   'format.c',
   'header.c',
   'records.c',
+  'state.c',
   'walk.c',
 )

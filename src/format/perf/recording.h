@@ -19,6 +19,12 @@ enum perf_class {
     PERF_SWITCH,
     PERF_TASK_SWITCH,
     PERF_CGROUP,
+    PERF_STATE_THREAD, /* these are from the state that `weft record` saved */
+    PERF_STATE_CGROUP,
+    PERF_STATE_FILE,
+    PERF_STATE_DISK,
+    PERF_STATE_SENT,
+    PERF_STATE_RECEIVED,
     PERF_FIRST_ATTRIBUTE,
 };
 
@@ -28,7 +34,8 @@ struct perf_attribute {
     uint8_t ip_at, tid_at, time_at, address_at, id_at, cpu_at, period_at, head_bytes;
     /* The same for other records, back from their end. */
     uint8_t tid_back, time_back, id_back, cpu_back, trailer_bytes;
-    bool is_plain_tracepoint; /* its record follows the head, and nothing else matters */
+    bool is_plain_tracepoint; /* its record follows the head, and only a cgroup matters after it */
+    uint8_t cgroup_bytes;
     uint32_t class_id;
     const struct tracepoint *tracepoint; /* or NULL */
     uint64_t sample_count;
@@ -127,6 +134,10 @@ struct perf_recording {
     int64_t foreign_id_balance;
     uint64_t placed_losses;
     uint64_t total_losses; /* as perf sums them up at its exit */
+
+    const char *boot_id;        /* from the saved state; NULL if there is none */
+    int64_t realtime_offset_ns; /* the wall clock less the recording's, at the start */
+    uint64_t state_hash;
 };
 
 /* perf follows tasks from before it enables its events until after, which must not lengthen the
@@ -227,6 +238,12 @@ void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, 
 
 /* Sets `period_sum_ns`, once the samples are counted and the attributes named. */
 void weft_perf_choose_timers(struct perf_recording *recording);
+
+/* state.c */
+
+/* Appends a record for each item of the state beside the recording, once that has its extents. */
+enum weft_status weft_perf_read_state(struct perf_recording *recording, struct buffer *records,
+                                      struct weft_error **error);
 
 /* walk.c */
 

@@ -103,6 +103,17 @@ static const struct perf_attribute *attribute_of_other(const struct perf_recordi
                                                          : recording->attributes.items[0];
 }
 
+static void take_state(const uint8_t *record, struct other_record *other)
+{
+    const uint16_t class_id = weft_record_misc(record, other->body.big_endian);
+    other->place.time_ns = weft_perf_take64(&other->body);
+    other->place.cpu = weft_perf_take32(&other->body);
+    if (class_id >= PERF_STATE_THREAD && class_id < PERF_FIRST_ATTRIBUTE &&
+        other->place.cpu < LIMIT_CPUS && other->place.time_ns < INT64_MAX) {
+        other->class_id = class_id;
+    }
+}
+
 struct other_record weft_other_record(const struct perf_recording *recording, const uint8_t *record)
 {
     static const struct {
@@ -128,6 +139,9 @@ struct other_record weft_other_record(const struct perf_recording *recording, co
         .body = {record + RECORD_HEADER_BYTES, size - RECORD_HEADER_BYTES, big_endian, false},
         .pid = -1,
         .tid = -1};
+    if (type == RECORD_STATE) {
+        take_state(record, &other);
+    }
     if (type >= COUNT_OF(types) || (types[type].least_bytes == 0 && type != RECORD_SWITCH)) {
         return other;
     }

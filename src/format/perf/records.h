@@ -24,6 +24,7 @@ enum record_type {
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED2 = 83,
+    RECORD_STATE = 0x7766, /* in no file: its misc is a class; then come time, CPU and fields */
     RECORD_SIMPLEPERF_SPLIT = 32772,
     RECORD_SIMPLEPERF_SPLIT_END = 32773,
     RECORD_SIMPLEPERF_IDS = 32774,

@@ -21,6 +21,7 @@ struct walker {
     uint64_t offset_bytes; /* of the next record */
     uint64_t end_bytes;
     bool may_grow;
+    bool is_of_state;
     uint64_t barrier_bytes; /* what lies just before is not to be read as records */
     uint8_t *window;
     uint64_t window_begin_bytes;
@@ -106,7 +107,8 @@ static struct perf_extent *extend(struct walker *walker, struct record_place pla
             return NULL;
         }
         *open = (struct perf_extent){walker->offset_bytes, place.time_ns, place.time_ns,
-                                     place.time_ns > 0 ? cpu->lost : 0, .source = walker->source};
+                                     place.time_ns > 0 && !walker->is_of_state ? cpu->lost : 0,
+                                     .source = walker->source};
         cpu->lost -= open->lost_before;
     }
     open->size_bytes = (uint32_t)(walker->offset_bytes + size - open->offset_bytes);
@@ -150,7 +152,7 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
         const struct record_place place =
             weft_sample_place(&recording, attribute, record, big_endian);
         if (UNLIKELY(place.cpu != cpu || place.time_ns < last_ns || place.time_ns >= INT64_MAX ||
-                     raw_bytes + (size_t)(raw - record) > size ||
+                     raw_bytes + (size_t)(raw - record) + attribute->cgroup_bytes > size ||
                      !weft_tracepoint_fits(attribute->tracepoint, raw, (size_t)raw_bytes))) {
             break;
         }
@@ -501,8 +503,13 @@ static enum weft_status step(struct walker *walker, struct weft_error **error)
     }
     const struct perf_bytes body = {record + RECORD_HEADER_BYTES,
                                     (size_t)size - RECORD_HEADER_BYTES, big_endian, false};
-    TRY(type < RECORD_ATTRIBUTE ? take_other(walker, record, type, (uint32_t)size, error)
-                                : take_own(walker, type, body, &size, error));
+    const bool is_state = walker->is_of_state;
+    /* A stamp gets an extent of its own, or every block up to the next would read it. */
+    walker->barrier_bytes =
+        is_state && weft_load_word(body.next, big_endian) > 0 ? UINT64_MAX : walker->barrier_bytes;
+    TRY(type < RECORD_ATTRIBUTE || is_state
+            ? take_other(walker, record, type, (uint32_t)size, error)
+            : take_own(walker, type, body, &size, error));
     walker->offset_bytes += size;
     return WEFT_OK;
 }
@@ -600,6 +607,43 @@ static enum weft_status walk_file(struct perf_recording *recording, struct file_
     return status;
 }
 
+static bool close_extents(struct perf_recording *recording)
+{
+    bool fits = true;
+    for (size_t i = 0; i < recording->cpus.count; i++) {
+        fits &= !recording->cpus.items[i] || close_extent(recording->cpus.items[i]);
+    }
+    return fits;
+}
+
+static enum weft_status walk_state(struct walker *walker, const struct buffer *records,
+                                   struct weft_error **error)
+{
+    struct found_trace *found = walker->recording->found;
+    struct input_file *file = ARENA_NEW(&found->arena, struct input_file);
+    TRY(file ? weft_found_add_scratch(found, &file->descriptor, error) : weft_fail_memory(error));
+    file->path = found->path;
+    walker->end_bytes = file->size_bytes = records->length;
+    TRY(weft_scratch_append(file->descriptor, records->bytes, records->length, error));
+    TRY(begin_walker(walker, file, error));
+    TRY(walk(walker, error));
+    return close_extents(walker->recording) ? WEFT_OK : weft_fail_memory(error);
+}
+
+static enum weft_status add_state(struct perf_recording *recording, struct file_cache *files,
+                                  struct weft_error **error)
+{
+    struct buffer records = {0};
+    struct walker walker = {recording, files, .is_of_state = true};
+    enum weft_status status = weft_perf_read_state(recording, &records, error);
+    if (status == WEFT_OK && records.length > 0) {
+        status = walk_state(&walker, &records, error);
+    }
+    release_walker(&walker);
+    weft_buffer_release(&records);
+    return status;
+}
+
 enum weft_status weft_perf_walk(struct perf_recording *recording, struct file_cache *files,
                                 struct weft_error **error)
 {
@@ -616,11 +660,5 @@ enum weft_status weft_perf_walk(struct perf_recording *recording, struct file_ca
         weft_error_destroy(cause);
         return status;
     }
-    for (size_t i = 0; i < recording->cpus.count; i++) {
-        struct perf_cpu *cpu = recording->cpus.items[i];
-        if (cpu && !close_extent(cpu)) {
-            return weft_fail_memory(error);
-        }
-    }
-    return WEFT_OK;
+    return close_extents(recording) ? add_state(recording, files, error) : weft_fail_memory(error);
 }

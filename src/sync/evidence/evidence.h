@@ -98,6 +98,7 @@ enum weft_status weft_read_round_trips(struct weft_sync *sync, const char *path,
 extern const struct evidence_module weft_network_evidence;
 extern const struct evidence_module weft_probe_evidence;
 extern const struct evidence_module weft_socket_evidence;
+extern const struct evidence_module weft_stamp_evidence;
 extern const struct evidence_module weft_key_evidence;
 extern const struct evidence_module weft_capture_evidence;
 extern const struct evidence_module weft_list_evidence;

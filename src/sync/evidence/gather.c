@@ -9,8 +9,8 @@ enum {
 };
 
 static const struct evidence_module *const modules[] = {
-    &weft_network_evidence, &weft_probe_evidence, &weft_socket_evidence, &weft_key_evidence,
-    &weft_capture_evidence, &weft_lttv_evidence,  &weft_list_evidence,
+    &weft_network_evidence, &weft_probe_evidence,   &weft_socket_evidence, &weft_stamp_evidence,
+    &weft_key_evidence,     &weft_capture_evidence, &weft_lttv_evidence,   &weft_list_evidence,
 };
 
 const struct evidence_module *weft_evidence_module(size_t index)

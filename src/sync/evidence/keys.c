@@ -90,6 +90,12 @@ static enum weft_status bind_sockets(struct binder *binder, struct weft_error **
     return bind_key(binder, "inet_sock_local_in.seq,ack_seq,flags", 0, false, error);
 }
 
+static enum weft_status bind_stamps(struct binder *binder, struct weft_error **error)
+{
+    TRY(bind_key(binder, "perf_state_sent.key", UINT64_MAX, true, error));
+    return bind_key(binder, "perf_state_received.key", UINT64_MAX, false, error);
+}
+
 static size_t count_fields(const char *spec)
 {
     size_t count = 1;
@@ -154,4 +160,10 @@ const struct evidence_module weft_socket_evidence = {
     .name = "sockets",
     .summary = "the add-on probes inet_sock_local_out and inet_sock_local_in",
     .bind = bind_sockets,
+};
+
+const struct evidence_module weft_stamp_evidence = {
+    .name = "stamps",
+    .summary = "the messages that `weft record` passes between its hosts",
+    .bind = bind_stamps,
 };
