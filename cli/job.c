@@ -51,6 +51,8 @@ enum weft_status weft_cli_read_common_options(struct job *job, struct weft_error
         .slice_bytes = slice_bytes ? strtoull(slice_bytes, NULL, 10) : 0,
         .threads = (uint32_t)threads,
         .progress = weft_cli_progress,
+        .symfs = weft_cli_value(job, "symfs"),
+        .kallsyms = weft_cli_value(job, "kallsyms"),
     };
     job->window = (struct weft_window){INT64_MIN, INT64_MAX};
     job->selection.size = sizeof job->selection;

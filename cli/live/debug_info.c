@@ -6,7 +6,8 @@ bool weft_cli_wants_debug_info(const struct job *job)
 {
     return weft_cli_has(job, "debug-info") || weft_cli_has(job, "debug-info-dir") ||
            weft_cli_has(job, "debug-info-target-prefix") ||
-           weft_cli_has(job, "debug-info-full-path");
+           weft_cli_has(job, "debug-info-full-path") || weft_cli_has(job, "symfs") ||
+           weft_cli_has(job, "kallsyms");
 }
 
 enum weft_status weft_cli_learn_debug_info(struct job *job, struct weft_error **error)

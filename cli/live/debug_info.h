@@ -1,4 +1,5 @@
-/* The options --debug-info and --debug-info-*, of which each implies the first. */
+/* The options --debug-info, --debug-info-*, --symfs and --kallsyms, of which each implies the
+ * first. */
 #ifndef WEFT_CLI_LIVE_DEBUG_INFO_H
 #define WEFT_CLI_LIVE_DEBUG_INFO_H
 

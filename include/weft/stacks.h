@@ -26,8 +26,8 @@ enum weft_frame_origin {
 };
 
 struct weft_frame {
-    /* The function, demangled. Where that is unknown: "libc.so.6+0x891f5", or a bare address. It
-     * holds no ';' and no control character. */
+    /* The function, demangled. Where that is unknown: "libc.so.6+0x891f5", an address or
+     * "[unknown]". It holds no ';' and no control character. */
     const char *name;
     const char *binary; /* its path on the traced host; or NULL */
     enum weft_frame_origin origin;
@@ -75,19 +75,27 @@ struct weft_capture {
  * stacks are events of their own, it cannot tell which events they follow. */
 WEFT_API uint32_t weft_stacks_kinds(const struct weft_stacks *stacks, const struct weft_host *host);
 
+/* By default inlined functions are frames, but a stack's leaf is the one that `perf script` names:
+ * an inlined one only where the stack was unwound. */
+enum weft_capture_flag {
+    WEFT_CAPTURE_ALL_INLINED = 1 << 0,
+    WEFT_CAPTURE_NO_INLINED = 1 << 1,
+};
+
 struct weft_capture_choice {
     size_t size;
     uint32_t kinds;      /* 0 is all */
     uint32_t tid_count;  /* 0 is every thread */
     const int64_t *tids; /* only their stacks are worked out */
+    size_t flags;
 };
 
 /* `capture` is lent for the call. Returning WEFT_END ends the visit, which then succeeds. */
 typedef enum weft_status weft_capture_visitor(void *context, const struct weft_capture *capture,
                                               struct weft_error **error);
 
-/* Visits the captures of the selected events. Those of one CPU, and those of one thread, come in
- * time order. It reads little more than the window, unless the filter needs the state. */
+/* Visits the captures of the selected events. They come in time order, but ftrace's may be a
+ * little late. It reads little more than the window, unless the filter needs the state. */
 WEFT_API enum weft_status weft_stacks_visit(struct weft_stacks *stacks,
                                             const struct weft_selection *selection,
                                             const struct weft_capture_choice *choice,

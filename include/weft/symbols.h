@@ -17,8 +17,8 @@ WEFT_API const char *weft_symbols_describe(struct weft_symbols *symbols, uint64_
 
 WEFT_API void weft_symbols_close(struct weft_symbols *symbols);
 
-/* Names the code that emitted each LTTng-UST event with the contexts `ip` and `vpid`. It is for
- * weft_print_options. */
+/* Names the code that emitted each LTTng-UST event with the contexts `ip` and `vpid`, and the
+ * functions of any event's stack, as weft/stacks.h does. It is for weft_print_options. */
 struct weft_debug_info;
 
 enum weft_debug_info_flag {
@@ -30,7 +30,7 @@ struct weft_debug_info_options {
     size_t size;
     size_t flags;
     const char *folder;        /* of separate debug files; by default /usr/lib/debug */
-    const char *target_prefix; /* where the traced system's root folder is */
+    const char *target_prefix; /* in place of `symfs` of weft_traces_options */
 };
 
 WEFT_API enum weft_status weft_debug_info_create(const struct weft_debug_info_options *options,

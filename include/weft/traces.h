@@ -30,6 +30,11 @@ struct weft_traces_options {
     void *progress_context;
     /* How much of a trace lies between two snapshots of its index; 0 is 4 MiB or more. */
     uint64_t slice_bytes;
+    /* For weft/stacks.h, and they must outlive the set: a folder that stands for the traced
+     * system's root, and a copy of its /proc/kallsyms. By default they are `root` and `kallsyms`
+     * beside each recording. */
+    const char *symfs;
+    const char *kallsyms;
 };
 
 /* Each path is a folder to search at any depth, a file of a CTF trace, a file in another format

@@ -27,6 +27,8 @@ enum {
     LIMIT_FTRACE_TEXT_RUNS = 1 << 22,
     LIMIT_FTRACE_TEXT_DISORDER_BYTES = 256 << 20,
     LIMIT_FTRACE_TEXT_DAMAGE = 1024,
+    LIMIT_STACK_FRAMES = 2048,         /* those nearer the root are left out */
+    LIMIT_SYMBOL_LIST_BYTES = 1 << 30, /* of kallsyms, or of a JIT's map */
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

@@ -73,6 +73,24 @@ bool weft_event_locate(const struct weft_event *event, const struct weft_field *
     return true;
 }
 
+bool weft_event_locate_numbers(const struct weft_event *event, const struct weft_field *field,
+                               uint64_t *count, uint64_t *position_bits)
+{
+    struct walk walk;
+    if (!field || field->type->kind != WEFT_KIND_ARRAY ||
+        field->scope == WEFT_SCOPE_PACKET_CONTEXT) {
+        return false;
+    }
+    const struct weft_type *element = field->type->children->type;
+    if (!weft_type_is_integer(element) || element->size_bits == 0 ||
+        element->size_bits % element->alignment_bits != 0 || !approach(&walk, event, field)) {
+        return false;
+    }
+    *count = weft_type_length(field->type, walk.slots);
+    *position_bits = weft_align_up(walk.position_bits, field->type->alignment_bits);
+    return true;
+}
+
 NEVER_INLINE bool weft_event_read_bytes(const struct weft_event *event,
                                         const struct weft_field *field, const char **bytes,
                                         size_t *length)

@@ -56,6 +56,10 @@ bool weft_event_has(const struct weft_event *event, const struct weft_field *fie
 bool weft_event_locate(const struct weft_event *event, const struct weft_field *field,
                        uint64_t *position_bits);
 
+/* The same for an array of integers with no gaps between them, and how many it has. */
+bool weft_event_locate_numbers(const struct weft_event *event, const struct weft_field *field,
+                               uint64_t *count, uint64_t *position_bits);
+
 /* Lends a BLOB, or text in its own encoding. */
 bool weft_event_read_bytes(const struct weft_event *event, const struct weft_field *field,
                            const char **bytes, size_t *length);

@@ -12,6 +12,13 @@ struct annotation {
     const char *src;  /* "app.c:4" */
 };
 
+enum annotation_part {
+    ANNOTATION_BIN,
+    ANNOTATION_FUNC,
+    ANNOTATION_SRC,
+    ANNOTATION_STACK,
+};
+
 /* Whether the events of this class have an annotation. */
 bool weft_debug_info_covers(const struct weft_debug_info *info,
                             const struct weft_class *event_class);
@@ -19,5 +26,10 @@ bool weft_debug_info_covers(const struct weft_debug_info *info,
 /* For an event of such a class. False when memory runs out. */
 bool weft_debug_info_find(struct weft_debug_info *info, const struct weft_event *event,
                           struct annotation *annotation);
+
+/* The same for the stack that an event holds, as text. NULL when memory runs out. */
+bool weft_debug_info_has_stack(const struct weft_debug_info *info,
+                               const struct weft_class *event_class);
+const char *weft_debug_info_stack(struct weft_debug_info *info, const struct weft_event *event);
 
 #endif

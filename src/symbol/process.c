@@ -1,79 +1,121 @@
 #include "symbol/process.h"
 
-static struct region *find_region(const struct process *process, uint64_t base)
+enum {
+    MOST_ANCESTORS = 256
+};
+
+struct epoch *weft_process_change(struct process *process, int64_t time_ns, uint64_t serial)
 {
-    for (size_t index = 0; index < process->regions.count; index++) {
-        if (process->regions.items[index].base == base) {
-            return &process->regions.items[index];
-        }
-    }
-    return NULL;
+    const size_t count = process->epochs.count;
+    struct epoch epoch = count > 0 ? process->epochs.items[count - 1] : (struct epoch){0};
+    process->epochs.count -= count > 0 && epoch.begin_ns == time_ns;
+    epoch.begin_ns = time_ns;
+    epoch.serial = serial;
+    return VECTOR_PUSH(&process->epochs, epoch) ? &process->epochs.items[process->epochs.count - 1]
+                                                : NULL;
 }
 
-static struct mapping *mapping_at(const struct region *region, int64_t time_ns)
+const struct epoch *weft_process_epoch(const struct process *process, int64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = process ? process->epochs.count : 0; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (process->epochs.items[middle].begin_ns <= time_ns) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 ? &process->epochs.items[low - 1] : NULL;
+}
+
+static size_t count_regions_up_to(const struct process *process, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = process->regions.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (process->regions.items[middle].base <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static struct mapping *mapping_at(const struct region *region, const struct epoch *epoch,
+                                  int64_t time_ns)
 {
     size_t low = 0;
     for (size_t high = region->mappings.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
-        if (region->mappings.items[middle].lifetime.begin_ns <= time_ns) {
+        if (region->mappings.items[middle].serial <= epoch->serial) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
     struct mapping *mapping = low > 0 ? &region->mappings.items[low - 1] : NULL;
-    return mapping && time_ns < mapping->lifetime.end_ns ? mapping : NULL;
-}
-
-static struct mapping *current_mapping(const struct region *region)
-{
-    return region ? mapping_at(region, INT64_MAX - 1) : NULL;
+    return mapping && mapping->serial >= epoch->birth_serial && time_ns < mapping->lifetime.end_ns
+               ? mapping
+               : NULL;
 }
 
 struct mapping *weft_process_current(const struct process *process, uint64_t base)
 {
-    return current_mapping(find_region(process, base));
+    const size_t count = count_regions_up_to(process, base);
+    return count > 0 && process->regions.items[count - 1].base == base
+               ? mapping_at(&process->regions.items[count - 1],
+                            &process->epochs.items[process->epochs.count - 1], INT64_MAX - 1)
+               : NULL;
 }
 
 bool weft_process_map(struct process *process, struct mapping mapping)
 {
-    struct region *region = find_region(process, mapping.base);
-    if (!region) {
-        if (!VECTOR_PUSH(&process->regions, (struct region){.base = mapping.base})) {
+    size_t count = count_regions_up_to(process, mapping.base);
+    if (count == 0 || process->regions.items[count - 1].base != mapping.base) {
+        if (!VECTOR_RESERVE(&process->regions, process->regions.count + 1)) {
             return false;
         }
-        region = &process->regions.items[process->regions.count - 1];
+        struct region *place = &process->regions.items[count];
+        memmove(place + 1, place, (process->regions.count++ - count++) * sizeof *place);
+        *place = (struct region){.base = mapping.base};
     }
-    struct mapping *current = current_mapping(region);
-    if (current) {
-        current->lifetime.end_ns = mapping.lifetime.begin_ns;
-    }
-    return VECTOR_PUSH(&region->mappings, mapping);
-}
-
-void weft_process_unmap_all(struct process *process, int64_t time_ns)
-{
-    for (size_t index = 0; index < process->regions.count; index++) {
-        struct mapping *current = current_mapping(&process->regions.items[index]);
-        if (current) {
-            current->lifetime.end_ns = time_ns;
-        }
-    }
+    process->largest_bytes = MAXIMUM(process->largest_bytes, mapping.size_bytes);
+    mapping.serial = process->epochs.items[process->epochs.count - 1].serial;
+    return VECTOR_PUSH(&process->regions.items[count - 1].mappings, mapping);
 }
 
 /* Unloading may go unrecorded, so of several mappings that hold the address the newest counts. */
-struct mapping *weft_process_find(const struct process *process, uint64_t address, int64_t time_ns)
+static struct mapping *find_own(const struct process *process, const struct epoch *epoch,
+                                uint64_t address, int64_t time_ns)
 {
     struct mapping *found = NULL;
-    for (size_t index = 0; index < process->regions.count; index++) {
-        const struct region *region = &process->regions.items[index];
-        struct mapping *mapping = region->base <= address ? mapping_at(region, time_ns) : NULL;
+    for (size_t count = count_regions_up_to(process, address);
+         count > 0 && address - process->regions.items[count - 1].base < process->largest_bytes;
+         count--) {
+        struct mapping *mapping = mapping_at(&process->regions.items[count - 1], epoch, time_ns);
         if (mapping && address - mapping->base < mapping->size_bytes &&
-            (!found || mapping->lifetime.begin_ns > found->lifetime.begin_ns)) {
+            (!found || mapping->serial > found->serial)) {
             found = mapping;
         }
     }
     return found;
+}
+
+struct mapping *weft_process_find(const struct process *process, uint64_t address, int64_t time_ns)
+{
+    const struct epoch *epoch = NULL;
+    for (int depth = 0; depth < MOST_ANCESTORS && (epoch = weft_process_epoch(process, time_ns));
+         depth++) {
+        struct mapping *found = find_own(process, epoch, address, time_ns);
+        if (found) {
+            return found;
+        }
+        process = epoch->parent;
+        time_ns = epoch->fork_ns;
+    }
+    return NULL;
 }
 
 void weft_process_release(struct process *process)
@@ -82,4 +124,5 @@ void weft_process_release(struct process *process)
         VECTOR_RELEASE(&process->regions.items[index].mappings);
     }
     VECTOR_RELEASE(&process->regions);
+    VECTOR_RELEASE(&process->epochs);
 }

@@ -22,7 +22,7 @@ enum weft_status weft_symbols_open(const char *path, struct weft_symbols **symbo
                                    struct weft_error **error)
 {
     struct binary *binary = NULL;
-    TRY(weft_binary_open(path, &binary, error));
+    TRY(weft_binary_open(&(struct input_file){.path = path}, &binary, error));
     *symbols = calloc(1, sizeof **symbols);
     if (!*symbols) {
         weft_binary_close(binary);
@@ -53,7 +53,7 @@ const char *weft_symbols_describe(struct weft_symbols *symbols, uint64_t address
     }
     text = weft_arena_printf(&symbols->arena, "%s%s%s:%" PRIu64,
                              place.function ? place.function : "", place.function ? " at " : "",
-                             place.line.path ? weft_base_name(place.line.path) : "<invalid>",
+                             place.line.path ? weft_file_name(place.line.path) : "<invalid>",
                              place.line.number);
     return text && weft_map_put(&symbols->descriptions, address, text) ? text : NULL;
 }

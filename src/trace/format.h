@@ -1,11 +1,23 @@
 /* What a format implements. It finds its traces, describes them with the model's classes, lists the
- * blocks of their streams, and fills batches from them. No call is for a single event. */
+ * blocks of their streams, and fills batches from them. Reading makes no call for an event. */
 #ifndef WEFT_TRACE_FORMAT_H
 #define WEFT_TRACE_FORMAT_H
 
 #include "model/schema_cache.h"
 #include "trace/reader.h"
 #include "trace/set.h"
+
+struct address_table;
+
+/* A thread's registers in user space, and the top of its stack, as perf copies them. */
+struct user_dump {
+    uint64_t register_mask;   /* by perf's numbers */
+    const uint8_t *registers; /* 64 bits for each bit of the mask */
+    const uint8_t *stack;
+    uint32_t stack_bytes;
+    bool is_32_bit;
+    bool big_endian;
+};
 
 /* In the order of their calls. */
 struct format {
@@ -47,6 +59,13 @@ struct format {
      * `cycles`, and their `time_ns` as the scan does; the caller applies clocks and the window.
      * A failure goes in `batch->error`, and follows the events so far. */
     enum weft_status (*fill)(struct reader *reader, struct batch *batch);
+
+    /* Optional, for stacks: the kernel's symbols, where the recording holds them; and what is too
+     * bulky to be a field of an event, which is false if it has none. */
+    enum weft_status (*kernel_symbols)(const struct found_trace *found,
+                                       const struct address_table **symbols,
+                                       struct weft_error **error);
+    bool (*user_dump)(const struct weft_event *event, struct user_dump *dump);
 
     /* Each is given a `format_state` that is not NULL: a reader's, or a found trace's. */
     void (*release_reader)(void *state);

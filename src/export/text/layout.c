@@ -211,20 +211,24 @@ static void compose_header(struct composer *composer, const struct layout *layou
     weft_compose_text(composer, has_titles ? ", " : ": ");
 }
 
+static void compose_annotation_part(struct composer *composer, struct notation notation,
+                                    const char *name, enum annotation_part part, bool is_first)
+{
+    weft_compose_key(composer, notation, name, is_first);
+    weft_compose_color(composer, notation, COLOR_VALUE);
+    weft_compose_text(composer, "\"");
+    weft_composer_add(composer, (struct operation){.kind = PUT_ANNOTATION, .argument = part});
+    weft_compose_text(composer, "\"");
+    weft_compose_color(composer, notation, COLOR_NONE);
+}
+
 static void compose_annotation(struct composer *composer, struct notation notation, bool is_first)
 {
-    static const char *const parts[] = {"bin", "func", "src"};
     weft_compose_key(composer, notation, "debug_info", is_first);
     weft_compose_text(composer, "{");
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        weft_compose_key(composer, notation, parts[i], i == 0);
-        weft_compose_color(composer, notation, COLOR_VALUE);
-        weft_compose_text(composer, "\"");
-        weft_composer_add(composer,
-                          (struct operation){.kind = PUT_ANNOTATION, .argument = (uint16_t)i});
-        weft_compose_text(composer, "\"");
-        weft_compose_color(composer, notation, COLOR_NONE);
-    }
+    compose_annotation_part(composer, notation, "bin", ANNOTATION_BIN, true);
+    compose_annotation_part(composer, notation, "func", ANNOTATION_FUNC, false);
+    compose_annotation_part(composer, notation, "src", ANNOTATION_SRC, false);
     weft_compose_text(composer, " }");
 }
 
@@ -303,6 +307,13 @@ const struct operation *weft_layout_compile(const struct layout *layout,
         if (weft_class_scope(event_class, scope)) {
             compose_scope(&composer, layout, event_class, scope, shown++ == 0);
         }
+    }
+    if (layout->debug_info && weft_debug_info_has_stack(layout->debug_info, event_class)) {
+        struct notation notation = layout->notation;
+        notation.shows_names = layout->names & NAMES_CONTEXT;
+        weft_compose_text(&composer, shown == 0 ? "{" : ", {");
+        compose_annotation_part(&composer, notation, "stack", ANNOTATION_STACK, true);
+        weft_compose_text(&composer, " }");
     }
     weft_compose_text(&composer, "\n");
     return weft_composer_finish(&composer);

@@ -38,15 +38,20 @@ static void put_choice(struct line_writer *writer, const struct operation *opera
     weft_line_run_part(writer, operation->inner[chosen >= 0 ? chosen : type->child_count]);
 }
 
-static void put_annotation(struct line_writer *writer, size_t part)
+static void put_annotation(struct line_writer *writer, enum annotation_part part)
 {
     struct annotation *found = &writer->annotation;
-    if (part == 0 && !weft_debug_info_find(writer->debug_info, writer->event, found)) {
-        writer->text->failed = true;
-        *found = (struct annotation){"", "", ""};
+    if (part == ANNOTATION_BIN && !weft_debug_info_find(writer->debug_info, writer->event, found)) {
+        *found = (struct annotation){0};
     }
-    const char *text = (const char *[]){found->bin, found->func, found->src}[part];
-    weft_quote(writer->text, text, strlen(text), writer->quoting, &writer->scratch);
+    const char *text = part == ANNOTATION_STACK
+                           ? weft_debug_info_stack(writer->debug_info, writer->event)
+                           : (const char *[]){found->bin, found->func, found->src}[part];
+    if (text) {
+        weft_quote(writer->text, text, strlen(text), writer->quoting, &writer->scratch);
+    } else {
+        writer->text->failed = true;
+    }
 }
 
 static void put_cpu(struct line_writer *writer, bool is_packet_field)

@@ -10,11 +10,12 @@ enum {
 /* " T name\t[module]". Absolute symbols are not places, and Arm's `$x` mark kinds of code. */
 static const char *parse_symbol(char *rest)
 {
-    if (strnlen(rest, 4) < 4 || rest[1] == 'A' || rest[1] == 'a' || rest[3] == '$') {
+    if (!rest[0] || !rest[1] || !rest[2] || !rest[3] || rest[1] == 'A' || rest[1] == 'a' ||
+        rest[3] == '$') {
         return NULL;
     }
     char *name = rest + 3;
-    const size_t length = strcspn(name, " \t");
+    const size_t length = strcspn(name, " \t\r");
     name[MINIMUM(length, LONGEST_SYMBOL_BYTES)] = '\0';
     return name;
 }
@@ -45,27 +46,63 @@ static int compare_entries(const void *left, const void *right)
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->text, b->text);
 }
 
+/* A kernel has over 100,000 symbols, and strtoull would be most of the time that they take. */
+static char *parse_address(char *next, uint64_t *address)
+{
+    static const uint8_t above_value[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    uint64_t value = 0;
+    next += next[0] == '0' && next[1] == 'x' ? 2 : 0;
+    for (; above_value[(uint8_t)*next]; next++) {
+        value = value << 4 | (above_value[(uint8_t)*next] - 1U);
+    }
+    *address = value;
+    return next;
+}
+
+/* The kernel's own symbols come in order. Only those of modules, which follow, need sorting. */
+static bool sort_entries(struct address_table *table)
+{
+    struct named_address *entries = table->entries.items;
+    size_t front = MINIMUM(table->entries.count, 1);
+    while (front < table->entries.count && entries[front - 1].address <= entries[front].address) {
+        front++;
+    }
+    size_t back = table->entries.count - front;
+    if (back == 0) {
+        return true;
+    }
+    struct named_address *rest = malloc(back * sizeof *rest);
+    if (!rest) {
+        return false;
+    }
+    qsort(memcpy(rest, entries + front, back * sizeof *rest), back, sizeof *rest, compare_entries);
+    while (back > 0) {
+        struct named_address *last = &entries[front + back - 1];
+        *last = front > 0 && entries[front - 1].address > rest[back - 1].address ? entries[--front]
+                                                                                 : rest[--back];
+    }
+    free(rest);
+    return true;
+}
+
 static bool index_lines(struct address_table *table, const char *(*parse)(char *rest))
 {
     table->entries.count = 0;
     for (char *next = table->text.bytes; next;) {
-        char *rest = NULL;
-        const uint64_t address = strtoull(strsep(&next, "\n"), &rest, 16);
+        char *line = next;
+        if ((next = strchr(line, '\n'))) {
+            *next++ = '\0';
+        }
+        uint64_t address = 0;
+        char *rest = parse_address(line, &address);
         const char *text = address != 0 ? parse(rest) : NULL;
         if (text && !VECTOR_PUSH(&table->entries, (struct named_address){address, text})) {
             return false;
         }
     }
-    VECTOR_SORT(&table->entries, compare_entries);
-    struct named_address *entries = table->entries.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < table->entries.count; i++) {
-        if (kept == 0 || entries[i].address != entries[kept - 1].address) {
-            entries[kept++] = entries[i];
-        }
-    }
-    table->entries.count = kept;
-    return true;
+    return sort_entries(table);
 }
 
 bool weft_addresses_index_symbols(struct address_table *table)
@@ -78,8 +115,7 @@ bool weft_addresses_index_strings(struct address_table *table)
     return index_lines(table, parse_string);
 }
 
-/* The last that is not above `address`, if that is within the table. */
-static const struct named_address *find(const struct address_table *table, uint64_t address)
+const struct named_address *weft_addresses_find(const struct address_table *table, uint64_t address)
 {
     const struct named_address *entry = table->entries.items;
     size_t count = table->entries.count;
@@ -88,6 +124,16 @@ static const struct named_address *find(const struct address_table *table, uint6
     }
     for (; count > 1; count -= count / 2) {
         entry += entry[count / 2].address <= address ? count / 2 : 0;
+    }
+    return entry;
+}
+
+/* Of several names for one address, ftrace's tools show the first. */
+static const struct named_address *find(const struct address_table *table, uint64_t address)
+{
+    const struct named_address *entry = weft_addresses_find(table, address);
+    while (entry && entry > table->entries.items && entry[-1].address == entry->address) {
+        entry--;
     }
     return entry;
 }

@@ -23,6 +23,17 @@ struct address_table {
 bool weft_addresses_index_symbols(struct address_table *table);
 bool weft_addresses_index_strings(struct address_table *table);
 
+/* The last entry that is not above `address`, if that is within the table; else NULL. */
+const struct named_address *weft_addresses_find(const struct address_table *table,
+                                                uint64_t address);
+
+/* Whether an entry of a table of symbols is code. */
+static inline bool weft_addresses_is_code(const struct named_address *symbol)
+{
+    const char type = symbol->text[-2];
+    return type == 't' || type == 'T' || type == 'w' || type == 'W';
+}
+
 /* NULL if there is none. */
 const char *weft_addresses_string(const struct address_table *table, uint64_t address);
 

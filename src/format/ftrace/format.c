@@ -179,6 +179,15 @@ static void release_found(void *state)
     free(dat);
 }
 
+static enum weft_status kernel_symbols(const struct found_trace *found,
+                                       const struct address_table **symbols,
+                                       struct weft_error **error)
+{
+    struct dat *dat = found->format_state;
+    *symbols = &dat->symbols;
+    return weft_dat_need_symbols(dat, error);
+}
+
 const struct format weft_dat_format = {
     .is_found_in_folders = true,
     .open = open_file,
@@ -186,6 +195,7 @@ const struct format weft_dat_format = {
     .describe = describe,
     .list_streams = list_streams,
     .fill = weft_dat_fill,
+    .kernel_symbols = kernel_symbols,
     .release_reader = weft_dat_release_reader,
     .release_found = release_found,
 };

@@ -92,9 +92,10 @@ static void link_tracepoint(const struct perf_recording *recording,
     attribute->tracepoint = weft_map_get(&recording->tracepoint_by_id, attribute->config);
     const uint64_t after_raw = parts & ~(uint64_t)((2 * SAMPLE_RAW - 1) | SAMPLE_IDENTIFIER);
     attribute->cgroup_bytes = parts & SAMPLE_CGROUP ? sizeof(uint64_t) : 0;
-    attribute->is_plain_tracepoint = attribute->tracepoint && attribute->tid_at &&
-                                     !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN)) &&
-                                     (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
+    attribute->is_plain_tracepoint =
+        attribute->tracepoint && attribute->tid_at &&
+        !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_USER_STACK)) &&
+        (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
 }
 
 void weft_perf_link_tracepoints(struct perf_recording *recording)

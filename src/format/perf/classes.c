@@ -153,6 +153,46 @@ uint8_t *weft_perf_pack_sample(const struct perf_recording *recording,
     return packer.next;
 }
 
+static size_t register_bytes(const struct user_dump *dump)
+{
+    return (size_t)__builtin_popcountll(dump->register_mask) * sizeof(uint64_t);
+}
+
+uint8_t *weft_perf_pack_dump(const struct perf_recording *recording,
+                             const struct perf_attribute *attribute, const uint8_t *record,
+                             uint8_t *out)
+{
+    if (!(attribute->sample_type & SAMPLE_USER_STACK)) {
+        return out;
+    }
+    struct sample_tail tail;
+    if (!weft_sample_tail(attribute, record, recording->big_endian, &tail) ||
+        !tail.dump.registers) {
+        tail.dump = (struct user_dump){0};
+    } else {
+        out = mempcpy(out, tail.dump.registers, register_bytes(&tail.dump));
+        out = mempcpy(out, tail.dump.stack, tail.dump.stack_bytes);
+    }
+    return mempcpy(out, &tail.dump, sizeof tail.dump);
+}
+
+bool weft_perf_user_dump(const struct weft_event *event, struct user_dump *dump)
+{
+    const struct weft_class *event_class = weft_class_of(event);
+    const struct perf_recording *recording = event_class->trace->folders.items[0]->format_state;
+    const uint64_t id = event_class->schema->id;
+    if (id < PERF_FIRST_ATTRIBUTE ||
+        !(recording->attributes.items[id - PERF_FIRST_ATTRIBUTE]->sample_type &
+          SAMPLE_USER_STACK)) {
+        return false;
+    }
+    const uint8_t *end = event->view->bytes + event->body_bits / 8 - sizeof *dump;
+    memcpy(dump, end, sizeof *dump);
+    dump->stack = end - dump->stack_bytes;
+    dump->registers = dump->stack - register_bytes(dump);
+    return dump->register_mask != 0;
+}
+
 /* In each, the ids come first, then the words, then the text. */
 static const struct {
     const char *name;
@@ -188,6 +228,28 @@ static void declare_other(const struct perf_recording *recording, enum perf_clas
     if (others[class_id].text) {
         weft_members_add_text(payload, others[class_id].text, 0);
     }
+    if (class_id == PERF_COMM) {
+        weft_members_add_number(payload, "exec", byte_shape);
+    } else if (class_id == PERF_MMAP) {
+        weft_members_add_text(payload, "build_id", 0);
+    }
+}
+
+/* From the record itself, where that has `own`; else from the file's list; else empty. */
+static void put_build_id(const struct perf_recording *recording, const uint8_t *own,
+                         const char *path, struct packer *packer)
+{
+    static const char kernel[] = "[kernel.kallsyms]"; /* its mapping adds the name of a symbol */
+    const bool is_kernel = strncmp(path, kernel, strlen(kernel)) == 0;
+    const struct interned *listed =
+        weft_intern_find(&recording->build_ids, path, strlen(is_kernel ? kernel : path));
+    char *text = (char *)packer->next;
+    if (own && own[0] > 0) {
+        weft_perf_write_build_id(own + sizeof(uint32_t), MINIMUM(own[0], BUILD_ID_BYTES), text);
+    } else {
+        (void)stpcpy(text, listed ? listed->value : "");
+    }
+    packer->next += strlen(text) + 1;
 }
 
 uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_class class_id,
@@ -200,8 +262,8 @@ uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_
     packer.next = out;
     struct other_record other = weft_other_record(recording, record);
     struct perf_bytes *body = &other.body;
+    const uint16_t misc = weft_record_misc(record, packer.big_endian);
     if (class_id == PERF_SWITCH || class_id == PERF_TASK_SWITCH) {
-        const uint16_t misc = weft_record_misc(record, packer.big_endian);
         (void)weft_perf_take(body, class_id == PERF_SWITCH, sizeof(int32_t));
         const uint32_t peer = class_id == PERF_SWITCH ? weft_perf_take32(body) : UINT32_MAX;
         put32(&packer, misc & MISC_SWITCH_OUT ? (uint32_t)other.tid : peer);
@@ -215,11 +277,18 @@ uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_
     for (size_t i = 0; i < COUNT_OF(others->words) && others[class_id].words[i]; i++) {
         put64(&packer, weft_perf_take64(body));
     }
-    (void)weft_perf_take(body, weft_perf_load32(record, packer.big_endian) == RECORD_MMAP2,
-                         MMAP2_EXTRA_BYTES);
+    const bool has_extra = weft_perf_load32(record, packer.big_endian) == RECORD_MMAP2;
+    const uint8_t *extra = weft_perf_take(body, has_extra, MMAP2_EXTRA_BYTES);
+    const char *text = (const char *)packer.next;
     if (others[class_id].text) {
         put_bytes(&packer, body->next, strnlen((const char *)body->next, body->left));
         *packer.next++ = '\0';
+    }
+    if (class_id == PERF_COMM) {
+        *packer.next++ = !!(misc & MISC_EXEC);
+    } else if (class_id == PERF_MMAP) {
+        put_build_id(recording, has_extra && misc & MISC_HAS_BUILD_ID ? extra : NULL, text,
+                     &packer);
     }
     return body->failed ? NULL : packer.next;
 }

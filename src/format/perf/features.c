@@ -1,6 +1,6 @@
 /* What perf.data says beside its records: the machine, the events' names and their formats. */
 #include "base/limits.h"
-#include "format/perf/recording.h"
+#include "format/perf/records.h"
 
 enum {
     FEATURE_HOSTNAME = 3,
@@ -122,12 +122,54 @@ static bool take_simpleperf_meta(struct perf_recording *recording, struct perf_b
     return true;
 }
 
+void weft_perf_write_build_id(const uint8_t *bytes, size_t length, char *text)
+{
+    for (size_t i = 0; i < length; i++) {
+        *text++ = "0123456789abcdef"[bytes[i] >> 4];
+        *text++ = "0123456789abcdef"[bytes[i] & 15];
+    }
+    *text = '\0';
+}
+
+/* Each is a record: a pid, the id with its length after it, and the path. Events can be read
+ * without them, so what makes no sense only ends the list. */
+static bool take_build_ids(struct perf_recording *recording, struct perf_bytes bytes)
+{
+    enum {
+        ID_AT = RECORD_HEADER_BYTES + sizeof(int32_t),
+        PATH_AT = ID_AT + BUILD_ID_BYTES + sizeof(uint32_t),
+    };
+    while (bytes.left > PATH_AT) {
+        const uint32_t size = weft_record_size(bytes.next, bytes.big_endian);
+        const uint8_t *record = size > PATH_AT ? weft_perf_take(&bytes, size, 1) : NULL;
+        if (!record) {
+            break;
+        }
+        const bool has_size = weft_record_misc(record, bytes.big_endian) & MISC_HAS_BUILD_ID_SIZE;
+        char id[2 * BUILD_ID_BYTES + 1];
+        weft_perf_write_build_id(record + ID_AT,
+                                 has_size ? MINIMUM(record[ID_AT + BUILD_ID_BYTES], BUILD_ID_BYTES)
+                                          : BUILD_ID_BYTES,
+                                 id);
+        const char *path = (const char *)record + PATH_AT;
+        struct interned *entry =
+            weft_intern(&recording->build_ids, path, strnlen(path, size - PATH_AT));
+        /* Two binaries had that path, and nothing says which mapping is of which. */
+        const bool is_ambiguous = entry && entry->value && strcmp(entry->value, id) != 0;
+        if (!entry ||
+            !(entry->value = weft_arena_text(&recording->found->arena, is_ambiguous ? "?" : id))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool weft_perf_wants_feature(uint64_t feature)
 {
-    return feature == FEATURE_TRACING_DATA || feature == FEATURE_HOSTNAME ||
-           feature == FEATURE_RELEASE || feature == FEATURE_ARCHITECTURE ||
-           feature == FEATURE_EVENT_NAMES || feature == FEATURE_FOLDER ||
-           feature == FEATURE_SIMPLEPERF_META;
+    return feature == FEATURE_BUILD_IDS || feature == FEATURE_TRACING_DATA ||
+           feature == FEATURE_HOSTNAME || feature == FEATURE_RELEASE ||
+           feature == FEATURE_ARCHITECTURE || feature == FEATURE_EVENT_NAMES ||
+           feature == FEATURE_FOLDER || feature == FEATURE_SIMPLEPERF_META;
 }
 
 enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64_t feature,
@@ -145,6 +187,8 @@ enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64
         *text = fits && **text ? *text : NULL;
     } else if (feature == FEATURE_TRACING_DATA) {
         TRY(take_tracing_data(recording, &bytes, offset_bytes, error));
+    } else if (feature == FEATURE_BUILD_IDS) {
+        fits = take_build_ids(recording, bytes);
     } else if (feature == FEATURE_EVENT_NAMES) {
         fits = take_event_names(recording, &bytes);
     } else if (feature == FEATURE_SIMPLEPERF_META) {

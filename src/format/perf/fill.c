@@ -22,6 +22,7 @@ struct perf_reader {
     VECTOR(struct entry) entries;
     size_t next_entry;
     bool needs_sort;
+    bool wants_samples;
     uint32_t first_class; /* the indexes of the trace's first class, and of its first attribute's */
     uint32_t first_attribute_class;
 };
@@ -165,7 +166,8 @@ static enum weft_status load_block(const struct reader *reader, const struct per
         const struct choice choice = {(uint32_t)MAXIMUM(cpu->number, 0), block->begin_ns,
                                       end_ns - block->begin_ns,
                                       reader->keeps_roll ? NULL : reader->wanted_classes};
-        TRY(load_extent(reader, extent, choice, error));
+        TRY(own->wants_samples || extent->has_others ? load_extent(reader, extent, choice, error)
+                                                     : WEFT_OK);
     }
     if (own->needs_sort) {
         VECTOR_SORT(&own->entries, compare_entries);
@@ -239,8 +241,9 @@ static enum weft_status pack_one(const struct reader *reader, struct batch *batc
     if (!out) {
         return weft_fail_memory(&batch->error);
     }
+    uint8_t *body = attribute ? weft_perf_pack_dump(recording, attribute, record, out) : out;
     const uint8_t *end =
-        attribute ? weft_perf_pack_sample(recording, attribute, record, out)
+        attribute ? weft_perf_pack_sample(recording, attribute, record, body)
                   : weft_perf_pack_other(recording, (enum perf_class)entry->class_id, record, out);
     if (!end) {
         return fail_changed(reader, &batch->error);
@@ -248,7 +251,7 @@ static enum weft_status pack_one(const struct reader *reader, struct batch *batc
     const uint64_t time_ns = weft_perf_shown_ns(recording, entry->time_ns);
     batch->events[batch->event_count] = (struct weft_event){
         (int64_t)(origin_ns + time_ns), time_ns, batch->views, class_index_of(own, entry->class_id),
-        (uint32_t)batch->bytes.length * 8};
+        (uint32_t)(body - (uint8_t *)batch->bytes.bytes) * 8};
     batch->bytes.length += (size_t)(end - out);
     return WEFT_OK;
 }
@@ -300,6 +303,10 @@ static bool begin_reader(struct reader *reader)
         own->first_class = trace->first_class_index;
         own->first_attribute_class =
             own->first_class + own->recording->other_places[PERF_FIRST_ATTRIBUTE];
+        own->wants_samples = !reader->wanted_classes || reader->keeps_roll || reader->counts;
+        for (size_t i = 0; !own->wants_samples && i < own->recording->attributes.count; i++) {
+            own->wants_samples = reader->wanted_classes[own->first_attribute_class + i];
+        }
     }
     return own;
 }

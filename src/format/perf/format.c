@@ -93,6 +93,7 @@ static void release_found(void *state)
     VECTOR_RELEASE(&recording->near_ids);
     weft_map_release(&recording->attribute_by_id);
     weft_map_release(&recording->tracepoint_by_id);
+    weft_intern_release(&recording->build_ids);
     free(recording);
 }
 
@@ -103,6 +104,7 @@ const struct format weft_perf_format = {
     .describe = describe,
     .list_streams = list_streams,
     .fill = weft_perf_fill,
+    .user_dump = weft_perf_user_dump,
     .release_reader = weft_perf_release_reader,
     .release_found = release_found,
 };

@@ -6,7 +6,7 @@
 #ifndef WEFT_FORMAT_PERF_RECORDING_H
 #define WEFT_FORMAT_PERF_RECORDING_H
 
-#include "base/map.h"
+#include "base/intern.h"
 #include "format/tracepoint/tracepoint.h"
 #include "trace/format.h"
 
@@ -63,7 +63,8 @@ struct perf_extent {
     uint64_t last_ns;
     uint64_t lost_before;
     uint32_t size_bytes; /* it may span records of other CPUs */
-    uint32_t source;
+    uint32_t source : 31;
+    uint32_t has_others : 1; /* records that are no samples */
 };
 
 struct perf_block {
@@ -120,7 +121,8 @@ struct perf_recording {
     uint64_t first_id;
     VECTOR(struct perf_attribute *) near_ids; /* a quicker way to those from `first_id` on */
     struct map tracepoint_by_id;
-    const char *event_types; /* simpleperf's lines of `name,type,config`; or NULL */
+    struct intern_set build_ids; /* a binary's path to its id, in hexadecimal */
+    const char *event_types;     /* simpleperf's lines of `name,type,config`; or NULL */
 
     VECTOR(struct input_file *) sources; /* the files, and what was decompressed of them */
     VECTOR(struct perf_cpu *) cpus;      /* by number, with gaps; without `has_cpus`, only one */
@@ -211,8 +213,13 @@ enum weft_status weft_perf_read_header(struct perf_recording *recording, struct 
 /* features.c */
 
 enum {
-    FEATURE_TRACING_DATA = 1
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_IDS = 2,
+    BUILD_ID_BYTES = 20,
 };
+
+/* `text` has room for twice `length` digits and a NUL. */
+void weft_perf_write_build_id(const uint8_t *bytes, size_t length, char *text);
 
 bool weft_perf_wants_feature(uint64_t feature);
 enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64_t feature,
@@ -272,6 +279,12 @@ uint8_t *weft_perf_pack_sample(const struct perf_recording *recording,
                                uint8_t *out);
 uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_class class_id,
                               const uint8_t *record, uint8_t *out);
+
+/* A sample's user dump lies just before its body. This returns where that body is to start. */
+uint8_t *weft_perf_pack_dump(const struct perf_recording *recording,
+                             const struct perf_attribute *attribute, const uint8_t *record,
+                             uint8_t *out);
+bool weft_perf_user_dump(const struct weft_event *event, struct user_dump *dump);
 
 enum {
     PERF_PACKED_EXTRA_BYTES = 128 /* the most by which those exceed the record's size */

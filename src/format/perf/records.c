@@ -28,10 +28,14 @@ static void take_values(struct perf_bytes *bytes, uint64_t format, struct sample
     tail->value_count = (uint32_t)count;
 }
 
-static void pass_registers(struct perf_bytes *bytes, uint64_t mask)
+static void take_registers(struct perf_bytes *bytes, uint64_t mask, struct user_dump *dump)
 {
-    if (weft_perf_take64(bytes) != 0) {
-        (void)weft_perf_take(bytes, (uint64_t)__builtin_popcountll(mask), WORD);
+    const uint64_t abi = weft_perf_take64(bytes);
+    if (abi != 0) {
+        dump->registers = weft_perf_take(bytes, (uint64_t)__builtin_popcountll(mask), WORD);
+        dump->register_mask = mask;
+        dump->is_32_bit = abi == 1;
+        dump->big_endian = bytes->big_endian;
     }
 }
 
@@ -46,19 +50,20 @@ static void take_last_parts(const struct perf_attribute *attribute, struct perf_
             bytes, count, BRANCH_BYTES + (attribute->branch_type & BRANCH_HAS_COUNTERS ? WORD : 0));
     }
     if (parts & SAMPLE_USER_REGISTERS) {
-        pass_registers(bytes, attribute->user_registers);
+        take_registers(bytes, attribute->user_registers, &tail->dump);
     }
     if (parts & SAMPLE_USER_STACK) {
         const uint64_t size = weft_perf_take64(bytes);
-        (void)weft_perf_take(bytes, size, 1);
-        (void)weft_perf_take(bytes, size > 0, WORD);
+        tail->dump.stack = weft_perf_take(bytes, size, 1);
+        const uint64_t filled = size > 0 ? weft_perf_take64(bytes) : 0;
+        tail->dump.stack_bytes = (uint32_t)MINIMUM(size, filled);
     }
     tail->weight = parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT) ? weft_perf_take64(bytes) : 0;
     tail->weight &= parts & SAMPLE_WEIGHT_STRUCT ? UINT32_MAX : UINT64_MAX;
     tail->data_source = parts & SAMPLE_DATA_SOURCE ? weft_perf_take64(bytes) : 0;
     (void)weft_perf_take(bytes, !!(parts & SAMPLE_TRANSACTION), WORD);
     if (parts & SAMPLE_INTERRUPT_REGISTERS) {
-        pass_registers(bytes, attribute->interrupt_registers);
+        take_registers(bytes, attribute->interrupt_registers, &(struct user_dump){0});
     }
     (void)weft_perf_take(bytes, !!(parts & SAMPLE_PHYSICAL_ADDRESS), WORD);
     tail->cgroup = parts & SAMPLE_CGROUP ? weft_perf_take64(bytes) : 0;
@@ -84,7 +89,8 @@ bool weft_sample_tail(const struct perf_attribute *attribute, const uint8_t *rec
         tail->raw_bytes = weft_perf_take32(&bytes);
         tail->raw = weft_perf_take(&bytes, tail->raw_bytes, 1);
     }
-    if (parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SOURCE | SAMPLE_CGROUP)) {
+    if (parts & (SAMPLE_USER_STACK | SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | SAMPLE_DATA_SOURCE |
+                 SAMPLE_CGROUP)) {
         take_last_parts(attribute, &bytes, tail);
     }
     return !bytes.failed;

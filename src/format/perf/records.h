@@ -19,6 +19,7 @@ enum record_type {
     RECORD_ATTRIBUTE = 64, /* from here on they are perf's own, not the kernel's */
     RECORD_EVENT_TYPE = 65,
     RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
     RECORD_AUXTRACE = 71,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
@@ -37,7 +38,10 @@ enum {
     PREFETCH_BYTES = 512, /* as each record's place depends on the one before */
     MISC_MODE_MASK = 7,
     MISC_SWITCH_OUT = 1 << 13,
+    MISC_EXEC = 1 << 13,
     MISC_PREEMPTED = 1 << 14,
+    MISC_HAS_BUILD_ID = 1 << 14,
+    MISC_HAS_BUILD_ID_SIZE = 1 << 15,
     MISC_FILTERED = 1 << 15,
 };
 
@@ -91,6 +95,7 @@ struct sample_tail {
     uint32_t callchain_length;
     const uint8_t *raw;
     uint32_t raw_bytes;
+    struct user_dump dump; /* if it has `registers` */
     uint64_t weight;
     uint64_t data_source;
     uint64_t cgroup;

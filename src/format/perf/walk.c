@@ -251,7 +251,10 @@ static enum weft_status take_other(struct walker *walker, const uint8_t *record,
         if (other.class_id == PERF_SWITCH || other.class_id == PERF_TASK_SWITCH) {
             note_time(recording, other.place.time_ns);
         }
-        fits = extend(walker, other.place, size) != NULL;
+        struct perf_extent *extent = extend(walker, other.place, size);
+        if ((fits = extent != NULL)) {
+            extent->has_others = true;
+        }
     } else if (type == RECORD_LOST || type == RECORD_LOST_SAMPLES) {
         fits = note_loss(recording, type, weft_record_misc(record, recording->big_endian), &other);
     }
@@ -435,6 +438,11 @@ static enum weft_status take_own(struct walker *walker, uint32_t type, struct pe
     case RECORD_EVENT_TYPE:
     case RECORD_EVENT_UPDATE:
         return take_name(recording, type, body, error);
+    case RECORD_BUILD_ID:
+        body.next -= RECORD_HEADER_BYTES;
+        body.left += RECORD_HEADER_BYTES;
+        return weft_perf_take_feature(recording, FEATURE_BUILD_IDS, body, walker->offset_bytes,
+                                      error);
     case RECORD_FEATURE:
         feature = weft_perf_take64(&body);
         return weft_perf_take_feature(recording, feature, body, walker->offset_bytes, error);
