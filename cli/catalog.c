@@ -61,7 +61,8 @@ static enum weft_status load_plugins(struct catalog *catalog, int argc, char **a
     return WEFT_OK;
 }
 
-static enum weft_status list_commands(struct catalog *catalog, struct weft_error **error)
+static enum weft_status list_commands(struct catalog *catalog, size_t built_in_count,
+                                      struct weft_error **error)
 {
     const size_t analysis_count = weft_registry_count(catalog->registry);
     size_t option_count = 1;
@@ -79,12 +80,14 @@ static enum weft_status list_commands(struct catalog *catalog, struct weft_error
     struct command_option *options = catalog->analysis_options;
     for (size_t i = 0; i < analysis_count; i++) {
         const struct weft_analysis *analysis = weft_registry_at(catalog->registry, i);
-        if (weft_cli_catalog_find(catalog, analysis->name)) {
+        const struct command *own = weft_cli_catalog_find(catalog, analysis->name);
+        if (own && i >= built_in_count) {
             return FAIL(error, WEFT_ERROR_INVALID,
                         "a plugin's analysis is named '%s', as one of the commands is",
                         analysis->name);
         }
-        catalog->commands[catalog->count++] = weft_cli_analysis_command(analysis, options);
+        const size_t place = own ? (size_t)(own - catalog->commands) : catalog->count++;
+        catalog->commands[place] = weft_cli_analysis_command(analysis, own, options);
         options += weft_cli_analysis_option_count(analysis) + 1;
     }
     return WEFT_OK;
@@ -94,8 +97,9 @@ enum weft_status weft_cli_catalog_open(struct catalog *catalog, int argc, char *
                                        struct weft_error **error)
 {
     TRY(weft_registry_create(&catalog->registry, error));
+    const size_t built_in_count = weft_registry_count(catalog->registry);
     TRY(load_plugins(catalog, argc, argv, error));
-    return list_commands(catalog, error);
+    return list_commands(catalog, built_in_count, error);
 }
 
 void weft_cli_catalog_close(struct catalog *catalog)

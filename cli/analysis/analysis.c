@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "frame.h"
 
@@ -13,14 +14,14 @@ size_t weft_cli_analysis_option_count(const struct weft_analysis *analysis)
     return count;
 }
 
-/* The caller frees the arguments, which are NULL when memory runs out. */
-static struct weft_question question_of(const struct job *job)
+struct weft_question weft_cli_question(const struct job *job)
 {
     struct weft_argument *arguments = calloc(job->option_count + 1, sizeof *arguments);
     struct weft_question question = {.analysis = job->command->data, .arguments = arguments};
     for (size_t i = 0; arguments && i < job->option_count; i++) {
-        for (const struct command_option *own = job->command->options; own->name; own++) {
-            if (job->options[i].option == own) {
+        for (const struct weft_analysis_option *own = question.analysis->options; own && own->name;
+             own++) {
+            if (strcmp(job->options[i].option->name, own->name) == 0) {
                 arguments[question.argument_count++] =
                     (struct weft_argument){own->name, job->options[i].value};
             }
@@ -29,10 +30,10 @@ static struct weft_question question_of(const struct job *job)
     return question;
 }
 
-static enum weft_status collect(struct job *job, const struct weft_selection *piece,
-                                struct weft_result *result, struct weft_error **error)
+enum weft_status weft_cli_collect_analysis(struct job *job, const struct weft_selection *piece,
+                                           struct weft_result *result, struct weft_error **error)
 {
-    const struct weft_question question = question_of(job);
+    const struct weft_question question = weft_cli_question(job);
     if (!question.arguments) {
         return FAIL_MEMORY(error);
     }
@@ -42,10 +43,10 @@ static enum weft_status collect(struct job *job, const struct weft_selection *pi
     return status;
 }
 
-static enum weft_status present(struct job *job, struct weft_result *result,
-                                struct weft_error **error)
+enum weft_status weft_cli_present_analysis(struct job *job, struct weft_result *result,
+                                           struct weft_error **error)
 {
-    const struct weft_question question = question_of(job);
+    const struct weft_question question = weft_cli_question(job);
     if (!question.arguments) {
         return FAIL_MEMORY(error);
     }
@@ -73,24 +74,54 @@ static enum weft_status present(struct job *job, struct weft_result *result,
     return status;
 }
 
+enum weft_status weft_cli_answer(struct job *job, struct weft_table **table,
+                                 struct weft_error **error)
+{
+    const struct weft_question question = weft_cli_question(job);
+    const struct weft_inquiry inquiry = {sizeof inquiry, job->traces, &job->selection,
+                                         .clocks = job->sync};
+    const enum weft_status status = question.arguments
+                                        ? weft_analysis_answer(&question, &inquiry, table, error)
+                                        : FAIL_MEMORY(error);
+    free((void *)question.arguments);
+    return status;
+}
+
+static enum weft_status run(struct job *job, struct weft_error **error)
+{
+    struct weft_table *table = NULL;
+    TRY(weft_cli_answer(job, &table, error));
+    const enum weft_status status = weft_cli_show(job, table, error);
+    weft_table_destroy(table);
+    return status;
+}
+
 struct command weft_cli_analysis_command(const struct weft_analysis *analysis,
-                                         struct command_option *options)
+                                         const struct command *own, struct command_option *options)
 {
     for (size_t i = 0; i < weft_cli_analysis_option_count(analysis); i++) {
-        const struct weft_analysis_option *own = &analysis->options[i];
-        options[i] = (struct command_option){
-            .name = own->name, .argument = own->argument, .help = own->help ? own->help : ""};
+        const struct weft_analysis_option *option = &analysis->options[i];
+        options[i] = (struct command_option){.name = option->name,
+                                             .argument = option->argument,
+                                             .help = option->help ? option->help : ""};
     }
-    return (struct command){
+    const bool has_halves = !analysis->answer || analysis->collect;
+    const struct command usual = {
         .name = analysis->name,
-        .summary = analysis->summary ? analysis->summary : "",
-        .description = analysis->description,
-        .examples = analysis->examples,
         .topic = TOPIC_ANALYSE,
-        .uses = USES_EVENTS | USES_OUTPUT | USES_TABLE,
-        .options = options,
-        .collect = collect,
-        .present = present,
-        .data = analysis,
+        .uses = USES_EVENTS | USES_OUTPUT | USES_TABLE |
+                (analysis->flags & WEFT_ANALYSIS_NEEDS_ONE_CLOCK ? USES_ONE_CLOCK : 0),
+        .run = has_halves ? NULL : run,
+        .collect = has_halves ? weft_cli_collect_analysis : NULL,
+        .present = has_halves ? weft_cli_present_analysis : NULL,
     };
+    struct command command = own ? *own : usual;
+    if (!command.summary) {
+        command.summary = analysis->summary ? analysis->summary : "";
+        command.description = analysis->description;
+        command.examples = analysis->examples;
+    }
+    command.options = command.options ? command.options : options;
+    command.data = analysis;
+    return command;
 }

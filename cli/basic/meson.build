@@ -1,2 +1,2 @@
-cli_sources += files('count.c', 'info.c', 'info_events.c', 'print.c')
+cli_sources += files('count.c', 'info.c', 'print.c')
 cli_commands += ['info', 'count', 'print']

@@ -14,6 +14,23 @@
 
 struct weft_run; /* one analysis at work, on one host or on presenting */
 
+struct weft_question;
+struct weft_sync;
+
+/* What a question is put to. */
+struct weft_inquiry {
+    size_t size;
+    const struct weft_traces *traces;
+    const struct weft_selection *selection; /* or NULL */
+    const struct weft_sync *clocks;         /* that were applied to the traces; or NULL */
+    const struct weft_inquiry *before;      /* for an analysis that compares; or NULL */
+    struct weft_result *result; /* the library sets this alone, to present what `collect` added */
+};
+
+enum weft_analysis_flag {
+    WEFT_ANALYSIS_NEEDS_ONE_CLOCK = 1 << 0, /* several hosts should be synchronised first */
+};
+
 /* A list of these ends with a NULL name. */
 struct weft_analysis_option {
     const char *name;     /* without dashes */
@@ -48,6 +65,16 @@ struct weft_analysis {
 
     /* Last in both halves, also after a failure. */
     void (*release)(void *context);
+
+    /* These two replace all the functions above, for an analysis that reads the set as it sees
+     * fit. Without `collect`, its results cannot be stored or merged. */
+    enum weft_status (*answer)(const struct weft_question *question,
+                               const struct weft_inquiry *inquiry, struct weft_table **table,
+                               struct weft_error **error);
+    enum weft_status (*collect)(const struct weft_question *question,
+                                const struct weft_inquiry *piece, struct weft_result *result,
+                                struct weft_error **error);
+    size_t flags;
 };
 
 /* NULL if the option was not given, and "" for a flag that was. Of several, the last counts. */
@@ -126,6 +153,15 @@ struct weft_question {
     size_t argument_count;
     const char *label; /* tells apart questions to one analysis in one result; or NULL */
 };
+
+/* As weft_run_argument. */
+WEFT_API const char *weft_question_argument(const struct weft_question *question, const char *name);
+
+/* The table of any analysis, with its warnings, though not those of the traces. */
+WEFT_API enum weft_status weft_analysis_answer(const struct weft_question *question,
+                                               const struct weft_inquiry *inquiry,
+                                               struct weft_table **table,
+                                               struct weft_error **error);
 
 /* Answers all the questions in one pass over `selection`, and adds to `result`. If the selection is
  * a piece of a larger job, `whole` is that job's window, at whose beginning the periods of a time

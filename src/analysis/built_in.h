@@ -4,6 +4,8 @@
 
 #include <weft/analysis.h>
 
+extern const struct weft_analysis weft_info_analysis;
+extern const struct weft_analysis weft_count_analysis;
 extern const struct weft_analysis weft_top_analysis;
 extern const struct weft_analysis weft_cpus_analysis;
 extern const struct weft_analysis weft_stats_analysis;

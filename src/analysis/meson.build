@@ -1,8 +1,11 @@
 library_sources += files(
+  'count.c',
   'grouping.c',
   'grouping_table.c',
   'grouping_time.c',
   'groups.c',
+  'info.c',
+  'info_events.c',
   'keys.c',
   'registry.c',
 )

@@ -197,6 +197,15 @@ enum weft_status weft_analysis_collect(const struct weft_traces *traces,
                                        const struct weft_window *whole, struct weft_result *result,
                                        struct weft_error **error)
 {
+    struct weft_analysis analysis = {0};
+    TRY(question_count == 1 ? weft_question_check(questions, &analysis, error) : WEFT_OK);
+    if (analysis.collect) {
+        struct weft_selection chosen;
+        TRY(weft_options_copy(&chosen, sizeof chosen, selection, error));
+        chosen.size = sizeof chosen;
+        const struct weft_inquiry piece = {sizeof piece, traces, .selection = &chosen};
+        return analysis.collect(questions, &piece, result, error);
+    }
     return weft_collect_and_count(traces, questions, question_count, selection, whole, result, NULL,
                                   error);
 }

@@ -1,1 +1,1 @@
-library_sources += files('collect.c', 'pages.c', 'pass.c', 'run.c', 'sightings.c')
+library_sources += files('answer.c', 'collect.c', 'pages.c', 'pass.c', 'run.c', 'sightings.c')

@@ -11,16 +11,18 @@
 #include "base/options.h"
 #include "table/result.h"
 
-static enum weft_status check_argument_names(const struct weft_run *run, struct weft_error **error)
+enum weft_status weft_question_check(const struct weft_question *question,
+                                     struct weft_analysis *analysis, struct weft_error **error)
 {
-    for (size_t i = 0; i < run->question->argument_count; i++) {
-        const char *name = run->question->arguments[i].name;
-        const struct weft_analysis_option *option = run->analysis.options;
+    TRY(weft_options_copy(analysis, sizeof *analysis, question->analysis, error));
+    for (size_t i = 0; i < question->argument_count; i++) {
+        const char *name = question->arguments[i].name;
+        const struct weft_analysis_option *option = analysis->options;
         while (option && option->name && strcmp(option->name, name) != 0) {
             option++;
         }
         if (!option || !option->name) {
-            return weft_fail(error, WEFT_ERROR_USAGE, "%s has no option --%s", run->analysis.name,
+            return weft_fail(error, WEFT_ERROR_USAGE, "%s has no option --%s", analysis->name,
                              name);
         }
     }
@@ -55,8 +57,13 @@ enum weft_status weft_run_prepare(struct weft_run *run, const struct weft_questi
     };
     run->question = question;
     run->result = result;
-    TRY(weft_options_copy(&run->analysis, sizeof run->analysis, question->analysis, error));
-    TRY(check_argument_names(run, error));
+    TRY(weft_question_check(question, &run->analysis, error));
+    if (run->analysis.answer && (run->traces || !run->analysis.collect)) {
+        return weft_fail(
+            error, WEFT_ERROR_USAGE,
+            "%s reads the traces itself, so it shares no pass; call weft_analysis_answer",
+            run->analysis.name);
+    }
     TRY(open_tally(run, ".oddities", oddity_columns, COUNT_OF(oddity_columns), 0, &run->oddities,
                    error));
     /* From calloc, which aligns it for any type. */
@@ -78,12 +85,7 @@ void weft_run_release(struct weft_run *run)
 
 const char *weft_run_argument(const struct weft_run *run, const char *name)
 {
-    for (size_t i = run->question->argument_count; i > 0; i--) {
-        if (strcmp(run->question->arguments[i - 1].name, name) == 0) {
-            return run->question->arguments[i - 1].value;
-        }
-    }
-    return NULL;
+    return weft_question_argument(run->question, name);
 }
 
 enum weft_status weft_run_count_argument(const struct weft_run *run, const char *name,
@@ -227,7 +229,10 @@ static enum weft_status word_oddity(void *table, const struct weft_tally_row *ro
 static enum weft_status present(struct weft_run *run, struct weft_table **table,
                                 struct weft_error **error)
 {
-    if (run->analysis.present) {
+    if (run->analysis.answer) {
+        const struct weft_inquiry inquiry = {.size = sizeof inquiry, .result = run->result};
+        TRY(run->analysis.answer(run->question, &inquiry, table, error));
+    } else if (run->analysis.present) {
         TRY(run->analysis.present(run->context, run, table, error));
     } else if (run->first_tally) {
         TRY(weft_tally_to_table(run->first_tally, table, error));

@@ -45,6 +45,10 @@ struct weft_run {
     struct weft_window whole; /* closed if there is a period */
 };
 
+/* Copies its analysis, and refuses an argument that this does not know. */
+enum weft_status weft_question_check(const struct weft_question *question,
+                                     struct weft_analysis *analysis, struct weft_error **error);
+
 /* Calls `prepare`. Release the run even on failure. */
 enum weft_status weft_run_prepare(struct weft_run *run, const struct weft_question *question,
                                   struct weft_result *result, struct weft_error **error);

@@ -1,7 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "basic/info.h"
+#include "analysis/info.h"
+#include "base/error.h"
 
 enum field_column {
     COLUMN_EVENT,
@@ -61,7 +62,7 @@ static enum weft_status add_children(struct lister *lister, const char *path,
         char *child_path = NULL;
         if (asprintf(&child_path, "%s%s%s", path, name && path[0] ? "." : joint, name ? name : "") <
             0) {
-            return FAIL_MEMORY(error);
+            return weft_fail_memory(error);
         }
         const struct weft_type *child = weft_type_child(type, i);
         const enum weft_kind kind = weft_type_kind(child);
@@ -92,9 +93,9 @@ static enum weft_status add_class(struct weft_tally *tally, const struct weft_cl
     return has_fields ? WEFT_OK : weft_tally_add(tally, lister.cells, NULL, error);
 }
 
-enum weft_status weft_cli_collect_fields(const struct weft_traces *traces,
-                                         const struct weft_host *host, struct weft_result *result,
-                                         struct weft_error **error)
+enum weft_status weft_info_collect_fields(const struct weft_traces *traces,
+                                          const struct weft_host *host, struct weft_result *result,
+                                          struct weft_error **error)
 {
     struct weft_tally *tally = NULL;
     TRY(open_tally(result, &tally, error));
@@ -115,8 +116,8 @@ static enum weft_status add_row(void *table, const struct weft_tally_row *row,
     return weft_table_add_row(table, cells, error);
 }
 
-enum weft_status weft_cli_tabulate_fields(struct weft_result *result, struct weft_table **table,
-                                          struct weft_error **error)
+enum weft_status weft_info_tabulate_fields(struct weft_result *result, struct weft_table **table,
+                                           struct weft_error **error)
 {
     static const struct weft_column columns[] = {
         {"event", WEFT_UNIT_LABEL, 0},

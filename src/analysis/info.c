@@ -1,0 +1,132 @@
+/* What is in the traces, without reading their events. */
+#include "analysis/info.h"
+
+#include "analysis/built_in.h"
+#include "base/error.h"
+
+static enum weft_status open_tally(struct weft_result *result, struct weft_tally **tally,
+                                   struct weft_error **error)
+{
+    static const struct weft_tally_column columns[] = {
+        {"path", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+        {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+        {"format", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+        {"begin_ns", WEFT_UNIT_DATE, WEFT_AGGREGATE_KEY},
+        {"end_ns", WEFT_UNIT_DATE, WEFT_AGGREGATE_KEY},
+        {"duration_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_KEY},
+        {"streams", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+        {"packets", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+        {"discarded_events", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+        {"lost_packets", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+    };
+    return weft_result_open_tally(result, "traces", columns, COUNT_OF(columns), 0, tally, error);
+}
+
+static struct weft_cell sum_losses(const struct weft_trace *trace, enum weft_loss_kind kind)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < weft_trace_loss_count(trace); i++) {
+        const struct weft_loss loss = weft_trace_loss(trace, i);
+        if (loss.kind == kind && __builtin_add_overflow(sum, loss.count, &sum)) {
+            return (struct weft_cell){0};
+        }
+    }
+    return weft_cell_unsigned(sum);
+}
+
+static enum weft_status add_trace(struct weft_tally *tally, const struct weft_trace *trace,
+                                  struct weft_error **error)
+{
+    struct weft_window span = weft_trace_packet_span(trace);
+    if (span.begin_ns == WEFT_TIME_UNKNOWN || span.end_ns == WEFT_TIME_UNKNOWN) {
+        TRY(weft_trace_event_span(trace, &span, error));
+    }
+    const bool timed = span.begin_ns != WEFT_TIME_UNKNOWN && span.end_ns >= span.begin_ns;
+    const struct weft_cell cells[] = {
+        weft_cell_text(weft_trace_path(trace)),
+        weft_cell_text(weft_host_name(weft_trace_host(trace))),
+        weft_cell_text(weft_trace_format(trace)),
+        weft_cell_time(span.begin_ns),
+        weft_cell_time(span.end_ns),
+        timed ? weft_cell_unsigned((uint64_t)span.end_ns - (uint64_t)span.begin_ns)
+              : (struct weft_cell){0},
+        weft_cell_unsigned(weft_trace_stream_count(trace)),
+        weft_cell_unsigned(weft_trace_packet_count(trace)),
+        sum_losses(trace, WEFT_LOSS_EVENTS),
+        sum_losses(trace, WEFT_LOSS_PACKETS),
+    };
+    return weft_tally_add(tally, cells, NULL, error);
+}
+
+static enum weft_status collect(const struct weft_question *question,
+                                const struct weft_inquiry *piece, struct weft_result *result,
+                                struct weft_error **error)
+{
+    if (weft_question_argument(question, "events")) {
+        return weft_info_collect_fields(piece->traces, piece->selection->host, result, error);
+    }
+    struct weft_tally *tally = NULL;
+    TRY(weft_traces_check(piece->traces, error));
+    TRY(open_tally(result, &tally, error));
+    for (size_t i = 0; i < weft_traces_trace_count(piece->traces); i++) {
+        const struct weft_trace *trace = weft_traces_trace(piece->traces, i);
+        if (!piece->selection->host || weft_trace_host(trace) == piece->selection->host) {
+            TRY(add_trace(tally, trace, error));
+        }
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status add_row(void *table, const struct weft_tally_row *row,
+                                struct weft_error **error)
+{
+    return weft_table_add_row(table, row->cells, error);
+}
+
+static enum weft_status tabulate_traces(struct weft_result *result, struct weft_table **table,
+                                        struct weft_error **error)
+{
+    static const struct weft_column columns[] = {
+        {"path", WEFT_UNIT_LABEL, 0},
+        {"host", WEFT_UNIT_LABEL, 0},
+        {"format", WEFT_UNIT_LABEL, 0},
+        {"begin_ns", WEFT_UNIT_DATE, 0},
+        {"end_ns", WEFT_UNIT_DATE, WEFT_COLUMN_FOR_SCRIPTS},
+        {"duration_ns", WEFT_UNIT_DURATION, WEFT_COLUMN_FOR_PEOPLE},
+        {"streams", WEFT_UNIT_COUNT, 0},
+        {"packets", WEFT_UNIT_COUNT, 0},
+        {"discarded_events", WEFT_UNIT_COUNT, 0},
+        {"lost_packets", WEFT_UNIT_COUNT, 0},
+    };
+    struct weft_tally *tally = NULL;
+    TRY(open_tally(result, &tally, error));
+    TRY(weft_table_create(columns, COUNT_OF(columns), table, error));
+    return weft_tally_visit(tally, add_row, *table, error);
+}
+
+static enum weft_status answer(const struct weft_question *question,
+                               const struct weft_inquiry *inquiry, struct weft_table **table,
+                               struct weft_error **error)
+{
+    return weft_question_argument(question, "events")
+               ? weft_info_tabulate_fields(inquiry->result, table, error)
+               : tabulate_traces(inquiry->result, table, error);
+}
+
+const struct weft_analysis weft_info_analysis = {
+    .size = sizeof(struct weft_analysis),
+    .name = "info",
+    .summary = "what is in the traces, without reading their events",
+    .description = "Lists each trace with its host, its time and what the tracer lost. With "
+                   "--events, it lists the fields of every kind of event that is declared, under "
+                   "the names that --filter takes.",
+    .examples = "weft info traces/\n"
+                "weft info --events trace/ | grep sched_switch\n",
+    .options =
+        (const struct weft_analysis_option[]){
+            {"events", NULL, "list the event names, their fields and their types"},
+            {0},
+        },
+    .answer = answer,
+    .collect = collect,
+};
