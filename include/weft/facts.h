@@ -123,6 +123,8 @@ enum weft_facts_option {
     /* Promises that the results of adjacent windows add up, as those of a grouping do. The window
      * may then be cut into several runs, which are at work at once. */
     WEFT_FACTS_ADD_UP = 1 << 18,
+    /* The opposite: where a job is cut in time, its first piece takes all of it. */
+    WEFT_FACTS_UNCUT = 1 << 19,
 };
 
 /* The facts are lent for the call, and come in no particular order. */
@@ -133,6 +135,10 @@ typedef enum weft_status weft_facts_hook(void *context, const struct weft_fact *
  * weft_run_state work. Unless the run also hooks events, the calls may come from another thread
  * while later events are read, so they must not use the state. No two come at once. */
 WEFT_API void weft_run_use_facts(struct weft_run *run, uint32_t kinds, weft_facts_hook *hook);
+
+/* In `finish`: whether the filter keeps the time of a thread, on a CPU and in a mode. */
+WEFT_API bool weft_run_filter_keeps_time(const struct weft_run *run,
+                                         const struct weft_activity *activity);
 
 /* What an answer needs from a host's traces. */
 enum weft_need {

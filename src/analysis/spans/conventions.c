@@ -17,15 +17,19 @@ static const struct special {
     enum mark_role role;
 } specials[] = {
     /* The kernel's text names a marker after the function that took it, or `0`. */
-    {"print", "(unknown)", NULL, "fields.buf", MARK_ATRACE},
-    {"tracing_mark_write", "(unknown)", NULL, "fields.buf", MARK_ATRACE},
-    {"0", "(unknown)", NULL, "fields.buf", MARK_ATRACE},
+    {"print", UNKNOWN_NAME, NULL, "fields.buf", MARK_ATRACE},
+    {"tracing_mark_write", UNKNOWN_NAME, NULL, "fields.buf", MARK_ATRACE},
+    {"0", UNKNOWN_NAME, NULL, "fields.buf", MARK_ATRACE},
     {"lttng_ust_cyg_profile:func_entry", "func", "addr", NULL, MARK_BEGIN},
     {"lttng_ust_cyg_profile:func_exit", "func", "addr", NULL, MARK_END},
     {"lttng_ust_cyg_profile_fast:func_entry", "func", "addr", NULL, MARK_BEGIN},
     {"lttng_ust_cyg_profile_fast:func_exit", "func", NULL, NULL, MARK_END},
     {"funcgraph_entry", "funcgraph", "func", NULL, MARK_BEGIN},
     {"funcgraph_exit", "funcgraph", "func", NULL, MARK_END},
+    {"funcgraph_entry", "funcgraph", "depth", NULL, MARK_BEGIN},
+    {"funcgraph_exit", "funcgraph", "depth", NULL, MARK_END},
+    {"FUNCTION_ENTRY", "func", "code", NULL, MARK_BEGIN},
+    {"FUNCTION_EXIT", "func", "code", NULL, MARK_END},
     {"ros2:callback_start", "callback", "callback", NULL, MARK_BEGIN},
     {"ros2:callback_end", "callback", "callback", NULL, MARK_END},
     {"ros2:rclcpp_callback_register", "callback", "callback", "symbol", MARK_NAMING},
@@ -65,7 +69,7 @@ static enum weft_status find_special(const struct weft_class *event_class,
 {
     const char *short_name = weft_class_short_name(event_class);
     *found = NULL;
-    for (const struct special *it = specials; it < specials + COUNT_OF(specials); it++) {
+    for (const struct special *it = specials; !*found && it < specials + COUNT_OF(specials); it++) {
         if (strcmp(short_name, it->event) != 0) {
             continue;
         }
@@ -106,9 +110,8 @@ static bool is_probe(const struct weft_class *event_class)
 static bool is_of_kernel(const struct weft_class *event_class)
 {
     const struct producer *producer = event_class->trace->producer;
-    return (producer->domain == DOMAIN_KERNEL || producer->dialect == DIALECT_LINUX ||
-            producer->dialect == DIALECT_RTEMS) &&
-           !is_probe(event_class);
+    return (producer->domain == DOMAIN_KERNEL || producer->dialect == DIALECT_LINUX) &&
+           producer->dialect != DIALECT_RTEMS && !is_probe(event_class);
 }
 
 static bool is_border(const char *at)
@@ -270,16 +273,19 @@ static enum weft_status mark_special(struct conventions *conventions,
 {
     const bool is_function = strncmp(special->family, "func", strlen("func")) == 0;
     mark->role = special->role;
-    mark->family = mark->name = intern_name(conventions, special->family);
+    mark->family = intern_name(conventions, special->family);
+    mark->name = intern_name(conventions, UNKNOWN_NAME);
     mark->pairing = !mark->key ? PAIR_BY_THREAD : PAIR_BY_FRAME;
     mark->naming = is_function ? NAME_BY_ADDRESS : mark->key ? NAME_BY_KEY : NAME_FIXED;
     mark->flags = is_function ? WEFT_SPAN_IS_FUNCTION : 0;
     mark->is_of_cpu = strcmp(special->family, "funcgraph") == 0;
-    if (is_function && special->role == MARK_END) {
+    if (mark->is_of_cpu) {
+        TRY(weft_class_find_value(event_class, "func_symbol", &mark->label, error));
+        TRY(weft_class_find_value(event_class, "duration_ns", &mark->duration_ns, error));
         TRY(weft_class_find_value(event_class, "calltime", &mark->call_ns, error));
         TRY(weft_class_find_value(event_class, "rettime", &mark->return_ns, error));
     }
-    return mark->name ? WEFT_OK : weft_fail_memory(error);
+    return mark->family && mark->name ? WEFT_OK : weft_fail_memory(error);
 }
 
 /* The field that tells a stem's spans apart: an id, else the first that both events have. */

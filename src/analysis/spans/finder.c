@@ -206,7 +206,10 @@ static enum weft_status watch(struct weft_spans *spans, const struct weft_class 
     if (!watcher || !weft_holes_add_class(&spans->open.holes, event_class)) {
         return weft_fail_memory(error);
     }
-    *watcher = (struct span_watcher){spans, mark, is_chosen, weft_spans_may_cross(spans, &mark)};
+    *watcher = (struct span_watcher){spans, mark, is_chosen, weft_spans_may_cross(spans, &mark), NULL};
+    if (mark.is_of_cpu) {
+        TRY(weft_class_find_value(event_class, "context.common_pid", &watcher->tid, error));
+    }
     for (size_t i = 0; i < field_count; i++) {
         TRY(weft_class_find_value(event_class, spans->options.fields[i], &watcher->fields[i],
                                   error));

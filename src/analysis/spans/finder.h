@@ -49,6 +49,7 @@ struct span_watcher {
     struct mark mark;
     bool is_chosen; /* if its name is fixed */
     bool may_cross; /* to another host */
+    const struct weft_field *tid; /* that ftrace gives to the kernel's code; or NULL */
     const struct weft_field *fields[];
 };
 

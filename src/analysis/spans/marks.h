@@ -13,6 +13,9 @@ enum {
     MARK_KEY_LIMIT = 8
 };
 
+/* Of an end whose begin is missing, and had the name. */
+#define UNKNOWN_NAME "(unknown)"
+
 enum mark_role {
     MARK_NONE,
     MARK_BEGIN,
@@ -32,7 +35,7 @@ enum pairing {
 
 enum naming {
     NAME_FIXED,
-    NAME_BY_ADDRESS, /* `key` is that of a function, unless it is the name already */
+    NAME_BY_ADDRESS, /* `label` names the function, or else `key` is its address or name */
     NAME_BY_KEY,     /* as a MARK_NAMING said */
 };
 
@@ -55,7 +58,8 @@ struct mark {
     bool is_of_cpu;               /* the kernel's code, whose thread may be unknown */
     const struct weft_field *key; /* shown, and compared unless there is a `side`; or NULL */
     const struct weft_field *label;
-    const struct weft_field *call_ns; /* in an end: the tracer's own two readings of a clock */
+    const struct weft_field *duration_ns; /* a begin that has one is a whole span */
+    const struct weft_field *call_ns;     /* in an end: the tracer's own two readings of a clock */
     const struct weft_field *return_ns;
 
     const struct side *side;

@@ -55,6 +55,14 @@ static bool find_name(struct sighting *sighting)
     if (mark->naming == NAME_FIXED) {
         return true;
     }
+    if (mark->label && weft_event_read_text(sighting->event, mark->label, &text, &length) &&
+        length > 0) {
+        return take_name(spans, weft_intern(&spans->names, text, length), &sighting->span);
+    }
+    if (mark->duration_ns) {
+        return take_name(spans, weft_intern(&spans->names, UNKNOWN_NAME, strlen(UNKNOWN_NAME)),
+                         &sighting->span);
+    }
     if (!weft_event_read_unsigned(sighting->event, mark->key, &address)) {
         return !weft_event_read_text(sighting->event, mark->key, &text, &length) ||
                take_name(spans, weft_intern(&spans->names, text, length), &sighting->span);
@@ -185,7 +193,7 @@ enum weft_status weft_spans_tell_unmatched(struct weft_spans *spans, const struc
 static bool may_be_mispaired(const struct open_span *span)
 {
     const struct mark *mark = span->mark;
-    return !span->span.activity.thread && !(span->span.flags & WEFT_SPAN_IS_ASYNC) &&
+    return !span->span.activity.thread && !mark->is_of_cpu && !(span->span.flags & (WEFT_SPAN_IS_ASYNC | WEFT_SPAN_IS_OF_KERNEL)) &&
            (mark->side ? weft_side_needs_state(mark->side) : mark->pairing != PAIR_BY_ID);
 }
 
@@ -255,22 +263,35 @@ static enum weft_status unwind(struct weft_spans *spans, const struct open_span 
     return WEFT_OK;
 }
 
+/* The function-graph tracer times a call itself, and leaves out the cost of its own events. */
+static bool read_duration(const struct sighting *sighting, int64_t *duration_ns)
+{
+    const struct mark *mark = &sighting->watcher->mark;
+    int64_t call_ns = 0;
+    int64_t return_ns = 0;
+    if (mark->call_ns && weft_event_read_signed(sighting->event, mark->call_ns, &call_ns) &&
+        weft_event_read_signed(sighting->event, mark->return_ns, &return_ns)) {
+        return !__builtin_sub_overflow(return_ns, call_ns, duration_ns) && *duration_ns >= 0;
+    }
+    return mark->duration_ns &&
+           weft_event_read_signed(sighting->event, mark->duration_ns, duration_ns) &&
+           *duration_ns >= 0;
+}
+
 static enum weft_status end_span(struct sighting *sighting, struct weft_error **error)
 {
     struct weft_spans *spans = sighting->watcher->spans;
     const struct mark *mark = &sighting->watcher->mark;
-    const int64_t end_ns = sighting->event->time_ns;
+    int64_t end_ns = sighting->event->time_ns;
     struct open_span *span = weft_open_spans_find(&spans->open, &sighting->sought);
     if (!span) {
         return end_nothing(sighting, error);
     }
     TRY(mark->pairing == PAIR_BY_FRAME ? unwind(spans, span, end_ns, error) : WEFT_OK);
-    int64_t call_ns = 0;
-    int64_t return_ns = 0;
-    if (mark->call_ns && weft_event_read_signed(sighting->event, mark->call_ns, &call_ns) &&
-        weft_event_read_signed(sighting->event, mark->return_ns, &return_ns) && call_ns >= 0 &&
-        return_ns >= call_ns && end_ns >= 0) {
-        span->span.begin_ns = end_ns - (return_ns - call_ns);
+    int64_t duration_ns = 0;
+    if (read_duration(sighting, &duration_ns) && end_ns >= 0 && end_ns < INT64_MAX - duration_ns) {
+        end_ns += mark->role == MARK_BEGIN ? duration_ns : 0;
+        span->span.begin_ns = end_ns - duration_ns;
     }
     span->span.end_thread = sighting->span.activity.thread;
     spans->paired_count += sighting->watcher->may_cross;
@@ -329,6 +350,20 @@ static enum weft_status take_marker(struct sighting *sighting, struct weft_error
     return begin_span(sighting, error);
 }
 
+/* A thread still runs a few of the scheduler's functions after the event of its switch. */
+static struct weft_activity find_activity(const struct span_watcher *watcher,
+                                          const struct weft_event *event)
+{
+    struct weft_state *state = watcher->spans->run->state;
+    struct weft_activity activity = weft_state_activity(state, event);
+    int64_t tid = 0;
+    if (watcher->tid && weft_event_read_signed(event, watcher->tid, &tid) && tid >= 0 &&
+        (!activity.thread || activity.thread->tid != tid)) {
+        activity.thread = tid > 0 ? weft_state_find_thread(state, tid) : NULL;
+    }
+    return activity;
+}
+
 enum weft_status weft_spans_take_event(void *data, const struct weft_event *event,
                                        struct weft_error **error)
 {
@@ -340,10 +375,12 @@ enum weft_status weft_spans_take_event(void *data, const struct weft_event *even
                                       weft_class_of(event)->name)
                           : WEFT_OK;
     }
-    const struct weft_activity activity = weft_state_activity(spans->run->state, event);
+    const struct weft_activity activity = find_activity(watcher, event);
     /* The kernel's code stays on its CPU for the most part, and a program's does not. */
-    const bool is_of_cpu = mark->flags & WEFT_SPAN_IS_OF_KERNEL || mark->is_of_cpu;
-    const uint64_t lane_number = weft_lane_number(activity.thread, is_of_cpu ? activity.cpu : -1);
+    const bool is_of_cpu = (mark->flags & WEFT_SPAN_IS_OF_KERNEL || mark->is_of_cpu) &&
+                           (!activity.thread || activity.thread->is_idle);
+    const uint64_t lane_number =
+        is_of_cpu ? weft_lane_number(NULL, activity.cpu) : weft_lane_number(activity.thread, -1);
     struct sighting sighting = {
         watcher,
         event,
@@ -364,7 +401,8 @@ enum weft_status weft_spans_take_event(void *data, const struct weft_event *even
     }
     switch (mark->role) {
     case MARK_BEGIN:
-        return begin_span(&sighting, error);
+        TRY(begin_span(&sighting, error));
+        return mark->duration_ns ? end_span(&sighting, error) : WEFT_OK;
     case MARK_END:
         return end_span(&sighting, error);
     case MARK_ATRACE:

@@ -27,10 +27,13 @@ static const struct weft_column figures[] = {
 };
 
 static const struct weft_key built_in_keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},       {"span", WEFT_KEY_TEXT, NULL},
-    {"key", WEFT_KEY_CELL, NULL},        {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},
-    {"command", WEFT_KEY_COMMAND, NULL},
+    {"host", WEFT_KEY_HOST, NULL},
+    {"span", WEFT_KEY_TEXT, NULL},
+    {"key", WEFT_KEY_CELL, NULL},
+    {"cpu", WEFT_KEY_CPU, NULL},
+    {"process", WEFT_KEY_PROCESS, NULL},
+    {"thread", WEFT_KEY_THREAD, NULL},
+    OWNER_KEYS,
 };
 
 struct span_table {
@@ -223,7 +226,8 @@ static void release(void *context)
 static const struct weft_analysis_option options[] = {
     WEFT_SPAN_OPTIONS,
     {"by", "KEYS",
-     "any of host, span, key, cpu, process, thread, command, and fields of the begin event"},
+     "any of host, span, key, cpu, process, thread, command, cgroup, container, and fields of the "
+     "begin event"},
     DURATION_OPTIONS,
     {NULL, NULL, NULL},
 };

@@ -20,6 +20,7 @@ struct collection {
     struct weft_result *result;
     pthread_mutex_t lock;
     bool may_cut; /* every question's windows add up */
+    bool is_uncut; /* no question's do */
     unsigned topics;
     VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */
 };
@@ -82,6 +83,7 @@ static enum weft_status check_questions(struct collection *collection, struct we
         const enum weft_status status =
             weft_run_prepare(&run, &request->questions[i], collection->result, error);
         collection->may_cut &= (run.kinds & WEFT_FACTS_ADD_UP) != 0;
+        collection->is_uncut &= (run.kinds & WEFT_FACTS_UNCUT) != 0;
         collection->topics |= run.topics;
         const int64_t period_ns = run.period_ns;
         weft_run_release(&run);
@@ -183,8 +185,15 @@ enum weft_status weft_collect_and_count(const struct weft_traces *traces,
         .result = result,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .may_cut = !counts,
+        .is_uncut = !counts && whole,
     };
     TRY(check_questions(&collection, error));
+    if (collection.is_uncut) {
+        if (window.begin_ns > whole->begin_ns) {
+            return WEFT_OK;
+        }
+        collection.request.window = *whole;
+    }
     const enum weft_status status = share_out(&collection, error);
     VECTOR_RELEASE(&collection.cuts);
     pthread_mutex_destroy(&collection.lock);

@@ -1,7 +1,9 @@
 #include "format/ftrace_text/format.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "format/ftrace_text/graph.h"
 #include "format/ftrace_text/recording.h"
 #include "format/ftrace_text/unwrap.h"
 
@@ -18,6 +20,7 @@ struct opening {
     bool is_headed;
     bool is_by_trace_cmd;
     bool is_call_graph;
+    bool is_drawn;
     size_t event_count;
     size_t other_count;
 };
@@ -27,8 +30,13 @@ static void follow_line(struct opening *opening, struct text_span line, size_t n
                         bool *is_after_remnant)
 {
     struct line_head head;
-    const bool is_event = weft_line_read_head(line, &head);
-    const enum remark_kind kind = is_event ? REMARK_NONE : weft_line_read_remark(line).kind;
+    bool is_event = false;
+    const bool is_drawn = weft_graph_has_line(line, &is_event);
+    opening->is_drawn |= is_event;
+    is_event = is_event || weft_line_read_head(line, &head);
+    const enum remark_kind kind = is_event   ? REMARK_NONE
+                                  : is_drawn ? REMARK_BLANK
+                                             : weft_line_read_remark(line).kind;
     const bool is_frame = weft_after(line.begin + strspn(line.begin, " \t"), "=> ");
     const bool is_other = !is_event && kind == REMARK_NONE && !is_frame;
     opening->has_begun |= is_event || kind >= REMARK_HEADER;
@@ -114,18 +122,20 @@ static enum weft_status open_file(const struct input_file *file, struct found_tr
     if (!*recognised) {
         return WEFT_OK;
     }
-    if (opening.is_call_graph && opening.event_count == 0) {
+    if (opening.is_call_graph && opening.event_count == 0 && opening.other_count > 0) {
         return weft_fail_in(
             error, WEFT_ERROR_UNSUPPORTED, found->path,
-            "the kernel's drawing of function_graph is not a list of events; record "
-            "with `trace-cmd record -p function_graph`, and give Weft trace.dat");
+            "this drawing of function_graph lacks CPUs or durations; set options/funcgraph-cpu and "
+            "options/funcgraph-duration before reading the trace");
     }
     struct text_recording *recording = found->format_state = calloc(1, sizeof *recording);
     if (!recording || !VECTOR_PUSH(&found->files, own)) {
         return weft_fail_memory(error);
     }
     recording->found = found;
-    recording->text = is_wrapped ? &recording->unwrapped : found->files.items;
+    recording->text = found->files.items;
+    recording->is_wrapped = is_wrapped;
+    recording->is_drawn = opening.is_drawn;
     recording->start_bytes = opening.start_bytes;
     recording->lines_before = opening.lines_above;
     found->producer.recorder = opening.is_by_trace_cmd ? RECORDER_TRACE_CMD : RECORDER_TRACEFS;
@@ -148,11 +158,35 @@ static enum weft_status unwrap(struct text_recording *recording, struct weft_err
                                                .size_bytes = unwrapping.size_bytes,
                                                .descriptor = unwrapping.descriptor,
                                                .is_member = true};
+    recording->text = &recording->unwrapped;
     recording->start_bytes = MINIMUM(recording->start_bytes, unwrapping.size_bytes);
     recording->lines_before += unwrapping.lines_before;
     weft_buffer_release(&unwrapping.sample);
     weft_error_destroy(failure);
     return status;
+}
+
+static enum weft_status redraw(struct text_recording *recording, struct weft_error **error)
+{
+    struct found_trace *found = recording->found;
+    struct redrawing redrawing = {.text = recording->text, .start_bytes = recording->start_bytes};
+    TRY(weft_found_add_scratch(found, &redrawing.descriptor, error));
+    TRY(weft_graph_rewrite(&redrawing, error));
+    recording->unwrapped = (struct input_file){.path = found->path,
+                                               .size_bytes = redrawing.size_bytes,
+                                               .descriptor = redrawing.descriptor,
+                                               .is_member = true};
+    recording->text = &recording->unwrapped;
+    recording->start_bytes = 0;
+    if (!redrawing.lacks_times) {
+        return WEFT_OK;
+    }
+    const char *warning = weft_arena_printf(
+        &found->arena,
+        "it has durations but no times, so the times of its calls are made up, and other events "
+        "are left out (%" PRIu64 "); set options/funcgraph-abstime before reading the trace",
+        redrawing.left_out_count);
+    return warning ? weft_found_warn(found, found->path, warning, error) : weft_fail_memory(error);
 }
 
 static enum weft_status describe(const struct weft_traces *set, struct found_trace *found,
@@ -163,7 +197,8 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
     recording->salvages = set->options.flags & WEFT_TRACES_SALVAGE;
     found->format_name = "ftrace text";
     found->stands_alone = true; /* nothing says which boot its clock counts from */
-    TRY(recording->text == &recording->unwrapped ? unwrap(recording, error) : WEFT_OK);
+    TRY(recording->is_wrapped ? unwrap(recording, error) : WEFT_OK);
+    TRY(recording->is_drawn ? redraw(recording, error) : WEFT_OK);
     TRY(weft_text_survey(recording, set, error));
     TRY(weft_text_declare(recording, error));
     return weft_text_make_blocks(recording, error);

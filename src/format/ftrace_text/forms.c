@@ -187,15 +187,34 @@ static enum notation notation_of(struct text_span key, struct text_span value, b
     return NOTATION_TEXT;
 }
 
-/* What comes before the first pair is the field `text`. */
+/* A probe's text starts with its place. For a return, the kernel prints the caller first and with
+ * 0x, and trace-cmd prints it last and without. */
+static const char *pattern_of_start(struct text_span text)
+{
+    if (weft_span_length(text) < 3 || text.begin[0] != '(' || text.end[-1] != ')' ||
+        memchr(text.begin, ')', weft_span_length(text) - 1)) {
+        return PLAIN_PATTERN;
+    }
+    const char *arrow = memmem(text.begin, weft_span_length(text), " <- ", 4);
+    if (!arrow) {
+        const char *space = memchr(text.begin, ' ', weft_span_length(text));
+        return !space || space[1] == '[' ? "({s:__probe_ip})" : PLAIN_PATTERN;
+    }
+    return memmem(text.begin, (size_t)(arrow - text.begin), "0x", 2)
+               ? "({s:__probe_ret_ip} <- {s:__probe_func})"
+               : "({s:__probe_func} <- {s:__probe_ret_ip})";
+}
+
+/* Anything else that comes before the first pair is the field `text`. */
 static void write_pairs(struct buffer *pattern, struct text_span text, const char *sign)
 {
     struct pair pair;
     bool has_pair = find_pair(text, text.begin, sign, &pair);
-    if ((has_pair ? pair.start : text.end) > text.begin) {
-        weft_buffer_append_text(pattern, PLAIN_PATTERN);
+    const struct text_span start = {text.begin, has_pair ? pair.start : text.end};
+    if (start.end > start.begin) {
+        weft_buffer_append_text(pattern, pattern_of_start(start));
     }
-    for (size_t count = 2; has_pair; count++) {
+    for (size_t count = 3; has_pair; count++) {
         const struct pair own = pair;
         has_pair = count < PATTERN_VALUES && find_pair(text, own.value, sign, &pair);
         const struct text_span value = {own.value, has_pair ? pair.start : text.end};

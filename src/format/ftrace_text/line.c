@@ -99,7 +99,11 @@ static ALWAYS_INLINE bool read_columns(const char *begin, const char *dash, stru
     head->flags = (struct text_span){begin, begin};
     const char *next = read_id(dash + 1, &tid);
     if (UNLIKELY(!next || *next != ' ')) {
-        return false;
+        /* graph.c writes this for a thread that it does not know. */
+        if (!(next = weft_after(dash, "-? "))) {
+            return false;
+        }
+        tid = UINT32_MAX;
     }
     next = weft_skip_spaces(next);
     if (*next == '(' && !(next = read_tgid(next, head))) {

@@ -6,6 +6,7 @@ library_sources += files(
   'fill.c',
   'format.c',
   'forms.c',
+  'graph.c',
   'line.c',
   'pattern.c',
   'spellings.c',

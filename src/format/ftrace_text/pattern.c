@@ -144,14 +144,41 @@ static ALWAYS_INLINE const char *skip_state(const char *next)
     return end > next ? end : NULL;
 }
 
+/* A mark for its size may come first. */
+static const char *read_microseconds(const char *next, uint64_t *duration_ns)
+{
+    next += *next != '\0' && strchr("+!#*@$", *next) && next[1] == ' ' ? 2 : 0;
+    const char *end = weft_read_digits(next, duration_ns);
+    if (end == next || end - next > 12) {
+        return NULL;
+    }
+    end += *end == '.';
+    for (int i = 0; i < 3; i++) {
+        *duration_ns = *duration_ns * 10 + (weft_is_digit(*end) ? (uint64_t)(*end++ - '0') : 0);
+    }
+    return weft_after(weft_skip_spaces(end), "us");
+}
+
+static const char *read_indent(const char *next, uint64_t *depth)
+{
+    next = weft_after(weft_skip_spaces(next), "|  ");
+    const char *end = next ? weft_skip_spaces(next) : NULL;
+    *depth = end ? (uint64_t)(end - next) / 2 : 0;
+    return end;
+}
+
 static NEVER_INLINE const char *skip_rare(enum notation notation, const char *next)
 {
-    uint64_t io_class = 0;
+    uint64_t value = 0;
     switch (notation) {
     case NOTATION_DEVICE:
         return skip_pair(next);
     case NOTATION_IO_PRIORITY:
-        return skip_pair(read_io_class(next, &io_class));
+        return skip_pair(read_io_class(next, &value));
+    case NOTATION_MICROSECONDS:
+        return read_microseconds(next, &value);
+    case NOTATION_INDENT:
+        return read_indent(next, &value);
     case NOTATION_HANDLED:
         return weft_after(next, *next == 'u' ? "unhandled" : "handled");
     default:
@@ -300,8 +327,12 @@ static uint64_t plugin_state_of(struct text_span text)
 
 uint64_t weft_notation_number(enum notation notation, struct text_span text)
 {
-    uint64_t io_class = 0;
+    uint64_t value = 0;
     switch (notation) {
+    case NOTATION_MICROSECONDS:
+        return read_microseconds(text.begin, &value) ? value : 0;
+    case NOTATION_INDENT:
+        return read_indent(text.begin, &value) ? value : 0;
     case NOTATION_HEX:
     case NOTATION_POINTER:
         return hex_of(text.begin, text.end);
@@ -310,8 +341,8 @@ uint64_t weft_notation_number(enum notation notation, struct text_span text)
     case NOTATION_DEVICE:
         return pair_of(text.begin, MINOR_BITS);
     case NOTATION_IO_PRIORITY: {
-        const char *hint = read_io_class(text.begin, &io_class);
-        return hint ? io_class << 13 | pair_of(hint, 3) : 0;
+        const char *hint = read_io_class(text.begin, &value);
+        return hint ? value << 13 | pair_of(hint, 3) : 0;
     }
     case NOTATION_HANDLED:
         return text.begin[0] == 'h';

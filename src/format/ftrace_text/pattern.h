@@ -24,6 +24,8 @@ enum notation {
     NOTATION_PLUGIN_STATE = 'P', /* those of trace-cmd's plugin */
     NOTATION_ARGUMENTS = 'A',
     NOTATION_RAW_ARGUMENTS = 'R', /* as bytes */
+    NOTATION_MICROSECONDS = 'M',  /* function_graph's, as nanoseconds */
+    NOTATION_INDENT = 'N',        /* its bar and the spaces around that, as a depth */
 };
 
 enum {

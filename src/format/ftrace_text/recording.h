@@ -91,6 +91,8 @@ struct text_recording {
     uint64_t start_bytes; /* after whatever is above the trace */
     uint64_t lines_before;
     bool salvages;
+    bool is_wrapped;
+    bool is_drawn; /* by function_graph */
 
     struct findings findings;
     struct spill *lists;

@@ -77,6 +77,10 @@ static const struct spellings table[] = {
      {"size={d} caller={s}", "tgid={d} caller={s}", "{K:caller}"}},
     {"function ", 0,
      {"ip={s} parent_ip={s}", "{s:ip} <-- {s:parent_ip}", "{s:ip} <-{s:parent_ip}", "{s:ip}"}},
+    /* An entry with a duration is a whole call. */
+    {"funcgraph_entry ", 0,
+     {"{M:duration_ns}{N:depth}{s:func_symbol}({_}", "{N:depth}{s:func_symbol}({_}"}},
+    {"funcgraph_exit ", 0, {"{M:duration_ns}{N:depth}}{_}"}},
 };
 /* clang-format on */
 
