@@ -136,9 +136,10 @@ typedef enum weft_status weft_facts_hook(void *context, const struct weft_fact *
  * while later events are read, so they must not use the state. No two come at once. */
 WEFT_API void weft_run_use_facts(struct weft_run *run, uint32_t kinds, weft_facts_hook *hook);
 
-/* In `finish`: whether the filter keeps the time of a thread, on a CPU and in a mode. */
-WEFT_API bool weft_run_filter_keeps_time(const struct weft_run *run,
-                                         const struct weft_activity *activity);
+/* In `finish`: whether the filter keeps a thread, on a CPU at a time but in no known mode. */
+WEFT_API bool weft_run_filter_keeps_thread(const struct weft_run *run,
+                                           const struct weft_thread *thread, int32_t cpu,
+                                           int64_t time_ns);
 
 /* What an answer needs from a host's traces. */
 enum weft_need {

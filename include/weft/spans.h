@@ -36,6 +36,7 @@ struct weft_span {
     /* NULL if it is unknown, or on another host. */
     const struct weft_thread *end_thread;
     const struct weft_host *end_host;
+    int64_t end_tid;                /* on another host, as the event's context gives it; or -1 */
     const struct weft_span *parent; /* the open span around it on its thread; or NULL */
     uint32_t depth;                 /* 0 without a parent */
     uint32_t flags;

@@ -70,9 +70,8 @@ WEFT_API enum weft_status weft_table_warn(struct weft_table *table, struct weft_
 WEFT_API enum weft_status weft_table_add_footnote(struct weft_table *table, const char *text,
                                                   struct weft_error **error);
 
-/* Changes how people are shown the numbers of the column so named, if there is one. */
-WEFT_API void weft_table_set_unit(struct weft_table *table, const char *column,
-                                  enum weft_unit unit);
+/* Gives the table's column of that name, if there is one, this unit and these flags. */
+WEFT_API void weft_table_restyle(struct weft_table *table, const struct weft_column *column);
 
 WEFT_API size_t weft_table_column_count(const struct weft_table *table);
 WEFT_API const struct weft_column *weft_table_column(const struct weft_table *table, size_t index);

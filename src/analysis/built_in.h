@@ -15,5 +15,6 @@ extern const struct weft_analysis weft_irq_analysis;
 extern const struct weft_analysis weft_io_analysis;
 extern const struct weft_analysis weft_memory_analysis;
 extern const struct weft_analysis weft_spans_analysis;
+extern const struct weft_analysis weft_tasks_analysis;
 
 #endif

@@ -11,5 +11,6 @@ library_sources += files(
 )
 subdir('kernel')
 subdir('spans')
+subdir('tasks')
 subdir('path')
 subdir('report')

@@ -75,11 +75,12 @@ enum weft_status weft_table_add_footnote(struct weft_table *table, const char *t
     return weft_intern(&table->footnotes, text, strlen(text)) ? WEFT_OK : weft_fail_memory(error);
 }
 
-void weft_table_set_unit(struct weft_table *table, const char *column, enum weft_unit unit)
+void weft_table_restyle(struct weft_table *table, const struct weft_column *column)
 {
     for (size_t i = 0; i < table->column_count; i++) {
-        if (strcmp(table->columns[i].name, column) == 0) {
-            table->columns[i].unit = unit;
+        if (strcmp(table->columns[i].name, column->name) == 0) {
+            table->columns[i].unit = column->unit;
+            table->columns[i].flags = column->flags;
         }
     }
 }

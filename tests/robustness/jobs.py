@@ -27,6 +27,7 @@ TABLES = {
     "io": "io --by file {kernel}",
     "memory": "memory {kernel}",
     "spans": "spans --begin-event syscall_entry_read --end-event syscall_exit_read {kernel}",
+    "tasks": "tasks --all {capture}",
     "plugin": "wakeups --plugin {plugin} {kernel}",
     "merge": "merge {partial}",
     "why": "why --thread 7 {kernel}",

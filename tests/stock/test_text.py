@@ -119,7 +119,7 @@ BODIES = [
      {"cmd": 25, "addr": 0x2c, "what": "two words", "comm": "12", "mode": "0644", "big": 2**64 - 1,
       "cmd__6": 1}),
     ("probe: (ip_output+0x0/0x10) len=5 at=00000000a83ffcf6", "probe",
-     {"text": "(ip_output+0x0/0x10)", "len": 5, "at": 0xa83ffcf6}),
+     {"__probe_ip": "ip_output+0x0/0x10", "len": 5, "at": 0xa83ffcf6}),
     ("driver: its state\n  follows", "driver", {"text": "its state\n  follows"}),
 ]
 
@@ -293,8 +293,7 @@ def test_damage_inside_a_wrapping(weft, write, read, content, message):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("# tracer: function_graph\n 0)   1.2 us    |  schedule();\n",
-     "trace-cmd record -p function_graph"),
+    ("# tracer: function_graph\n 0) schedule();\n", "options/funcgraph-duration"),
     ("".join(line(5, f"event{index}: a=1") for index in range(17_000)), "limit of 16384 kinds"),
     (HEADER + (GOOD + "garbage\n") * 1100, "limit of 1024 places")], ids=range(3))
 def test_refusals(weft, write, text, message):

@@ -280,6 +280,7 @@ static enum weft_status mark_special(struct conventions *conventions,
     mark->flags = is_function ? WEFT_SPAN_IS_FUNCTION : 0;
     mark->is_of_cpu = strcmp(special->family, "funcgraph") == 0;
     if (mark->is_of_cpu) {
+        mark->is_keyed_by_depth = strcmp(special->key, "depth") == 0;
         TRY(weft_class_find_value(event_class, "func_symbol", &mark->label, error));
         TRY(weft_class_find_value(event_class, "duration_ns", &mark->duration_ns, error));
         TRY(weft_class_find_value(event_class, "calltime", &mark->call_ns, error));

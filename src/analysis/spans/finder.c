@@ -91,6 +91,8 @@ void weft_spans_destroy(struct weft_spans *spans)
         weft_open_spans_release(&spans->open);
         weft_intern_release(&spans->names);
         weft_intern_release(&spans->names_by_key);
+        weft_map_release(&spans->names_by_frame);
+        weft_stacks_destroy(spans->stacks);
         weft_buffer_release(&spans->key);
         weft_buffer_release(&spans->texts);
         VECTOR_RELEASE(&spans->lone_ends);
@@ -206,7 +208,8 @@ static enum weft_status watch(struct weft_spans *spans, const struct weft_class 
     if (!watcher || !weft_holes_add_class(&spans->open.holes, event_class)) {
         return weft_fail_memory(error);
     }
-    *watcher = (struct span_watcher){spans, mark, is_chosen, weft_spans_may_cross(spans, &mark), NULL};
+    *watcher =
+        (struct span_watcher){spans, mark, is_chosen, weft_spans_may_cross(spans, &mark), NULL};
     if (mark.is_of_cpu) {
         TRY(weft_class_find_value(event_class, "context.common_pid", &watcher->tid, error));
     }
@@ -302,6 +305,9 @@ enum weft_status weft_spans_finish(struct weft_spans *spans, struct weft_error *
         if (span->is_selected) {
             TRY(weft_spans_tell_unmatched(spans, &span->span, error));
         }
+    }
+    for (size_t i = 0; spans->stacks && i < weft_stacks_warning_count(spans->stacks); i++) {
+        TRY(weft_run_warn(spans->run, error, "%s", weft_stacks_warning(spans->stacks, i)));
     }
     for (size_t i = 0; !(spans->options.flags & WEFT_SPANS_QUIET) && i < SPAN_ODDITY_COUNT; i++) {
         TRY(weft_run_count_oddity(spans->run, oddity_names[i], spans->oddities[i], error));

@@ -2,6 +2,8 @@
 #ifndef WEFT_ANALYSIS_SPANS_FINDER_H
 #define WEFT_ANALYSIS_SPANS_FINDER_H
 
+#include <weft/stacks.h>
+
 #include "analysis/spans/open.h"
 
 enum span_oddity {
@@ -33,7 +35,9 @@ struct weft_spans {
     struct conventions conventions;
     struct open_spans open;
     struct intern_set names;        /* a value points to whether it is chosen */
-    struct intern_set names_by_key; /* of functions and callbacks: a value is one of `names` */
+    struct intern_set names_by_key; /* of callbacks: a value is one of `names` */
+    struct map names_by_frame;      /* of functions; likewise */
+    struct weft_stacks *stacks;     /* or NULL */
     struct buffer key;              /* of the event at hand */
     struct buffer texts;
     struct weft_cell *cells;
@@ -47,8 +51,8 @@ struct weft_spans {
 struct span_watcher {
     struct weft_spans *spans;
     struct mark mark;
-    bool is_chosen; /* if its name is fixed */
-    bool may_cross; /* to another host */
+    bool is_chosen;               /* if its name is fixed */
+    bool may_cross;               /* to another host */
     const struct weft_field *tid; /* that ftrace gives to the kernel's code; or NULL */
     const struct weft_field *fields[];
 };

@@ -7,6 +7,7 @@
 
 #include "analysis/spans/finder.h"
 #include "base/error.h"
+#include "decode/field.h"
 #include "filter/filter.h"
 #include "trace/merge.h"
 
@@ -18,14 +19,21 @@ struct leftover {
     bool is_end;
     bool is_paired;
     bool is_selected;
+    int64_t tid;
     size_t older; /* 1 more than the index of the open begin before it; or 0 */
     struct open_span *own_begin;
     struct lone_end *own_end;
 };
 
+/* Of a class of the host at hand. */
+struct foreign_class {
+    struct mark marks[2]; /* as an end, and as a begin */
+    const struct weft_field *tid;
+};
+
 struct crossing {
     struct weft_spans *spans;
-    struct mark *marks; /* an end and a begin for each class of the host at hand */
+    struct foreign_class *classes;
     bool *wanted_classes;
     struct intern_set identities;
     VECTOR(size_t) latest; /* by identity, as `older` */
@@ -81,12 +89,12 @@ static void sweep(struct crossing *crossing, size_t first)
     crossing->leftovers.count = kept;
 }
 
-static bool take_event(struct crossing *crossing, const struct mark *marks,
+static bool take_event(struct crossing *crossing, const struct foreign_class *own,
                        const struct weft_event *event)
 {
     struct weft_spans *spans = crossing->spans;
     const struct weft_filter *filter = spans->run->filter;
-    for (const struct mark *mark = marks; mark < marks + 2; mark++) {
+    for (const struct mark *mark = own->marks; mark < own->marks + 2; mark++) {
         if (mark->role == MARK_NONE || event->time_ns == WEFT_TIME_UNKNOWN) {
             continue;
         }
@@ -94,6 +102,7 @@ static bool take_event(struct crossing *crossing, const struct mark *marks,
         weft_mark_append_key(mark, event, &(struct weft_activity){0}, &spans->key);
         const struct leftover leftover = {
             event->time_ns, weft_event_host(event), .is_end = mark->role == MARK_END,
+            .tid = weft_event_integer(event, own->tid, -1),
             .is_selected = !filter || (!weft_filter_needs_state(filter) &&
                                        weft_filter_test(filter, event, NULL))};
         if (spans->key.failed ||
@@ -108,24 +117,29 @@ static bool take_event(struct crossing *crossing, const struct mark *marks,
 static enum weft_status find_marks(struct crossing *crossing, const struct weft_host *host,
                                    bool *has_marks, struct weft_error **error)
 {
+    static const char *const tids[] = {"context.tid", "context.common_pid", "context.vtid"};
     struct weft_spans *spans = crossing->spans;
     const struct weft_traces *traces = spans->run->traces;
     const struct class_range classes = weft_host_classes(traces, host);
-    free(crossing->marks);
-    crossing->marks = calloc(2 * classes.count + 1, sizeof *crossing->marks);
-    for (size_t i = 0; crossing->marks && i < 2 * classes.count; i++) {
+    free(crossing->classes);
+    crossing->classes = calloc(classes.count + 1, sizeof *crossing->classes);
+    for (size_t i = 0; crossing->classes && i < 2 * classes.count; i++) {
         const struct weft_class *event_class = &traces->classes[classes.first + i / 2];
-        struct mark *mark = &crossing->marks[i];
+        struct foreign_class *own = &crossing->classes[i / 2];
+        struct mark *mark = &own->marks[i % 2];
         TRY(weft_spans_find_mark(spans, event_class, i % 2 == 0, mark, error));
         if (mark->role == MARK_NONE || !weft_spans_may_cross(spans, mark)) {
             mark->role = MARK_NONE;
         } else if (weft_holes_add_class(&spans->open.holes, event_class)) {
             *has_marks = crossing->wanted_classes[event_class->index] = true;
+            for (size_t k = 0; !own->tid && k < COUNT_OF(tids); k++) {
+                TRY(weft_class_find_value(event_class, tids[k], &own->tid, error));
+            }
         } else {
             return weft_fail_memory(error);
         }
     }
-    return crossing->marks ? WEFT_OK : weft_fail_memory(error);
+    return crossing->classes ? WEFT_OK : weft_fail_memory(error);
 }
 
 static enum weft_status read_host(struct crossing *crossing, const struct weft_host *host,
@@ -147,7 +161,7 @@ static enum weft_status read_host(struct crossing *crossing, const struct weft_h
     while (status == WEFT_OK && (status = weft_merge_next(merge, &events, error)) == WEFT_OK) {
         for (size_t i = 0; status == WEFT_OK && i < events.count; i++) {
             const struct weft_event *event = events.events[i];
-            if (!take_event(crossing, &crossing->marks[2 * (event->class_index - first_class)],
+            if (!take_event(crossing, &crossing->classes[event->class_index - first_class],
                             event)) {
                 status = weft_fail_memory(error);
             }
@@ -212,6 +226,7 @@ static enum weft_status cross(struct crossing *crossing, struct weft_error **err
             end->own_end->is_selected = false;
         } else if (begin && begin->own_begin) {
             begin->own_begin->span.end_host = end->host;
+            begin->own_begin->span.end_tid = end->tid;
             TRY(weft_spans_tell_end(spans, begin->own_begin, end->time_ns, end->is_selected,
                                     error));
             weft_open_spans_remove(&spans->open, begin->own_begin);
@@ -229,7 +244,7 @@ enum weft_status weft_spans_cross_hosts(struct weft_spans *spans, struct weft_er
     struct crossing crossing = {spans,
                                 .wanted_classes = calloc(traces->class_count + 1, sizeof(bool))};
     const enum weft_status status = cross(&crossing, error);
-    free(crossing.marks);
+    free(crossing.classes);
     free(crossing.wanted_classes);
     weft_intern_release(&crossing.identities);
     VECTOR_RELEASE(&crossing.latest);

@@ -55,6 +55,7 @@ struct mark {
     const char *full_name;        /* with its provider; or NULL */
     uint32_t flags;               /* of its spans */
     bool has_id;                  /* spans of one name with other keys are not inside each other */
+    bool is_keyed_by_depth;       /* as the kernel's drawing has no addresses */
     bool is_of_cpu;               /* the kernel's code, whose thread may be unknown */
     const struct weft_field *key; /* shown, and compared unless there is a `side`; or NULL */
     const struct weft_field *label;

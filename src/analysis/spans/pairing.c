@@ -44,37 +44,56 @@ static struct interned *find_address(const struct sighting *sighting, uint64_t a
     return weft_intern(&sighting->watcher->spans->names_by_key, words, sizeof words);
 }
 
-/* False when memory runs out. */
-static bool find_name(struct sighting *sighting)
+static enum weft_status name_function(struct sighting *sighting, uint64_t address,
+                                      struct interned **name, struct weft_error **error)
+{
+    struct weft_spans *spans = sighting->watcher->spans;
+    const struct weft_frame *frame = NULL;
+    TRY(spans->stacks ? WEFT_OK : weft_stacks_create(spans->run->traces, &spans->stacks, error));
+    TRY(weft_stacks_name(spans->stacks, sighting->event, address, &frame, error));
+    *name = weft_map_get(&spans->names_by_frame, (uintptr_t)frame);
+    if (!*name && (*name = weft_intern(&spans->names, frame->name, strlen(frame->name))) &&
+        !weft_map_put(&spans->names_by_frame, (uintptr_t)frame, *name)) {
+        *name = NULL;
+    }
+    return WEFT_OK;
+}
+
+/* One that was registered before the recording began has only its address. */
+static struct interned *name_callback(const struct sighting *sighting, uint64_t address)
+{
+    struct interned *entry = find_address(sighting, address);
+    if (entry && !entry->value) {
+        char name[sizeof "callback 0x0123456789abcdef"];
+        const int length = snprintf(name, sizeof name, "callback 0x%" PRIx64, address);
+        entry->value = weft_intern(&sighting->watcher->spans->names, name, (size_t)length);
+    }
+    return entry ? entry->value : NULL;
+}
+
+static enum weft_status find_name(struct sighting *sighting, struct weft_error **error)
 {
     struct weft_spans *spans = sighting->watcher->spans;
     const struct mark *mark = &sighting->watcher->mark;
+    const struct weft_event *event = sighting->event;
+    struct interned *name = NULL;
     const char *text = NULL;
     size_t length = 0;
     uint64_t address = 0;
     if (mark->naming == NAME_FIXED) {
-        return true;
+        return WEFT_OK;
     }
-    if (mark->label && weft_event_read_text(sighting->event, mark->label, &text, &length) &&
-        length > 0) {
-        return take_name(spans, weft_intern(&spans->names, text, length), &sighting->span);
+    if ((weft_event_read_text(event, mark->label, &text, &length) && length > 0) ||
+        weft_event_read_text(event, mark->key, &text, &length)) {
+        name = weft_intern(&spans->names, text, length);
+    } else if (mark->is_keyed_by_depth || !weft_event_read_unsigned(event, mark->key, &address)) {
+        return WEFT_OK;
+    } else if (mark->naming == NAME_BY_ADDRESS) {
+        TRY(name_function(sighting, address, &name, error));
+    } else {
+        name = name_callback(sighting, address);
     }
-    if (mark->duration_ns) {
-        return take_name(spans, weft_intern(&spans->names, UNKNOWN_NAME, strlen(UNKNOWN_NAME)),
-                         &sighting->span);
-    }
-    if (!weft_event_read_unsigned(sighting->event, mark->key, &address)) {
-        return !weft_event_read_text(sighting->event, mark->key, &text, &length) ||
-               take_name(spans, weft_intern(&spans->names, text, length), &sighting->span);
-    }
-    struct interned *entry = find_address(sighting, address);
-    if (entry && !entry->value) {
-        char name[sizeof "callback 0x0123456789abcdef"];
-        length = (size_t)snprintf(name, sizeof name, "%s0x%" PRIx64,
-                                  mark->naming == NAME_BY_KEY ? "callback " : "", address);
-        entry->value = weft_intern(&spans->names, name, length);
-    }
-    return entry && take_name(spans, entry->value, &sighting->span);
+    return take_name(spans, name, &sighting->span) ? WEFT_OK : weft_fail_memory(error);
 }
 
 static bool learn_name(const struct sighting *sighting)
@@ -137,9 +156,10 @@ static enum weft_status begin_span(struct sighting *sighting, struct weft_error 
     for (size_t i = 0; i < field_count; i++) {
         spans->cells[i] = weft_cell_of_field(sighting->event, watcher->fields[i], texts);
     }
+    TRY(find_name(sighting, error));
     const size_t key_length = spans->key.length;
     struct open_span *span =
-        texts->failed || !find_name(sighting)
+        texts->failed
             ? NULL
             : malloc(sizeof *span + field_count * sizeof *span->cells + key_length + texts->length);
     if (!span) {
@@ -193,7 +213,8 @@ enum weft_status weft_spans_tell_unmatched(struct weft_spans *spans, const struc
 static bool may_be_mispaired(const struct open_span *span)
 {
     const struct mark *mark = span->mark;
-    return !span->span.activity.thread && !mark->is_of_cpu && !(span->span.flags & (WEFT_SPAN_IS_ASYNC | WEFT_SPAN_IS_OF_KERNEL)) &&
+    return !span->span.activity.thread && !mark->is_of_cpu &&
+           !(span->span.flags & (WEFT_SPAN_IS_ASYNC | WEFT_SPAN_IS_OF_KERNEL)) &&
            (mark->side ? weft_side_needs_state(mark->side) : mark->pairing != PAIR_BY_ID);
 }
 
@@ -233,9 +254,7 @@ static enum weft_status end_nothing(struct sighting *sighting, struct weft_error
     memset(spans->cells, 0, spans->options.field_count * sizeof *spans->cells);
     sighting->span.fields = spans->cells;
     sighting->span.end_ns = sighting->event->time_ns;
-    if (!find_name(sighting)) {
-        return weft_fail_memory(error);
-    }
+    TRY(find_name(sighting, error));
     if (!sighting->watcher->may_cross) {
         return is_selected ? weft_spans_tell_unmatched(spans, &sighting->span, error) : WEFT_OK;
     }
@@ -294,6 +313,7 @@ static enum weft_status end_span(struct sighting *sighting, struct weft_error **
         span->span.begin_ns = end_ns - duration_ns;
     }
     span->span.end_thread = sighting->span.activity.thread;
+    span->span.end_tid = span->span.end_thread ? span->span.end_thread->tid : -1;
     spans->paired_count += sighting->watcher->may_cross;
     TRY(weft_spans_tell_end(spans, span, end_ns,
                             !span->is_selected && weft_run_filter_keeps(spans->run, NULL), error));
@@ -387,7 +407,7 @@ enum weft_status weft_spans_take_event(void *data, const struct weft_event *even
         {weft_open_spans_lane(&spans->open, lane_number), mark->family, mark->pairing, &spans->key,
          activity.thread},
         {WEFT_TIME_UNKNOWN, WEFT_TIME_UNKNOWN, .name = mark->name, .activity = activity,
-         .end_host = spans->run->host,
+         .end_host = spans->run->host, .end_tid = -1,
          .flags = mark->flags | (watcher->is_chosen ? 0 : WEFT_SPAN_IS_UNCHOSEN)},
         mark->has_id,
     };

@@ -201,7 +201,8 @@ static enum weft_status show_in_hexadecimal(void *rows, const struct weft_tally_
 {
     (void)error;
     if (row->cells[0].text) {
-        weft_table_set_unit(rows, row->cells[0].text, WEFT_UNIT_HEXADECIMAL);
+        weft_table_restyle(rows,
+                           &(struct weft_column){row->cells[0].text, WEFT_UNIT_HEXADECIMAL, 0});
     }
     return WEFT_OK;
 }
@@ -209,9 +210,15 @@ static enum weft_status show_in_hexadecimal(void *rows, const struct weft_tally_
 static enum weft_status present(void *context, struct weft_run *run, struct weft_table **rows,
                                 struct weft_error **error)
 {
-    (void)run;
     const struct span_table *table = context;
     TRY(weft_grouping_tabulate(table->grouping, rows, error));
+    if (weft_table_row_count(*rows) == 0 && !weft_run_argument(run, "begin-event")) {
+        TRY(weft_table_add_footnote(*rows,
+                                    weft_run_argument(run, "span")
+                                        ? "Without --span, the names of all spans are listed."
+                                        : "--begin-event and --end-event can name other events.",
+                                    error));
+    }
     return weft_tally_visit(table->hexadecimal, show_in_hexadecimal, *rows, error);
 }
 

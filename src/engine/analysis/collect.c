@@ -19,7 +19,7 @@ struct collection {
     struct pass_request request;
     struct weft_result *result;
     pthread_mutex_t lock;
-    bool may_cut; /* every question's windows add up */
+    bool may_cut;  /* every question's windows add up */
     bool is_uncut; /* no question's do */
     unsigned topics;
     VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */

@@ -107,4 +107,8 @@ const struct weft_event *weft_run_event(const struct weft_run *run);
 /* Whether the filter keeps the event at hand, with `activity` as its state; NULL is its own. */
 bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activity *activity);
 
+/* Whether the filter leaves time spent in `activity` and `cgroup`, which may be NULL. */
+bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity,
+                                const struct cgroup *cgroup);
+
 #endif
