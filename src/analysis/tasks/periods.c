@@ -8,6 +8,7 @@ enum {
     USUAL_TOLERANCE = 20,
     STRICT_TOLERANCE = 5,
     FEW_INTERVALS = 5,
+    SURE_SCORE = 90,
     /* A rare timeout does not make a busy thread periodic. */
     LEAST_SHARE_OF_WAKES = 16,
     CAREFUL_ROUNDS = 24,
@@ -202,27 +203,38 @@ static void list_candidates(struct search *search, struct task *task, enum gap l
     }
 }
 
-/* Leaves the releases picked: without a period, every candidate. */
-static struct fit fit_task(struct search *search, struct task *task)
+static struct fit fit_candidates(struct search *search, size_t most_stride)
 {
-    list_candidates(search, task, GAP_THREAD);
-    const size_t wake_count = search->candidates.count;
-    size_t tried_count = 0;
-    for (enum gap gap = GAP_TIMER; gap <= GAP_THREAD; gap++) {
-        list_candidates(search, task, gap);
-        const size_t count = search->candidates.count;
-        for (size_t stride = 1; stride <= MOST_WAKES_OF_PERIOD && count > tried_count &&
-                                count >= wake_count / LEAST_SHARE_OF_WAKES;
-             stride++) {
-            const int64_t guess_ns = guess_period(search, stride);
-            if (guess_ns == 0) {
-                continue;
-            }
+    for (size_t stride = 1; stride <= most_stride; stride++) {
+        const int64_t guess_ns = guess_period(search, stride);
+        if (guess_ns > 0) {
             pick(search, guess_ns, stride);
             const struct fit fit = judge(search, guess_ns, stride);
             if (fit.period_ns > 0) {
                 return fit;
             }
+        }
+    }
+    return (struct fit){0};
+}
+
+/* Leaves the releases picked: without a period, every candidate. */
+static struct fit fit_task(struct search *search, struct task *task)
+{
+    /* If all its wake-ups keep a period, their causes do not matter, and may be mistaken. */
+    list_candidates(search, task, GAP_THREAD);
+    const size_t wake_count = search->candidates.count;
+    struct fit fit = fit_candidates(search, 1);
+    if (fit.score >= SURE_SCORE && search->intervals.count + 1 >= wake_count - wake_count / 16) {
+        return fit;
+    }
+    size_t tried_count = 0;
+    for (enum gap gap = GAP_TIMER; gap <= GAP_THREAD; gap++) {
+        list_candidates(search, task, gap);
+        const size_t count = search->candidates.count;
+        if (count > tried_count && count >= wake_count / LEAST_SHARE_OF_WAKES &&
+            (fit = fit_candidates(search, MOST_WAKES_OF_PERIOD)).period_ns > 0) {
+            return fit;
         }
         tried_count = count;
     }
