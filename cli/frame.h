@@ -79,6 +79,7 @@ void weft_cli_die_at_first_signal(void);
 void weft_cli_die_if_interrupted(void);
 void weft_cli_allow_progress(bool allowed);
 bool weft_cli_progress(void *context, uint64_t done_bytes, uint64_t total_bytes);
+void weft_cli_show_status(const char *line); /* in the bar's place, for work of no known size */
 void weft_cli_clear_progress(void);
 
 /* message.c */

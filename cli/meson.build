@@ -23,7 +23,7 @@ cli_dependencies = [dependency('json-c')]
 
 # Each folder adds its files, the names of its commands, and any library that it needs.
 cli_commands = []
-foreach folder : ['report', 'basic', 'sync', 'analysis', 'view', 'convert', 'rtems', 'live']
+foreach folder : ['record', 'report', 'basic', 'sync', 'analysis', 'view', 'convert', 'rtems', 'live']
   subdir(folder)
 endforeach
 cli_commands += ['merge', 'help', 'manual', 'completion', 'version']

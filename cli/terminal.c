@@ -98,6 +98,31 @@ void weft_cli_allow_progress(bool allowed)
     next_draw_ms = now_ms() + QUIET_START_MS;
 }
 
+static void draw_line(const char *line)
+{
+    struct winsize size = {0};
+    (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    bar_drawn = true;
+    (void)fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : (int)strlen(line),
+                  line);
+}
+
+static bool is_time_to_draw(void)
+{
+    const bool is_time = bar_allowed && now_ms() >= next_draw_ms;
+    next_draw_ms = is_time ? now_ms() + REDRAW_MS : next_draw_ms;
+    return is_time;
+}
+
+/* The cursor goes back, so that what a recorded command prints takes the line's place. */
+void weft_cli_show_status(const char *line)
+{
+    if (is_time_to_draw()) {
+        draw_line(line);
+        (void)fputc('\r', stderr);
+    }
+}
+
 static void draw_bar(uint64_t done_bytes, uint64_t total_bytes)
 {
     static const char full_bar[BAR_WIDTH + 1] = "##############################";
@@ -107,18 +132,13 @@ static void draw_bar(uint64_t done_bytes, uint64_t total_bytes)
     (void)snprintf(line, sizeof line, "[%-*.*s] %3d%% of %s", BAR_WIDTH, (int)(share * BAR_WIDTH),
                    full_bar, (int)(share * 100),
                    weft_quantity_format((int64_t)total_bytes, WEFT_UNIT_BYTES, total));
-    struct winsize size = {0};
-    (void)ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    bar_drawn = true;
-    (void)fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : (int)sizeof line,
-                  line);
+    draw_line(line);
 }
 
 bool weft_cli_progress(void *context, uint64_t done_bytes, uint64_t total_bytes)
 {
     (void)context;
-    if (bar_allowed && now_ms() >= next_draw_ms) {
-        next_draw_ms = now_ms() + REDRAW_MS;
+    if (is_time_to_draw()) {
         draw_bar(done_bytes, total_bytes);
     }
     return !weft_cli_interrupted();

@@ -177,7 +177,8 @@ def boot(options: argparse.Namespace, folder: Path, number: int, port: int, cabl
     run("/sbin/mkfs.ext4", "-q", "-E", "lazy_itable_init=0", folder / f"disk{number}", "2G")
     # A guest counts this machine's cycles. Told a slightly wrong rate, its clocks drift.
     khz = round(counter_khz() * (1 - (number - 1) * options.drift / 1e6))
-    words = f"""qemu-system-x86_64 -accel tcg -machine pc,hpet=off -cpu qemu64,+rdrand
+    # With a thread for each CPU, QEMU may run stale code while the kernel patches a tracepoint.
+    words = f"""qemu-system-x86_64 -accel tcg,thread=single -machine pc,hpet=off -cpu qemu64,+rdrand
         -smp {options.cpus} -m {options.memory} -nodefaults -display none -no-reboot
         -initrd initrd{number} -serial file:console{number}
         -drive file=disk{number},format=raw,if=virtio,cache=unsafe{options.disk}

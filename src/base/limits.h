@@ -29,6 +29,9 @@ enum {
     LIMIT_FTRACE_TEXT_DAMAGE = 1024,
     LIMIT_STACK_FRAMES = 2048,         /* those nearer the root are left out */
     LIMIT_SYMBOL_LIST_BYTES = 1 << 30, /* of kallsyms, or of a JIT's map */
+    LIMIT_RECORD_HOSTS = 1024,
+    LIMIT_RECORD_SDT_SITES = 512,
+    LIMIT_RECORD_STATE_BYTES = 32 << 20,
     LIMIT_FOLDER_DEPTH = 64,
     LIMIT_STREAM_FILES = 1 << 18,
     LIMIT_ARCHIVE_MEMBERS = 1 << 20,

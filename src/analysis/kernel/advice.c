@@ -1,39 +1,11 @@
 #include "analysis/kernel/advice.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "kernel/mapping.h"
+#include "record/events.h"
 #include "trace/set.h"
-
-/* For perf, trace-cmd and tracefs. The last takes no pattern but a whole system. */
-static const char *linux_events(const char *lttng_events, enum recorder recorder)
-{
-    static const char *const spellings[][4] = {
-        {"sched_switch", "sched:sched_switch", "sched:sched_switch", "sched:sched_switch"},
-        {"'sched_wak*'", "'sched:sched_wak*'", "'sched:sched_wak*'",
-         "sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new"},
-        {"--syscall --all", "'raw_syscalls:*'", "raw_syscalls", "'raw_syscalls:*'"},
-        {"'irq_handler_*'", "'irq:irq_handler_*'", "'irq:irq_handler_*'", "'irq:*'"},
-        {"'irq_softirq_*'", "'irq:softirq_*'", "'irq:softirq_*'", "'irq:*'"},
-        {"block_rq_issue,block_rq_complete", "block:block_rq_issue,block:block_rq_complete",
-         "block:block_rq_issue -e block:block_rq_complete",
-         "block:block_rq_issue block:block_rq_complete"},
-        {"net_if_receive_skb", "net:netif_receive_skb"},
-        {"power_cpu_frequency", "power:cpu_frequency"},
-        {"power_cpu_idle", "power:cpu_idle"},
-        {"net_dev_xmit", "net:net_dev_xmit"},
-        {"kmem_mm_page_alloc", "kmem:mm_page_alloc"},
-        {"kmem_mm_page_free", "kmem:mm_page_free"},
-    };
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (strcmp(spellings[i][0], lttng_events) == 0) {
-            return spellings[i][spellings[i][recorder] ? recorder : RECORDER_PERF];
-        }
-    }
-    return lttng_events;
-}
 
 enum weft_status weft_advise_events(struct weft_run *run, const char *subject, const char *events,
                                     struct weft_error **error)
@@ -43,17 +15,17 @@ enum weft_status weft_advise_events(struct weft_run *run, const char *subject, c
         return weft_run_warn(run, error, "%s: %s unknown: the trace has no such events", host,
                              subject);
     }
-    static const char *const commands[] = {
-        [RECORDER_UNKNOWN] = "lttng enable-event --kernel",
-        [RECORDER_PERF] = "perf record -a -e",
-        [RECORDER_TRACE_CMD] = "trace-cmd record -e",
-        [RECORDER_TRACEFS] = "echo",
-    };
     const enum recorder recorder = weft_state_recording(run->state)->recorder;
-    return weft_run_warn(run, error, "%s: %s unknown; record with `%s %s%s`", host, subject,
-                         commands[recorder],
-                         recorder == RECORDER_UNKNOWN ? events : linux_events(events, recorder),
-                         recorder == RECORDER_TRACEFS ? " >> /sys/kernel/tracing/set_event" : "");
+    struct buffer command = {0};
+    weft_write_advice(&command, recorder, events);
+    const enum weft_status status =
+        command.failed
+            ? weft_fail_memory(error)
+            : weft_run_warn(run, error, "%s: %s unknown; record with `%s`%s", host, subject,
+                            command.bytes,
+                            recorder == RECORDER_UNKNOWN ? "" : ", or with `weft record`");
+    weft_buffer_release(&command);
+    return status;
 }
 
 /* A misspelt name would turn idle time into work. */

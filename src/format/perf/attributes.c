@@ -165,6 +165,23 @@ enum weft_status weft_perf_add_id(struct perf_recording *recording,
     return fits ? WEFT_OK : weft_fail_memory(error);
 }
 
+enum weft_status weft_perf_take_attribute(struct perf_recording *recording, struct perf_bytes body,
+                                          uint64_t offset_bytes, struct weft_error **error)
+{
+    struct perf_bytes attribute = body;
+    (void)weft_perf_take32(&attribute);
+    const uint32_t size = weft_perf_take32(&attribute);
+    attribute = body;
+    attribute.left = weft_perf_take(&body, size, 1) ? size : 0;
+    TRY(weft_perf_add_attribute(recording, attribute, offset_bytes, error));
+    while (body.left >= sizeof(uint64_t)) {
+        TRY(weft_perf_add_id(recording,
+                             recording->attributes.items[recording->attributes.count - 1],
+                             weft_perf_take64(&body), error));
+    }
+    return WEFT_OK;
+}
+
 static void add_letter(char *letters, uint64_t flags, uint64_t exclusion, char letter)
 {
     letters[strlen(letters)] = flags & exclusion ? '\0' : letter;

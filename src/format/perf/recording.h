@@ -234,6 +234,10 @@ enum weft_status weft_perf_add_id(struct perf_recording *recording,
                                   struct perf_attribute *attribute, uint64_t id,
                                   struct weft_error **error);
 
+/* Both, from the body of a pipe's record. */
+enum weft_status weft_perf_take_attribute(struct perf_recording *recording, struct perf_bytes body,
+                                          uint64_t offset_bytes, struct weft_error **error);
+
 /* Gives the attributes their formats, as far as both have come. */
 void weft_perf_link_tracepoints(struct perf_recording *recording);
 

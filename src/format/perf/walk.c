@@ -261,24 +261,6 @@ static enum weft_status take_other(struct walker *walker, const uint8_t *record,
     return fits ? WEFT_OK : weft_fail_memory(error);
 }
 
-static enum weft_status take_attribute(struct walker *walker, struct perf_bytes body,
-                                       struct weft_error **error)
-{
-    struct perf_recording *recording = walker->recording;
-    struct perf_bytes attribute = body;
-    (void)weft_perf_take32(&attribute);
-    const uint32_t size = weft_perf_take32(&attribute);
-    attribute = body;
-    attribute.left = weft_perf_take(&body, size, 1) ? size : 0;
-    TRY(weft_perf_add_attribute(recording, attribute, walker->offset_bytes, error));
-    while (body.left >= sizeof(uint64_t)) {
-        TRY(weft_perf_add_id(recording,
-                             recording->attributes.items[recording->attributes.count - 1],
-                             weft_perf_take64(&body), error));
-    }
-    return WEFT_OK;
-}
-
 static enum weft_status take_name(struct perf_recording *recording, uint32_t type,
                                   struct perf_bytes body, struct weft_error **error)
 {
@@ -434,7 +416,9 @@ static enum weft_status take_own(struct walker *walker, uint32_t type, struct pe
     uint64_t feature = 0;
     switch (type) {
     case RECORD_ATTRIBUTE:
-        return recording->is_pipe ? take_attribute(walker, body, error) : WEFT_OK;
+        return recording->is_pipe
+                   ? weft_perf_take_attribute(recording, body, walker->offset_bytes, error)
+                   : WEFT_OK;
     case RECORD_EVENT_TYPE:
     case RECORD_EVENT_UPDATE:
         return take_name(recording, type, body, error);

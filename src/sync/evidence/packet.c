@@ -86,7 +86,7 @@ static void parse_transport(const uint8_t *bytes, size_t length, uint8_t protoco
     }
 }
 
-static bool is_ipv6_option(uint8_t protocol)
+bool weft_is_ipv6_option(uint8_t protocol)
 {
     return protocol == IPPROTO_HOPOPTS || protocol == IPPROTO_ROUTING ||
            protocol == IPPROTO_DSTOPTS;
@@ -106,7 +106,7 @@ bool weft_packet_parse(const uint8_t *bytes, size_t length, size_t wire_length,
         packet->destination = weft_address_from_ipv4(bytes + 16);
     } else if (length >= IPV6_HEADER_BYTES && bytes[0] >> 4 == 6) {
         header_bytes = IPV6_HEADER_BYTES;
-        for (protocol = bytes[6]; is_ipv6_option(protocol) && header_bytes + 2 <= length;) {
+        for (protocol = bytes[6]; weft_is_ipv6_option(protocol) && header_bytes + 2 <= length;) {
             protocol = bytes[header_bytes];
             header_bytes += (size_t)8 * (bytes[header_bytes + 1] + 1);
         }

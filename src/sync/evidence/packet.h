@@ -41,6 +41,8 @@ struct ip_packet {
 bool weft_packet_parse(const uint8_t *bytes, size_t length, size_t wire_length,
                        struct ip_packet *packet);
 
+bool weft_is_ipv6_option(uint8_t protocol);
+
 /* Whether it never left its host. */
 bool weft_packet_is_local(const struct ip_packet *packet);
 

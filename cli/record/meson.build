@@ -1,0 +1,2 @@
+cli_sources += files('record.c')
+cli_commands += 'record'

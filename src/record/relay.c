@@ -1,0 +1,217 @@
+#include "record/relay.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "format/perf/state.h"
+#include "record/probes.h"
+#include "sync/evidence/probes.h"
+
+enum {
+    MOST_SPARE_BYTES = 64 << 20,
+    WRITE_BYTES = 1 << 20,
+    IPV4_HEADER_BYTES = 20,
+    TCP_KEPT_BYTES = 14, /* up to the flags; the checksum would tell of the payload */
+    DATAGRAM_KEPT_BYTES = 8,
+    FRAGMENT_OFFSET_BITS = 0x1fff,
+};
+
+static uint64_t free_bytes(int file)
+{
+    struct statvfs disk;
+    return fstatvfs(file, &disk) == 0 && disk.f_blocks > 0 ? (uint64_t)disk.f_bavail * disk.f_frsize
+                                                           : UINT64_MAX;
+}
+
+void weft_relay_begin(struct relay *relay, int file, const char *path, uint64_t last_bytes)
+{
+    relay->file = file;
+    relay->path = path;
+    relay->splitter.name = "perf's output";
+    relay->spare_bytes = MINIMUM(free_bytes(file) / 8, MOST_SPARE_BYTES);
+    relay->newest.size_bytes = last_bytes;
+}
+
+/* How many of a packet's first `length` bytes are headers that synchronisation reads. */
+static size_t header_bytes(const uint8_t *bytes, size_t length)
+{
+    size_t at = 0;
+    uint8_t protocol = IPPROTO_NONE;
+    if (bytes[0] >> 4 == 4 && (size_t)4 * (bytes[0] & 0xf) >= IPV4_HEADER_BYTES) {
+        at = (size_t)4 * (bytes[0] & 0xf);
+        protocol = (bytes[6] << 8 | bytes[7]) & FRAGMENT_OFFSET_BITS ? IPPROTO_NONE : bytes[9];
+    } else if (bytes[0] >> 4 == 6) {
+        at = IPV6_HEADER_BYTES;
+        for (protocol = bytes[6]; weft_is_ipv6_option(protocol) && at + 2 <= length;) {
+            protocol = bytes[at];
+            at += (size_t)8 * (bytes[at + 1] + 1);
+        }
+    }
+    const bool is_datagram = protocol == IP_UDP || protocol == IP_ICMP || protocol == IP_ICMP6;
+    at += protocol == IP_TCP ? TCP_KEPT_BYTES : is_datagram ? DATAGRAM_KEPT_BYTES : 0;
+    return MINIMUM(at, length);
+}
+
+/* NULL unless the record holds `size_bytes` there. */
+static uint8_t *field_at(const struct tracepoint *tracepoint, const struct sample_tail *tail,
+                         const char *name, size_t size_bytes)
+{
+    for (uint32_t i = 0; i < tracepoint->field_count; i++) {
+        const struct tracepoint_field *field = &tracepoint->fields[i];
+        if (strcmp(field->name, name) == 0 &&
+            (uint64_t)field->offset_bytes + size_bytes <= tail->raw_bytes) {
+            return (uint8_t *)tail->raw + field->offset_bytes;
+        }
+    }
+    return NULL;
+}
+
+/* A probe copies a fixed length of a packet, and of a marker up to the next NUL in the program's
+ * memory. False if the sample is not as the probe was defined. */
+static bool erase_excess(const struct piece *piece, bool big_endian)
+{
+    const struct tracepoint *tracepoint = piece->attribute->tracepoint;
+    struct sample_tail tail;
+    if (!weft_sample_tail(piece->attribute, piece->bytes, big_endian, &tail)) {
+        return false;
+    }
+    const bool is_marker = strcmp(tracepoint->name, MARKER_NAME) == 0;
+    size_t copied = PROBE_WORDS * sizeof(uint64_t);
+    const uint8_t *length = field_at(tracepoint, &tail, "len", sizeof(uint32_t));
+    uint8_t *bytes = field_at(tracepoint, &tail, is_marker ? "buf" : "h0",
+                              is_marker ? sizeof(uint32_t) : copied);
+    if (!length || !bytes) {
+        return false;
+    }
+    if (is_marker) {
+        const uint32_t location = weft_perf_load32(bytes, big_endian);
+        const size_t start = MINIMUM(location & UINT16_MAX, tail.raw_bytes);
+        copied = MINIMUM(location >> 16, tail.raw_bytes - start);
+        bytes = (uint8_t *)tail.raw + start;
+    }
+    size_t kept = MINIMUM(weft_perf_load32(length, big_endian), copied);
+    kept = is_marker ? kept - (kept > 0 && bytes[kept - 1] == '\n') : header_bytes(bytes, kept);
+    memset(bytes + kept, 0, copied - kept);
+    return true;
+}
+
+static enum weft_status take_sample(struct relay *relay, const struct piece *piece,
+                                    struct weft_error **error)
+{
+    const struct tracepoint *tracepoint = piece->attribute->tracepoint;
+    const bool is_own = tracepoint && tracepoint->system[0] == PROBE_GROUP_PREFIX[0] &&
+                        strcmp(weft_probe_group_shown(tracepoint->system), PROBE_GROUP_PREFIX) == 0;
+    if (is_own ? !erase_excess(piece, relay->splitter.recording->big_endian)
+               : !tracepoint && piece->attribute->type == ATTRIBUTE_TRACEPOINT) {
+        return weft_fail_in(error, WEFT_ERROR_INVALID, relay->splitter.name,
+                            "a sample lacks its format, so payload could not be erased from it");
+    }
+    relay->figures.events++;
+    return WEFT_OK;
+}
+
+/* At its exit perf sums up the losses, both those that it has reported and the rest. */
+static void count_loss(struct relay *relay, const struct piece *piece)
+{
+    struct other_record other = weft_other_record(relay->splitter.recording, piece->bytes);
+    (void)weft_perf_take(&other.body, piece->type == RECORD_LOST, sizeof(uint64_t));
+    *(piece->type == RECORD_LOST ? &relay->placed_losses : &relay->total_losses) +=
+        weft_perf_take64(&other.body);
+    relay->figures.lost_events = MAXIMUM(relay->placed_losses, relay->total_losses);
+}
+
+static enum weft_status write_whole(struct relay *relay, struct weft_error **error)
+{
+    const size_t length = relay->splitter.whole_bytes;
+    const int failure = length == 0 ? 0
+                        : free_bytes(relay->file) < relay->spare_bytes + length
+                            ? ENOSPC
+                            : weft_write_all(relay->file, relay->splitter.pending.bytes, length);
+    if (failure != 0) {
+        (void)!ftruncate(relay->file, (off_t)relay->figures.size_bytes);
+        return weft_fail_in(error, WEFT_ERROR_SYSTEM, relay->path,
+                            "%s, so the recording ends early; make room, or keep only the newest "
+                            "events with --last SIZE",
+                            failure == ENOSPC ? "the disk is full" : strerror(failure));
+    }
+    relay->figures.size_bytes += length;
+    return WEFT_OK;
+}
+
+static enum weft_status pass_records(struct relay *relay, struct weft_error **error)
+{
+    const bool keeps_newest = relay->newest.size_bytes > 0;
+    for (struct piece piece;;) {
+        TRY(weft_splitter_next(&relay->splitter, &piece, error));
+        if (!piece.bytes) {
+            break;
+        }
+        if (piece.type == RECORD_SAMPLE) {
+            TRY(take_sample(relay, &piece, error));
+        } else if (piece.type == RECORD_LOST || piece.type == RECORD_LOST_SAMPLES) {
+            count_loss(relay, &piece);
+        }
+        if (keeps_newest && !weft_newest_add(&relay->newest, relay->splitter.recording, &piece)) {
+            return weft_fail_memory(error);
+        }
+    }
+    if (keeps_newest) {
+        relay->figures.size_bytes = MINIMUM(relay->newest.held_bytes, relay->newest.size_bytes);
+    }
+    return keeps_newest ? WEFT_OK : write_whole(relay, error);
+}
+
+enum weft_status weft_relay_pass(struct relay *relay, struct weft_error **error)
+{
+    const struct weft_record_figures before = relay->figures;
+    const enum weft_status status = relay->has_failed ? WEFT_OK : pass_records(relay, error);
+    if (status != WEFT_OK) {
+        relay->has_failed = true;
+        relay->figures = before;
+    }
+    if (relay->has_failed) {
+        relay->splitter.whole_bytes = relay->splitter.pending.length;
+    }
+    weft_splitter_advance(&relay->splitter);
+    return status;
+}
+
+static enum weft_status take_newest(void *context, const void *bytes, size_t length,
+                                    struct weft_error **error)
+{
+    struct relay *relay = context;
+    weft_buffer_append(&relay->splitter.pending, bytes, length);
+    TRY(relay->splitter.pending.failed ? weft_fail_memory(error) : WEFT_OK);
+    return relay->splitter.pending.length < WRITE_BYTES ? WEFT_OK : weft_relay_pass(relay, error);
+}
+
+enum weft_status weft_relay_finish(struct relay *relay, struct weft_error **error)
+{
+    if (relay->newest.size_bytes == 0 || !relay->splitter.recording) {
+        return WEFT_OK;
+    }
+    struct relay writer = {0};
+    weft_relay_begin(&writer, relay->file, relay->path, 0);
+    /* If the disk has less room, it is the oldest that must go. */
+    const uint64_t room_bytes = free_bytes(relay->file) - writer.spare_bytes;
+    relay->newest.size_bytes = MINIMUM(relay->newest.size_bytes, room_bytes - room_bytes / 16);
+    int64_t duration_ns = 0;
+    enum weft_status status = weft_newest_give(&relay->newest, relay->splitter.recording,
+                                               take_newest, &writer, &duration_ns, error);
+    status = status == WEFT_OK ? weft_relay_pass(&writer, error) : status;
+    writer.figures.buffer_bytes = relay->figures.buffer_bytes;
+    writer.figures.duration_ns = duration_ns;
+    relay->figures = writer.figures;
+    weft_splitter_release(&writer.splitter);
+    weft_newest_release(&relay->newest);
+    return status;
+}
+
+void weft_relay_release(struct relay *relay)
+{
+    weft_splitter_release(&relay->splitter);
+    weft_newest_release(&relay->newest);
+    weft_close_descriptor(&relay->file);
+}
