@@ -121,7 +121,7 @@ bool weft_cli_is_live(const struct job *job)
     for (size_t i = 0; i < job->input_count; i++) {
         live |= weft_live_is_url(job->inputs[i]);
     }
-    return live && (job->command->uses & USES_TRACES);
+    return live && (job->command->uses & (USES_TRACES | USES_INPUTS_APART)) == USES_TRACES;
 }
 
 /* What goes down a pipe usually comes out on the terminal too. */
@@ -135,7 +135,7 @@ static bool streams_to_terminal(const struct job *job)
 
 enum weft_status weft_cli_open_inputs(struct job *job, struct weft_error **error)
 {
-    if (!(job->command->uses & USES_TRACES)) {
+    if ((job->command->uses & (USES_TRACES | USES_INPUTS_APART)) != USES_TRACES) {
         return WEFT_OK;
     }
     if (job->command->uses & USES_CLOCKS) {

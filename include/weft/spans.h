@@ -9,14 +9,17 @@
 #include <weft/facts.h>
 
 /* For the list of an analysis's options. */
-#define WEFT_SPAN_OPTIONS                                                                          \
-    {"span", "NAME", "only the spans of this name; may have * and ?"},                             \
-        {"begin-event", "NAME", "the event that begins a span, if no convention says so"},         \
-        {"end-event", "NAME", "the event that ends it"},                                           \
-        {"key", "FIELDS", "what must be equal in the two (default: the thread, or their id)"},     \
-    {                                                                                              \
-        "end-key", "FIELDS", "the same fields, if the end event names them differently"            \
-    }
+/* clang-format off */
+#define WEFT_SPAN_OPTIONS \
+    {.name = "span", .argument = "NAME", .help = "only the spans of this name; may have * and ?"}, \
+    {.name = "begin-event", .argument = "NAME", \
+     .help = "the event that begins a span, if no convention says so"}, \
+    {.name = "end-event", .argument = "NAME", .help = "the event that ends it"}, \
+    {.name = "key", .argument = "FIELDS", \
+     .help = "what must be equal in the two (default: the thread, or their id)"}, \
+    {.name = "end-key", .argument = "FIELDS", \
+     .help = "the same fields, if the end event names them differently"}
+/* clang-format on */
 
 enum weft_span_flag {
     WEFT_SPAN_IS_FUNCTION = 1 << 0,  /* one call, of a function that a compiler or tracer marked */

@@ -16,5 +16,6 @@ extern const struct weft_analysis weft_io_analysis;
 extern const struct weft_analysis weft_memory_analysis;
 extern const struct weft_analysis weft_spans_analysis;
 extern const struct weft_analysis weft_tasks_analysis;
+extern const struct weft_analysis weft_diff_analysis;
 
 #endif

@@ -12,5 +12,6 @@ library_sources += files(
 subdir('kernel')
 subdir('spans')
 subdir('tasks')
+subdir('diff')
 subdir('path')
 subdir('report')

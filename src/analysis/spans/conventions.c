@@ -202,10 +202,11 @@ static enum weft_status survey_class(struct conventions *conventions, const stru
     struct mark mark = {0};
     TRY(find_special(event_class, &special, &mark, error));
     conventions->has_own_spans |= special != NULL;
+    const bool is_own = run && event_class->trace->host == run->host;
     /* System calls and interrupts are facts of their own. */
     if (special || strstr(event_class->name, "_statedump") ||
-        (run && event_class->trace->host == run->host &&
-         weft_state_class_role(run->state, event_class))) {
+        (is_own ? weft_state_class_role(run->state, event_class) != NULL
+                : is_of_kernel(event_class))) {
         return WEFT_OK;
     }
     const struct word *word = split_name(event_class, &conventions->scratch);
@@ -241,12 +242,11 @@ enum weft_status weft_conventions_survey(struct conventions *conventions,
     for (size_t i = 0; i < traces->traces.count; i++) {
         const struct weft_trace *trace = traces->traces.items[i];
         /* Another host may have a span's other half, but not among its kernel's own events. */
-        for (size_t k = 0; k < trace->class_count; k++) {
-            if ((run && trace->host == run->host) || !is_of_kernel(&trace->classes[k])) {
-                TRY(survey_class(conventions, run, &trace->classes[k], error));
-            } else if (trace->producer->dialect != DIALECT_LINUX) {
-                break;
-            }
+        const bool is_of_use = !run || trace->host == run->host ||
+                               trace->producer->dialect != DIALECT_LTTNG ||
+                               trace->producer->domain != DOMAIN_KERNEL;
+        for (size_t k = 0; is_of_use && k < trace->class_count; k++) {
+            TRY(survey_class(conventions, run, &trace->classes[k], error));
         }
     }
     for (size_t i = 0; i < traces->class_count; i++) {

@@ -1,0 +1,1 @@
+library_sources += files('diff.c', 'measures.c', 'noise.c', 'sides.c', 'work.c')

@@ -1,0 +1,137 @@
+"""A server is staged twice, with noise, and with one thing changed."""
+
+import random
+
+import pytest
+
+from support.kernel_trace import KernelTrace
+from support.scene import ORIGIN_NS, RUNNABLE, SLEEPING, UNINTERRUPTIBLE, Scene
+
+US = 1000
+SERVER, DAEMON = 10, 20
+
+
+def serve(folder, seed, count=200, pause_us=900, work_us=lambda number: 500, sync_us=lambda number: 0,
+          has_spans=True):
+    """It idles in read, works, and may wait for a disk. A daemon goes with the clock."""
+    chance = random.Random(seed)
+    scene = Scene(folder, names={SERVER + seed: "httpd", DAEMON: f"kworker/{seed}:1"})
+    tid, now, spans = SERVER + seed, 10 * US, []
+    scene.switch(0, 0, 0, tid, RUNNABLE)
+    for number in range(count):
+        pause = int(pause_us * US * chance.uniform(0.5, 1.5))
+        scene.call(now, now + pause + 30, 0, "read", ret=1)
+        scene.switch(now + 10, 0, tid, 0, SLEEPING)
+        scene.wake(now + pause, 0, tid)
+        scene.switch(now + pause + 20, 0, 0, tid, RUNNABLE)
+        begin = now + pause + 40
+        now = begin + int(work_us(number) * US * chance.uniform(0.8, 1.2))
+        if sync := sync_us(number) * US:
+            scene.call(now, now + sync + 30, 0, "fsync")
+            scene.switch(now + 10, 0, tid, 0, UNINTERRUPTIBLE)
+            scene.wake(now + sync, 0, tid)
+            scene.switch(now + sync + 20, 0, 0, tid, RUNNABLE)
+            now += sync + 40
+        spans.append((begin, now))
+        now += 10
+    for tick in range(US, now - 1000 * US, 1000 * US):
+        scene.run(tick, tick + 200 * US, 1, DAEMON)
+    scene.finish()
+    if has_spans:
+        program = KernelTrace(folder / "ust", "box", context="vpid:s32 vtid:s32",
+                              environment={"domain": "ust", "tracer_name": "lttng-ust"})
+        for name in "app:request_begin", "app:request_end":
+            program.declare(name, "")
+        for begin, end in spans:
+            program.emit(0, ORIGIN_NS + begin, "app:request_begin", vpid=tid, vtid=tid)
+            program.emit(0, ORIGIN_NS + end, "app:request_end", vpid=tid, vtid=tid)
+        program.finish()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def before(tmp_path_factory):
+    return serve(tmp_path_factory.mktemp("before"), 1)
+
+
+def changes(rows):
+    return [(row["table"], row["name"], row["column"]) for row in rows]
+
+
+@pytest.mark.parametrize("options", [{}, {"count": 600}, {"pause_us": 5000}], ids=str)
+def test_other_noise_length_or_load_is_no_change(weft, tmp_path, before, options):
+    assert weft.rows("diff", before, serve(tmp_path, 2, **options)) == []
+    assert "Nothing changed" in weft("diff", before, tmp_path).stdout
+
+
+def test_a_small_change_in_every_request_is_scaled_to_like_work(weft, tmp_path, before):
+    rows = weft.rows("diff", before, serve(tmp_path, 2, count=400, work_us=lambda number: 600))
+    assert sorted(changes(rows)) == [("spans", "request", "total_ns"), ("top", "httpd", "cpu_ns")]
+    for row in rows:
+        assert row["before"] == pytest.approx(400 * 500 * US, rel=0.02)
+        assert row["after"] == pytest.approx(400 * 600 * US, rel=0.02)
+    assert all(row["change_ns"] < 0 for row in weft.rows("diff", tmp_path, before))
+    unscaled = weft.rows("diff", "--scale", "none", before, tmp_path)
+    assert unscaled[0]["before"] == pytest.approx(200 * 500 * US, rel=0.02)
+    weft("diff", "--fail-if", "change_ns > 0", before, tmp_path, status=4)
+
+
+def test_a_few_stalls_lead_and_idle_sleep_is_left_out(weft, tmp_path, before):
+    rows = weft.rows("diff", before, serve(tmp_path, 2, pause_us=9000,
+                                           sync_us=lambda number: 20_000 * (number % 50 == 7)))
+    assert sorted(changes(rows)) == [
+        ("spans", "request", "p99_ns"), ("spans", "request", "total_ns"),
+        ("syscalls", "fsync", "total_ns"), ("top", "httpd", "uninterruptible_ns")]
+    assert [row["weight_ns"] for row in rows] == sorted((row["weight_ns"] for row in rows), reverse=True)
+    call, = (row for row in rows if row["name"] == "fsync")
+    assert (call["command"], call["before"], call["after"]) == ("httpd", 0, 4 * (20_000 * US + 30))
+
+
+def test_without_spans_a_slower_answer_shows_in_the_median(weft, tmp_path):
+    sides = [serve(tmp_path / str(seed), seed, pause_us=pause_us, has_spans=False)
+             for seed, pause_us in [(1, 900), (2, 2700)]]
+    first = weft.rows("diff", *sides)[0]
+    assert changes([first]) == [("syscalls", "read", "p50_ns")]
+    assert first["after"] / first["before"] == pytest.approx(3, rel=0.2)
+
+
+def test_two_windows(weft, tmp_path):
+    folder = serve(tmp_path, 1, count=400, work_us=lambda number: 500 if number < 200 else 1000)
+    assert ("spans", "request", "total_ns") in changes(
+        weft.rows("diff", "--before", ",+250ms", "--after", "+320ms,", folder))
+    assert weft.rows("diff", "--before", "+0s,+100ms", "--after", "+100ms,+250ms", folder) == []
+
+
+def test_what_one_side_lacks_is_no_change(weft, tmp_path, before):
+    answer = weft.json("diff", before, serve(tmp_path, 2, has_spans=False))
+    assert answer["rows"] == []
+    assert "spans are not compared, as they were recorded only before" in answer["warnings"]
+
+
+@pytest.mark.parametrize("options, message", [
+    ([], "two inputs"), (["--before", "+0s", "--after", ","], "BEGIN,END"),
+    (["--before", "+90s,+91s", "--after", ","], "nothing before")])
+def test_mistakes(weft, before, options, message):
+    assert message in weft("diff", *options, before, status=2).stderr
+
+
+def test_the_first_input_is_never_written_over(weft, tmp_path, before):
+    target = next((before / "box").glob("channel*"))
+    content = target.read_bytes()
+    weft("diff", "-o", target, before, serve(tmp_path, 2), status=2)
+    assert target.read_bytes() == content
+
+
+@pytest.mark.parametrize("name, planted", [
+    ("explain-perf", {"compress_reply", "rebuild_index", "crunch_numbers"}),
+    ("explain-dat", {"compress_reply", "commit_order", "write_audit", "lookup_cache", "render_page"})])
+def test_recorded_faults(weft, unpacked, name, planted):
+    rows = weft.rows("diff", unpacked(f"{name}-before"), unpacked(name))
+    assert changes(rows)[0] == ("spans", "request", "total_ns")
+    names = {row["name"] for row in rows}
+    assert names >= planted | {"fsync", "futex", "hog"}
+    assert not names & {"parse_request", "read", "clock_nanosleep", "loadgen"}
+
+
+def test_two_recordings_of_the_same_faults_are_alike(weft, unpacked):
+    assert weft.rows("diff", unpacked("explain-dat"), unpacked("explain-text")) == []
