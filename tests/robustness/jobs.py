@@ -27,6 +27,8 @@ TABLES = {
     "io": "io --by file {kernel}",
     "memory": "memory {kernel}",
     "spans": "spans --begin-event syscall_entry_read --end-event syscall_exit_read {kernel}",
+    "diff": "diff --all {kernel} {kernel}",
+    "diff-samples": "diff {perf} {perf}",
     "tasks": "tasks --all {capture}",
     "plugin": "wakeups --plugin {plugin} {kernel}",
     "merge": "merge {partial}",

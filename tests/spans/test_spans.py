@@ -1,4 +1,6 @@
+import json
 import random
+from itertools import compress
 
 import pytest
 
@@ -181,3 +183,21 @@ def test_the_lab_recording_has_200_of_each(weft, unpacked):
                      unpacked("kernel-ust"))
     assert pick(rows, "span", "count", "unmatched_begins", "unmatched_ends") == [
         ("request", 200, 0, 0), ("step", 200, 0, 0)]
+
+
+@pytest.mark.parametrize("options, lacking", [([], ["self_ns"]), (["--worst", 1], ["key", "self_ns"])])
+def test_a_result_stored_without_keys_and_own_times_still_opens(weft, trace, tmp_path, options,
+                                                                lacking):
+    question = ["spans", *PAIR, *options, emit(trace, (10, "job_begin", 1), (30, "job_end", 1)).finish()]
+    weft(*question, "--partial", "-o", tmp_path / "part")
+    head, *lines = map(json.loads, (tmp_path / "part").read_text().splitlines())
+    kept = [{**head, "tallies": head["tallies"] - 1}]
+    for line in lines:
+        if isinstance(line, dict):
+            name, keeps = line["name"], [column[0] not in lacking for column in line["columns"]]
+            line = {**line, "columns": list(compress(line["columns"], keeps))}
+        if name != "spans/hexadecimal":
+            kept.append(line if isinstance(line, dict) else list(compress(line, keeps)))
+    (tmp_path / "part").write_text("".join(json.dumps(line) + "\n" for line in kept))
+    assert weft.rows("merge", tmp_path / "part") == [
+        {key: value for key, value in row.items() if key not in lacking} for row in weft.rows(*question)]

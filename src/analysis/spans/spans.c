@@ -143,12 +143,34 @@ static enum weft_status offer_keys(struct span_table *table, struct weft_error *
     return WEFT_OK;
 }
 
-static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
+static enum weft_status note_row(void *has_rows, const struct weft_tally_row *row,
+                                 struct weft_error **error)
+{
+    (void)row;
+    (void)error;
+    *(bool *)has_rows = true;
+    return WEFT_OK;
+}
+
+/* A null in this tally marks the results that have keys and own times, as those of 0.1 do not. */
+static enum weft_status open_hexadecimal(struct span_table *table, bool *is_current,
+                                         struct weft_error **error)
 {
     static const struct weft_tally_column column = {"column", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY};
+    TRY(weft_run_open_tally(table->run, "hexadecimal", &column, 1, 0, &table->hexadecimal, error));
+    if (table->run->traces) {
+        TRY(weft_tally_add(table->hexadecimal, &(struct weft_cell){0}, NULL, error));
+    }
+    return weft_tally_visit(table->hexadecimal, note_row, is_current, error);
+}
+
+static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
+{
     struct span_table *table = context;
+    bool is_current = false;
     table->run = run;
     table->shows_key = table->lists_worst = weft_run_argument(run, "worst") != NULL;
+    TRY(open_hexadecimal(table, &is_current, error));
     TRY(offer_keys(table, error));
     const struct weft_spans_options options = {
         .size = sizeof options,
@@ -165,13 +187,13 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .keys = table->keys,
         .default_keys = "span",
         .figures = table->lists_worst ? &figures[SELF] : figures,
-        .figure_count = table->lists_worst ? 1 : COUNT_OF(figures),
+        .figure_count = (table->lists_worst ? 1 : COUNT_OF(figures)) - !is_current,
+        .worst_keys = is_current ? NULL : "host,span,cpu,process,thread,command",
         .has_durations = true,
         .has_figures_in_worst = true,
         .order = "total_ns",
     };
-    TRY(weft_grouping_create(run, &shape, &table->grouping, error));
-    return weft_run_open_tally(run, "hexadecimal", &column, 1, 0, &table->hexadecimal, error);
+    return weft_grouping_create(run, &shape, &table->grouping, error);
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
