@@ -1,2 +1,2 @@
-cli_sources += files('narration.c', 'prose.c', 'report.c', 'tables.c', 'why.c')
-cli_commands += ['report', 'why']
+cli_sources += files('narration.c', 'prose.c', 'report.c', 'slow.c', 'tables.c', 'why.c')
+cli_commands += ['report', 'slow', 'why']

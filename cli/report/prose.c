@@ -271,6 +271,20 @@ static enum weft_status tell_wait(const struct findings *findings, struct weft_e
                                  "  Its path needs the traces: give them to 'weft why'.\n");
 }
 
+static enum weft_status tell_spans(const struct findings *findings, struct weft_error **error)
+{
+    const struct weft_table *compared = FINDING(findings, "compared_spans");
+    if (weft_table_row_count(FINDING(findings, "span_counts")) == 0) {
+        return WEFT_OK;
+    }
+    TRY(weft_cli_printf(findings->job, error, "Slow requests\n"));
+    TRY(compared ? weft_cli_tell_slow(findings->job, compared, FINDING(findings, "slow_spans"),
+                                      findings->rows, error)
+                 : weft_cli_tell_line(findings->job, error,
+                                      "Their paths need the traces: give them to 'weft slow'."));
+    return weft_cli_printf(findings->job, error, "\n");
+}
+
 static enum weft_status tell_next(const struct findings *findings, struct weft_error **error)
 {
     static const char on_waits[] =
@@ -281,15 +295,22 @@ static enum weft_status tell_next(const struct findings *findings, struct weft_e
     static const char on_events[] = "  weft print          the events\n"
                                     "  weft info --events  their fields\n"
                                     "  weft spans          the time between pairs of them\n";
+    static const char on_spans[] =
+        "  weft slow --each               every slow request, with its cause and culprit\n";
+    const struct weft_table *slow = FINDING(findings, "slow_spans");
+    const bool has_slow = slow && weft_table_row_count(slow) > 0 &&
+                          weft_table_row_count(FINDING(findings, "top")) > 0;
     const bool has_waits = weft_table_row_count(FINDING(findings, "waits")) > 0;
     const bool has_threads = weft_table_row_count(FINDING(findings, "top")) > 0;
-    return weft_cli_printf(findings->job, error, "\nNext, on the same input\n%s%s",
-                           has_waits ? on_waits : "", has_threads ? on_threads : on_events);
+    return weft_cli_printf(findings->job, error, "\nNext, on the same input\n%s%s%s",
+                           has_slow ? on_spans : "", has_waits ? on_waits : "",
+                           has_threads ? on_threads : on_events);
 }
 
 enum weft_status weft_cli_tell_findings(const struct findings *findings, struct weft_error **error)
 {
     struct job *job = findings->job;
+    TRY(tell_spans(findings, error));
     TRY(tell_hosts(findings, error));
     TRY(tell_rows(job, "Fatal error", FINDING(findings, "fatal"), tell_fatal_error, error));
     TRY(tell_rows(job, "Short of CPUs", FINDING(findings, "cpu_queues"), tell_queue, error));

@@ -2,6 +2,8 @@
 #ifndef WEFT_CLI_REPORT_PROSE_H
 #define WEFT_CLI_REPORT_PROSE_H
 
+#include <weft/slow.h>
+
 #include "report/tables.h"
 
 struct findings {
@@ -21,6 +23,11 @@ enum weft_status weft_cli_tell_findings(const struct findings *findings, struct 
  * with its other waits. */
 enum weft_status weft_cli_introduce_wait(struct job *job, const struct weft_table *waits,
                                          struct weft_error **error);
+
+/* What was compared, and then `table`: the causes, or each slow span. 0 rows is all. */
+enum weft_status weft_cli_tell_slow(struct job *job, const struct weft_table *compared,
+                                    const struct weft_table *table, size_t rows,
+                                    struct weft_error **error);
 
 enum narration_length {
     NARRATION_BRIEF, /* leaves the causes out if the steps say as much */

@@ -172,7 +172,9 @@ static enum weft_status show_json(struct job *job, const struct findings *findin
         add_table(report, "cpu_queues", FINDING(findings, "cpu_queues")) &&
         add_table(report, "fatal", FINDING(findings, "fatal")) &&
         add_table(report, "latencies", FINDING(findings, "latencies")) &&
-        add_worst(report, findings) && add_why(report, findings);
+        add_table(report, "compared", FINDING(findings, "compared_spans")) &&
+        add_table(report, "slow", FINDING(findings, "slow_spans")) && add_worst(report, findings) &&
+        add_why(report, findings);
     if (!is_complete) {
         json_object_put(report);
         return FAIL_MEMORY(error);
@@ -221,7 +223,8 @@ const struct command weft_report_command = {
     .name = "report",
     .summary = "start here: hosts, clocks, missing data, where the time went",
     .description =
-        "Puts several hosts on one clock and says how well that is known. Then it shows what the "
+        "In a trace with spans, it first says why the slow ones were slow. It "
+        "puts several hosts on one clock and says how well that is known. Then it shows what the "
         "tracer lost, who used the CPUs, the worst latencies, and the critical path of the wait "
         "that stands out most.\n"
         "--sort orders the threads, and --limit sets how many hosts, commands and threads are "

@@ -107,12 +107,18 @@ enum weft_status weft_cli_tell_section(struct job *job, const struct section *se
     return status;
 }
 
-enum weft_status weft_cli_adopt_warnings(struct job *job, const struct weft_report *report,
-                                         struct weft_error **error)
+enum weft_status weft_cli_adopt_table_warnings(struct job *job, const struct weft_table *table,
+                                               struct weft_error **error)
 {
-    const struct weft_table *table = weft_report_table(report, "causes");
     for (size_t i = 0; table && i < weft_table_warning_count(table); i++) {
         TRY(weft_cli_warn(job, error, "%s", weft_table_warning(table, i)));
     }
     return WEFT_OK;
+}
+
+enum weft_status weft_cli_adopt_warnings(struct job *job, const struct weft_report *report,
+                                         struct weft_error **error)
+{
+    TRY(weft_cli_adopt_table_warnings(job, weft_report_table(report, "slow_spans"), error));
+    return weft_cli_adopt_table_warnings(job, weft_report_table(report, "causes"), error);
 }

@@ -57,7 +57,9 @@ struct weft_cell weft_cli_thread_cell(const struct weft_table *table, size_t row
 /* Never NULL. */
 const char *weft_cli_text(const struct weft_table *table, size_t row, const char *column);
 
-/* Makes the warnings of the report's path the job's. */
+/* Makes the warnings of a table, which may be NULL, the job's; or those of the report's paths. */
+enum weft_status weft_cli_adopt_table_warnings(struct job *job, const struct weft_table *table,
+                                               struct weft_error **error);
 enum weft_status weft_cli_adopt_warnings(struct job *job, const struct weft_report *report,
                                          struct weft_error **error);
 

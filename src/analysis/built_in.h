@@ -14,6 +14,8 @@ extern const struct weft_analysis weft_sched_analysis;
 extern const struct weft_analysis weft_irq_analysis;
 extern const struct weft_analysis weft_io_analysis;
 extern const struct weft_analysis weft_memory_analysis;
+extern const struct weft_analysis weft_locks_analysis;
+extern const struct weft_analysis weft_slow_analysis;
 extern const struct weft_analysis weft_spans_analysis;
 extern const struct weft_analysis weft_tasks_analysis;
 extern const struct weft_analysis weft_diff_analysis;

@@ -136,39 +136,59 @@ static uint64_t shared_ns(struct weft_window a, struct weft_window b)
     return begin_ns < end_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
 
-/* They are kept, since many paths of one thread tend to be asked for. */
-static enum weft_status find_holders(struct path_host *host, int64_t tid, struct weft_error **error)
+static int compare_holders(const void *left, const void *right)
 {
-    if (host->holders.count > 0 && host->held_tid == tid) {
-        return WEFT_OK;
-    }
-    host->holders.count = 0;
-    host->held_tid = tid;
-    for (size_t i = 0; i < weft_state_thread_count(host->tracks->state); i++) {
-        const struct weft_thread *thread = weft_state_thread_at(host->tracks->state, i);
-        if ((thread->tid == tid || thread->first_tid == tid) && !thread->is_idle &&
-            !VECTOR_PUSH(&host->holders, thread)) {
-            host->holders.count = 0;
-            return weft_fail_memory(error);
-        }
-    }
-    return WEFT_OK;
+    const struct tid_holder *a = left;
+    const struct tid_holder *b = right;
+    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->thread->index, b->thread->index);
 }
 
-static const struct weft_thread *choose_holder(const struct path_host *host,
-                                               struct weft_window window)
+static bool list_holders(struct path_host *host)
 {
-    const struct weft_thread *chosen = NULL;
+    bool fits = true;
+    for (size_t i = 0; fits && i < weft_state_thread_count(host->tracks->state); i++) {
+        const struct weft_thread *thread = weft_state_thread_at(host->tracks->state, i);
+        fits = thread->is_idle ||
+               (VECTOR_PUSH(&host->holders, (struct tid_holder){thread->tid, thread}) &&
+                (thread->first_tid == thread->tid ||
+                 VECTOR_PUSH(&host->holders, (struct tid_holder){thread->first_tid, thread})));
+    }
+    host->holders.count = fits ? host->holders.count : 0;
+    VECTOR_SORT(&host->holders, compare_holders);
+    return fits;
+}
+
+enum weft_status weft_history_find_thread(struct path_host *host, int64_t tid,
+                                          struct weft_window window,
+                                          const struct weft_thread **thread,
+                                          struct weft_error **error)
+{
+    *thread = NULL;
+    weft_tracks_load(host->tracks, window);
+    TRY(weft_tracks_check(host->tracks, error));
+    if (host->holders.count == 0 && !list_holders(host)) {
+        return weft_fail_memory(error);
+    }
+    const struct tid_holder *holders = host->holders.items;
+    size_t low = 0;
+    for (size_t high = host->holders.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (holders[middle].tid < tid) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
     uint64_t longest_ns = 0;
-    for (size_t i = 0; i < host->holders.count; i++) {
-        const struct weft_thread *thread = host->holders.items[i];
-        const uint64_t length_ns = shared_ns(weft_thread_life(host->tracks->state, thread), window);
-        if (!chosen || length_ns > longest_ns) {
-            chosen = thread;
+    for (size_t i = low; i < host->holders.count && holders[i].tid == tid; i++) {
+        const uint64_t length_ns =
+            shared_ns(weft_thread_life(host->tracks->state, holders[i].thread), window);
+        if (!*thread || length_ns > longest_ns) {
+            *thread = holders[i].thread;
             longest_ns = length_ns;
         }
     }
-    return chosen;
+    return WEFT_OK;
 }
 
 static struct weft_window close_window(struct weft_window window, struct weft_window life)
@@ -198,10 +218,8 @@ enum weft_status weft_path_create(struct weft_history *history, const struct wef
                          "sched_switch and sched_waking",
                          host->name);
     }
-    weft_tracks_load(reached->tracks, window);
-    TRY(weft_tracks_check(reached->tracks, error));
-    TRY(find_holders(reached, tid, error));
-    const struct weft_thread *thread = choose_holder(reached, window);
+    const struct weft_thread *thread = NULL;
+    TRY(weft_history_find_thread(reached, tid, window, &thread, error));
     if (!thread) {
         return weft_fail(error, WEFT_ERROR_UNSUPPORTED,
                          tid == 0 ? "%s: thread %" PRId64 " is the idle thread, which never waits"
@@ -227,6 +245,8 @@ void weft_path_destroy(struct weft_path *path)
     if (path) {
         VECTOR_RELEASE(&path->segments);
         VECTOR_RELEASE(&path->hosts);
+        VECTOR_RELEASE(&path->waits);
+        VECTOR_RELEASE(&path->innermost_waits);
         weft_intern_release(&path->details);
         free(path);
     }

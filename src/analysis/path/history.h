@@ -21,15 +21,19 @@ struct windows {
     size_t count;
 };
 
+struct tid_holder {
+    int64_t tid;
+    const struct weft_thread *thread;
+};
+
 /* A host that paths have reached. */
 struct path_host {
     const struct weft_host *host;
     struct tracks *tracks; /* `own_tracks`, unless they are lent */
     struct tracks own_tracks;
     const struct recording *recording;
-    struct map being_explained;                 /* threads, by index */
-    int64_t held_tid;                           /* that a path last asked for */
-    VECTOR(const struct weft_thread *) holders; /* of that tid */
+    struct map being_explained;        /* threads, by index */
+    VECTOR(struct tid_holder) holders; /* of every tid, in its order */
 };
 
 struct weft_history {
@@ -43,6 +47,15 @@ struct weft_history {
     VECTOR(struct weft_message) packets;
     enum packet_source packet_source;
     VECTOR(struct weft_window) searched; /* for loopback packets received in them */
+    bool keeps_waits;                    /* in its paths */
+};
+
+/* A wait that a path went through. Waits are counted from 1, and 0 is none. */
+struct path_wait {
+    size_t outer; /* the wait that this one's thread was holding up */
+    struct path_host *host;
+    const struct weft_thread *thread;
+    struct stretch stretch;
 };
 
 struct weft_path {
@@ -50,6 +63,8 @@ struct weft_path {
     VECTOR(struct weft_path_segment) segments;
     VECTOR(const struct path_host *) hosts; /* that it reached */
     struct intern_set details;
+    VECTOR(struct path_wait) waits;
+    VECTOR(size_t) innermost_waits; /* of each segment, if waits are kept */
     bool has_unmatched_packet;
     bool has_unseen_request; /* a disk was given a whole wait, for want of its requests */
 };
@@ -72,6 +87,15 @@ enum weft_status weft_history_find_packet(struct weft_history *history, size_t r
  * be from where it seems on the receiver's clock, or WEFT_TIME_UNKNOWN. */
 bool weft_history_relate_clocks(const struct weft_history *history,
                                 const struct weft_message *packet, int64_t *uncertainty_ns);
+
+/* The thread that weft_path_create would take; NULL if there is none. */
+enum weft_status weft_history_find_thread(struct path_host *host, int64_t tid,
+                                          struct weft_window window,
+                                          const struct weft_thread **thread,
+                                          struct weft_error **error);
+
+/* The greatest thing that keeps a path on this host from being whole; or NULL. */
+const char *weft_path_host_lack(const struct path_host *host);
 
 /* Fills an empty path, over its window. */
 enum weft_status weft_path_walk(struct weft_path *path, struct weft_history *history,

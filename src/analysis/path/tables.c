@@ -143,8 +143,7 @@ static enum weft_status list_causes(const struct weft_path *path, struct weft_ta
     return status;
 }
 
-/* The greatest thing that keeps a path on this host from being whole; or NULL. */
-static const char *lack_of(const struct path_host *host)
+const char *weft_path_host_lack(const struct path_host *host)
 {
     const struct recording *recording = host->recording;
     if (!recording->has_switches) {
@@ -171,7 +170,7 @@ static enum weft_status warn_of_lacks(const struct weft_path *path, struct weft_
 {
     for (size_t i = 0; i < path->hosts.count; i++) {
         const struct path_host *host = path->hosts.items[i];
-        const char *lack = lack_of(host);
+        const char *lack = weft_path_host_lack(host);
         if (lack) {
             TRY(weft_table_warn(table, error, "%s: %s", weft_host_name(host->host), lack));
         }

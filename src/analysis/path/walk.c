@@ -22,12 +22,14 @@ enum {
 struct work {
     struct weft_path_segment segment;
     struct path_host *host;
+    size_t wait; /* that it explains */
 };
 
 struct walk {
     struct weft_path *path;
     struct weft_history *history;
     VECTOR(struct work) stack;
+    size_t wait; /* that is being explained */
     bool out_of_memory;
 };
 
@@ -50,7 +52,7 @@ static void settle(struct walk *walk, struct weft_path_segment segment, enum wef
 {
     segment.state = state;
     segment.detail = detail;
-    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, NULL});
+    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, NULL, walk->wait});
 }
 
 static void note_reached(struct walk *walk, const struct path_host *host)
@@ -75,7 +77,7 @@ static void enter_thread(struct walk *walk, struct path_host *host,
         .uncertainty_ns = WEFT_TIME_UNKNOWN,
         .sector = -1,
     };
-    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, host}) ||
+    walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, host, walk->wait}) ||
                            !weft_map_put(&host->being_explained, thread->index, (void *)thread);
 }
 
@@ -341,6 +343,18 @@ static const char *syscall_of(const struct stretch *stretch)
     return submode && submode->mode == WEFT_MODE_SYSCALL ? submode->name : NULL;
 }
 
+static void enter_wait(struct walk *walk, const struct work *work, const struct stretch *stretch)
+{
+    struct weft_path *path = walk->path;
+    const struct path_wait wait = {work->wait, work->host, work->segment.thread, *stretch};
+    const struct path_wait *last =
+        path->waits.count > 0 ? &path->waits.items[path->waits.count - 1] : NULL;
+    const bool goes_on = last && last->outer == wait.outer && last->thread == wait.thread &&
+                         last->stretch.span.begin_ns == stretch->span.begin_ns;
+    walk->out_of_memory |= !goes_on && !VECTOR_PUSH(&path->waits, wait);
+    walk->wait = path->waits.count;
+}
+
 /* Pushes the work for the start of what `work` asks about, and sets how far they reach. */
 static enum weft_status explain_start(struct walk *walk, struct work work, int64_t *reached_ns,
                                       struct weft_error **error)
@@ -349,6 +363,7 @@ static enum weft_status explain_start(struct walk *walk, struct work work, int64
     struct tracks *tracks = work.host->tracks;
     const struct weft_window span = {part.begin_ns, part.end_ns};
     struct stretch found;
+    walk->wait = work.wait;
     const struct stretch *stretch =
         weft_tracks_find_stretch(tracks, part.thread, span, &found) ? &found : NULL;
     if (!stretch || stretch->span.begin_ns > part.begin_ns) {
@@ -358,6 +373,9 @@ static enum weft_status explain_start(struct walk *walk, struct work work, int64
     }
     *reached_ns = part.end_ns = MINIMUM(part.end_ns, stretch->span.end_ns);
     part.syscall = syscall_of(stretch);
+    if (walk->history->keeps_waits && stretch->status != WEFT_THREAD_RUNNING) {
+        enter_wait(walk, &work, stretch);
+    }
     if (stretch->status == WEFT_THREAD_RUNNING) {
         settle(walk, part, WEFT_PATH_RUNNING, NULL);
     } else if (stretch->status == WEFT_THREAD_PREEMPTED || stretch->status == WEFT_THREAD_WOKEN) {
@@ -380,14 +398,18 @@ static bool continues(const struct weft_path_segment *last, const struct weft_pa
            last->holder == next->holder && last->sector == next->sector;
 }
 
-static void append(struct walk *walk, const struct weft_path_segment *segment)
+static void append(struct walk *walk, const struct work *work)
 {
+    const struct weft_path_segment *segment = &work->segment;
     struct weft_path *path = walk->path;
     const size_t count = path->segments.count;
     if (segment->begin_ns == segment->end_ns) {
         return;
     }
-    if (count > 0 && continues(&path->segments.items[count - 1], segment)) {
+    if (walk->history->keeps_waits) {
+        walk->out_of_memory |= !VECTOR_PUSH(&path->segments, *segment) ||
+                               !VECTOR_PUSH(&path->innermost_waits, work->wait);
+    } else if (count > 0 && continues(&path->segments.items[count - 1], segment)) {
         path->segments.items[count - 1].end_ns = segment->end_ns;
     } else {
         walk->out_of_memory |= !VECTOR_PUSH(&path->segments, *segment);
@@ -418,7 +440,7 @@ enum weft_status weft_path_walk(struct weft_path *path, struct weft_history *his
             status = explain_start(&walk, work, &reached_ns, error);
             walk.stack.items[top].segment.begin_ns = reached_ns;
         } else {
-            append(&walk, &work.segment);
+            append(&walk, &work);
             pop(&walk);
         }
     }

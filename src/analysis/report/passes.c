@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <weft/slow.h>
+
 #include "analysis/report/report.h"
 #include "base/options.h"
 #include "engine/analysis/collect.h"
@@ -307,11 +309,33 @@ static enum weft_status explain(struct inquiry *inquiry, struct weft_error **err
     return explain_first_wait(inquiry, error);
 }
 
+static enum weft_status explain_spans(const struct inquiry *inquiry, struct weft_error **error)
+{
+    struct weft_table **tables = inquiry->report->tables;
+    if (!inquiry->traces || weft_table_row_count(tables[FINDING_SPAN_COUNTS]) == 0) {
+        return WEFT_OK;
+    }
+    const struct weft_slow_options options = {.size = sizeof options,
+                                              .flags = WEFT_SLOW_ONLY_SPANS,
+                                              .selection = &inquiry->selection,
+                                              .clocks = inquiry->options.clocks};
+    struct weft_slow *slow = NULL;
+    TRY(weft_slow_create(inquiry->traces, &options, &slow, error));
+    enum weft_status status =
+        weft_slow_tabulate(slow, WEFT_SLOW_COMPARED, &tables[FINDING_COMPARED_SPANS], error);
+    if (status == WEFT_OK) {
+        status = weft_slow_tabulate(slow, WEFT_SLOW_CAUSES, &tables[FINDING_SLOW_SPANS], error);
+    }
+    weft_slow_destroy(slow);
+    return status;
+}
+
 static enum weft_status conclude(const struct inquiry *inquiry, struct weft_result *result,
                                  struct weft_error **error)
 {
     TRY(weft_report_present(inquiry->report, result, error));
     TRY(weft_report_judge(inquiry->report, error));
+    TRY(explain_spans(inquiry, error));
     return explain_first_wait(inquiry, error);
 }
 

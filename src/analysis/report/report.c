@@ -39,6 +39,7 @@ static const struct {
                           {&weft_top_analysis, ARGUMENTS(by_command), "commands"},
                           NULL},
     [FINDING_FATAL] = {"fatal", {.analysis = &weft_fatal_analysis}, "FATAL_"},
+    [FINDING_SPAN_COUNTS] = {"span_counts", {.analysis = &weft_span_count_analysis}, NULL},
     [FINDING_WAITS] = {.name = "waits"},
     [FINDING_CALLS] = {"calls", {NULL, ARGUMENTS(with_calls), NULL}, NULL},
     [FINDING_HOSTS] = {.name = "hosts"},
@@ -56,6 +57,8 @@ static const struct {
     [FINDING_KINDS] = {.name = "kinds"},
     [FINDING_SLOW] = {.name = "slow"},
     [FINDING_SLOW_KINDS] = {.name = "slow_kinds"},
+    [FINDING_COMPARED_SPANS] = {.name = "compared_spans"},
+    [FINDING_SLOW_SPANS] = {.name = "slow_spans"},
 };
 
 static struct weft_question question_of(enum finding finding)

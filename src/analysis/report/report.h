@@ -18,6 +18,7 @@ enum finding {
     FINDING_MEMORY,
     FINDING_COMMANDS,
     FINDING_FATAL,
+    FINDING_SPAN_COUNTS,
     FINDING_WAITS,
     FINDING_CALLS, /* the worst that were not idle; collecting these also collects the waits */
     /* Of the report's own tallies. */
@@ -38,6 +39,9 @@ enum finding {
     FINDING_KINDS,
     FINDING_SLOW,
     FINDING_SLOW_KINDS,
+    /* Of weft/slow.h. */
+    FINDING_COMPARED_SPANS,
+    FINDING_SLOW_SPANS,
     FINDING_COUNT,
     QUESTION_COUNT = FINDING_CALLS + 1,
 };
@@ -49,6 +53,7 @@ struct weft_report {
 };
 
 extern const struct weft_analysis weft_fatal_analysis;
+extern const struct weft_analysis weft_span_count_analysis;
 
 /* Those worth asking, of QUESTION_COUNT at most. */
 size_t weft_report_list_questions(const struct weft_traces *traces,

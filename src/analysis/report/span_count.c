@@ -1,0 +1,65 @@
+/* Counts the programs' spans in the report's own pass, so that a trace without any is spared the
+ * passes of weft/slow.h. */
+#include <weft/spans.h>
+
+#include "analysis/report/report.h"
+
+struct span_count {
+    struct weft_tally *tally;
+    struct weft_spans *spans;
+    uint64_t count;
+};
+
+static enum weft_status count_span(void *context, const struct weft_span *span,
+                                   struct weft_error **error)
+{
+    (void)span;
+    (void)error;
+    ((struct span_count *)context)->count++;
+    return WEFT_OK;
+}
+
+static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
+{
+    static const struct weft_tally_column columns[] = {
+        {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+        {"spans", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+    };
+    struct span_count *counting = context;
+    const struct weft_spans_options options = {.size = sizeof options,
+                                               .flags = WEFT_SPANS_OF_PROGRAMS | WEFT_SPANS_QUIET,
+                                               .context = counting,
+                                               .on_span = count_span};
+    TRY(weft_run_open_tally(run, "spans", columns, COUNT_OF(columns), 0, &counting->tally, error));
+    return weft_spans_create(run, &options, &counting->spans, error);
+}
+
+static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
+{
+    (void)run;
+    return weft_spans_start(((struct span_count *)context)->spans, error);
+}
+
+static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
+{
+    const struct span_count *counting = context;
+    TRY(weft_spans_finish(counting->spans, error));
+    const struct weft_cell cells[] = {weft_cell_text(weft_host_name(weft_run_host(run))),
+                                      weft_cell_unsigned(counting->count)};
+    return counting->count > 0 ? weft_tally_add(counting->tally, cells, NULL, error) : WEFT_OK;
+}
+
+static void release(void *context)
+{
+    weft_spans_destroy(((struct span_count *)context)->spans);
+}
+
+const struct weft_analysis weft_span_count_analysis = {
+    .size = sizeof(struct weft_analysis),
+    .name = "span-count",
+    .context_bytes = sizeof(struct span_count),
+    .prepare = prepare,
+    .start = start,
+    .finish = finish,
+    .release = release,
+};

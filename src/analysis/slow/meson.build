@@ -1,0 +1,3 @@
+library_sources += files(
+  'analysis.c', 'blame.c', 'causes.c', 'choice.c', 'notes.c', 'slow.c', 'survey.c', 'tables.c', 'throttling.c',
+)

@@ -1,0 +1,148 @@
+/* The stages of weft_slow_create: survey.c lists the spans, choice.c picks slow and typical ones,
+ * causes.c cuts their paths into pieces, and blame.c finds functions and culprits. */
+#ifndef WEFT_ANALYSIS_SLOW_SLOW_H
+#define WEFT_ANALYSIS_SLOW_SLOW_H
+
+#include "analysis/path/history.h"
+#include "analysis/slow/survey.h"
+
+enum cause {
+    CAUSE_RUNNING,
+    CAUSE_PREEMPTED,
+    CAUSE_THROTTLED,
+    CAUSE_LOCK,
+    CAUSE_DISK,
+    CAUSE_NETWORK,
+    CAUSE_TIMER,
+    CAUSE_INTERRUPT,
+    CAUSE_UNKNOWN,
+    CAUSE_COUNT,
+};
+
+const char *weft_cause_name(enum cause cause);
+
+/* The spans that are compared with each other: of one name, and for system calls one command. */
+struct kind {
+    const char *name;
+    const char *command; /* or NULL */
+    uint64_t listed;     /* those inside others included */
+    bool is_taken;
+    struct weft_histogram *durations;
+    uint64_t above_ns; /* UINT64_MAX if there are too few to tell */
+    uint64_t median_ns;
+    uint64_t slow_count;
+    uint64_t excess_ns;
+    uint64_t least_typical_ns, greatest_typical_ns;
+    uint64_t typical_seen;
+    /* Of the typical ones that were picked. */
+    uint64_t typical_count;
+    uint64_t typical_ns[CAUSE_COUNT];
+    struct map typical_functions[CAUSE_COUNT]; /* to their time */
+    bool is_main_cause[CAUSE_COUNT];           /* of some slow one */
+};
+
+/* Where a thread's stack is to be found for a piece. */
+struct place {
+    const struct weft_host *host;     /* NULL if there is no such thread */
+    const struct weft_thread *thread; /* NULL where no path could be followed */
+    int64_t tid;
+    int64_t left_ns;   /* its CPU; unknown if it is on one, so that samples tell */
+    int64_t waking_ns; /* when it let go of the lock; or unknown */
+};
+
+/* Some of a span's time. Pieces may share a window, but their times add up to the span's. */
+struct piece {
+    struct weft_window window;
+    uint64_t ns;
+    enum cause cause;
+    uint32_t lacks; /* a bit for each lack of `host` that kept it from being better known */
+    const struct weft_host *host;
+    struct place own;
+    struct place by;
+    const char *cgroup;  /* of the culprit, or that was throttled */
+    const char *syscall; /* in which the delay arose */
+    const char *detail;
+    const char *behind; /* the cause of a lock's holder */
+};
+
+struct pick {
+    struct kind *kind;
+    const struct weft_host *host; /* of its begin */
+    int64_t tid;
+    struct weft_slow_span path;
+    struct weft_cell key;
+    size_t serial;
+    bool is_slow;
+    uint64_t ns[CAUSE_COUNT];
+    size_t first_piece, piece_count;
+
+    /* Of a slow one. */
+    enum cause cause;
+    uint64_t excess_ns;        /* of that */
+    const struct piece *piece; /* the one that stands for it; or NULL */
+    const struct site *site;
+    const struct site *by_site;
+};
+
+struct weft_slow {
+    const struct weft_traces *traces;
+    struct weft_result *result; /* has the warnings */
+    struct spill *spill;
+    struct survey *surveys; /* by host */
+    struct weft_history *history;
+    bool is_of_calls;
+    struct intern_set kinds;
+    struct intern_set texts;
+    VECTOR(struct pick) picks; /* in the order of their beginnings */
+    VECTOR(const struct pick *) slow;
+    VECTOR(struct piece) pieces;
+    struct intern_set habits; /* see throttling.c */
+    struct arena arena;
+    bool out_of_memory;
+};
+
+static inline uint64_t weft_length_ns(struct weft_window window)
+{
+    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
+}
+
+static inline struct survey *weft_slow_survey(const struct weft_slow *slow,
+                                              const struct weft_host *host)
+{
+    return &slow->surveys[weft_host_index(host)];
+}
+
+/* A copy whose address equal texts share. NULL stays NULL, and running out of memory is noted. */
+const char *weft_slow_keep(struct weft_slow *slow, const char *text);
+
+struct choice {
+    bool is_of_calls;
+    bool is_named;    /* the user said which spans */
+    int64_t above_ns; /* or -1 */
+    /* Of calls: only those of this thread's command, if there is a host. */
+    const struct weft_host *host;
+    int64_t tid;
+};
+
+enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *choice,
+                                  struct weft_error **error);
+
+/* Adds the pieces of one pick, and sums them in it. */
+enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick,
+                               struct weft_error **error);
+
+/* Until when a wait for a CPU was one for new quota; INT64_MIN if it never was. */
+int64_t weft_slow_throttled_until(struct weft_slow *slow, const struct path_wait *wait);
+
+/* Once the typical ones are cut: gives a slow pick, whose pieces are the last, its cause. */
+void weft_slow_settle_cause(struct weft_slow *slow, struct pick *pick);
+
+/* Once all are cut. */
+enum weft_status weft_slow_blame(struct weft_slow *slow, struct weft_error **error);
+
+enum {
+    /* A CPU that stays idle for longer than this, with a thread ready, is not just waking up. */
+    SLOW_IDLE_EXIT_NS = 1000000
+};
+
+#endif

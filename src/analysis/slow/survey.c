@@ -1,0 +1,479 @@
+#include "analysis/slow/survey.h"
+
+#include <string.h>
+
+#include "analysis/kernel/advice.h"
+#include "analysis/path/tracer.h"
+#include "base/error.h"
+#include "filter/glob.h"
+#include "trace/set.h"
+
+enum {
+    PAGE_BYTES = 64 << 10,
+    STATE_PRESENT = 1,
+};
+
+/* A run finds this through its question. */
+struct request {
+    struct weft_question question;
+    struct spill *spill;
+    struct survey *surveys;
+};
+
+/* What is known of a system call or an interrupt. */
+struct known_submode {
+    const char *name; /* among the survey's texts; NULL until it is met */
+    uint32_t number;  /* of that text */
+    bool is_chosen;
+    bool sends_signal;
+};
+
+struct surveying {
+    struct weft_run *run;
+    struct survey *survey;
+    const char *syscall; /* or NULL */
+    struct weft_spans *spans;
+    VECTOR(struct notes *) notes;          /* by thread index */
+    VECTOR(struct known_submode) submodes; /* by index */
+    struct map timers;                     /* by function: one of the two below */
+    char period_timer, other_timer;
+    bool out_of_memory;
+};
+
+static NEVER_INLINE struct notes *add_notes(struct surveying *surveying,
+                                            const struct weft_thread *thread)
+{
+    struct survey *survey = surveying->survey;
+    struct notes *notes = weft_map_get(&survey->notes, (uint64_t)thread->tid);
+    notes = notes ? notes : ARENA_NEW(&survey->arena, struct notes);
+    bool fits = notes && weft_map_put(&survey->notes, (uint64_t)thread->tid, notes);
+    while (fits && surveying->notes.count <= thread->index) {
+        fits = VECTOR_PUSH(&surveying->notes, NULL);
+    }
+    surveying->out_of_memory |= !fits;
+    return fits ? surveying->notes.items[thread->index] = notes : NULL;
+}
+
+/* NULL for no thread or an idle one, and when memory runs out. */
+static struct notes *notes_of(struct surveying *surveying, const struct weft_thread *thread)
+{
+    if (!thread || thread->is_idle) {
+        return NULL;
+    }
+    return thread->index < surveying->notes.count && surveying->notes.items[thread->index]
+               ? surveying->notes.items[thread->index]
+               : add_notes(surveying, thread);
+}
+
+static void note(struct surveying *surveying, struct notes *notes, enum note_kind kind,
+                 struct weft_window span, struct label label)
+{
+    if (!notes || span.begin_ns == WEFT_TIME_UNKNOWN || span.end_ns == WEFT_TIME_UNKNOWN) {
+        return;
+    }
+    struct track **track = &notes->tracks[kind];
+    *track = *track ? *track : ARENA_NEW(&surveying->survey->arena, struct track);
+    if (*track) {
+        (*track)->spill = surveying->survey->spill;
+        weft_track_add(*track, span.begin_ns, span.end_ns, label);
+    }
+    surveying->out_of_memory |= !*track || (*track)->packed.failed;
+}
+
+static void list_span(struct surveying *surveying, struct listed_span span, const char *key)
+{
+    struct survey *survey = surveying->survey;
+    struct buffer *page = &survey->latest_spans;
+    const size_t length = key ? strnlen(key, PAGE_BYTES) : 0;
+    span.key_bytes = key ? (uint32_t)(length / sizeof span.key + 1) * sizeof span.key : 0;
+    char *room = weft_buffer_reserve(page, sizeof span + span.key_bytes);
+    if (!room || !span.name) {
+        surveying->out_of_memory = true;
+        return;
+    }
+    memcpy(room, &span, sizeof span);
+    if (key) {
+        memset(room + sizeof span, 0, span.key_bytes);
+        memcpy(room + sizeof span, key, length);
+    }
+    page->length += sizeof span + span.key_bytes;
+    if (page->length >= PAGE_BYTES) {
+        struct spilled_spans spilled = {0, page->length};
+        surveying->out_of_memory |=
+            !weft_spill_append(survey->spill, page->bytes, page->length, &spilled.offset) ||
+            !VECTOR_PUSH(&survey->spilled_spans, spilled);
+        page->length = 0;
+    }
+}
+
+static const struct nest *nest_within(const struct notes *notes, uint32_t depth)
+{
+    const struct nest *nest = notes ? notes->nest : NULL;
+    while (nest && nest->depth > depth) {
+        nest = nest->outer;
+    }
+    return nest;
+}
+
+static void change_nest(struct surveying *surveying, struct notes *notes, const struct nest *nest,
+                        int64_t time_ns)
+{
+    if (notes->nest) {
+        note(surveying, notes, NOTE_NEST, (struct weft_window){notes->nest_since_ns, time_ns},
+             (struct label){STATE_PRESENT, notes->nest->number, 0});
+    }
+    notes->nest = nest;
+    notes->nest_since_ns = time_ns;
+}
+
+/* NULL unless the span is the innermost of its thread. */
+static struct notes *notes_of_innermost(struct surveying *surveying, const struct weft_span *span)
+{
+    const struct weft_thread *thread = span->activity.thread;
+    return thread && weft_spans_innermost(surveying->spans, thread) == span
+               ? notes_of(surveying, thread)
+               : NULL;
+}
+
+static enum weft_status open_span(void *context, const struct weft_span *span,
+                                  struct weft_error **error)
+{
+    (void)error;
+    struct surveying *surveying = context;
+    struct notes *notes = notes_of_innermost(surveying, span);
+    if (notes) {
+        const struct nest *outer = nest_within(notes, span->depth);
+        change_nest(surveying, notes, weft_sites_nest(&surveying->survey->sites, outer, span),
+                    span->begin_ns);
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status close_span(void *context, const struct weft_span *span,
+                                   struct weft_error **error)
+{
+    (void)error;
+    struct surveying *surveying = context;
+    struct notes *notes = notes_of_innermost(surveying, span);
+    if (notes) {
+        change_nest(surveying, notes,
+                    nest_within(notes, span->parent ? span->parent->depth + 1 : 0), span->end_ns);
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status take_span(void *context, const struct weft_span *span,
+                                  struct weft_error **error)
+{
+    (void)error;
+    struct surveying *surveying = context;
+    const struct weft_thread *thread = span->activity.thread;
+    const struct listed_span listed = {
+        .window = {span->begin_ns, MAXIMUM(span->begin_ns, span->end_ns)},
+        .name = weft_sites_name(&surveying->survey->sites, span),
+        .outer = nest_within(notes_of(surveying, thread), span->depth),
+        .end_host = span->end_host ? span->end_host : surveying->run->host,
+        .tid = thread ? thread->tid : -1,
+        .end_tid = span->end_thread ? span->end_thread->tid : span->end_tid,
+        .key = span->key.integer,
+        .key_kind = span->key.kind,
+    };
+    list_span(surveying, listed, span->key.kind == WEFT_CELL_TEXT ? span->key.text : NULL);
+    return WEFT_OK;
+}
+
+static NEVER_INLINE const struct known_submode *learn_submode(struct surveying *surveying,
+                                                              const struct weft_submode *submode)
+{
+    static const struct known_submode nothing = {0};
+    const char *name = submode->native ? submode->native->name : submode->name;
+    name = name ? name : "unknown";
+    const size_t length = strlen(name);
+    const struct interned *text = weft_intern(&surveying->survey->sites.texts, name, length);
+    bool fits = text != NULL;
+    while (fits && surveying->submodes.count <= submode->index) {
+        fits = VECTOR_PUSH(&surveying->submodes, nothing);
+    }
+    if (!fits) {
+        surveying->out_of_memory = true;
+        return &nothing;
+    }
+    surveying->submodes.items[submode->index] = (struct known_submode){
+        .name = text->bytes,
+        .number = (uint32_t)text->number,
+        .is_chosen = surveying->syscall && weft_glob_matches(surveying->syscall, name, length),
+        .sends_signal = weft_glob_matches("*kill", name, length),
+    };
+    return &surveying->submodes.items[submode->index];
+}
+
+static const struct known_submode *known(struct surveying *surveying,
+                                         const struct weft_submode *submode)
+{
+    return submode->index < surveying->submodes.count &&
+                   surveying->submodes.items[submode->index].name
+               ? &surveying->submodes.items[submode->index]
+               : learn_submode(surveying, submode);
+}
+
+static void take_call(struct surveying *surveying, const struct weft_fact *call,
+                      struct notes *notes)
+{
+    const struct known_submode *submode = known(surveying, call->activity.submode);
+    const struct weft_window span = {call->begin_ns, call->end_ns};
+    if (submode->sends_signal) {
+        note(surveying, notes, NOTE_SIGNAL, span, (struct label){STATE_PRESENT, 0, 0});
+    }
+    if (submode->is_chosen && call->begin_ns != WEFT_TIME_UNKNOWN &&
+        call->begin_ns <= call->end_ns && weft_run_selects(surveying->run, call)) {
+        const int64_t tid = call->activity.thread->tid;
+        list_span(surveying,
+                  (struct listed_span){span, submode->name, NULL, surveying->run->host, tid, tid, 0,
+                                       WEFT_CELL_NULL, 0},
+                  NULL);
+    }
+}
+
+static void take_interrupt(struct surveying *surveying, const struct weft_fact *interrupt,
+                           struct notes *notes)
+{
+    /* One inside another is part of that. */
+    const enum weft_mode outer =
+        weft_state_cpu_activity(surveying->run->state, interrupt->activity.cpu).submode->mode;
+    if (outer != WEFT_MODE_IRQ && outer != WEFT_MODE_SOFTIRQ) {
+        note(surveying, notes, NOTE_INTERRUPT,
+             (struct weft_window){interrupt->begin_ns, interrupt->end_ns},
+             (struct label){STATE_PRESENT, known(surveying, interrupt->activity.submode)->number,
+                            0});
+    }
+}
+
+static void watch_fact(void *context, const struct weft_fact *fact)
+{
+    struct surveying *surveying = context;
+    struct notes *notes = notes_of(surveying, fact->activity.thread);
+    if (!notes) {
+        return;
+    }
+    if (fact->kind == WEFT_FACT_INTERRUPT) {
+        take_interrupt(surveying, fact, notes);
+        return;
+    }
+    notes->has_called = true;
+    weft_lock_watch_take(&surveying->survey->locks, fact);
+    if (fact->kind == WEFT_FACT_SYSCALL) {
+        take_call(surveying, fact, notes);
+    }
+}
+
+static void take_lock_wait(void *context, const struct lock_wait *wait)
+{
+    if (!wait->is_nested) {
+        note(context, notes_of(context, wait->thread),
+             wait->lock->is_kernel ? NOTE_CONTENTION : NOTE_FUTEX, wait->span,
+             (struct label){wait->is_as_lock ? FUTEX_AS_LOCK : FUTEX_OTHER, wait->lock->number, 0});
+    }
+}
+
+struct timer_class {
+    struct surveying *surveying;
+    const struct weft_field *function;
+};
+
+static bool is_period_timer(const char *name, size_t length)
+{
+    return weft_glob_matches("sched_*_period_timer*", name, length) ||
+           weft_glob_matches("dl_task_timer*", name, length);
+}
+
+static enum weft_status take_timer(void *data, const struct weft_event *event,
+                                   struct weft_error **error)
+{
+    const struct timer_class *timer = data;
+    struct surveying *surveying = timer->surveying;
+    struct survey *survey = surveying->survey;
+    const char *name = NULL;
+    size_t length = 0;
+    uint64_t address = 0;
+    const void *kind = NULL;
+    if (weft_event_read_unsigned(event, timer->function, &address)) {
+        kind = weft_map_get(&surveying->timers, address);
+    } else if (weft_event_read_text(event, timer->function, &name, &length)) {
+        survey->names_timers = true;
+        kind = is_period_timer(name, length) ? &surveying->period_timer : &surveying->other_timer;
+    }
+    if (!kind) {
+        const struct weft_frame *frame = NULL;
+        TRY(weft_stacks_name(survey->sites.stacks, event, address, &frame, error));
+        survey->names_timers |= frame->is_named;
+        kind = is_period_timer(frame->name, strlen(frame->name)) ? &surveying->period_timer
+                                                                 : &surveying->other_timer;
+        surveying->out_of_memory |= !weft_map_put(&surveying->timers, address, (void *)kind);
+    }
+    if (kind == &surveying->period_timer) {
+        const struct weft_window when = weft_instant(event->time_ns);
+        weft_track_add(&survey->period_timers, when.begin_ns, when.end_ns,
+                       (struct label){STATE_PRESENT, 0, 0});
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
+{
+    struct surveying *surveying = context;
+    surveying->run = run;
+    surveying->syscall = weft_run_argument(run, "syscall");
+    const struct weft_spans_options options = {
+        .size = sizeof options,
+        .flags = WEFT_SPANS_OF_PROGRAMS | (surveying->syscall ? WEFT_SPANS_QUIET : 0),
+        .context = surveying,
+        .on_span = surveying->syscall ? NULL : take_span,
+        .on_open = open_span,
+        .on_close = close_span,
+    };
+    weft_run_watch_facts(run,
+                         LOCK_WATCH_FACTS | WEFT_FACT_INTERRUPT |
+                             (surveying->syscall ? WEFT_FACTS_FILTERED : 0),
+                         watch_fact);
+    return weft_spans_create(run, &options, &surveying->spans, error);
+}
+
+static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
+{
+    struct surveying *surveying = context;
+    const struct request *request = (const struct request *)run->question;
+    struct survey *survey = surveying->survey = &request->surveys[run->host->index];
+    survey->spill = survey->period_timers.spill = request->spill;
+    survey->locks = (struct lock_watch){run, take_lock_wait, .context = surveying};
+    TRY(weft_sites_open(&survey->sites, run->traces, run->host, error));
+    return weft_spans_start(surveying->spans, error);
+}
+
+static enum weft_status bind(void *context, struct weft_run *run,
+                             const struct weft_class *event_class, struct weft_error **error)
+{
+    struct surveying *surveying = context;
+    if (!weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
+        return weft_lock_watch_bind(&surveying->survey->locks, event_class, error);
+    }
+    struct timer_class *timer = weft_run_allocate(run, sizeof *timer);
+    if (!timer) {
+        return weft_fail_memory(error);
+    }
+    timer->surveying = surveying;
+    TRY(weft_class_find_field(event_class, "function", &timer->function, error));
+    return timer->function ? weft_run_watch_class(run, event_class, take_timer, timer, error)
+                           : WEFT_OK;
+}
+
+/* The run's own words for what to record, taken aside until a slow span needs them. */
+static enum weft_status keep_advice(struct surveying *surveying, struct weft_error **error)
+{
+    struct survey *survey = surveying->survey;
+    const struct recording *recording = weft_state_recording(surveying->run->state);
+    const struct {
+        bool is_lacking;
+        const char *subject;
+        const char *events;
+    } lacks[LACK_COUNT] = {
+        {!recording->has_switches, "whether threads ran or waited is", "sched_switch"},
+        {!recording->has_wakes, "what ended a wait is", "'sched_wak*'"},
+        {!recording->has_syscalls, "whether a wait for a thread was for a lock is",
+         "--syscall --all"},
+        {!survey->locks.has_contention, "which lock of the kernel's was waited for is", NULL},
+        {!recording->has_disk_completions, "whether a wait was for a disk is",
+         "block_rq_issue,block_rq_complete"},
+        {!recording->has_timers, "whether a timer or throttling ended a wait is",
+         "'timer_hrtimer_expire_*,timer_expire_*'"},
+    };
+    enum weft_status status = WEFT_OK;
+    for (size_t i = 0; status == WEFT_OK && i < LACK_COUNT; i++) {
+        struct weft_run aside = *surveying->run;
+        if (lacks[i].is_lacking && (status = weft_result_create(&aside.result, error)) == WEFT_OK) {
+            status = lacks[i].events
+                         ? weft_advise_events(&aside, lacks[i].subject, lacks[i].events, error)
+                         : weft_advise_contention(&aside, lacks[i].subject, error);
+            survey->advice[i] =
+                status == WEFT_OK
+                    ? weft_sites_keep(&survey->sites, weft_result_warning(aside.result, 0))
+                    : NULL;
+            weft_result_destroy(aside.result);
+        }
+    }
+    return status;
+}
+
+static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
+{
+    struct surveying *surveying = context;
+    struct survey *survey = surveying->survey;
+    TRY(weft_spans_finish(surveying->spans, error));
+    for (size_t i = 0; i < surveying->notes.count; i++) {
+        struct notes *notes = surveying->notes.items[i];
+        const struct weft_thread *thread = weft_state_thread_at(run->state, i);
+        if (notes) {
+            const char *process = weft_thread_process_name(thread);
+            notes->command = weft_sites_keep(&survey->sites, process ? process : thread->name);
+            notes->is_tracer = weft_thread_is_tracer(thread);
+            change_nest(surveying, notes, NULL, INT64_MAX);
+        }
+    }
+    TRY(keep_advice(surveying, error));
+    if (surveying->out_of_memory || survey->locks.out_of_memory || survey->sites.out_of_memory ||
+        survey->period_timers.packed.failed) {
+        return weft_fail_memory(error);
+    }
+    return surveying->syscall ? weft_run_advise(run, WEFT_NEED_SYSCALLS | WEFT_NEED_THREADS, error)
+                              : WEFT_OK;
+}
+
+/* The table is of no use, but presenting turns what could not be paired into warnings. */
+static enum weft_status present(void *context, struct weft_run *run, struct weft_table **table,
+                                struct weft_error **error)
+{
+    (void)context;
+    (void)run;
+    return weft_table_create(&(struct weft_column){"host", WEFT_UNIT_LABEL, 0}, 1, table, error);
+}
+
+static void release(void *context)
+{
+    struct surveying *surveying = context;
+    weft_spans_destroy(surveying->spans);
+    VECTOR_RELEASE(&surveying->notes);
+    VECTOR_RELEASE(&surveying->submodes);
+    weft_map_release(&surveying->timers);
+}
+
+enum weft_status weft_survey_hosts(const struct weft_traces *traces,
+                                   const struct weft_slow_options *options, struct spill *spill,
+                                   struct survey *surveys, struct weft_result *result,
+                                   struct weft_error **error)
+{
+    static const struct weft_analysis_option known_options[] = {WEFT_SLOW_OPTIONS, {0}};
+    static const struct weft_analysis analysis = {
+        .size = sizeof analysis,
+        .name = "slow",
+        .options = known_options,
+        .context_bytes = sizeof(struct surveying),
+        .prepare = prepare,
+        .start = start,
+        .bind = bind,
+        .finish = finish,
+        .present = present,
+        .release = release,
+    };
+    struct weft_argument arguments[COUNT_OF(known_options)];
+    struct request request = {{&analysis, arguments, 0, NULL}, spill, surveys};
+    for (const struct weft_analysis_option *option = known_options; option->name; option++) {
+        const char *value = weft_slow_argument(options, option->name);
+        arguments[request.question.argument_count] = (struct weft_argument){option->name, value};
+        request.question.argument_count += value != NULL;
+    }
+    struct weft_table *table = NULL;
+    TRY(weft_analysis_collect(traces, &request.question, 1, options->selection, NULL, result,
+                              error));
+    TRY(weft_analysis_present(&request.question, result, &table, error));
+    weft_table_destroy(table);
+    return WEFT_OK;
+}
