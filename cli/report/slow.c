@@ -132,32 +132,36 @@ static struct weft_cell make_key(const struct weft_table *table, size_t row,
     return weft_cell_text(text);
 }
 
-static struct weft_cell make_options(const struct weft_table *table, size_t row,
-                                     char text[PHRASE_BYTES], bool names_host)
+static struct weft_cell thread_option(const struct weft_table *table, size_t row, bool names_host,
+                                      char text[PHRASE_BYTES])
 {
     const struct weft_cell tid = weft_table_value(table, row, "end_tid");
-    text[0] = '\0';
-    if (tid.kind != WEFT_CELL_NULL) {
-        append(text, "--thread %s%s%s ", names_host ? weft_cli_text(table, row, "end_host") : "",
-               names_host ? ":" : "", QUANTITY(tid.integer, WEFT_UNIT_THREAD));
-    }
-    /* --end takes the last instant. */
-    append(text, "--begin %s --end %s",
-           QUANTITY(weft_table_value(table, row, "begin_ns").integer, WEFT_UNIT_INSTANT),
-           QUANTITY(weft_table_value(table, row, "end_ns").integer - 1, WEFT_UNIT_INSTANT));
-    return weft_cell_text(text);
+    (void)snprintf(text, PHRASE_BYTES, "--thread %.200s%s%s",
+                   names_host ? weft_cli_text(table, row, "end_host") : "", names_host ? ":" : "",
+                   QUANTITY(tid.integer, WEFT_UNIT_THREAD));
+    return weft_cell_text(tid.kind == WEFT_CELL_NULL ? NULL : text);
 }
 
-static struct weft_cell make_options_of_one_host(const struct weft_table *table, size_t row,
+static struct weft_cell make_tid_option(const struct weft_table *table, size_t row,
+                                        char text[PHRASE_BYTES])
+{
+    return thread_option(table, row, false, text);
+}
+
+static struct weft_cell make_host_and_tid_option(const struct weft_table *table, size_t row,
                                                  char text[PHRASE_BYTES])
 {
-    return make_options(table, row, text, false);
+    return thread_option(table, row, true, text);
 }
 
-static struct weft_cell make_options_of_hosts(const struct weft_table *table, size_t row,
-                                              char text[PHRASE_BYTES])
+/* --end takes the last instant. */
+static struct weft_cell make_window_options(const struct weft_table *table, size_t row,
+                                            char text[PHRASE_BYTES])
 {
-    return make_options(table, row, text, true);
+    (void)snprintf(text, PHRASE_BYTES, "--begin %s --end %s",
+                   QUANTITY(weft_table_value(table, row, "begin_ns").integer, WEFT_UNIT_INSTANT),
+                   QUANTITY(weft_table_value(table, row, "end_ns").integer - 1, WEFT_UNIT_INSTANT));
+    return weft_cell_text(text);
 }
 
 static struct weft_cell make_nothing(const struct weft_table *table, size_t row,
@@ -259,8 +263,8 @@ enum weft_status weft_cli_tell_slow(struct job *job, const struct weft_table *co
         .columns = {{"took", WEFT_UNIT_DURATION, .source = "duration_ns"},
                     {.title = "cause"},
                     {"key", .make = make_key},
-                    {"for weft why and weft view",
-                     .make = has_one_host ? make_options_of_one_host : make_options_of_hosts}},
+                    {"for why", .make = has_one_host ? make_tid_option : make_host_and_tid_option},
+                    {"for why and view", .make = make_window_options}},
         .rows = rows,
     };
     TRY(weft_cli_tell_section(job, &of_causes, error));
