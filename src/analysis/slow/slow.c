@@ -157,6 +157,7 @@ static enum weft_status inquire(struct weft_slow *slow, struct weft_slow_options
     bool has_spans = true;
     TRY(read_choice(&options, &choice, error));
     const bool is_open = !choice.is_of_calls && !choice.is_named;
+    TRY(is_open ? weft_traces_may_have_spans(slow->traces, &has_spans, error) : WEFT_OK);
     TRY(has_spans ? choose(slow, &options, &choice, error) : WEFT_OK);
     if (is_open && slow->kinds.by_number.count == 0 && !(options.flags & WEFT_SLOW_ONLY_SPANS)) {
         TRY(find_call(slow, options.selection, &choice, &call.value, error));
