@@ -1,6 +1,7 @@
 /* weft merge */
 #include <stdlib.h>
 
+#include "analysis/analysis.h"
 #include "frame.h"
 
 static enum weft_status merge_file(struct weft_result *merged, const char *path,
@@ -45,6 +46,10 @@ static enum weft_status deliver_as_command(struct job *job, struct weft_result *
                     "%s: it is a result of '%s', which is no analysis here; if a plugin made it, "
                     "give that --plugin",
                     job->inputs[0], name ? name : "");
+    }
+    if (!(replay.command->uses & USES_FLAME) && weft_cli_has(job, "format") &&
+        weft_cli_flame_format(job, &(size_t){0})) {
+        return FAIL(error, WEFT_ERROR_USAGE, "a result of '%s' is a table, JSON or CSV", name);
     }
     replay.options = calloc(job->option_count + MOST_OPTIONS, sizeof *replay.options);
     if (!replay.options) {
@@ -91,7 +96,7 @@ const struct command weft_merge_command = {
                 "weft merge 1.part 2.part\n",
     .operands = "FILE...",
     .topic = TOPIC_WRITE,
-    .uses = USES_OUTPUT | USES_TABLE,
+    .uses = USES_OUTPUT | USES_TABLE | USES_FLAME,
     .options =
         (const struct command_option[]){
             {.name = "partial", .help = "with -o, store the result for a further merge"},

@@ -48,6 +48,14 @@ static const struct command_option table_options[] = {
     {0},
 };
 
+static const struct command_option flame_options[] = {
+    {.name = "format",
+     .argument = "table|json|csv|folded|pprof|svg|html",
+     .help = "how to write the result (default: table, unless -o ends in one of the last four)",
+     .flags = OPTION_PER_PART},
+    {0},
+};
+
 static const struct command_option output_options[] = {
     {.name = "output",
      .argument = "PATH",
@@ -138,6 +146,7 @@ void weft_cli_list_options(const struct command *command, struct option_list *li
         {true, "Options", command->options},
         {command->uses & USES_WINDOW, "Selecting events", window_options},
         {command->uses & USES_FILTER, "Selecting events", filter_options},
+        {command->uses & USES_FLAME, "Output", flame_options},
         {command->uses & USES_TABLE, "Output", table_options},
         {command->uses & USES_OUTPUT, "Output", output_options},
         {command->collect, "Output", partial_options},

@@ -194,8 +194,10 @@ enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **er
     if (job->command->uses & USES_CLOCKS) {
         TRY(weft_cli_apply_clocks(job, error));
     }
-    if ((job->command->uses & USES_ONE_CLOCK) && !job->sync && !weft_cli_has(job, "clocks") &&
-        weft_traces_host_count(job->traces) > 1) {
+    const char *time = job->command->uses & USES_FLAME ? weft_cli_value(job, "time") : NULL;
+    const bool follows_paths = time && strcmp(time, "path") == 0;
+    if ((job->command->uses & USES_ONE_CLOCK || follows_paths) && !job->sync &&
+        !weft_cli_has(job, "clocks") && weft_traces_host_count(job->traces) > 1) {
         TRY(weft_cli_synchronise(job, 0, error));
     }
     if (weft_cli_has(job, "stream-intersection")) {

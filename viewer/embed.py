@@ -1,4 +1,7 @@
-"""Usage: embed.py OUTPUT.c DEPFILE. Joins the page's sources into one C array, without Node."""
+"""Usage: embed.py OUTPUT.c DEPFILE. Joins the page's sources into one C array, without Node.
+
+With OUTPUT.c --file FILE NAME, the array is that one file.
+"""
 
 import base64
 import hashlib
@@ -35,14 +38,20 @@ def make_page() -> str:
     return page
 
 
-def main(output: str, depfile: str) -> None:
-    data = make_page().encode() + b"\0"
+def write_array(output: str, name: str, data: bytes) -> None:
+    data += b"\0"
     rows = (",".join(map(str, data[at:at + 32])) for at in range(0, len(data), 32))
-    Path(output).write_text("const unsigned char weft_viewer_page[] = {\n" + ",\n".join(rows)
-                            + "\n};\n")
+    Path(output).write_text(f"const unsigned char {name}[] = {{\n" + ",\n".join(rows) + "\n};\n")
+
+
+def main(output: str, depfile: str) -> None:
+    write_array(output, "weft_viewer_page", make_page().encode())
     paths = (str(path).replace(" ", "\\ ") for path in sorted(SOURCES.iterdir()))
     Path(depfile).write_text(f"{output}: {' '.join(paths)}\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[2] == "--file":
+        write_array(sys.argv[1], sys.argv[4], Path(sys.argv[3]).read_bytes())
+    else:
+        main(*sys.argv[1:])

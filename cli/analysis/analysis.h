@@ -3,6 +3,7 @@
 #define WEFT_CLI_ANALYSIS_ANALYSIS_H
 
 #include <weft/analysis.h>
+#include <weft/flame.h>
 
 #include "command.h"
 
@@ -24,5 +25,8 @@ enum weft_status weft_cli_collect_analysis(struct job *job, const struct weft_se
                                            struct weft_result *result, struct weft_error **error);
 enum weft_status weft_cli_present_analysis(struct job *job, struct weft_result *result,
                                            struct weft_error **error);
+
+/* Whether --format, or else the ending of -o, asks for a flame graph rather than a table. */
+bool weft_cli_flame_format(const struct job *job, size_t *format);
 
 #endif

@@ -1,3 +1,2 @@
-cli_sources += files('analysis.c')
-cli_sources += files('diff.c')
-cli_commands += ['diff']
+cli_sources += files('analysis.c', 'diff.c', 'flame.c')
+cli_commands += ['diff', 'flame']

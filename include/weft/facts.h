@@ -141,6 +141,15 @@ WEFT_API bool weft_run_filter_keeps_thread(const struct weft_run *run,
                                            const struct weft_thread *thread, int32_t cpu,
                                            int64_t time_ns);
 
+/* For a run that sums time, and so must apply the filter itself. In the hook: until when the filter
+ * sees a thread as it does at `time_ns`, which a move to another cgroup ends. In `finish`: whether
+ * the filter keeps what was done at that time. Its tests of events do not apply, as this warns. */
+WEFT_API int64_t weft_run_judges_alike_until(const struct weft_run *run,
+                                             const struct weft_thread *thread, int64_t time_ns);
+WEFT_API enum weft_status weft_run_keeps_time(struct weft_run *run,
+                                              const struct weft_activity *activity, int64_t time_ns,
+                                              bool *is_kept, struct weft_error **error);
+
 /* What an answer needs from a host's traces. */
 enum weft_need {
     WEFT_NEED_SWITCHES = 1 << 0,

@@ -17,6 +17,7 @@ extern const struct weft_analysis weft_memory_analysis;
 extern const struct weft_analysis weft_locks_analysis;
 extern const struct weft_analysis weft_slow_analysis;
 extern const struct weft_analysis weft_spans_analysis;
+extern const struct weft_analysis weft_flame_analysis;
 extern const struct weft_analysis weft_tasks_analysis;
 extern const struct weft_analysis weft_diff_analysis;
 

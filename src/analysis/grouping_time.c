@@ -160,6 +160,31 @@ static void add_thread_times(struct weft_grouping *grouping, const struct thread
     }
 }
 
+static enum weft_status warn_of_event_tests(struct weft_run *run, struct weft_error **error)
+{
+    return weft_filter_tests_events(run->filter) && weft_state_cpu_count(run->state) > 0
+               ? weft_run_warn(run, error,
+                               "of --filter, only the tests of host, cpu and state apply to time; "
+                               "--begin and --end choose a window")
+               : WEFT_OK;
+}
+
+int64_t weft_run_judges_alike_until(const struct weft_run *run, const struct weft_thread *thread,
+                                    int64_t time_ns)
+{
+    return weft_filter_tests_cgroups(run->filter)
+               ? weft_state_next_move_ns(run->state, thread, time_ns)
+               : INT64_MAX;
+}
+
+enum weft_status weft_run_keeps_time(struct weft_run *run, const struct weft_activity *activity,
+                                     int64_t time_ns, bool *is_kept, struct weft_error **error)
+{
+    *is_kept = weft_run_filter_keeps_time(
+        run, activity, weft_state_cgroup_at(run->state, activity->thread, time_ns));
+    return warn_of_event_tests(run, error);
+}
+
 enum weft_status weft_grouping_close_times(struct weft_grouping *grouping,
                                            struct weft_error **error)
 {
@@ -167,11 +192,7 @@ enum weft_status weft_grouping_close_times(struct weft_grouping *grouping,
     for (size_t i = 0; i < grouping->times.count; i++) {
         add_thread_times(grouping, &grouping->times.items[i]);
     }
-    return weft_filter_tests_events(run->filter) && weft_state_cpu_count(run->state) > 0
-               ? weft_run_warn(run, error,
-                               "of --filter, only the tests of host, cpu and state apply to time; "
-                               "--begin and --end choose a window")
-               : WEFT_OK;
+    return warn_of_event_tests(run, error);
 }
 
 bool weft_grouping_filter_times(const struct weft_grouping *grouping, struct group *group)
