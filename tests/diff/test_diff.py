@@ -95,6 +95,15 @@ def test_without_spans_a_slower_answer_shows_in_the_median(weft, tmp_path):
     assert first["after"] / first["before"] == pytest.approx(3, rel=0.2)
 
 
+def test_the_flame_graph_is_scaled_to_like_work(weft, tmp_path, before):
+    after = serve(tmp_path / "after", 2, count=400, work_us=lambda number: 750)
+    lines = weft("diff", "--format", "folded", "--span", "request", before, after).stdout.splitlines()
+    (stack, earlier, later), = (line.rsplit(" ", 2) for line in lines)
+    assert "request" in stack and int(later) / int(earlier) == pytest.approx(1.5, rel=0.03)
+    weft("diff", "-o", tmp_path / "change.svg", before, after)
+    assert "<svg" in (tmp_path / "change.svg").read_text()
+
+
 def test_two_windows(weft, tmp_path):
     folder = serve(tmp_path, 1, count=400, work_us=lambda number: 500 if number < 200 else 1000)
     assert ("spans", "request", "total_ns") in changes(

@@ -87,6 +87,12 @@ def job_arguments(weft, build, tmp_path):
             f"{head}3: sys_exit: NR 1 = 2\n".encode()))
         return folder / "atrace.z"
 
+    def drawing():
+        folder.mkdir(exist_ok=True)
+        (folder / "graph.txt").write_text(
+            " 0)            |  f() {\n 0)  1.5 us    |    g();\n 0)  a-1 => b-2\n 0)  3 us  |  }\n")
+        return folder / "graph.txt"
+
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)
         return folder / name
@@ -105,7 +111,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{text}": text,
+        "{text}": text, "{drawing}": drawing,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),

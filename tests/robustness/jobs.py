@@ -28,7 +28,7 @@ TABLES = {
     "memory": "memory {kernel}",
     "spans": "spans --begin-event syscall_entry_read --end-event syscall_exit_read {kernel}",
     "diff": "diff --all {kernel} {kernel}",
-    "diff-samples": "diff {perf} {perf}",
+    "drawing": "spans --worst 2 {drawing}",
     "tasks": "tasks --all {capture}",
     "plugin": "wakeups --plugin {plugin} {kernel}",
     "merge": "merge {partial}",

@@ -253,3 +253,12 @@ def test_random_wake_ups_have_no_period(weft, tmp_path):
     assert (row["activations"], row["period_ns"], row["max_latency_ns"]) == (300, None, 5)
     assert "which is no thread" in weft("tasks", "--all", "--deadline", "lop=1ms", folder).stderr
     weft("tasks", "--deadline", "soon", folder, status=2)
+
+
+def test_a_deadline_thread_that_yields_is_released_without_a_wake_up(weft, tmp_path):
+    scene = Scene(tmp_path, names={1: "loop"})
+    for now in range(1000 * US, 21_000 * US, 1000 * US):
+        scene.emit(now, 0, "sched_switch", next_comm="loop", next_tid=1, next_prio=-101)
+        switch(scene, now + 300 * US, 1, 0, RUNNABLE)
+    row, = weft.rows("tasks", scene.finish())
+    assert (row["period_ns"], row["max_execution_ns"], row["preemptions"]) == (1000 * US, 300 * US, 0)

@@ -164,15 +164,16 @@ static void find_holes(const struct schedule *schedule, struct step *step, bool 
                               schedule->counts.items[find_run(schedule, run->cpu, last->end_ns)];
 }
 
-static bool is_in_sleep(const struct task_wait *wait)
+static bool is_in_call(const struct task_wait *wait, const char *name)
 {
     const char *call = wait->submode ? weft_submode_name(wait->submode) : NULL;
-    return call && strstr(call, "nanosleep");
+    return call && strstr(call, name);
 }
 
 static void take_wait(struct step *step, const struct task_wait *wait)
 {
     step->follows_hole |= wait->is_cut;
+    step->follows_yield = wait->gap == GAP_PREEMPTED && is_in_call(wait, "sched_yield");
     if (wait->status == WEFT_THREAD_WOKEN) {
         step->wake_ns = wait->is_whole && !wait->is_cut ? wait->begin_ns : WEFT_TIME_UNKNOWN;
         step->gap = step->block ? step->gap : GAP_INTERRUPT;
@@ -180,7 +181,7 @@ static void take_wait(struct step *step, const struct task_wait *wait)
         step->block = wait->status == WEFT_THREAD_PREEMPTED ? NULL : wait;
         step->gap = wait->gap;
     }
-    if (step->gap < GAP_STALL && is_in_sleep(wait)) {
+    if (step->gap < GAP_STALL && is_in_call(wait, "nanosleep")) {
         step->gap = GAP_TIMER;
     }
 }
@@ -213,6 +214,26 @@ static void arrange_task(const struct schedule *schedule, struct task *task)
     }
 }
 
+static bool is_idle(const struct task_run *run)
+{
+    return !run->task && !run->is_hole;
+}
+
+/* Under SCHED_DEADLINE a thread ends its work with sched_yield, and gets its next budget with no
+ * wake-up. Its priority is -1, which LTTng gives as -101. */
+static void find_replenishments(const struct schedule *schedule, const struct task *task)
+{
+    for (size_t i = 1; (task->priority == -1 || task->priority == -101) && i < task->steps.count;
+         i++) {
+        struct step *step = &task->steps.items[i];
+        if (step->gap == GAP_PREEMPTED &&
+            (step->follows_yield ||
+             (step[-1].run->cpu == step->run->cpu && weft_schedule_gap_has(schedule, step)))) {
+            step->gap = GAP_TIMER;
+        }
+    }
+}
+
 bool weft_schedule_arrange(struct schedule *schedule)
 {
     VECTOR_SORT(&schedule->runs, compare_runs);
@@ -229,6 +250,10 @@ bool weft_schedule_arrange(struct schedule *schedule)
     weft_schedule_count(schedule, is_hole);
     for (size_t i = 0; i < schedule->tasks.count; i++) {
         arrange_task(schedule, schedule->tasks.items[i]);
+    }
+    weft_schedule_count(schedule, is_idle);
+    for (size_t i = 0; i < schedule->tasks.count; i++) {
+        find_replenishments(schedule, schedule->tasks.items[i]);
     }
     return true;
 }

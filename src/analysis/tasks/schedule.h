@@ -46,6 +46,7 @@ struct step {
     size_t gap_end;                /* the first run, on the CPU that it left, after its return */
     uint8_t gap;
     bool follows_hole;
+    bool follows_yield;
     bool is_release;
 };
 
