@@ -87,7 +87,7 @@ enum weft_status weft_cli_answer(struct job *job, struct weft_table **table,
     return status;
 }
 
-static enum weft_status run(struct job *job, struct weft_error **error)
+enum weft_status weft_cli_run_analysis(struct job *job, struct weft_error **error)
 {
     struct weft_table *table = NULL;
     TRY(weft_cli_answer(job, &table, error));
@@ -111,7 +111,7 @@ struct command weft_cli_analysis_command(const struct weft_analysis *analysis,
         .topic = TOPIC_ANALYSE,
         .uses = USES_EVENTS | USES_OUTPUT | USES_TABLE |
                 (analysis->flags & WEFT_ANALYSIS_NEEDS_ONE_CLOCK ? USES_ONE_CLOCK : 0),
-        .run = has_halves ? NULL : run,
+        .run = has_halves ? NULL : weft_cli_run_analysis,
         .collect = has_halves ? weft_cli_collect_analysis : NULL,
         .present = has_halves ? weft_cli_present_analysis : NULL,
     };

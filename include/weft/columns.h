@@ -10,9 +10,10 @@
 
 struct weft_columns;
 
-/* Each name is `time_ns`, `cpu`, `host`, `event` or, as for weft_class_find_field, the path of a
- * number, text or BLOB. It is WEFT_ERROR_USAGE if no selected class has that field, or if it is a
- * number in one and text in another. `traces` must outlive the columns. */
+/* Each name is `time_ns`, `cpu`, `host`, `event`, a `state.*` of the filters or, as for
+ * weft_class_find_field, the path of a number, text or BLOB. It is WEFT_ERROR_USAGE if no selected
+ * class has that field, or if it is a number in one and text in another. `traces` must outlive the
+ * columns. */
 WEFT_API enum weft_status weft_columns_open(const struct weft_traces *traces,
                                             const struct weft_selection *selection,
                                             const char *const *names, size_t name_count,

@@ -87,6 +87,9 @@ enum weft_request_kind {
     WEFT_REQUEST_OTHER = 3, /* a discard, or a command for the device itself */
 };
 
+/* In lower case. NULL for a number that is none of them. */
+WEFT_API const char *weft_request_kind_name(enum weft_request_kind kind);
+
 /* In `finish`: the name that the state dump gave to a disk; or NULL. */
 WEFT_API const char *weft_state_disk_name(const struct weft_state *state, uint64_t device);
 
@@ -149,6 +152,15 @@ WEFT_API int64_t weft_run_judges_alike_until(const struct weft_run *run,
 WEFT_API enum weft_status weft_run_keeps_time(struct weft_run *run,
                                               const struct weft_activity *activity, int64_t time_ns,
                                               bool *is_kept, struct weft_error **error);
+
+/* The kinds that docs/python.md lists, such as "waits"; NULL past the last. */
+WEFT_API const char *weft_facts_kind_name(size_t index);
+
+/* A row for each fact of that kind, in the order of their beginnings. */
+WEFT_API enum weft_status weft_facts_tabulate(const struct weft_traces *traces,
+                                              const struct weft_selection *selection,
+                                              const char *kind, struct weft_table **table,
+                                              struct weft_error **error);
 
 /* What an answer needs from a host's traces. */
 enum weft_need {

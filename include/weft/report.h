@@ -39,6 +39,16 @@ WEFT_API enum weft_status weft_report_explain(const struct weft_traces *traces,
                                               const struct weft_report_options *options,
                                               struct weft_report **report,
                                               struct weft_error **error);
+
+/* The same for a question to the analysis `why`, whose own table is only that of the path. */
+WEFT_API enum weft_status weft_report_why(const struct weft_question *question,
+                                          const struct weft_inquiry *inquiry, bool omits_slow,
+                                          struct weft_report **report, struct weft_error **error);
+
+/* The thread that this found to be meant; NULL if it explained a wait. */
+WEFT_API const struct weft_host *weft_report_subject(const struct weft_report *report,
+                                                     int64_t *tid);
+
 WEFT_API void weft_report_destroy(struct weft_report *report);
 
 /* Lends one of the tables that docs/library.md lists; NULL if the report lacks it. You may sort it.

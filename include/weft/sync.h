@@ -158,6 +158,11 @@ enum weft_sync_form {
 WEFT_API enum weft_status weft_sync_render(const struct weft_sync *sync, enum weft_sync_form form,
                                            char **text, struct weft_error **error);
 
+/* The rows of WEFT_SYNC_FORM_CSV, and the warnings. */
+struct weft_table;
+WEFT_API enum weft_status weft_sync_tabulate(const struct weft_sync *sync,
+                                             struct weft_table **table, struct weft_error **error);
+
 /* A picture of a link, as one <svg> element. The caller frees `*svg`. */
 WEFT_API enum weft_status weft_sync_draw_link(const struct weft_sync *sync, size_t link, char **svg,
                                               struct weft_error **error);

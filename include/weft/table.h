@@ -80,6 +80,19 @@ WEFT_API struct weft_cell weft_table_cell(const struct weft_table *table, size_t
                                           size_t column);
 WEFT_API struct weft_cell weft_table_value(const struct weft_table *table, size_t row,
                                            const char *column); /* null if there is none so named */
+
+/* Fills two arrays that have an entry for each row, and says what the items are. A column that is
+ * not all numbers is WEFT_CELL_TEXT: its items are then labels, which only equal cells share. */
+WEFT_API enum weft_cell_kind weft_table_read_column(const struct weft_table *table, size_t column,
+                                                    int64_t *items, bool *missing);
+
+/* Copies the columns that JSON has into a stream of Arrow's C data interface, as 64-bit integers
+ * and large strings. The caller releases it. */
+struct ArrowArrayStream;
+WEFT_API enum weft_status weft_table_export_arrow(const struct weft_table *table,
+                                                  struct ArrowArrayStream *stream,
+                                                  struct weft_error **error);
+
 WEFT_API size_t weft_table_warning_count(const struct weft_table *table);
 WEFT_API const char *weft_table_warning(const struct weft_table *table, size_t index);
 
@@ -88,6 +101,9 @@ WEFT_API const char *weft_table_warning(const struct weft_table *table, size_t i
  * tie keep their order. */
 WEFT_API enum weft_status weft_table_sort(struct weft_table *table, const char *order,
                                           struct weft_error **error);
+
+/* Drops the rows after the first `count`. */
+WEFT_API void weft_table_keep_rows(struct weft_table *table, size_t count);
 
 /* Counts the rows that match an expression over the columns, such as `p99_ns > 5ms`, in the
  * language of weft/filter.h; and those others for which it read a null. */

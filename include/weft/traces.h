@@ -37,6 +37,10 @@ struct weft_traces_options {
     const char *kallsyms;
 };
 
+/* A `progress` for a caller that cannot afford a callback of its own. `flag` points to an int,
+ * which any thread may set to other than 0 to end the work. */
+WEFT_API bool weft_progress_until_flag(void *flag, uint64_t done_bytes, uint64_t total_bytes);
+
 /* Each path is a folder to search at any depth, a file of a CTF trace, a file in another format
  * that Weft knows, or an archive of these. */
 WEFT_API enum weft_status weft_traces_open(const char *const *paths, size_t path_count,

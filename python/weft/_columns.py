@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from weft._library import Selection, call, decode, library, owned, text_array
+from weft._library import Selection, call, decode, library, text_array
+from weft._set import TraceSet
 
 Columns = dict[str, NDArray[Any]]
 
@@ -31,9 +32,9 @@ def _distinct_texts(columns: c_void_p, column: int, kind: int) -> NDArray[Any]:
     return texts
 
 
-def _masked(values: NDArray[Any], missing: NDArray[Any]) -> NDArray[Any]:
-    masked: NDArray[Any] = _ma.MaskedArray(values, missing) if missing.any() else values
-    return masked
+def masked(values: NDArray[Any], missing: NDArray[Any]) -> NDArray[Any]:
+    array: NDArray[Any] = _ma.MaskedArray(values, missing) if missing.any() else values
+    return array
 
 
 def _read_batch(columns: c_void_p, names: Sequence[str], rows: int) -> tuple[Columns, int]:
@@ -48,21 +49,25 @@ def _read_batch(columns: c_void_p, names: Sequence[str], rows: int) -> tuple[Col
         values = items[column][:count.value]
         if kind in (_TEXT, _BLOB):
             values = _distinct_texts(columns, column, kind)[values]
-        batch[name] = _masked(values, missing[column][:count.value])
+        batch[name] = masked(values, missing[column][:count.value])
     return batch, count.value
 
 
-def read_batches(traces: c_void_p, selection: Selection, names: Sequence[str], rows: int,
+def read_batches(opened: TraceSet, selection: Selection, names: Sequence[str], rows: int,
                  at_least_one: bool = False) -> Iterator[Columns]:
     """With `at_least_one`, an empty selection gives an empty batch, which shows the types."""
-    with owned(library.weft_columns_open, library.weft_columns_close, traces, byref(selection),
-               text_array(names), len(names)) as columns:
+    columns = c_void_p()
+    try:
+        opened.run(library.weft_columns_open, opened.traces, byref(selection), text_array(names),
+                   len(names), byref(columns))
         batch, count = _read_batch(columns, names, rows)
         if count == 0 and at_least_one:
             yield batch
         while count > 0:
             yield batch
             batch, count = _read_batch(columns, names, rows)
+    finally:
+        library.weft_columns_close(columns)
 
 
 def join(batches: Sequence[Columns]) -> Columns:

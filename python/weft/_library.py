@@ -4,7 +4,8 @@ import ctypes
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import (POINTER, byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32,
+                    c_void_p)
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,51 @@ class Selection(ctypes.Structure):
 
 
 class TracesOptions(ctypes.Structure):
-    _fields_ = [("size", c_size_t), ("flags", c_uint32), ("threads", c_uint32)]
+    _fields_ = [("size", c_size_t), ("flags", c_uint32), ("threads", c_uint32),
+                ("progress", c_void_p), ("progress_context", c_void_p)]
+
+
+class SyncOptions(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("flags", c_uint32), ("max_drift_ppm", c_uint32),
+                ("analysis", c_char_p), ("reduction", c_char_p),
+                ("references", POINTER(c_char_p)), ("evidence", POINTER(c_char_p)),
+                ("sends", POINTER(c_char_p)), ("receives", POINTER(c_char_p)),
+                ("addresses", POINTER(c_char_p)), ("round_trips_path", c_char_p),
+                ("modules", POINTER(c_void_p)), ("team", c_void_p), ("clocks", c_void_p),
+                ("rate_tolerance_ppm", c_double)]
+
+
+class AnalysisOption(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("argument", c_char_p), ("help", c_char_p)]
+
+
+class AnalysisEntry(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("name", c_char_p), ("summary", c_char_p),
+                ("description", c_char_p), ("examples", c_char_p),
+                ("options", POINTER(AnalysisOption)), ("context_bytes", c_size_t),
+                ("functions", c_void_p * 8), ("flags", c_size_t)]
+
+
+class Argument(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("value", c_char_p)]
+
+
+class Question(ctypes.Structure):
+    _fields_ = [("analysis", c_void_p), ("arguments", POINTER(Argument)),
+                ("argument_count", c_size_t), ("label", c_char_p)]
+
+
+class Inquiry(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("traces", c_void_p), ("selection", POINTER(Selection)),
+                ("clocks", c_void_p), ("before", c_void_p)]
+
+
+class Column(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("unit", c_uint32), ("flags", c_uint32)]
+
+
+class Cell(ctypes.Structure):
+    _fields_ = [("kind", c_int), ("integer", c_int64), ("text", c_char_p)]
 
 
 WarningVisitor = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
@@ -82,6 +127,35 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "columns_read": (c_int, _P, c_size_t, _P, _P, _P, _P),
     "columns_text_count": (c_size_t, _P, c_size_t),
     "columns_text": (_P, _P, c_size_t, c_size_t, _P),
+    "traces_map_events": (c_int, _P, c_char_p, _P),
+    "sync_is_evidence": (c_bool, c_char_p),
+    "sync_run": (c_int, _P, _P, _P, _P),
+    "sync_apply": (c_int, _P, _P, _P),
+    "sync_destroy": (None, _P),
+    "sync_warning_count": (c_size_t, _P),
+    "sync_warning": (c_char_p, _P, c_size_t),
+    "registry_create": (c_int, _P, _P),
+    "registry_destroy": (None, _P),
+    "registry_count": (c_size_t, _P),
+    "registry_at": (POINTER(AnalysisEntry), _P, c_size_t),
+    "plugin_open": (c_int, c_char_p, _P, _P),
+    "plugin_close": (None, _P),
+    "plugin_add_analyses": (c_int, _P, _P, _P),
+    "plugin_sync_modules": (POINTER(_P), _P),
+    "analysis_answer": (c_int, _P, _P, _P, _P),
+    "facts_tabulate": (c_int, _P, _P, c_char_p, _P, _P),
+    "table_destroy": (None, _P),
+    "table_sort": (c_int, _P, c_char_p, _P),
+    "table_keep_rows": (None, _P, c_size_t),
+    "table_row_count": (c_size_t, _P),
+    "table_column_count": (c_size_t, _P),
+    "table_column": (POINTER(Column), _P, c_size_t),
+    "table_cell": (Cell, _P, c_size_t, c_size_t),
+    "table_read_column": (c_int, _P, c_size_t, _P, _P),
+    "table_export_arrow": (c_int, _P, _P, _P),
+    "table_warning_count": (c_size_t, _P),
+    "table_warning": (c_char_p, _P, c_size_t),
+    "quantity_format": (_P, c_int64, c_int, _P),
 }
 
 
@@ -90,7 +164,8 @@ def _load() -> ctypes.CDLL:
     beside = Path(__file__).with_name(SONAME)
     path = os.environ.get("WEFT_LIBRARY") or (str(beside) if beside.exists() else SONAME)
     try:
-        loaded = ctypes.CDLL(path)
+        # Plugins take the library's functions from whoever loads them.
+        loaded = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
     except OSError as cause:
         raise ImportError(f"{cause}; install Weft, or set WEFT_LIBRARY to its library") from None
     for name, (result, *arguments) in _PROTOTYPES.items():
@@ -113,7 +188,8 @@ def encode(text: str) -> bytes:
 
 
 def text_array(texts: Sequence[str]) -> "ctypes.Array[c_char_p]":
-    return (c_char_p * len(texts))(*map(encode, texts))
+    """It ends with a NULL."""
+    return (c_char_p * (len(texts) + 1))(*map(encode, texts))
 
 
 def call(function: Any, *arguments: object) -> bool:

@@ -1,5 +1,6 @@
 package_files = [
-  '__init__.py', '_columns.py', '_events.py', '_library.py', '_traces.py', 'py.typed',
+  '__init__.py', '_analyses.py', '_columns.py', '_events.py', '_library.py', '_set.py', '_table.py',
+  '_traces.py', 'py.typed',
 ]
 soname = 'libweft.so.' + meson.project_version().split('.')[0]
 

@@ -1,5 +1,7 @@
 library_sources += files(
   'count.c',
+  'fact_rows.c',
+  'fact_table.c',
   'grouping.c',
   'grouping_table.c',
   'grouping_time.c',
@@ -8,6 +10,7 @@ library_sources += files(
   'info_events.c',
   'keys.c',
   'registry.c',
+  'sync.c',
 )
 subdir('kernel')
 subdir('spans')

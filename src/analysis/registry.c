@@ -11,6 +11,7 @@ static const struct weft_analysis *const built_in[] = {
     &weft_sched_analysis, &weft_irq_analysis,   &weft_io_analysis,    &weft_memory_analysis,
     &weft_spans_analysis, &weft_flame_analysis, &weft_locks_analysis, &weft_slow_analysis,
     &weft_tasks_analysis, &weft_diff_analysis,  &weft_info_analysis,  &weft_count_analysis,
+    &weft_sync_analysis,  &weft_why_analysis,
 };
 
 struct weft_registry {

@@ -1,3 +1,5 @@
+#include "engine/cursor.h"
+
 #include "base/error.h"
 #include "engine/selector.h"
 
@@ -7,12 +9,13 @@ struct weft_cursor {
     const struct weft_traces *traces;
     struct weft_selection selection;
     struct pool *pool;
-    bool follows_state;
+    enum cursor_state state;
 };
 
-static enum weft_status open_cursor(const struct weft_traces *traces,
-                                    const struct weft_selection *selection, bool follows_state,
-                                    struct weft_cursor **cursor, struct weft_error **error)
+enum weft_status weft_cursor_open_as(const struct weft_traces *traces,
+                                     const struct weft_selection *selection,
+                                     enum cursor_state state, struct weft_cursor **cursor,
+                                     struct weft_error **error)
 {
     struct weft_selection known;
     TRY(weft_selection_copy(&known, selection, error));
@@ -22,7 +25,7 @@ static enum weft_status open_cursor(const struct weft_traces *traces,
     }
     made->traces = traces;
     made->selection = known;
-    made->follows_state = follows_state;
+    made->state = state;
     made->pool = weft_pool_create(traces->options.threads);
     const enum weft_status status =
         made->pool ? weft_cursor_seek(made, INT64_MIN, error) : weft_fail_memory(error);
@@ -38,14 +41,14 @@ enum weft_status weft_cursor_open(const struct weft_traces *traces,
                                   const struct weft_selection *selection,
                                   struct weft_cursor **cursor, struct weft_error **error)
 {
-    return open_cursor(traces, selection, false, cursor, error);
+    return weft_cursor_open_as(traces, selection, CURSOR_STATELESS, cursor, error);
 }
 
 enum weft_status weft_cursor_open_with_state(const struct weft_traces *traces,
                                              const struct weft_selection *selection,
                                              struct weft_cursor **cursor, struct weft_error **error)
 {
-    return open_cursor(traces, selection, true, cursor, error);
+    return weft_cursor_open_as(traces, selection, CURSOR_WITH_STATE, cursor, error);
 }
 
 struct weft_state *weft_cursor_state(const struct weft_cursor *cursor)
@@ -60,8 +63,8 @@ static NEVER_INLINE enum weft_status refill(struct weft_cursor *cursor, struct w
     }
     struct event_run run = {0};
     while (run.count == 0) {
-        TRY(cursor->follows_state ? weft_selector_step(&cursor->selector, &run, error)
-                                  : weft_selector_next(&cursor->selector, &run, error));
+        TRY(cursor->state != CURSOR_STATELESS ? weft_selector_step(&cursor->selector, &run, error)
+                                              : weft_selector_next(&cursor->selector, &run, error));
     }
     cursor->rest = run;
     return WEFT_OK;
@@ -87,8 +90,9 @@ enum weft_status weft_cursor_seek(struct weft_cursor *cursor, int64_t time_ns,
     onward.window = &window;
     cursor->rest.count = 0;
     weft_selector_release(&cursor->selector);
-    if (cursor->follows_state) {
-        return weft_selector_open_stepping(&cursor->selector, cursor->traces, &onward, cursor->pool,
+    if (cursor->state != CURSOR_STATELESS) {
+        return weft_selector_open_stepping(&cursor->selector, cursor->traces, &onward,
+                                           cursor->state == CURSOR_WITH_HINDSIGHT, cursor->pool,
                                            error);
     }
     return weft_selector_open(&cursor->selector, cursor->traces, &onward, cursor->pool, error);

@@ -21,7 +21,7 @@ static enum weft_status seek_state(struct selector *selector, struct followed_ho
 {
     struct history history;
     enum weft_status status = weft_host_history_open(&history, followed->state, error);
-    if (status == WEFT_OK && weft_filter_needs_hindsight(selector->filter)) {
+    if (status == WEFT_OK && selector->needs_hindsight) {
         status = weft_host_history_gain_hindsight(&history, pool, error);
     }
     if (status == WEFT_OK) {
@@ -65,11 +65,15 @@ static enum weft_status open_states(struct selector *selector, const struct weft
 
 static enum weft_status open_merge(struct selector *selector, const struct weft_traces *traces,
                                    const struct weft_selection *selection, bool needs_state,
-                                   struct pool *pool, struct weft_error **error)
+                                   bool needs_hindsight, struct pool *pool,
+                                   struct weft_error **error)
 {
     const struct weft_window window = selection->window ? *selection->window : ALL_TIME;
-    *selector =
-        (struct selector){.filter = selection->filter, .window = window, .read_window = window};
+    *selector = (struct selector){
+        .filter = selection->filter,
+        .window = window,
+        .read_window = window,
+        .needs_hindsight = needs_hindsight || weft_filter_needs_hindsight(selection->filter)};
     if (needs_state) {
         TRY(open_states(selector, traces, selection->host, pool, error));
     }
@@ -87,16 +91,17 @@ enum weft_status weft_selector_open(struct selector *selector, const struct weft
                                     const struct weft_selection *selection, struct pool *pool,
                                     struct weft_error **error)
 {
-    return open_merge(selector, traces, selection, weft_filter_needs_state(selection->filter), pool,
-                      error);
+    return open_merge(selector, traces, selection, weft_filter_needs_state(selection->filter),
+                      false, pool, error);
 }
 
 enum weft_status weft_selector_open_stepping(struct selector *selector,
                                              const struct weft_traces *traces,
                                              const struct weft_selection *selection,
-                                             struct pool *pool, struct weft_error **error)
+                                             bool needs_hindsight, struct pool *pool,
+                                             struct weft_error **error)
 {
-    return open_merge(selector, traces, selection, true, pool, error);
+    return open_merge(selector, traces, selection, true, needs_hindsight, pool, error);
 }
 
 /* NULL for an event that its host's state has had already. */

@@ -12,6 +12,7 @@ struct followed_host;
 struct selector {
     struct merge *merge;
     const struct weft_filter *filter;
+    bool needs_hindsight;
     struct weft_window window;
     struct followed_host *hosts; /* NULL unless the filter or the caller needs their states */
     size_t host_count;
@@ -35,7 +36,8 @@ enum weft_status weft_selector_open(struct selector *selector, const struct weft
 enum weft_status weft_selector_open_stepping(struct selector *selector,
                                              const struct weft_traces *traces,
                                              const struct weft_selection *selection,
-                                             struct pool *pool, struct weft_error **error);
+                                             bool needs_hindsight, struct pool *pool,
+                                             struct weft_error **error);
 
 /* Gives a run of one event, and leaves its host's state as it was before that event. */
 enum weft_status weft_selector_step(struct selector *selector, struct event_run *run,

@@ -30,21 +30,22 @@ static bool read_integer_property(enum property property, const struct weft_subj
     case PROPERTY_CPU:
         number = subject->event ? weft_cpu_of(subject->event) : subject->cpu;
         break;
-    case PROPERTY_TID:
-        number = subject->state->tid;
-        break;
-    case PROPERTY_PID:
-        number = subject->state->pid;
-        break;
     default:
-        number = subject->state->ppid;
+        number = weft_filter_state_number(subject->state, property);
         break;
     }
     *bits = (uint64_t)number;
     return number >= 0;
 }
 
-static const char *read_text_property(enum property property, const struct filter_state *state)
+int64_t weft_filter_state_number(const struct filter_state *state, enum property property)
+{
+    return property == PROPERTY_TID   ? state->tid
+           : property == PROPERTY_PID ? state->pid
+                                      : state->ppid;
+}
+
+const char *weft_filter_state_text(const struct filter_state *state, enum property property)
 {
     switch (property) {
     case PROPERTY_PROCESS:
@@ -113,7 +114,7 @@ static struct value read_value(const struct term *term, const struct weft_subjec
                                                   : (struct value){0};
     }
     if (term->kind == TERM_PROPERTY) {
-        return weft_value_of_text(read_text_property(term->property, subject->state));
+        return weft_value_of_text(weft_filter_state_text(subject->state, term->property));
     }
     struct value value = {.kind = term->yields};
     const bool is_there = term->yields == VALUE_REAL

@@ -8,6 +8,12 @@
 /* PROPERTY_FIELD for a name that is not built in. */
 enum property weft_property_of(const char *name);
 enum value_kind weft_property_kind(enum property property);
+
+/* Of a property of the state, by its kind. An unknown is -1 or NULL. */
+struct filter_state;
+int64_t weft_filter_state_number(const struct filter_state *state, enum property property);
+const char *weft_filter_state_text(const struct filter_state *state, enum property property);
+
 void weft_nearest_offer_properties(struct nearest *nearest);
 
 /* As weft_class_find_field, but also takes EVENT.FIELD and the prefixes of LTTng and LTTV. */

@@ -314,3 +314,9 @@ void weft_requests_release(struct requests *requests)
     VECTOR_RELEASE(&requests->disks);
     *requests = (struct requests){0};
 }
+
+const char *weft_request_kind_name(enum weft_request_kind kind)
+{
+    static const char *const names[] = {"read", "write", "flush", "other"};
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : NULL;
+}

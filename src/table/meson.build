@@ -1,5 +1,6 @@
 library_sources += files(
   'aligned.c',
+  'arrow.c',
   'cell.c',
   'decode.c',
   'encode.c',

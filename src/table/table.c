@@ -136,3 +136,10 @@ size_t weft_column_title_length(const struct weft_column *column)
     }
     return strlen(column->name);
 }
+
+void weft_table_keep_rows(struct weft_table *table, size_t count)
+{
+    const size_t kept_count = MINIMUM(count, table->rows.count);
+    table->left_out_count += table->rows.count - kept_count;
+    table->rows.count = kept_count;
+}

@@ -201,3 +201,10 @@ enum weft_status weft_progress_advance(const struct weft_traces *traces, struct 
     pthread_mutex_unlock(weft_traces_lock(traces));
     return goes_on ? WEFT_OK : weft_fail(error, WEFT_ERROR_CANCELLED, "interrupted");
 }
+
+bool weft_progress_until_flag(void *flag, uint64_t done_bytes, uint64_t total_bytes)
+{
+    (void)done_bytes;
+    (void)total_bytes;
+    return __atomic_load_n((const int *)flag, __ATOMIC_RELAXED) == 0;
+}

@@ -24,10 +24,6 @@ static char *disk_of(struct devices *devices, uint64_t number)
 enum weft_status weft_disks_take(struct devices *devices, const struct weft_fact *request,
                                  struct weft_error **error)
 {
-    static const char *const directions[] = {[WEFT_REQUEST_READ] = "read",
-                                             [WEFT_REQUEST_WRITE] = "write",
-                                             [WEFT_REQUEST_FLUSH] = "flush",
-                                             [WEFT_REQUEST_OTHER] = "other"};
     struct weft_grouping *grouping = devices->grouping;
     const bool is_paired = request->begin_ns != WEFT_TIME_UNKNOWN;
     devices->unpaired_issues += request->end_ns == WEFT_TIME_UNKNOWN;
@@ -40,7 +36,7 @@ enum weft_status weft_disks_take(struct devices *devices, const struct weft_fact
     }
     const struct weft_subject subject = {request->activity,
                                          disk_of(devices, request->cause->device),
-                                         directions[request->status], 0};
+                                         weft_request_kind_name(request->status), 0};
     if (!subject.text) {
         return weft_fail_memory(error);
     }

@@ -50,6 +50,8 @@ struct weft_report {
     struct weft_table *tables[FINDING_COUNT];
     struct weft_history *history;
     struct weft_path *path;
+    const struct weft_host *host; /* see weft_report_subject */
+    int64_t tid;
 };
 
 extern const struct weft_analysis weft_fatal_analysis;

@@ -278,10 +278,12 @@ static enum weft_status open_history(struct pass *pass, bool filters_facts,
     weft_state_follow_contexts_for(pass->state, pass->wanted_classes);
     TRY(weft_host_history_open(&pass->history, pass->state, error));
     bool needs_cgroups = weft_filter_tests_cgroups(request->filter);
+    bool is_asked = false;
     for (size_t i = 0; i < request->question_count; i++) {
         needs_cgroups |= pass->runs[i].needs_cgroups;
+        is_asked |= pass->runs[i].starts_with_hindsight;
     }
-    if ((needs_cgroups && pass->state->recording.has_cgroups) ||
+    if (is_asked || (needs_cgroups && pass->state->recording.has_cgroups) ||
         (weft_filter_tests_modes(request->filter) &&
          (filters_facts || pass->has_hooks || pass->has_watchers || pass->log))) {
         TRY(weft_host_history_gain_hindsight(&pass->history, pass->pool, error));

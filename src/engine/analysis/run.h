@@ -26,9 +26,10 @@ struct weft_run {
     /* `prepare` may set these. */
     bool uses_state;
     unsigned topics;
-    bool needs_hindsight; /* in `finish`, the state is as at the end of the trace */
-    bool needs_cgroups;   /* weft_state_cgroup_at is right from the first event on */
-    unsigned kinds;       /* of fact, with their options */
+    bool needs_hindsight;       /* in `finish`, the state is as at the end of the trace */
+    bool needs_cgroups;         /* weft_state_cgroup_at is right from the first event on */
+    bool starts_with_hindsight; /* so are weft_state_final_thread, and every submode */
+    unsigned kinds;             /* of fact, with their options */
     weft_facts_hook *facts_hook;
     fact_taker *fact_watcher;
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "filter/filter.h"
-#include "filter/nearest.h"
+#include "filter/names.h"
 
 static const struct {
     const char *name;
@@ -119,6 +119,13 @@ enum weft_status weft_column_bind(struct column *column, const struct weft_trace
                                   const struct weft_selection *selection, const char *name,
                                   struct weft_error **error)
 {
+    column->property = weft_property_of(name);
+    if (column->property >= PROPERTY_TID) {
+        column->source = SOURCE_STATE;
+        column->kind =
+            weft_property_kind(column->property) == VALUE_TEXT ? WEFT_KIND_TEXT : WEFT_KIND_SIGNED;
+        return WEFT_OK;
+    }
     for (size_t index = 0; index < COUNT_OF(built_in); index++) {
         if (strcmp(name, built_in[index].name) == 0) {
             column->source = (enum column_source)index;

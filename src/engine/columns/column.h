@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "filter/syntax.h"
 
 enum column_source {
     SOURCE_TIME,
@@ -13,12 +14,15 @@ enum column_source {
     SOURCE_HOST,
     SOURCE_EVENT,
     SOURCE_FIELD,
+    SOURCE_STATE,
 };
 
 struct column {
     enum column_source source;
     enum weft_kind kind;
     const struct weft_field **by_class; /* of SOURCE_FIELD */
+    enum property property;             /* of SOURCE_STATE */
+    const struct filter_state *state;
     struct intern_set texts;
     struct buffer scratch;
 };

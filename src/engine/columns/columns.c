@@ -5,9 +5,15 @@
 #include "decode/field.h"
 #include "decode/unicode.h"
 #include "engine/columns/column.h"
+#include "engine/cursor.h"
+#include "filter/filter.h"
+#include "filter/names.h"
+#include "kernel/state.h"
 
 struct weft_columns {
     struct weft_cursor *cursor;
+    struct filter_state state; /* of the event at hand, if a column needs it */
+    bool needs_state;
     /* How reading stopped, which waits while the rows before it are delivered. */
     enum weft_status stop;
     struct weft_error *stop_error;
@@ -28,9 +34,18 @@ enum weft_status weft_columns_open(const struct weft_traces *traces,
         return weft_fail_memory(error);
     }
     made->count = name_count;
-    enum weft_status status = weft_cursor_open(traces, selection, &made->cursor, error);
+    enum weft_status status = WEFT_OK;
+    bool needs_hindsight = false;
     for (size_t index = 0; index < name_count && status == WEFT_OK; index++) {
         status = weft_column_bind(&made->columns[index], traces, &known, names[index], error);
+        made->columns[index].state = &made->state;
+        made->needs_state |= made->columns[index].source == SOURCE_STATE;
+        needs_hindsight |= made->columns[index].property >= PROPERTY_MODE;
+    }
+    if (status == WEFT_OK) {
+        const enum cursor_state state = needs_hindsight ? CURSOR_WITH_HINDSIGHT : CURSOR_WITH_STATE;
+        status = weft_cursor_open_as(
+            traces, selection, made->needs_state ? state : CURSOR_STATELESS, &made->cursor, error);
     }
     if (status != WEFT_OK) {
         weft_columns_close(made);
@@ -68,6 +83,9 @@ static bool read_integer(const struct column *column, const struct weft_event *e
     case SOURCE_CPU:
         *value = weft_cpu_of(event);
         return *value >= 0;
+    case SOURCE_STATE:
+        *value = weft_filter_state_number(column->state, column->property);
+        return *value >= 0;
     default:
         return weft_event_read_signed(event, column->by_class[event->class_index], value);
     }
@@ -91,6 +109,11 @@ static enum weft_status read_text(struct column *column, const struct weft_event
     if (column->source == SOURCE_FIELD) {
         return weft_event_read_utf8(event, column->by_class[event->class_index], &column->scratch,
                                     text, length, error);
+    }
+    if (column->source == SOURCE_STATE) {
+        *text = weft_filter_state_text(column->state, column->property);
+        *length = *text ? strlen(*text) : 0;
+        return *text ? WEFT_OK : WEFT_END;
     }
     *text = column->source == SOURCE_HOST ? weft_host_name(weft_event_host(event))
                                           : weft_class_of(event)->name;
@@ -130,6 +153,11 @@ static enum weft_status fill_row(struct weft_columns *columns, size_t row, void 
 {
     const struct weft_event *event = NULL;
     TRY(weft_cursor_next(columns->cursor, &event, &columns->stop_error));
+    if (columns->needs_state) {
+        struct weft_state *state = weft_cursor_state(columns->cursor);
+        const struct weft_activity activity = weft_state_activity(state, event);
+        columns->state = weft_filter_state_at(state, &activity, event->time_ns);
+    }
     for (size_t index = 0; index < columns->count; index++) {
         TRY(fill_cell(&columns->columns[index], event, row, items[index], missing[index],
                       &columns->stop_error));

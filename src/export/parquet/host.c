@@ -4,10 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "export/parquet/fact_tables.h"
 #include "filter/filter.h"
 #include "trace/set.h"
-
-#define STATE_FOLDER "state"
 
 static struct who who_is(const struct exported_host *host, const struct weft_thread *thread)
 {

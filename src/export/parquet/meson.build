@@ -2,6 +2,7 @@ library_sources += files(
   'activity.c',
   'chunk.c',
   'dictionary.c',
+  'fact_tables.c',
   'footer.c',
   'group.c',
   'host.c',

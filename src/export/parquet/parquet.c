@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "export/folder.h"
+#include "export/parquet/fact_tables.h"
 #include "export/parquet/host.h"
 #include "export/parquet/layout.h"
 #include "filter/filter.h"
@@ -18,6 +19,7 @@ struct exporter {
     struct exported_host *hosts;  /* by index; one that is not selected stays zero */
     struct class_layout *layouts; /* by class */
     struct intern_set names;      /* of events, each with its first layout */
+    struct intern_set fact_texts;
     struct file_names file_names;
     bool *wanted_classes;
     VECTOR(struct history *) histories;
@@ -164,6 +166,8 @@ static enum weft_status export_set(struct exporter *exporter, struct weft_error 
     for (size_t i = 0; i < exporter->traces->hosts.count; i++) {
         TRY(exporter->hosts[i].state ? weft_exported_host_finish(&exporter->hosts[i]) : WEFT_OK);
     }
+    TRY(weft_parquet_add_facts(&exporter->tables, exporter->traces, exporter->selection,
+                               &exporter->fact_texts, error));
     return weft_parquet_finish(&exporter->tables, error);
 }
 
@@ -197,6 +201,7 @@ enum weft_status weft_parquet_write(const struct conversion_request *request, co
         weft_exported_host_release(&exporter.hosts[i]);
     }
     weft_intern_release(&exporter.names);
+    weft_intern_release(&exporter.fact_texts);
     weft_file_names_release(&exporter.file_names);
     weft_arena_release(arena);
     return status;

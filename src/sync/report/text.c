@@ -234,27 +234,51 @@ void weft_sync_write_text(struct buffer *out, const struct weft_sync *sync)
     }
 }
 
-void weft_sync_write_csv(struct buffer *out, const struct weft_sync *sync)
+static enum weft_status add_points(const struct weft_sync *sync, struct weft_table *table,
+                                   struct weft_error **error)
 {
-    static const struct weft_column columns[] = {
-        {.name = "host"},      {.name = "island"}, {.name = "reference"}, {.name = "local_ns"},
-        {.name = "synced_ns"}, {.name = "min_ns"}, {.name = "max_ns"},
-    };
-    const struct listing listing = weft_listing_begin(out, columns, COUNT_OF(columns));
     for (uint32_t i = 0; i < sync->hosts.count; i++) {
         const struct sync_host *host = &sync->hosts.items[i];
         for (size_t j = 0; j < host->points.count; j++) {
-            weft_listing_add(listing,
-                             (struct weft_cell[]){
-                                 name_of(sync, i),
-                                 weft_cell_signed(host->island),
-                                 name_of(sync, sync->islands.items[host->island].reference),
-                                 weft_cell_time(host->points.items[j].local_ns),
-                                 weft_cell_time(host->points.items[j].synced_ns),
-                                 weft_cell_time(host->bounds.items[j].min_ns),
-                                 weft_cell_time(host->bounds.items[j].max_ns),
-                             });
+            const struct weft_cell cells[] = {
+                name_of(sync, i),
+                weft_cell_signed(host->island),
+                name_of(sync, sync->islands.items[host->island].reference),
+                weft_cell_time(host->points.items[j].local_ns),
+                weft_cell_time(host->points.items[j].synced_ns),
+                weft_cell_time(host->bounds.items[j].min_ns),
+                weft_cell_time(host->bounds.items[j].max_ns),
+            };
+            TRY(weft_table_add_row(table, cells, error));
         }
     }
+    for (size_t i = 0; i < weft_sync_warning_count(sync); i++) {
+        TRY(weft_table_warn(table, error, "%s", weft_sync_warning(sync, i)));
+    }
+    return WEFT_OK;
+}
+
+enum weft_status weft_sync_tabulate(const struct weft_sync *sync, struct weft_table **table,
+                                    struct weft_error **error)
+{
+    static const struct weft_column columns[] = {
+        {"host", WEFT_UNIT_LABEL, 0},        {"island", WEFT_UNIT_LABEL, 0},
+        {"reference", WEFT_UNIT_LABEL, 0},   {"local_ns", WEFT_UNIT_INSTANT, 0},
+        {"synced_ns", WEFT_UNIT_INSTANT, 0}, {"min_ns", WEFT_UNIT_INSTANT, 0},
+        {"max_ns", WEFT_UNIT_INSTANT, 0},
+    };
+    TRY(weft_table_create(columns, COUNT_OF(columns), table, error));
+    const enum weft_status status = add_points(sync, *table, error);
+    if (status != WEFT_OK) {
+        weft_table_destroy(*table);
+        *table = NULL;
+    }
+    return status;
+}
+
+void weft_sync_write_csv(struct buffer *out, const struct weft_sync *sync)
+{
+    struct listing listing = {out, NULL};
+    out->failed |= weft_sync_tabulate(sync, &listing.table, NULL) != WEFT_OK;
     weft_listing_end(listing, WEFT_TABLE_CSV, 0);
 }
