@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any
 
-from weft._library import Argument, Error, Question, call, decode, encode, library
+from weft._library import (Argument, Error, Question, call, decode, encode, lend_to_plugins,
+                           library)
 
 _NEEDS_ONE_CLOCK = 1  # enum weft_analysis_flag
 
@@ -62,6 +63,7 @@ class Registry:
         weakref.finalize(self, _close, registry, plugins).atexit = False
         self.sync_modules: list[int] = []
         for path in plugin_paths:
+            lend_to_plugins()
             plugins.append(c_void_p())
             call(library.weft_plugin_open, encode(path), byref(plugins[-1]))
             call(library.weft_plugin_add_analyses, plugins[-1], registry)

@@ -164,8 +164,7 @@ def _load() -> ctypes.CDLL:
     beside = Path(__file__).with_name(SONAME)
     path = os.environ.get("WEFT_LIBRARY") or (str(beside) if beside.exists() else SONAME)
     try:
-        # Plugins take the library's functions from whoever loads them.
-        loaded = ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+        loaded = ctypes.CDLL(path)
     except OSError as cause:
         raise ImportError(f"{cause}; install Weft, or set WEFT_LIBRARY to its library") from None
     for name, (result, *arguments) in _PROTOTYPES.items():
@@ -175,6 +174,11 @@ def _load() -> ctypes.CDLL:
 
 
 library = _load()
+
+
+def lend_to_plugins() -> None:
+    """They take the library's functions from whoever loads them."""
+    ctypes.CDLL(library._name, ctypes.RTLD_GLOBAL)
 
 
 def decode(text: bytes) -> str:

@@ -6,7 +6,7 @@ import sys
 import weakref
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_void_p, create_string_buffer
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy
 from numpy.typing import NDArray
@@ -90,6 +90,11 @@ class Table:
         if name not in self._arrays:
             self._arrays[name] = self._read(self._indexes[name])
         return self._arrays[name]
+
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
+        """Else pandas.DataFrame(table) would hold only the names of the columns."""
+        raise TypeError("a table is no single array; use pandas.DataFrame.from_arrow(table), or "
+                        "before pandas 3, pandas.DataFrame(dict(table))")
 
     def rows(self) -> list[dict[str, Any]]:
         """As the command's JSON has them."""

@@ -10,7 +10,7 @@ from support.command import PROJECT
 @pytest.fixture(scope="session")
 def sql(program):
     """`sql(folder, query)` gives the rows that DuckDB finds, with `folder` as the current one."""
-    duckdb = shutil.which(PROJECT / "build/tools/duckdb/bin/duckdb") or program("duckdb")
+    duckdb = shutil.which(PROJECT / "build/tools/readers/bin/duckdb") or program("duckdb")
 
     def ask(folder, query):
         run = subprocess.run(

@@ -1,4 +1,3 @@
-import importlib
 import json
 import struct
 import sys
@@ -11,16 +10,6 @@ from support.command import PROJECT, Command
 from support.kernel_trace import KernelTrace, write_ctf
 
 pytestmark = pytest.mark.unsanitized
-
-
-@pytest.fixture(scope="module")
-def package(build):
-    """The build's copy, which must find the library with nothing set."""
-    sys.path.insert(0, str(build / "python"))
-    try:
-        return importlib.import_module("weft")
-    finally:
-        del sys.path[0]
 
 
 @pytest.fixture
@@ -172,7 +161,7 @@ def test_the_example_in_the_manual_runs(build, tmp_path):
     trace.emit(0, 5, "net_dev_queue", len=1500)
     trace.emit(1, 10**9, "sched_switch", next_comm="nginx")
     trace.finish()
-    code = (PROJECT / "docs" / "python.md").read_text().split("```python")[1].split("```")[0]
+    code = (PROJECT / "docs" / "python.md").read_text().split("```python")[2].split("```")[0]
     process = Command(sys.executable)("-B", "-c", code, cwd=tmp_path,
                                       env={"PYTHONPATH": str(build / "python")})
     assert process.stdout == "1560 bytes in 2 packets\n1000000000 host 1 nginx\n"
