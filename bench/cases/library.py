@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 from frame import Bench, Unavailable
 
@@ -11,6 +12,11 @@ WITH_COLUMNS = f"""
 import sys, weft
 with weft.Traces(sys.argv[1], threads=1) as traces:
     print(traces.columns("{FIELD}", filter="{EVENT}")["{FIELD}"].sum())
+"""
+
+WITH_TABLE = """
+import sys, weft
+dict(weft.Traces(sys.argv[1], threads=1, index=False).table("top"))
 """
 
 WITH_BT2 = f"""
@@ -32,6 +38,11 @@ def run(bench: Bench) -> None:
 
     python = ["env", f"PYTHONPATH={bench.build / 'python'}", sys.executable, "-c"]
     columns = bench.measure("Python: sum of a column, 1 thread", *python, WITH_COLUMNS, bench.trace)
+    start = bench.measure("Python: its own start", *python, "import weft")
+    table = bench.measure("Python: the table of top", *python, WITH_TABLE, bench.trace)
+    bench.within(replace(table, seconds=table.seconds - start.seconds),
+                 bench.weft("top", "-j", 1, "--no-index", "--format", "json", bench.trace),
+                 at_most=1.2, name="Python: the table of top, after its start")
     answer = bench.folder / "bt2-sum"
     peer = bench.peer("python3-bt2", sys.executable, "-c", WITH_BT2, bench.trace, answer)
     ours = subprocess.run([*python, WITH_COLUMNS, bench.trace], capture_output=True, text=True)

@@ -8,6 +8,7 @@ extern const struct weft_analysis weft_info_analysis;
 extern const struct weft_analysis weft_count_analysis;
 extern const struct weft_analysis weft_sync_analysis;
 extern const struct weft_analysis weft_why_analysis;
+extern const struct weft_analysis weft_report_analysis;
 extern const struct weft_analysis weft_top_analysis;
 extern const struct weft_analysis weft_cpus_analysis;
 extern const struct weft_analysis weft_stats_analysis;

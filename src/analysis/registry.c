@@ -7,11 +7,11 @@
 #include "base/vector.h"
 
 static const struct weft_analysis *const built_in[] = {
-    &weft_top_analysis,   &weft_cpus_analysis,  &weft_stats_analysis, &weft_syscalls_analysis,
-    &weft_sched_analysis, &weft_irq_analysis,   &weft_io_analysis,    &weft_memory_analysis,
-    &weft_spans_analysis, &weft_flame_analysis, &weft_locks_analysis, &weft_slow_analysis,
-    &weft_tasks_analysis, &weft_diff_analysis,  &weft_info_analysis,  &weft_count_analysis,
-    &weft_sync_analysis,  &weft_why_analysis,
+    &weft_top_analysis,   &weft_cpus_analysis,  &weft_stats_analysis,  &weft_syscalls_analysis,
+    &weft_sched_analysis, &weft_irq_analysis,   &weft_io_analysis,     &weft_memory_analysis,
+    &weft_spans_analysis, &weft_flame_analysis, &weft_locks_analysis,  &weft_slow_analysis,
+    &weft_tasks_analysis, &weft_diff_analysis,  &weft_info_analysis,   &weft_count_analysis,
+    &weft_sync_analysis,  &weft_why_analysis,   &weft_report_analysis,
 };
 
 struct weft_registry {

@@ -1,0 +1,3 @@
+shared_module('endless', 'endless.c',
+  name_prefix: '',
+  include_directories: public_includes)
