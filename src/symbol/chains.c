@@ -148,8 +148,8 @@ static void add_printed(struct reading *reading, const char *text, size_t length
     char *offset = strstr(start, "[+0x");
     if (address || (is_of_user && !offset)) {
         name->length = 0;
-        const uint64_t value = strtoull(
-            address ? address : start + strcspn(start, "<(") + !!strpbrk(start, "<("), NULL, 16);
+        const char *bracket = strpbrk(start, "<(");
+        const uint64_t value = strtoull(address ? address : bracket ? bracket + 1 : "", NULL, 16);
         if (value != 0) {
             add_address(reading, value);
         }

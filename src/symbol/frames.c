@@ -189,8 +189,12 @@ static const struct site *find_in_kernel(struct weft_stacks *stacks, const struc
         weft_buffer_append_text(&stacks->name, name);
     } else if (mapping) {
         const char *file = weft_file_name(mapping->name.path);
+        /* Older perf maps the kernel from 0 on, and has its start as the offset. */
+        const uint64_t start = mapping->offset_bytes <= address
+                                   ? MAXIMUM(mapping->base, mapping->offset_bytes)
+                                   : mapping->base;
         weft_buffer_printf(&stacks->name, "%.*s+0x%" PRIx64, (int)strcspn(file, "]") + 1, file,
-                           address - mapping->base);
+                           address - start);
     } else {
         weft_buffer_printf(&stacks->name, "0x%" PRIx64, address);
     }

@@ -5,6 +5,7 @@ import subprocess
 
 IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, IDENTIFIER = 1, 2, 4, 32, 128, 256, 1024, 1 << 16
 CGROUP = 1 << 21
+USER_REGISTERS, USER_STACK = 1 << 12, 1 << 13
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
 FREQUENCY, TRAILERS = 10, 18
 
@@ -32,15 +33,18 @@ class PerfData:
         self.order, self.long_bytes = order, long_bytes
         self.events = {}
         self.records = []
+        self.build_ids = {}
+        self.hostname, self.architecture = "box", None
 
     def pack(self, form, *values):
         return struct.pack(self.order + form, *values)
 
-    def declare(self, name, parts=USUAL, kind=1, config=0, period=1, flags=()):
+    def declare(self, name, parts=USUAL, kind=1, config=0, period=1, flags=(), registers=0):
         if name in TRACEPOINTS:
             kind, config, parts = 2, 300 + len(self.events), parts | RAW
         bits = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in (*flags, TRAILERS))
-        attribute = self.pack("IIQQQQQ64x", kind, 112, config, period, parts, 0, bits)
+        attribute = self.pack("IIQQQQQ32xQ24x", kind, 112, config, period, parts, 0, bits,
+                              registers)
         self.events[name] = {"id": 10 + len(self.events), "parts": parts, "config": config,
                              "attribute": attribute}
         return self
@@ -72,15 +76,18 @@ class PerfData:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
     def sample(self, name, time, cpu, tid, *fields, pid=None, period=1, flags=0, chain=(),
-               misc=2, vtid=None, cgroup=77):
+               misc=2, vtid=None, cgroup=77, ip=0x1234, registers=(), stack=b""):
         event = self.events[name]
         raw = self.payload(name, (event["config"], flags, 0, tid, *fields)) if fields else b""
-        parts = [(IDENTIFIER, self.pack("Q", event["id"])), (IP, self.pack("Q", 0x1234)),
+        parts = [(IDENTIFIER, self.pack("Q", event["id"])), (IP, self.pack("Q", ip)),
                  (TID, self.pack("ii", vtid or pid or tid, vtid or tid)),
                  (TIME, self.pack("Q", time)), (CPU, self.pack("II", cpu, 0)),
                  (PERIOD, self.pack("Q", period)),
                  (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
-                 (RAW, self.pack("I", len(raw)) + raw), (CGROUP, self.pack("Q", cgroup))]
+                 (RAW, self.pack("I", len(raw)) + raw),
+                 (USER_REGISTERS, self.pack(f"{len(registers) + 1}Q", 2, *registers)),
+                 (USER_STACK, self.pack(f"Q{len(stack)}sQ", len(stack), stack, len(stack))),
+                 (CGROUP, self.pack("Q", cgroup))]
         body = b"".join(part for bit, part in parts if event["parts"] & bit)
         self.records.append(self.record(9, body, misc))
 
@@ -97,6 +104,14 @@ class PerfData:
 
     def comm(self, pid, tid, name):
         self.other(3, self.pack("ii16s", pid, tid, name.encode()))
+
+    def mmap(self, pid, start, length, offset, path, time=0, cpu=0, build_id=None):
+        """As MMAP2. With `build_id` the record holds that, and else the file's list does."""
+        own = self.pack("B3x20s", len(build_id), build_id) if build_id else bytes(24)
+        name = str(path).encode()
+        self.other(10, self.pack("iiQQQ", pid, pid, start, length, offset) + own
+                   + self.pack("II", 5, 2) + name + bytes(8 - len(name) % 8), time, cpu, pid,
+                   misc=(1 if pid < 0 else 2) | (1 << 14 if build_id else 0))
 
     def lost(self, time, cpu, count):
         self.other(2, self.pack("QQ", 10, count), time, cpu)
@@ -129,8 +144,12 @@ class PerfData:
         names = self.pack("II", len(self.events), 112) + b"".join(
             event["attribute"] + self.pack("II64sQ", 1, 64, name.encode(), event["id"])
             for name, event in self.events.items())
-        return {1: self.formats(), 3: self.pack("I8s", 8, b"box"), 4: self.pack("I8s", 8, b"6.1.0"),
-                12: names}
+        ids = b"".join(self.record(0, self.pack("i24s256s", -1, build_id, path.encode()), 2)
+                       for path, build_id in self.build_ids.items())
+        machine = self.architecture and self.pack("I16s", 16, self.architecture.encode())
+        features = {1: self.formats(), 2: ids, 3: self.pack("I8s", 8, self.hostname.encode()),
+                    4: self.pack("I8s", 8, b"6.1.0"), 6: machine, 12: names}
+        return {number: body for number, body in features.items() if body}
 
     def magic(self):
         return b"PERFILE2" if self.order == "<" else b"2ELIFREP"

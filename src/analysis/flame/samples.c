@@ -31,20 +31,30 @@ static enum weft_status merit_of(const struct weft_class *event_class, enum meri
     return WEFT_OK;
 }
 
-/* What no option has chosen: the events that measure time; or without switches, the first other. */
-static enum weft_status find_default(const struct flame *flame, const char **name,
+/* Where no event measures time: the one with the most samples, if any. */
+static enum weft_status find_default(struct flame *flame, const char **name,
                                      struct weft_error **error)
 {
     const struct weft_traces *traces = flame->inquiry->traces;
-    for (size_t i = 0; i < weft_traces_class_count(traces); i++) {
-        const char *own = weft_class_name(weft_traces_class(traces, i));
-        enum merit merit = MERIT_NONE;
+    const size_t count = weft_traces_class_count(traces);
+    enum merit best = MERIT_NONE;
+    enum merit merit = MERIT_NONE;
+    for (size_t i = 0; i < count; i++) {
         TRY(merit_of(weft_traces_class(traces, i), &merit, error));
-        if (merit == MERIT_MEASURES_TIME || is_called(own, "sched_switch")) {
-            *name = NULL;
-            break;
+        best = MAXIMUM(best, merit);
+    }
+    if (best != MERIT_COUNTS) {
+        return WEFT_OK;
+    }
+    uint64_t *counts = weft_arena_array(&flame->arena, count, sizeof *counts);
+    TRY(counts ? weft_count(traces, NULL, counts, error) : weft_fail_memory(error));
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        TRY(merit_of(weft_traces_class(traces, i), &merit, error));
+        if (merit == MERIT_COUNTS && counts[i] > most) {
+            most = counts[i];
+            *name = weft_class_name(weft_traces_class(traces, i));
         }
-        *name = !*name && merit == MERIT_COUNTS && !is_called(own, "dummy") ? own : *name;
     }
     return WEFT_OK;
 }
@@ -95,20 +105,23 @@ enum weft_status weft_flame_choose_event(struct flame *flame, struct weft_error 
 struct sampling {
     struct flame *flame;
     struct flame_host *host;
+    bool has_met_any;
 };
 
 static enum weft_status add_sample(void *context, const struct weft_capture *capture,
                                    struct weft_error **error)
 {
-    const struct sampling *sampling = context;
+    struct sampling *sampling = context;
     struct flame *flame = sampling->flame;
     const struct track *track = weft_map_get(&sampling->host->tracks, (uint64_t)capture->tid);
     const struct weft_stack *stack = capture->stack;
     /* From a container, all threads outside it have the id 0. */
     const bool is_idle = capture->tid == 0 && stack->frames[0]->origin == WEFT_FRAME_KERNEL;
     struct weft_window instant = {capture->time_ns, MINIMUM(capture->time_ns, INT64_MAX - 1) + 1};
-    if (!flame->is_sampled[weft_class_index(capture->event_class)] ||
-        (is_idle && flame->drops_idle) || !weft_flame_first_part(flame, track, &instant)) {
+    const bool is_of_event = flame->is_sampled[weft_class_index(capture->event_class)];
+    sampling->has_met_any |= is_of_event;
+    if (!is_of_event || (is_idle && flame->drops_idle) ||
+        !weft_flame_first_part(flame, track, &instant)) {
         return WEFT_OK;
     }
     flame->line.count = 0;
@@ -132,7 +145,12 @@ enum weft_status weft_flame_add_samples(struct flame *flame, struct flame_host *
     const struct weft_capture_choice choice = {sizeof choice,
                                                flame->is_untimed ? 0 : WEFT_CAPTURE_SAMPLE,
                                                flame->tid >= 0, &flame->tid, flame->capture_flags};
-    return host->has_samples ? weft_stacks_visit(flame->stacks, &selection, &choice, add_sample,
-                                                 &(struct sampling){flame, host}, error)
-                             : WEFT_OK;
+    struct sampling sampling = {flame, host, false};
+    TRY(host->has_samples
+            ? weft_stacks_visit(flame->stacks, &selection, &choice, add_sample, &sampling, error)
+            : WEFT_OK);
+    const bool is_whole = !selection.window && !selection.filter && flame->tid < 0;
+    return flame->is_untimed && host->has_samples && is_whole && !sampling.has_met_any
+               ? weft_result_warn(flame->result, "that event was recorded without stacks", error)
+               : WEFT_OK;
 }

@@ -142,7 +142,6 @@ static const struct nest *enter(struct flame *flame, const struct nest *outer, c
     return entry ? (const void *)entry->bytes : outer;
 }
 
-/* `span` and its parents are what is open from now on. */
 static enum weft_status change_nest(struct pass *pass, const struct weft_span *changed,
                                     bool is_opening, struct weft_error **error)
 {

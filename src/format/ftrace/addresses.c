@@ -8,23 +8,23 @@ enum {
 };
 
 /* " T name\t[module]". Absolute symbols are not places, and Arm's `$x` mark kinds of code. */
-static const char *parse_symbol(char *rest)
+static const char *parse_symbol(char *rest, const char *end)
 {
-    if (!rest[0] || !rest[1] || !rest[2] || !rest[3] || rest[1] == 'A' || rest[1] == 'a' ||
-        rest[3] == '$') {
+    if (end - rest < 4 || rest[1] == 'A' || rest[1] == 'a' || rest[3] == '$') {
         return NULL;
     }
     char *name = rest + 3;
-    const size_t length = strcspn(name, " \t\r");
+    const bool has_more = end[-1] == ']' || end[-1] <= ' ';
+    const size_t length = has_more ? strcspn(name, " \t\r") : (size_t)(end - name);
     name[MINIMUM(length, LONGEST_SYMBOL_BYTES)] = '\0';
     return name;
 }
 
 /* ` : "text"`, in which only a newline, a tab and a quote are escaped. */
-static const char *parse_string(char *rest)
+static const char *parse_string(char *rest, const char *line_end)
 {
     char *start = strchr(rest, '"');
-    const char *end = strrchr(rest, '"');
+    const char *end = start ? memrchr(start, '"', (size_t)(line_end - start)) : NULL;
     if (start == end) {
         return NULL;
     }
@@ -87,17 +87,18 @@ static bool sort_entries(struct address_table *table)
     return true;
 }
 
-static bool index_lines(struct address_table *table, const char *(*parse)(char *rest))
+static ALWAYS_INLINE bool index_lines(struct address_table *table,
+                                      const char *(*parse)(char *rest, const char *end))
 {
     table->entries.count = 0;
     for (char *next = table->text.bytes; next;) {
         char *line = next;
-        if ((next = strchr(line, '\n'))) {
-            *next++ = '\0';
-        }
+        char *end = strchrnul(line, '\n');
+        next = *end ? end + 1 : NULL;
+        *end = '\0';
         uint64_t address = 0;
         char *rest = parse_address(line, &address);
-        const char *text = address != 0 ? parse(rest) : NULL;
+        const char *text = address != 0 ? parse(rest, end) : NULL;
         if (text && !VECTOR_PUSH(&table->entries, (struct named_address){address, text})) {
             return false;
         }
