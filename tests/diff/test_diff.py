@@ -11,8 +11,8 @@ US = 1000
 SERVER, DAEMON = 10, 20
 
 
-def serve(folder, seed, count=200, pause_us=900, work_us=lambda number: 500, sync_us=lambda number: 0,
-          has_spans=True):
+def serve(folder, seed, count=200, pause_us=900, work_us=lambda number: 500,
+          sync_us=lambda number: 0, has_spans=True):
     """It idles in read, works, and may wait for a disk. A daemon goes with the clock."""
     chance = random.Random(seed)
     scene = Scene(folder, names={SERVER + seed: "httpd", DAEMON: f"kworker/{seed}:1"})
@@ -82,7 +82,8 @@ def test_a_few_stalls_lead_and_idle_sleep_is_left_out(weft, tmp_path, before):
     assert sorted(changes(rows)) == [
         ("spans", "request", "p99_ns"), ("spans", "request", "total_ns"),
         ("syscalls", "fsync", "total_ns"), ("top", "httpd", "uninterruptible_ns")]
-    assert [row["weight_ns"] for row in rows] == sorted((row["weight_ns"] for row in rows), reverse=True)
+    assert [row["weight_ns"] for row in rows] == sorted((row["weight_ns"] for row in rows),
+                                                        reverse=True)
     call, = (row for row in rows if row["name"] == "fsync")
     assert (call["command"], call["before"], call["after"]) == ("httpd", 0, 4 * (20_000 * US + 30))
 
@@ -97,7 +98,8 @@ def test_without_spans_a_slower_answer_shows_in_the_median(weft, tmp_path):
 
 def test_the_flame_graph_is_scaled_to_like_work(weft, tmp_path, before):
     after = serve(tmp_path / "after", 2, count=400, work_us=lambda number: 750)
-    lines = weft("diff", "--format", "folded", "--span", "request", before, after).stdout.splitlines()
+    lines = weft("diff", "--format", "folded", "--span", "request", before,
+                 after).stdout.splitlines()
     (stack, earlier, later), = (line.rsplit(" ", 2) for line in lines)
     assert "request" in stack and int(later) / int(earlier) == pytest.approx(1.5, rel=0.03)
     weft("diff", "-o", tmp_path / "change.svg", before, after)
@@ -133,7 +135,8 @@ def test_the_first_input_is_never_written_over(weft, tmp_path, before):
 
 @pytest.mark.parametrize("name, planted", [
     ("explain-perf", {"compress_reply", "rebuild_index", "crunch_numbers"}),
-    ("explain-dat", {"compress_reply", "commit_order", "write_audit", "lookup_cache", "render_page"})])
+    ("explain-dat",
+     {"compress_reply", "commit_order", "write_audit", "lookup_cache", "render_page"})])
 def test_recorded_faults(weft, unpacked, name, planted):
     rows = weft.rows("diff", unpacked(f"{name}-before"), unpacked(name))
     assert changes(rows)[0] == ("spans", "request", "total_ns")

@@ -41,8 +41,9 @@ def test_spellings(weft, tmp_path, begin, end, name):
     assert pick(weft.rows("spans", folder), "span", "count", "total_ns") == [(name, 1, 25)]
 
 
-@pytest.mark.parametrize("names", [("app:restart", "app:resend"), ("app:load_begin", "app:load_exit"),
-                                   ("lttng_ust_statedump:start", "lttng_ust_statedump:end")])
+@pytest.mark.parametrize("names", [
+    ("app:restart", "app:resend"), ("app:load_begin", "app:load_exit"),
+    ("lttng_ust_statedump:start", "lttng_ust_statedump:end")])
 def test_lookalikes_are_no_spans(weft, tmp_path, names):
     folder = write(tmp_path, list(enumerate(names, 1)))
     assert "needs --begin-event" in weft("spans", folder, status=2).stderr
@@ -85,9 +86,9 @@ def test_what_outlasts_a_span_was_not_inside_it(weft, tmp_path):
 
 
 def test_an_argument_that_differs_in_the_end_is_no_key(weft, tmp_path):
-    folder = write(tmp_path, [(10, "job_begin", {"arg1": 5}), (12, "job_begin", {"arg1": 0, "vtid": 8}),
-                              (30, "job_end", {"arg1": 0}), (50, "job_end", {"arg1": 1, "vtid": 8})],
-                   every="arg1:u32")
+    folder = write(tmp_path, [
+        (10, "job_begin", {"arg1": 5}), (12, "job_begin", {"arg1": 0, "vtid": 8}),
+        (30, "job_end", {"arg1": 0}), (50, "job_end", {"arg1": 1, "vtid": 8})], every="arg1:u32")
     assert each(weft, folder) == [("job", 0, 38, 38), ("job", 5, 20, 20)]
 
 
@@ -104,12 +105,14 @@ def test_an_id_pairs_across_threads_but_prefers_its_own(weft, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--begin-event", "call_begin", "--end-event", "call_end",
                                           "--key", "id"]])
 def test_a_span_may_end_on_another_host(weft, tmp_path, options):
-    write(tmp_path, [(10 * n, "call_begin", {"id": n}) for n in (1, 2, 3)], "client", every="id:u32")
+    write(tmp_path, [(10 * n, "call_begin", {"id": n}) for n in (1, 2, 3)], "client",
+          every="id:u32")
     write(tmp_path, [(15, "call_end", {"id": 1}), (31, "call_begin", {"id": 3}),
                      (33, "call_end", {"id": 3}), (40, "call_end", {"id": 2}),
                      (41, "call_end", {"id": 9})], "server", every="id:u32")
     answer = weft.json("spans", "--by", "host", *options, tmp_path)
-    assert pick(answer["rows"], "host", "count", "total_ns", "unmatched_begins", "unmatched_ends") == [
+    assert pick(answer["rows"], "host", "count", "total_ns", "unmatched_begins",
+                "unmatched_ends") == [
         ("client", 2, 25, 1, 0), ("server", 1, 2, 0, 1)]
     assert "end on another host" in "".join(answer["warnings"])
 
@@ -117,7 +120,8 @@ def test_a_span_may_end_on_another_host(weft, tmp_path, options):
 def test_rows_are_grouped_by_several_fields(weft, tmp_path):
     events = []
     for n, (verb, shard) in enumerate([("get", 1), ("put", 1), ("get", 2), ("get", 1)]):
-        events += [(100 * n, "job_begin", {"verb": verb, "shard": shard}), (100 * n + n + 1, "job_end")]
+        events += [(100 * n, "job_begin", {"verb": verb, "shard": shard}),
+                   (100 * n + n + 1, "job_end")]
     folder = write(tmp_path, events, job_begin="verb:string shard:u8")
     assert pick(weft.rows("spans", "--by", "verb,shard", folder), "verb", "shard", "total_ns") == [
         ("get", 1, 5), ("get", 2, 3), ("put", 1, 2)]
@@ -125,7 +129,8 @@ def test_rows_are_grouped_by_several_fields(weft, tmp_path):
 
 def test_a_key_of_several_fields_is_shown_whole(weft, tmp_path):
     fields = {"peer": "db", "n": 4}
-    folder = write(tmp_path, [(1, "job_begin", fields), (2, "job_end", fields)], every="peer:string n:u8")
+    folder = write(tmp_path, [(1, "job_begin", fields), (2, "job_end", fields)],
+                   every="peer:string n:u8")
     assert each(weft, "--key", "peer,n", folder) == [("job", "db,4", 1, 1)]
 
 
@@ -133,7 +138,8 @@ def test_a_key_of_several_fields_is_shown_whole(weft, tmp_path):
 def test_functions_have_own_time(weft, tmp_path, provider):
     is_fast = provider.endswith("fast")
     folder = write(tmp_path, [
-        (time_ns, f"{provider}:func_{side}", {} if is_fast and side == "exit" else {"addr": address})
+        (time_ns, f"{provider}:func_{side}",
+         {} if is_fast and side == "exit" else {"addr": address})
         for time_ns, side, address in [(1, "entry", 0x401000), (2, "entry", 0x402000),
                                        (8, "exit", 0x402000), (9, "exit", 0x401000)]],
         func_entry="addr:x64", func_exit="" if is_fast else "addr:x64")
@@ -153,7 +159,8 @@ def test_a_function_that_is_jumped_out_of_has_no_end(weft, tmp_path):
 def test_ros_2_callbacks_go_by_their_symbols(weft, tmp_path):
     folder = write(tmp_path, [
         (1, "ros2:rclcpp_callback_register", {"callback": 0xa0, "symbol": "Talker::on_timer()"}),
-        (10, "ros2:callback_start", {"callback": 0xa0}), (14, "ros2:callback_end", {"callback": 0xa0}),
+        (10, "ros2:callback_start", {"callback": 0xa0}),
+        (14, "ros2:callback_end", {"callback": 0xa0}),
         (20, "ros2:callback_start", {"callback": 0xa0, "vpid": 8, "vtid": 8}),
         (29, "ros2:callback_end", {"callback": 0xa0, "vpid": 8, "vtid": 8})],
         every="callback:x64", rclcpp_callback_register="callback:x64 symbol:string")

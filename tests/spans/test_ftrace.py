@@ -11,8 +11,8 @@ GRAPH = [
     (102, 0, "cat-7", "  1.500 us", "  rw_verify_area();"),
     (103, 1, "sh-9", "+ 12.250 us", "kfree [slab]();"),
     (105, 0, "cat-7", "", "  schedule() {"),
-    (106, 0, "cat-7", "", "    /* sched_switch: prev_comm=cat prev_pid=7 prev_prio=120 prev_state=S "
-                          "==> next_comm=dd next_pid=8 next_prio=120 */"),
+    (106, 0, "cat-7", "", "    /* sched_switch: prev_comm=cat prev_pid=7 prev_prio=120 "
+                          "prev_state=S ==> next_comm=dd next_pid=8 next_prio=120 */"),
     (110, 0, "dd-8", "", "/* B|8|copy */"),
     (120, 0, "dd-8", "", "vfs_read() {"),
     (121, 0, "dd-8", "  0.250 us", "  rw_verify_area(); /* = 0x0 */"),
@@ -90,7 +90,8 @@ def test_damage_in_a_drawing_has_its_line(weft, tmp_path):
     ("(do_exit+0x0/0x80)", "(ksys_exit+0x6b/0xf0 <- do_exit)")])
 def test_probes(spans, entry, back):
     text = line(1, f"do_exit: {entry} n=40") + line(4, f"do_exit__return: {back} arg1=0x29")
-    assert spans(text, "--worst", 5, columns=("span", "key", "duration_ns")) == [("do_exit", 40, 3000)]
+    assert spans(text, "--worst", 5,
+                 columns=("span", "key", "duration_ns")) == [("do_exit", 40, 3000)]
 
 
 def test_a_counter_that_is_an_id_is_the_key_of_the_next_slice(spans):

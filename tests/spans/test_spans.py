@@ -185,10 +185,12 @@ def test_the_lab_recording_has_200_of_each(weft, unpacked):
         ("request", 200, 0, 0), ("step", 200, 0, 0)]
 
 
-@pytest.mark.parametrize("options, lacking", [([], ["self_ns"]), (["--worst", 1], ["key", "self_ns"])])
+@pytest.mark.parametrize("options, lacking",
+                         [([], ["self_ns"]), (["--worst", 1], ["key", "self_ns"])])
 def test_a_result_stored_without_keys_and_own_times_still_opens(weft, trace, tmp_path, options,
                                                                 lacking):
-    question = ["spans", *PAIR, *options, emit(trace, (10, "job_begin", 1), (30, "job_end", 1)).finish()]
+    question = ["spans", *PAIR, *options,
+                emit(trace, (10, "job_begin", 1), (30, "job_end", 1)).finish()]
     weft(*question, "--partial", "-o", tmp_path / "part")
     head, *lines = map(json.loads, (tmp_path / "part").read_text().splitlines())
     kept = [{**head, "tallies": head["tallies"] - 1}]
@@ -200,4 +202,5 @@ def test_a_result_stored_without_keys_and_own_times_still_opens(weft, trace, tmp
             kept.append(line if isinstance(line, dict) else list(compress(line, keeps)))
     (tmp_path / "part").write_text("".join(json.dumps(line) + "\n" for line in kept))
     assert weft.rows("merge", tmp_path / "part") == [
-        {key: value for key, value in row.items() if key not in lacking} for row in weft.rows(*question)]
+        {key: value for key, value in row.items() if key not in lacking}
+        for row in weft.rows(*question)]

@@ -58,7 +58,8 @@ def world():
 def truth(tasks, has_wakes=True):
     start = 0 if has_wakes else 1
     return [{"thread": task.name, "activations": len(task.jobs),
-             "max_latency_ns": max(job[1] - job[0] for job in task.jobs) * US if has_wakes else None,
+             "max_latency_ns": max(job[1] - job[0] for job in task.jobs) * US if has_wakes
+             else None,
              "max_execution_ns": max(job[3] for job in task.jobs) * US,
              "max_response_ns": max(job[2] - job[start] for job in task.jobs) * US,
              "preemptions": sum(job[4] for job in task.jobs),
@@ -84,7 +85,8 @@ def write_linux(folder, tasks, cues, has_wakes=True):
     for kind, now, *rest in cues:
         if kind == "switch":
             leaving, coming = (0 if index is None else index + 1 for index in rest[:2])
-            switch(scene, now * US, leaving, coming, RUNNABLE if rest[2] or not leaving else SLEEPING)
+            switch(scene, now * US, leaving, coming,
+                   RUNNABLE if rest[2] or not leaving else SLEEPING)
         elif has_wakes:
             scene.wake(now * US, 0, rest[0] + 1)
     return scene
@@ -235,7 +237,8 @@ def write_wakes(folder, times_us, lost=None):
 
 
 def test_jitter_is_the_greatest_distance_from_the_period(weft, tmp_path):
-    row, = weft.rows("tasks", write_wakes(tmp_path, [1000 * n + 70 * (n == 9) for n in range(1, 30)]))
+    row, = weft.rows("tasks",
+                     write_wakes(tmp_path, [1000 * n + 70 * (n == 9) for n in range(1, 30)]))
     assert (row["activations"], row["period_ns"], row["jitter_ns"]) == (29, 1000 * US, 70 * US)
 
 
@@ -261,4 +264,5 @@ def test_a_deadline_thread_that_yields_is_released_without_a_wake_up(weft, tmp_p
         scene.emit(now, 0, "sched_switch", next_comm="loop", next_tid=1, next_prio=-101)
         switch(scene, now + 300 * US, 1, 0, RUNNABLE)
     row, = weft.rows("tasks", scene.finish())
-    assert (row["period_ns"], row["max_execution_ns"], row["preemptions"]) == (1000 * US, 300 * US, 0)
+    assert (row["period_ns"], row["max_execution_ns"], row["preemptions"]) == (
+        1000 * US, 300 * US, 0)

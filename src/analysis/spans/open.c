@@ -66,11 +66,14 @@ static void unlink_from_map(struct open_span *span, enum span_list list, struct 
     }
 }
 
+static bool nests(const struct open_span *span)
+{
+    return !(span->span.flags & WEFT_SPAN_IS_ASYNC);
+}
+
 static struct open_span **nest_of(const struct open_span *span)
 {
-    return span->span.flags & WEFT_SPAN_IS_ASYNC
-               ? NULL
-               : &span->lane->innermost[(span->span.flags & WEFT_SPAN_IS_OF_KERNEL) != 0];
+    return &span->lane->innermost[(span->span.flags & WEFT_SPAN_IS_OF_KERNEL) != 0];
 }
 
 static bool have_one_key(const struct open_span *a, const struct open_span *b)
@@ -119,10 +122,9 @@ bool weft_open_spans_add(struct open_spans *spans, struct open_span *span)
     link_after(span, LIST_OF_ALL, spans->latest);
     spans->latest = span;
     span->covered_until_ns = span->span.begin_ns;
-    struct open_span **nest = nest_of(span);
-    if (nest) {
-        link_after(span, LIST_OF_NEST, *nest);
-        *nest = span;
+    if (nests(span)) {
+        link_after(span, LIST_OF_NEST, *nest_of(span));
+        *nest_of(span) = span;
         choose_parent(spans, span);
     }
     span->hash = span->is_keyed ? hash_of(span->family, span->key, span->key_length) : 0;
@@ -193,9 +195,8 @@ void weft_open_span_end(struct open_span *span, int64_t end_ns)
 
 void weft_open_spans_remove(struct open_spans *spans, struct open_span *span)
 {
-    struct open_span **nest = nest_of(span);
-    if (nest && unlink_from(span, LIST_OF_NEST)) {
-        *nest = span->links[LIST_OF_NEST].older;
+    if (nests(span) && unlink_from(span, LIST_OF_NEST)) {
+        *nest_of(span) = span->links[LIST_OF_NEST].older;
     }
     /* What outlasts it was not inside it. */
     struct open_span *later = span->links[LIST_OF_NEST].newer;

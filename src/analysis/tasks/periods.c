@@ -83,40 +83,51 @@ static size_t pick_first(const struct search *search, size_t first, size_t strid
     return best >= first + stride ? best - stride : best;
 }
 
-/* Picks each candidate that is nearest to a period after the last, unless it only resumes one that
- * is near enough. Lists the intervals. */
+static bool ends_stretch(const struct search *search, size_t index)
+{
+    const struct candidate *all = search->candidates.items;
+    return index + 1 == search->candidates.count || all[index + 1].stretch != all[index].stretch;
+}
+
+/* The one nearest to a period after `last`, unless that only resumes one that is near enough. */
+static size_t pick_next(const struct search *search, size_t last, int64_t period_ns)
+{
+    const struct candidate *all = search->candidates.items;
+    size_t next = last + 1;
+    for (; !ends_stretch(search, next); next++) {
+        const int64_t interval_ns = distance(all[next].time_ns, all[last].time_ns);
+        const int64_t longer_ns = distance(all[next + 1].time_ns, all[last].time_ns);
+        if (distance(longer_ns, period_ns) > distance(interval_ns, period_ns) ||
+            (keeps(interval_ns, period_ns, USUAL_TOLERANCE) &&
+             all[next + 1].rest_ns < all[next].rest_ns)) {
+            break;
+        }
+    }
+    return next;
+}
+
+/* Picks the releases, and lists the intervals between them. */
 static void pick(struct search *search, int64_t period_ns, size_t stride)
 {
     struct candidate *all = search->candidates.items;
-    const size_t count = search->candidates.count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < search->candidates.count; i++) {
         all[i].is_picked = false;
     }
     search->intervals.count = 0;
-    for (size_t last = pick_first(search, 0, stride); last < count;) {
-        size_t next = last + 1;
+    for (size_t last = pick_first(search, 0, stride); last < search->candidates.count;) {
         all[last].is_picked = true;
-        if (next == count || all[next].stretch != all[last].stretch) {
-            last = next == count ? next : pick_first(search, next, stride);
+        if (ends_stretch(search, last)) {
+            last = pick_first(search, last + 1, stride);
             continue;
         }
-        int64_t interval_ns = distance(all[next].time_ns, all[last].time_ns);
-        for (; next + 1 < count && all[next + 1].stretch == all[last].stretch; next++) {
-            const int64_t longer_ns = distance(all[next + 1].time_ns, all[last].time_ns);
-            if (distance(longer_ns, period_ns) > distance(interval_ns, period_ns) ||
-                (keeps(interval_ns, period_ns, USUAL_TOLERANCE) &&
-                 all[next + 1].rest_ns < all[next].rest_ns)) {
-                break;
-            }
-            interval_ns = longer_ns;
-        }
+        size_t next = pick_next(search, last, period_ns);
+        const int64_t interval_ns = distance(all[next].time_ns, all[last].time_ns);
         /* A thread's first runs, which set it up, are out of step; so are any after its last. */
-        const bool ends_stretch = next + 1 == count || all[next + 1].stretch != all[last].stretch;
         const bool is_out_of_step = !keeps(interval_ns, period_ns, USUAL_TOLERANCE);
         if (is_out_of_step && search->intervals.count == 0 && last < 2) {
             all[last].is_picked = false;
-        } else if (is_out_of_step && ends_stretch && interval_ns < period_ns) {
-            next = next + 1 == count ? count : pick_first(search, next + 1, stride);
+        } else if (is_out_of_step && ends_stretch(search, next) && interval_ns < period_ns) {
+            next = pick_first(search, next + 1, stride);
         } else {
             search->intervals.items[search->intervals.count++] = interval_ns;
         }
