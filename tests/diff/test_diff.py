@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support.kernel_trace import KernelTrace
+from support.perf_data import PerfData
 from support.scene import ORIGIN_NS, RUNNABLE, SLEEPING, UNINTERRUPTIBLE, Scene
 
 US = 1000
@@ -104,6 +105,18 @@ def test_the_flame_graph_is_scaled_to_like_work(weft, tmp_path, before):
     assert "request" in stack and int(later) / int(earlier) == pytest.approx(1.5, rel=0.03)
     weft("diff", "-o", tmp_path / "change.svg", before, after)
     assert "<svg" in (tmp_path / "change.svg").read_text()
+
+
+def test_samples_alone_compare_commands_and_functions(weft, tmp_path):
+    for name, stride in ("before", 4), ("after", 1):
+        data = PerfData().declare("cpu-clock")
+        data.comm(7, 7, "httpd")
+        for tick in range(0, 401, stride):
+            data.sample("cpu-clock", (tick + 1) * 10**6, 0, 7, period=10**6)
+        data.write(tmp_path / name / "perf.data")
+    rows = weft.rows("diff", tmp_path / "before", tmp_path / "after")
+    assert sorted((row["table"], row["before"], row["after"]) for row in rows) == [
+        ("flame", 101 * 10**6, 401 * 10**6), ("top", 101 * 10**6, 401 * 10**6)]
 
 
 def test_two_windows(weft, tmp_path):

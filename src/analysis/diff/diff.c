@@ -33,7 +33,7 @@ static const struct source {
     [MEASURE_SPAN] = {"spans", "total_ns", "spans"},
     [MEASURE_CALL] = {"syscalls", "total_ns", "system calls"},
     [MEASURE_IDLE_CALL] = {"syscalls", "p50_ns", NULL},
-    [MEASURE_CPU] = {"top", "cpu_ns", "switches"},
+    [MEASURE_CPU] = {"top", "cpu_ns", "times on the CPUs"},
     [MEASURE_WAIT_CPU] = {"top", "wait_cpu_ns", "waits"},
     [MEASURE_UNINTERRUPTIBLE] = {"top", "uninterruptible_ns", NULL},
     [MEASURE_BLOCKED_IN_SPAN] = {"top", "asleep_in_spans_ns", NULL},

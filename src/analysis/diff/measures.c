@@ -199,6 +199,12 @@ static bool take_fact(struct measures *measures, struct worker *worker,
         return take_call(measures, worker, fact);
     }
     const struct weft_window window = weft_run_window(measures->run);
+    if (fact->kind == WEFT_FACT_SAMPLE) {
+        worker->cpu = fact->activity.cpu;
+        worker->latest_ns = fact->end_ns;
+        return fact->end_ns < window.begin_ns || fact->end_ns >= window.end_ns ||
+               fact->value <= 0 || add(measures, worker, MEASURE_CPU, NULL, fact->value);
+    }
     const int64_t begin_ns = MAXIMUM(fact->begin_ns, window.begin_ns);
     const int64_t end_ns = MINIMUM(fact->end_ns, window.end_ns);
     enum measure measure = MEASURE_CPU;
@@ -248,8 +254,10 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .on_close = take_edge,
     };
     measures->run = run;
-    weft_run_use_facts(
-        run, WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACTS_FILTERED, take_facts);
+    weft_run_use_facts(run,
+                       WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACT_SAMPLE |
+                           WEFT_FACTS_FILTERED,
+                       take_facts);
     TRY(weft_spans_create(run, &options, &measures->spans, error));
     return weft_run_open_tally(run, MEASURES_TALLY, weft_measure_columns, COLUMN_COUNT, 0,
                                &measures->tally, error);
@@ -314,7 +322,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         [MEASURE_SPAN] = has_spans,
         [MEASURE_CALL] = has_calls,
         [MEASURE_IDLE_CALL] = has_calls,
-        [MEASURE_CPU] = weft_run_shows(run, WEFT_NEED_SWITCHES),
+        [MEASURE_CPU] =
+            weft_run_shows(run, WEFT_NEED_SWITCHES) || weft_run_shows(run, WEFT_NEED_SAMPLES),
         [MEASURE_WAIT_CPU] = measures->shows_waits,
         [MEASURE_UNINTERRUPTIBLE] = measures->shows_waits,
         [MEASURE_BLOCKED_IN_SPAN] = measures->shows_waits && has_spans,
