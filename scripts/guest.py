@@ -196,14 +196,17 @@ def boot(options: argparse.Namespace, folder: Path, number: int, port: int, cabl
                                 stdout=log, stderr=log)
 
 
+def last_words(folder: Path, number: int) -> str:
+    paths = folder / f"qemu{number}", folder / f"console{number}"
+    return "".join(path.read_text(errors="replace")[-8000:] for path in paths if path.exists())
+
+
 def await_boot(folder: Path, number: int, guest: "subprocess.Popen[bytes]") -> None:
     console = folder / f"console{number}"
     deadline = time.monotonic() + BOOT_SECONDS
     while not (console.exists() and b"guest is up" in console.read_bytes()):
         if guest.poll() is not None or time.monotonic() > deadline:
-            said = [path.read_text(errors="replace")[-3000:]
-                    for path in (folder / f"qemu{number}", console) if path.exists()]
-            sys.exit("\n".join([f"guest{number} did not boot", *said]))
+            sys.exit(f"guest{number} did not boot: {last_words(folder, number)}")
         time.sleep(0.2)
 
 
@@ -249,7 +252,12 @@ def main() -> int:
         for number, guest in enumerate(guests, 1):
             await_boot(folder, number, guest)
         path = f"{write_ssh(folder, ports).parent}:{os.environ['PATH']}"
-        return subprocess.run(options.command, env={**os.environ, "PATH": path}).returncode
+        environment = {**os.environ, "PATH": path, "WEFT_GUESTS": str(count)}
+        status = subprocess.run(options.command, env=environment).returncode
+        for number, guest in enumerate(guests, 1):
+            if guest.poll() is not None:
+                print(f"guest{number} died:", last_words(folder, number), file=sys.stderr)
+        return status
 
 
 if __name__ == "__main__":

@@ -1,0 +1,76 @@
+"""Several hosts, through a stand-in for ssh."""
+
+import json
+import time
+
+import pytest
+
+from support.stand_ins import Machine, raw_clocked
+
+
+@pytest.fixture
+def hosts(weft, machine, tmp_path):
+    """Their events span the next minutes, so that their stamps lie among them."""
+    now = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+    made = [Machine(tmp_path, weft.path, name) for name in ("web", "db")]
+    for index, host in enumerate(made):
+        data = raw_clocked("sched:sched_switch")
+        data.switch(now + index, 0, 7, 8)
+        data.switch(now + 200 * 10**9, 0, 8, 7)
+        host.write({"stream": data.piped()})
+    return made
+
+
+def test_words_stay_text_and_quiet_hosts_get_bounds(weft, record, hosts, tmp_path):
+    hosts[0].write({"login": "printf 'Welcome\\n{half a line'"})
+    words = "a b", "$(x)", "'\"; *", "\udcff"
+    said = record("--host", "me@web", "--host", "db", "--", "sh", "-c",
+                  'printf "<%s>" "$@" > "$WEFT_SYSTEM_ROOT/words"; echo hello; sleep 0.3', "sh", *words)
+    for host in hosts:
+        assert (host.root / "words").read_text(errors="surrogateescape") == f"<{'><'.join(words)}>"
+        assert f"weft: {host.root.name}: hello\n" in said
+        assert f"weft: {host.root.name}: recorded 2 events" in said
+        assert host.probe_lines()[-1].startswith("-:")
+    first, second = weft.json("sync", tmp_path / "run")["hosts"]
+    assert second["messages"] >= 4 and second["max_error_ns"] > 0
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ({"login": "exit 255"}, "db: ssh exited with status 255"),
+    ({"login": "PATH=/absent"}, "not found; install it there"),
+    ({"complaint": "no room"}, "db: perf exited with status 1: no room"),
+    ({"login": """echo '{"type": "weft-record", "version": 9}'; exit"""}, "the same version"),
+])
+def test_a_host_that_fails_is_named_and_the_others_are_kept(weft, record, hosts, tmp_path, fault,
+                                                            cause):
+    hosts[1].write(fault)
+    said = record("--host", "db", "--host", "web", "--duration", "100ms", status=1)
+    assert cause in said.splitlines()[-1] and "next: weft report run" in said
+    assert [path.name for path in (tmp_path / "run").iterdir()] == ["web"]
+    assert len(weft.rows("info", tmp_path / "run")) == 1
+
+
+def sending(name, content, size):
+    messages = {"type": "weft-record", "version": 1}, {"type": "file", "name": name, "bytes": size}
+    return {"said": "".join(json.dumps(message) + "\n" for message in messages).encode() + content,
+            "login": 'exec /bin/cat "$WEFT_SYSTEM_ROOT/said"'}
+
+
+@pytest.mark.parametrize("name", ["../../out", "root/../../../out", "root//out", "notes"])
+def test_a_file_of_a_wrong_name_is_not_written(record, hosts, tmp_path, name):
+    hosts[0].write(sending(name, b"x", 1))
+    assert "web: " in record("--host", "web", status=1)
+    assert not [*tmp_path.rglob("out"), *tmp_path.rglob("notes")]
+
+
+def test_a_recording_that_is_cut_on_its_way_can_be_read(weft, record, hosts, tmp_path):
+    stream = (hosts[0].root / "stream").read_bytes()
+    hosts[0].write(sending("perf.data", stream[:-9], len(stream)))
+    assert "web: recorded 1 events" in record("--host", "web", status=1)
+    assert weft.rows("count", tmp_path / "run")[0]["count"] == 1
+
+
+def test_a_dry_run_reaches_no_host(weft, machine, hosts):
+    script = weft("record", "--dry-run", "--host", "web", "--sudo", env=machine.env).stdout
+    assert "ssh -T -o ClearAllForwardings=yes -- web 'sudo -n weft record --serve'" in script
+    assert "perf record" in script and hosts[0].probe_lines() == []
