@@ -228,7 +228,8 @@ static void note_recorded(struct weft_state *state, const struct binding *bindin
     recording->has_timers |= handle == weft_on_timer_entry;
     recording->has_power[POWER_FREQUENCY] |= handle == weft_on_frequency;
     recording->has_power[POWER_IDLE_STATE] |= handle == weft_on_idle_state;
-    recording->has_cgroup_paths |= handle == weft_on_cgroup_attach || handle == weft_on_cgroup_name;
+    recording->has_cgroup_paths |= handle == weft_on_cgroup_attach ||
+                                   handle == weft_on_cgroup_name || handle == weft_on_saved_cgroup;
     recording->has_cgroups |= recording->has_cgroup_paths || handle == weft_on_namespace_dump ||
                               (handle == weft_on_fork && binding->fields[FORK_CHILD_NAMESPACE]);
     recording->has_disk_issues |= handle == weft_on_request_issue;

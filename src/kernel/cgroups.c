@@ -151,6 +151,22 @@ void weft_on_cgroup_name(struct weft_state *state, const struct binding *binding
                       path_in(state, event, binding->fields[CGROUP_PATH]));
 }
 
+static struct cgroup *cgroup_by_path(struct weft_state *state, const char *path)
+{
+    return name_cgroup(state, ID_OF_PATH | weft_hash_bytes(path, strlen(path)) >> 3, path);
+}
+
+void weft_on_saved_cgroup(struct weft_state *state, const struct binding *binding,
+                          const struct weft_event *event)
+{
+    const int64_t tid = weft_event_integer(event, binding->fields[CGROUP_TID], -1);
+    const char *path = path_in(state, event, binding->fields[CGROUP_PATH]);
+    struct weft_thread *thread = tid > 0 && path ? weft_state_get_thread(state, tid) : NULL;
+    if (thread && !thread->membership) {
+        weft_thread_join_cgroup(state, thread, cgroup_by_path(state, path), INT64_MIN);
+    }
+}
+
 /* Where samples give ids, those of the unified hierarchy are the same. */
 static const struct cgroup *cgroup_to_join(struct weft_state *state, const struct binding *binding,
                                            const struct weft_event *event)
@@ -165,7 +181,7 @@ static const struct cgroup *cgroup_to_join(struct weft_state *state, const struc
         return name_cgroup(
             state, (uint64_t)weft_event_integer(event, binding->fields[CGROUP_ID], 0), path);
     }
-    return name_cgroup(state, ID_OF_PATH | weft_hash_bytes(path, strlen(path)) >> 3, path);
+    return cgroup_by_path(state, path);
 }
 
 /* The event does not say if a leader takes its threads along. Outside of Android it nearly always

@@ -67,6 +67,7 @@ static const struct role linux_roles[] = {
     {"packet_in", "weft:packet_in", weft_on_packet_received, TOPIC_CAUSES, {NULL}},
     {"cgroup_attach_task", "cgroup:cgroup_attach_task", weft_on_cgroup_attach, 0,
      {"dst_id", "dst_path", "dst_root", "tid"}},
+    {"perf_state_cgroup", "perf_state_cgroup", weft_on_saved_cgroup, 0, {"id", "path", "root", "tid"}},
     {"perf_cgroup", "perf_cgroup", weft_on_cgroup_name, 0, {"id", "path"}},
     {"perf_comm", "perf_comm", weft_on_rename, 0, {"tid", "comm", "pid"}},
     {"perf_fork", "perf_fork", weft_on_perf_fork, 0, {"tid", "pid", "ptid", "ppid"}},

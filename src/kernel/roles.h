@@ -182,7 +182,8 @@ role_handler weft_on_request_issue, weft_on_request_requeue, weft_on_request_com
     weft_on_disk_dump;
 role_handler weft_on_reception_entry, weft_on_reception_exit, weft_on_packet_received,
     weft_on_packet_sent;
-role_handler weft_on_cgroup_name, weft_on_cgroup_attach, weft_on_frequency, weft_on_idle_state;
+role_handler weft_on_cgroup_name, weft_on_saved_cgroup, weft_on_cgroup_attach, weft_on_frequency,
+    weft_on_idle_state;
 role_handler weft_on_context; /* goes on to `then_handle` */
 
 static inline bool weft_role_is_syscall(const struct role *role)

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import resource
+import shutil
 import signal
 import struct
 import subprocess
@@ -194,3 +195,24 @@ def test_a_signal_ends_it_well_and_a_terminal_shows_progress(weft, machine, tmp_
     os.close(ours)
     assert b"Ctrl-C ends it" in shown and machine.probe_lines()[-1].startswith("-:")
     assert weft.rows("info", tmp_path / "run")
+
+
+@pytest.mark.parametrize("arguments", ["--stacks --last 1M -- true", "--host here -- true"])
+def test_a_failed_allocation_leaves_no_probe_and_no_leak(build, machine, tmp_path, arguments):
+    def run(number):
+        shutil.rmtree(tmp_path / "run", ignore_errors=True)
+        machine.write({"sys/kernel/tracing/kprobe_events": ""})
+        process = subprocess.run(
+            [build / "tests/robustness/weft-failing", "record", "-o", "run", *arguments.split()],
+            env={**os.environ, **machine.env, "LC_ALL": "C", "ALLOCATION_REPORT": tmp_path / "counts",
+                 "FAIL_ALLOCATION": str(number)}, cwd=tmp_path, capture_output=True, timeout=60)
+        assert process.returncode in (0, 1), (number, process.stderr)
+        return map(int, (tmp_path / "counts").read_text().split())
+
+    allocations, usual_leaks = run(0)
+    for number in range(1, allocations, allocations // int(os.environ.get("WEFT_FAILURES", 12)) + 1):
+        _, leaks = run(number)
+        assert leaks <= usual_leaks, number
+        if "--host" not in arguments:
+            added = {line[2:].split()[0] for line in machine.probe_lines() if line[0] == "p"}
+            assert added == {line[2:] for line in machine.probe_lines() if line[0] == "-"}, number

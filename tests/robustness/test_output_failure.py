@@ -16,7 +16,8 @@ def refusing_files_over(size_bytes):
 
 
 def test_every_command_has_a_job(commands):
-    assert set(commands) <= {line.split()[0] for line in JOBS.values()}
+    # What it leaves after a failure is a recording, so tests/record fails its allocations.
+    assert set(commands) - {"record"} <= {line.split()[0] for line in JOBS.values()}
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -343,6 +343,8 @@ static bool declare_state(const struct perf_recording *recording, struct clock_s
     const struct env_entry entries[] = {
         {"boot_id", recording->boot_id, 0},
         {"realtime_offset_ns", NULL, recording->realtime_offset_ns},
+        {"wall_begin_ns", NULL,
+         (int64_t)(recording->first_ns + (uint64_t)recording->realtime_offset_ns)},
         {"state_hash", NULL, (int64_t)(recording->state_hash >> 1)},
     };
     clock->uid = weft_arena_printf(&schema->arena, "%s/%s", recording->boot_id, clock->name);
