@@ -148,6 +148,9 @@ struct program {
     bool silent;
 };
 
+/* The limit on open files is raised at the start, which a user's command must not inherit. */
+void weft_cli_restore_file_limit(void);
+
 int weft_cli_main(const struct program *program, int argc, char **argv);
 
 #endif

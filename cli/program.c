@@ -18,15 +18,23 @@ enum exit_status {
     EXIT_MATCHED = 4,
 };
 
+static struct rlimit given_file_limit;
+
 static void prepare_process(void)
 {
     (void)setlocale(LC_CTYPE, "");
     tzset();
     weft_cli_catch_signals();
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &files);
+    if (getrlimit(RLIMIT_NOFILE, &given_file_limit) == 0) {
+        const rlim_t most = given_file_limit.rlim_max;
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    }
+}
+
+void weft_cli_restore_file_limit(void)
+{
+    if (given_file_limit.rlim_max > 0) {
+        (void)setrlimit(RLIMIT_NOFILE, &given_file_limit);
     }
 }
 

@@ -176,7 +176,8 @@ def boot(options: argparse.Namespace, folder: Path, number: int, port: int, cabl
     write_cpio(folder / f"initrd{number}", files | modules_of(kernel))
     run("/sbin/mkfs.ext4", "-q", "-E", "lazy_itable_init=0", folder / f"disk{number}", "2G")
     # A guest counts this machine's cycles. Told a slightly wrong rate, its clocks drift.
-    khz = round(counter_khz() * (1 - (number - 1) * options.drift / 1e6))
+    khz = 1e6 if options.icount else counter_khz()
+    khz = round(khz * (1 - (number - 1) * options.drift / 1e6))
     # With a thread for each CPU, QEMU may run stale code while the kernel patches a tracepoint.
     words = f"""qemu-system-x86_64 -accel tcg,thread=single -machine pc,hpet=off -cpu qemu64,+rdrand
         -smp {options.cpus} -m {options.memory} -nodefaults -display none -no-reboot
@@ -185,6 +186,7 @@ def boot(options: argparse.Namespace, folder: Path, number: int, port: int, cabl
         -netdev user,id=here,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22
         -device virtio-net-pci,netdev=here,romfile= -netdev hubport,id=others,hubid=0
         -device virtio-net-pci,netdev=others,romfile=,mac=52:54:00:00:01:{number:02x}""".split()
+    words += ["-icount", "shift=0"] if options.icount else []
     for cable in cables:
         words += ["-netdev", f"socket,id=cable{cable},fd={cable}",
                   "-netdev", f"hubport,id=port{cable},hubid=0,netdev=cable{cable}"]
@@ -233,6 +235,8 @@ def main() -> int:
     parser.add_argument("--memory", type=int, default=1536, help="in MiB")
     parser.add_argument("--drift", type=float, default=0, help="in ppm, from one guest to the next")
     parser.add_argument("--disk", default="", help="more of -drive: ,throttling.iops-write=100")
+    parser.add_argument("--icount", action="store_true",
+                        help="an instruction takes 1 ns, whatever the load here; use --cpus 1")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

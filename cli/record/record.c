@@ -267,6 +267,9 @@ static enum weft_status run(struct job *job, struct weft_error **error)
                                          .warn = warn,
                                          .hear = hear,
                                          .report = report};
+    if (!weft_cli_has(job, "host")) {
+        weft_cli_restore_file_limit();
+    }
     if (weft_cli_has(job, "serve")) {
         catch_signals();
         return weft_record_serve(&chosen, STDIN_FILENO, STDOUT_FILENO, error);

@@ -1,5 +1,6 @@
 #include "format/archive.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -90,6 +91,13 @@ static enum weft_status take_other(struct archive_search *search, struct input_f
 
 static enum weft_status take_capture(struct archive_search *search, struct input_file *member)
 {
+    /* A binary that was saved for its symbols may hold the words that mark a capture. */
+    char magic[SELFMAG] = "";
+    size_t length = (size_t)MINIMUM(sizeof magic, member->size_bytes);
+    TRY(weft_file_read(NULL, member, 0, magic, &length, search->error));
+    if (memcmp(magic, ELFMAG, SELFMAG) == 0) {
+        return WEFT_OK;
+    }
     bool recognised = false;
     return weft_formats_open(member, search->input_length, search->list, &recognised,
                              search->error);

@@ -11,7 +11,7 @@
 
 enum {
     SILENCE_SECONDS = 300, /* of a host that should be connecting or saving */
-    LEAST_EXCHANGE_MS = 100,
+    LEAST_EXCHANGE_MS = 250,
     MOST_EXCHANGE_MS = 2000,
     EXCHANGE_PATIENCE_MS = 2000,
     KEY_BITS = 52, /* which any reader of JSON keeps exact */

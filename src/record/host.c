@@ -12,6 +12,8 @@
 #include "base/limits.h"
 #include "io/file.h"
 
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
 enum {
     CAPABILITY_LOCK_MEMORY = 14,
     CAPABILITY_ADMINISTER = 21,
@@ -163,6 +165,9 @@ void weft_host_examine(struct session *session, struct recorded_host *host)
         (unsigned)(100 * number_after(release, "", 10) + number_after(release, ".", 10));
     host->has_cgroups = host->kernel_version >= 507 &&
                         strstr(weft_host_read(session, &text, "/proc/cgroups"), "perf_event");
+    struct stat pids;
+    host->is_contained = stat(weft_session_text(session, "%s/proc/self/ns/pid", session->options.system_root), &pids) == 0 &&
+                         pids.st_ino != FIRST_PID_NAMESPACE;
     const char *level = weft_host_read(session, &text, "/proc/sys/kernel/perf_event_paranoid");
     const bool has_perf_events = *level;
     host->paranoia = (int)strtol(level, NULL, 10);

@@ -15,6 +15,7 @@ library_sources += files(
   'probes.c',
   'record.c',
   'relay.c',
+  'repeats.c',
   'script.c',
   'session.c',
   'store.c',

@@ -2,7 +2,6 @@
 
 enum {
     CHUNK_BYTES = 2 * LARGEST_RECORD_BYTES,
-    RECORD_ROUND = 68,
     LEAST_PRUNED_COUNT = 4096,
     BIN_COUNT = 1 << 16,
 };

@@ -148,12 +148,17 @@ static enum weft_status pass_records(struct relay *relay, struct weft_error **er
         if (!piece.bytes) {
             break;
         }
+        if (weft_is_repeat(&relay->repeats, relay->splitter.recording, &piece)) {
+            weft_splitter_cut(&relay->splitter, &piece);
+            continue;
+        }
         if (piece.type == RECORD_SAMPLE) {
             TRY(take_sample(relay, &piece, error));
         } else if (piece.type == RECORD_LOST || piece.type == RECORD_LOST_SAMPLES) {
             count_loss(relay, &piece);
         }
-        if (keeps_newest && !weft_newest_add(&relay->newest, relay->splitter.recording, &piece)) {
+        if (relay->repeats.out_of_memory ||
+            (keeps_newest && !weft_newest_add(&relay->newest, relay->splitter.recording, &piece))) {
             return weft_fail_memory(error);
         }
     }
@@ -204,7 +209,8 @@ enum weft_status weft_relay_finish(struct relay *relay, struct weft_error **erro
     writer.figures.buffer_bytes = relay->figures.buffer_bytes;
     writer.figures.duration_ns = duration_ns;
     relay->figures = writer.figures;
-    weft_splitter_release(&writer.splitter);
+    writer.file = -1;
+    weft_relay_release(&writer);
     weft_newest_release(&relay->newest);
     return status;
 }
@@ -213,5 +219,6 @@ void weft_relay_release(struct relay *relay)
 {
     weft_splitter_release(&relay->splitter);
     weft_newest_release(&relay->newest);
+    weft_repeats_release(&relay->repeats);
     weft_close_descriptor(&relay->file);
 }

@@ -6,9 +6,11 @@
 #include <weft/record.h>
 
 #include "record/newest.h"
+#include "record/repeats.h"
 
 struct relay {
     struct splitter splitter;
+    struct repeats repeats;
     int file; /* the relay's own; or -1 */
     const char *path;
     uint64_t spare_bytes; /* that it leaves free on the disk */

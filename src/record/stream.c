@@ -97,6 +97,14 @@ enum weft_status weft_splitter_next(struct splitter *splitter, struct piece *pie
     return WEFT_OK;
 }
 
+void weft_splitter_cut(struct splitter *splitter, const struct piece *piece)
+{
+    memmove(piece->bytes, piece->bytes + piece->size,
+            splitter->pending.length - splitter->whole_bytes);
+    splitter->pending.length -= piece->size;
+    splitter->whole_bytes -= piece->size;
+}
+
 void weft_splitter_advance(struct splitter *splitter)
 {
     struct buffer *pending = &splitter->pending;

@@ -25,6 +25,9 @@ struct piece {
 enum weft_status weft_splitter_next(struct splitter *splitter, struct piece *piece,
                                     struct weft_error **error);
 
+/* Takes the last record out of those that have been given. */
+void weft_splitter_cut(struct splitter *splitter, const struct piece *piece);
+
 /* Drops the bytes that have been given. */
 void weft_splitter_advance(struct splitter *splitter);
 void weft_splitter_release(struct splitter *splitter);

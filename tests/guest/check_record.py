@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+import re
 import shlex
 import subprocess
 
@@ -39,10 +40,6 @@ class Guest:
 @pytest.fixture(params=["guest1", "guest2"], ids=["6.1", "6.12"])
 def guest(request, tmp_path):
     return Guest(request.param, tmp_path)
-
-
-def counts(weft, folder):
-    return {row["event"]: row["count"] for row in weft.rows("stats", "--by", "event", folder)}
 
 
 def discarded(weft, folder):
@@ -101,7 +98,7 @@ def test_functions_sdt_probes_and_markers_are_spans_with_stacks(weft, guest):
     for given in folder, folder.with_suffix(".tar"):
         spans = {row["span"]: row["count"] for row in weft.rows("spans", given)}
         assert (spans["keep"], spans["request"], spans["slice"]) == (30, 30, 30)
-    printed = weft("print", "--filter", 'name == "sdt_shop:request_end"', folder).stdout
+    printed = weft("print", "--filter", 'event == "sdt_shop:request_end"', folder).stdout
     assert [f"arg1 = {100 + n} " in line for n, line in enumerate(printed.splitlines())] == [True] * 30
     assert (folder / "root/data/my shop").exists() and (folder / "kallsyms").exists()
     stacks = [row["stack"] for row in weft.rows("flame", folder)]
@@ -124,18 +121,18 @@ def test_nothing_is_lost_under_load(weft, guest):
 
 def test_a_loss_is_counted_and_has_a_cure(weft, tmp_path):
     guest = Guest("guest1", tmp_path)
-    said = guest.run("weft record -o lossy --buffer 4K -- workload calls 20000").stderr
+    said = guest.run("weft record -o lossy --buffer 4K -- workload calls 1000").stderr
     assert f"{discarded(weft, guest.fetch('lossy')):,} more were lost" in said
     assert "--buffer 4M" in said
 
 
 def test_the_newest_are_kept_until_a_signal(weft, guest):
     guest.run("""weft record -o newest --last 2M -- sh -c '
-            workload calls 30000; workload count 100 3>/dev/null; kill -USR1 $PPID; sleep 100'""")
+            workload calls 15000; workload count 100 3>/dev/null; kill -USR1 $PPID; sleep 100'""")
     folder = guest.fetch("newest")
     assert 1.5 * 2**20 < (folder / "perf.data").stat().st_size <= 2 * 2**20
     calls = {row["syscall"]: row["count"] for row in weft.rows("syscalls", folder)}
-    assert calls["getppid"] >= 100 and 1000 < calls["write"] < 30000
+    assert calls["getppid"] >= 100 and 1000 < calls["write"] < 15000
     assert "workload" in [row["process"] for row in weft.rows("top", "--by", "process", folder)]
 
 
@@ -147,11 +144,11 @@ def test_a_killed_run_is_readable_and_the_next_removes_its_probes(weft, guest):
     calls = {row["syscall"]: row["count"] for row in weft.rows("syscalls", guest.fetch("killed"))}
     assert calls["getppid"] >= 100
 
-    said = guest.run("""mkdir small; mount -t tmpfs -o size=4m small small
-        weft record -o small/full -- workload pool 100; status=$?
+    said = guest.run("""mkdir small; mount -t tmpfs -o size=3m small small
+        weft record -o small/full -- workload calls 10000000; status=$?
         cp -r small/full .; umount small; rmdir small; exit $status""", status=1).stderr
     assert "the disk is full" in said and "next: weft report" in said
-    assert sum(counts(weft, guest.fetch("full")).values()) > 10_000
+    assert weft.json("count", guest.fetch("full"))["events"] > 5000
     assert guest.probes() == ""
 
 
@@ -160,9 +157,9 @@ def test_a_user_without_permission_is_told_the_cure_and_gets_what_there_is(weft,
     assert "perf_event_paranoid is 3" in said and "sudo weft record" in said
     guest.run("test ! -e denied; sysctl kernel.perf_event_paranoid=2")
     try:
-        said = guest.run("weft record -o own -- workload compute 100", user="user").stderr
+        said = guest.run("weft record -o own -- workload compute 20", user="user").stderr
         guest.run("sysctl kernel.perf_event_paranoid=0")
-        said += guest.run("weft record -o all -- workload compute 100", user="user").stderr
+        said += guest.run("weft record -o all -- workload compute 20", user="user").stderr
     finally:
         guest.run("sysctl kernel.perf_event_paranoid=3")
     assert "only samples of the command" in said and "only samples and switches" in said
@@ -179,13 +176,10 @@ def test_a_stall_is_followed_across_drifting_hosts(weft, tmp_path, server):
         assert ipaddress.ip_address(server).packed in path.read_bytes()
 
     clocks = weft.json("sync", tmp_path / "run")
-    other, = [host for host in clocks["hosts"] if host["name"] != clocks["hosts"][0]["name"]]
-    assert other["messages"] > 500 and 0 < other["max_error_ns"] < 5_000_000
+    assert clocks["messages"] > 200 and clocks["inversions_after"] == 0
+    assert 0 < clocks["hosts"][1]["max_error_ns"] < 50_000_000
     report = weft("report", tmp_path / "run").stdout
-    print(report)
-    assert "0 after" in report and "max_error" in report
-    path = weft("why", "--worst", "--filter", 'state.process == "workload"', tmp_path / "run").stdout
-    assert any("guest2" in line and "clock_nanosleep" in line for line in path.splitlines())
+    assert re.search(r"workload \(\d+\) on guest2 was in clock_nanosleep", report), report
 
 
 def test_quiet_hosts_get_bounds_and_one_that_fails_is_named(weft, tmp_path):

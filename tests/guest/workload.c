@@ -94,7 +94,7 @@ static struct addrinfo *address_of(const char *host, int type)
     return address;
 }
 
-/* Request 50 takes it 400 ms. */
+/* Request 50 takes it 800 ms. */
 static void serve(const char *host)
 {
     const struct addrinfo *address = address_of(host, SOCK_STREAM);
@@ -106,7 +106,7 @@ static void serve(const char *host)
     char bytes[sizeof PAYLOAD];
     for (int request = 1; read(client, bytes, sizeof bytes) > 0; request++) {
         if (request == 50) {
-            usleep(400000);
+            usleep(800000);
         }
         check(write(client, PAYLOAD, sizeof PAYLOAD), "write");
     }
@@ -122,7 +122,7 @@ static void ask(const char *host)
         usleep(50000);
     }
     char bytes[sizeof PAYLOAD];
-    for (int request = 1; request <= 200; request++) {
+    for (int request = 1; request <= 100; request++) {
         check(write(server, PAYLOAD, sizeof PAYLOAD), "write");
         check(read(server, bytes, sizeof bytes), "read");
         /* The second is cut into fragments, which have payload right after the IP header. */

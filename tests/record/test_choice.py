@@ -95,7 +95,7 @@ def test_the_pairs_of_a_running_program_come_along(record, machine, binary):
     ("--probe perf:main", 1, "not a binary"),
     ("--probe main", 2, "BINARY:FUNCTION"),
     ("--without sched", 2, "these can: syscalls"),
-    ("--last 10", 2, "from 1 MiB"),
+    ("--last 10", 2, "from 1.000 MiB"),
     ("--last 900G", 1, "more than half"),
     ("--duration 0s", 2, "more than 0"),
     ("--with lttng", 2, "needs --dry-run"),

@@ -19,7 +19,7 @@ from support.stand_ins import MARKER, PACKET, raw_clocked, switches
 
 def printed(weft, path, name):
     lines = weft("print", "--format", "jsonl", path).stdout.splitlines()
-    return [event["fields"] for event in map(json.loads, lines) if event["name"] == name]
+    return [event["fields"] for event in map(json.loads, lines) if event["event"] == name]
 
 
 def test_the_folder_is_private_and_explains_itself_as_an_archive_too(weft, record, tmp_path):
@@ -34,6 +34,7 @@ def test_the_folder_is_private_and_explains_itself_as_an_archive_too(weft, recor
     assert abs(state["realtime_offset_ns"] - offset_ns) < 10**9
     with tarfile.open(tmp_path / "run.tar", "w") as archive:
         archive.add(folder, "run")
+        archive.add(weft.path, "run/root/weft")
     for path in folder, tmp_path / "run.tar":
         assert printed(weft, path, "perf_state_file") == [
             {"pid": 5, "fd": 3, "flags": 0o2000001, "filename": '/var/"log"\n'}]
@@ -112,6 +113,18 @@ def test_only_what_was_written_stays_of_a_marker(weft, record, machine, tmp_path
         ("slice", 200)]
 
 
+def test_what_perf_writes_twice_is_kept_once(weft, record, machine, tmp_path):
+    data = raw_clocked("sched:sched_switch")
+    for times in [10, 20, 40, 30], [40, 30, 50], [50, 60], [55, 70]:
+        for cpu in 0, 1:
+            for now in times:
+                data.switch(now, cpu, 7, 8)
+        data.records.append(data.record(68, b""))
+    machine.write({"stream": data.piped()})
+    assert "recorded 16 events" in record("--", "true")
+    assert len(printed(weft, tmp_path / "run", "sched:sched_switch")) == 16
+
+
 def test_a_loss_is_told_with_its_cure(record, machine):
     data = switches()
     data.lost(5000, 0, 1234)
@@ -165,7 +178,7 @@ def test_a_full_disk_leaves_a_readable_recording(weft, record, machine, tmp_path
     said = record("--", "sleep", "100", status=1,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21)))
     assert "the recording ends early" in said and machine.probe_lines()[-1].startswith("-:")
-    count, = [row["count"] for row in weft.rows("count", tmp_path / "run") if "sched" in row["event"]]
+    count = weft.json("count", tmp_path / "run")["names"]["sched:sched_switch"]
     assert f"recorded {count:,} events" in said and count > 5000
 
 
@@ -175,6 +188,15 @@ def test_when_perf_fails_its_words_are_given_and_the_probes_removed(record, mach
         "weft: perf exited with status 1: Error: unknown option `control'; "
         "Weft needs perf 5.9 or later\n")
     assert machine.probe_lines()[-1].startswith("-:") and not (tmp_path / "run").exists()
+
+
+def test_the_command_has_the_limits_and_the_priority_that_weft_was_given(weft, machine, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (99, 500))
+
+    said = weft("record", "-o", tmp_path / "run", "--", "sh", "-c", "ulimit -n; /usr/bin/nice",
+                env=machine.env, preexec_fn=limit).stdout
+    assert said.split() == ["99", str(os.nice(0))]
 
 
 def test_the_duration_ends_the_command(record):

@@ -1,6 +1,8 @@
 """Several hosts, through a stand-in for ssh."""
 
 import json
+import os
+import subprocess
 import time
 
 import pytest
@@ -31,8 +33,8 @@ def test_words_stay_text_and_quiet_hosts_get_bounds(weft, record, hosts, tmp_pat
         assert f"weft: {host.root.name}: hello\n" in said
         assert f"weft: {host.root.name}: recorded 2 events" in said
         assert host.probe_lines()[-1].startswith("-:")
-    first, second = weft.json("sync", tmp_path / "run")["hosts"]
-    assert second["messages"] >= 4 and second["max_error_ns"] > 0
+    clocks = weft.json("sync", tmp_path / "run")
+    assert clocks["messages"] >= 4 and clocks["hosts"][1]["max_error_ns"] > 0
 
 
 @pytest.mark.parametrize("fault, cause", [
@@ -48,6 +50,17 @@ def test_a_host_that_fails_is_named_and_the_others_are_kept(weft, record, hosts,
     assert cause in said.splitlines()[-1] and "next: weft report run" in said
     assert [path.name for path in (tmp_path / "run").iterdir()] == ["web"]
     assert len(weft.rows("info", tmp_path / "run")) == 1
+
+
+def test_a_host_cleans_up_when_whoever_asked_is_gone(weft, machine):
+    with subprocess.Popen([weft.path, "record", "--serve"], env={**os.environ, **machine.env},
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
+        for request, answer in ("prepare", "ready"), ("start", "started"):
+            print(json.dumps({"type": request}), file=host.stdin, flush=True)
+            assert any(answer in line for line in host.stdout)
+        host.stdin.close()
+        assert "is gone" in host.stdout.read()
+    assert machine.probe_lines()[-1].startswith("-:")
 
 
 def sending(name, content, size):
@@ -67,7 +80,7 @@ def test_a_recording_that_is_cut_on_its_way_can_be_read(weft, record, hosts, tmp
     stream = (hosts[0].root / "stream").read_bytes()
     hosts[0].write(sending("perf.data", stream[:-9], len(stream)))
     assert "web: recorded 1 events" in record("--host", "web", status=1)
-    assert weft.rows("count", tmp_path / "run")[0]["count"] == 1
+    assert weft.json("count", tmp_path / "run")["events"] == 1
 
 
 def test_a_dry_run_reaches_no_host(weft, machine, hosts):

@@ -18,10 +18,12 @@ if os.path.exists(f"{root}/complaint"):
     sys.exit(open(f"{root}/complaint").read())
 signal.signal(signal.SIGINT, lambda *_: os._exit(0))
 for command in open(3):
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    os.write(4, b"ack\\n\\0")
     if command == "enable\\n":
         sys.stdout.buffer.write(open(f"{root}/stream", "rb").read())
         sys.stdout.flush()
-    os.write(4, b"ack\\n\\0")
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 """
 # As ssh does, it gives the rest of its words to a shell. A host is a folder beside `bin`.
 SSH = """#!/bin/sh

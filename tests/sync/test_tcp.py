@@ -59,6 +59,14 @@ def test_retransmission_does_not_stand_in_for_an_unrecorded_send(network, latenc
     assert latencies(*network.traces()) == {"ab": exactly(2)}
 
 
+@both_versions
+def test_data_does_not_stand_in_for_an_unrecorded_acknowledgement(network, latencies, base):
+    network.carry(base.but(seq=0, ack=50, id=1), 0)
+    network.see("b", MS, False, base.but(seq=100, length=0, ack=90, id=2))
+    network.carry(base.but(seq=100, ack=90, id=3), 40 * MS)
+    assert latencies(*network.traces()) == {"ab": exactly(2)}
+
+
 def test_id_exposes_a_retransmission_that_opens_the_trace(network, latencies):
     network.see("b", DELAY_NS, False, Packet(id=1))
     network.see("a", 200 * MS, True, Packet(id=2))

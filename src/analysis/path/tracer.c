@@ -10,6 +10,7 @@ bool weft_name_is_tracer(const char *name)
     static const char *const names[] = {
         "perf",
         "trace-cmd",
+        "weft",
         "Action Executor",
         "Agent managemen",
         "Application man",

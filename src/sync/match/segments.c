@@ -125,10 +125,20 @@ static bool same_headers(const struct sighting *a, const struct sighting *b)
     return same_segment(a, b) && a->numbers[TRACK_ACKS] == b->numbers[TRACK_ACKS] && a->id == b->id;
 }
 
+/* A bare acknowledgement is numbered after all the bytes that were sent before it. */
+static bool follows(const struct sighting *send, const struct sighting *acknowledgement)
+{
+    return (int32_t)(send->numbers[TRACK_BYTES] + send->length - acknowledgement->numbers[TRACK_BYTES]) > 0;
+}
+
 static const struct send *find_send(struct send_window *window, enum track track,
                                     const struct sighting *receive, int64_t end)
 {
     const struct send *original = find_original(window, track, end);
+    /* Then its own send was not recorded: a kprobe misses what interrupts another. */
+    if (original && track == TRACK_ACKS && follows(&original->sighting, receive)) {
+        return NULL;
+    }
     if (!(receive->flags & SIGHTING_HAS_ID) || (original && original->sighting.id == receive->id)) {
         return original;
     }
