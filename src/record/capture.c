@@ -216,7 +216,8 @@ static enum weft_status check_host(struct capture *capture, struct weft_error **
                                                     : "samples of the command",
                           host->obstacle);
     } else if (host->is_contained) {
-        weft_session_warn(session, "in a container, the recorder's own calls stay in, and files have no "
+        weft_session_warn(session,
+                          "in a container, the recorder's own calls stay in, and files have no "
                           "names; record on its host, or start it with --pid=host");
     }
     return WEFT_OK;

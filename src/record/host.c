@@ -166,8 +166,10 @@ void weft_host_examine(struct session *session, struct recorded_host *host)
     host->has_cgroups = host->kernel_version >= 507 &&
                         strstr(weft_host_read(session, &text, "/proc/cgroups"), "perf_event");
     struct stat pids;
-    host->is_contained = stat(weft_session_text(session, "%s/proc/self/ns/pid", session->options.system_root), &pids) == 0 &&
-                         pids.st_ino != FIRST_PID_NAMESPACE;
+    host->is_contained =
+        stat(weft_session_text(session, "%s/proc/self/ns/pid", session->options.system_root),
+             &pids) == 0 &&
+        pids.st_ino != FIRST_PID_NAMESPACE;
     const char *level = weft_host_read(session, &text, "/proc/sys/kernel/perf_event_paranoid");
     const bool has_perf_events = *level;
     host->paranoia = (int)strtol(level, NULL, 10);

@@ -19,7 +19,7 @@ struct recorded_host {
     int paranoia;
     unsigned kernel_version; /* 601 for 6.1 */
     bool has_cgroups;        /* that perf can name */
-    bool is_contained; /* its pids are not the kernel's */
+    bool is_contained;       /* its pids are not the kernel's */
     uint64_t buffer_bytes;   /* for each CPU */
     uint64_t cpu_count;
     uint64_t memory_bytes; /* that is available */

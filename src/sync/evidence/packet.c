@@ -74,10 +74,10 @@ static void parse_transport(const uint8_t *bytes, size_t length, uint8_t protoco
         const int64_t hashed =
             MINIMUM(packet->length - DATAGRAM_HEADER_BYTES, HASHED_PAYLOAD_BYTES);
         packet->checksum = read_16(bytes + 6);
-        /* `weft record` leaves zeros in its place, which must not tell against a capture's. */
         static const uint8_t zeros[HASHED_PAYLOAD_BYTES];
-        packet->has_payload = hashed > 0 && (size_t)hashed <= length - DATAGRAM_HEADER_BYTES &&
-                              memcmp(bytes + DATAGRAM_HEADER_BYTES, zeros, (size_t)hashed) != 0;
+        packet->has_payload = hashed > 0 && (size_t)hashed <= length - DATAGRAM_HEADER_BYTES;
+        packet->is_payload_blank = packet->has_payload && memcmp(bytes + DATAGRAM_HEADER_BYTES,
+                                                                 zeros, (size_t)hashed) == 0;
         packet->payload = (uint32_t)weft_hash_bytes(bytes + DATAGRAM_HEADER_BYTES,
                                                     packet->has_payload ? (size_t)hashed : 0);
     } else {

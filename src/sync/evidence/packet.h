@@ -32,6 +32,7 @@ struct ip_packet {
     uint16_t checksum;
     uint32_t payload; /* a hash of a datagram's first bytes */
     bool has_payload;
+    bool is_payload_blank;
     uint16_t device; /* any hash of the interface */
     bool is_loopback;
 };

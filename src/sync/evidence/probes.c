@@ -51,8 +51,12 @@ bool weft_probe_read(const struct packet_probe *probe, const struct weft_event *
 static bool sight(const struct event_binding *binding, const struct weft_event *event,
                   struct sighting *sighting, struct ip_packet *packet, uint64_t *counters)
 {
-    return weft_probe_read(binding->data, event, packet) &&
-           weft_packet_sight(packet, sighting, counters);
+    if (!weft_probe_read(binding->data, event, packet)) {
+        return false;
+    }
+    /* `weft record` leaves zeros in its place, which must not tell against a capture's. */
+    packet->has_payload &= !packet->is_payload_blank;
+    return weft_packet_sight(packet, sighting, counters);
 }
 
 static enum weft_status bind(struct binder *binder, struct weft_error **error)

@@ -128,7 +128,8 @@ static bool same_headers(const struct sighting *a, const struct sighting *b)
 /* A bare acknowledgement is numbered after all the bytes that were sent before it. */
 static bool follows(const struct sighting *send, const struct sighting *acknowledgement)
 {
-    return (int32_t)(send->numbers[TRACK_BYTES] + send->length - acknowledgement->numbers[TRACK_BYTES]) > 0;
+    return (int32_t)(send->numbers[TRACK_BYTES] + send->length -
+                     acknowledgement->numbers[TRACK_BYTES]) > 0;
 }
 
 static const struct send *find_send(struct send_window *window, enum track track,
