@@ -29,7 +29,10 @@ viewer/node_modules: $(wildcard viewer/package-lock.json)
 demo: PACKAGES = demo
 demo: all
 	@tar --zstd --no-same-owner -xf examples/pair.tar.zst -C build
+	@tar --zstd --no-same-owner -xf examples/shop.tar.zst -C build
 	build/weft report build/pair
+	@echo
+	build/weft slow build/shop
 
 test: PACKAGES = test mpi viewer
 test: all viewer/node_modules

@@ -7,9 +7,9 @@ predictor to learn.
 
 import random
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -27,6 +27,8 @@ KERNEL_CLASSES = [
     *(f"syscall_{edge}_{call}" for call in ("read", "write", "openat", "close")
       for edge in ("entry", "exit")),
 ]
+REQUEST_CLASSES = ["shop:request_begin", "shop:request_end"]
+REQUEST_EVENTS = 14  # on average
 STRING_CLASSES = {
     "web:request": "method:string url:string agent:string status:s32",
     "web:log": "file:string line:s32 message:string",
@@ -58,12 +60,12 @@ def _packets(count: int, dice: random.Random,
             for first in range(0, count, PACKET_EVENTS)]
 
 
-def _byte_packets(events: list[Event], dice: random.Random) -> list[Packet]:
+def _byte_packets(events: Sequence[Event | None], dice: random.Random) -> list[Packet]:
     remaining = iter(events)
 
     def encode(times_ns: list[int]) -> tuple[bytes, int]:
-        body = b"".join(struct.pack("<HI", class_id, time_ns) + payload
-                        for time_ns, (class_id, payload) in zip(times_ns, remaining))
+        body = b"".join(struct.pack("<HI", event[0], time_ns) + event[1]
+                        for time_ns, event in zip(times_ns, remaining) if event)
         return body, 8 * len(body)
 
     return _packets(len(events), dice, encode)
@@ -136,6 +138,49 @@ def _kernel_period(cpu: int, count: int) -> list[Packet]:
 def kernel(folder: Path, events: int, streams: int = 4, hostname: str = "host") -> Path:
     """A kernel trace of about that many events, with a stream for each CPU."""
     return _write_streams(_kernel_trace(folder, hostname).finish(), events, streams, _kernel_period)
+
+
+def _user_trace(folder: Path) -> KernelTrace:
+    trace = KernelTrace(folder, context="vtid:s32",
+                        environment={**LTTNG, "domain": "ust", "tracer_name": "lttng-ust"})
+    for name in REQUEST_CLASSES:
+        trace.declare(name, "id:u64")
+    return trace
+
+
+def _request_period(cpu: int, count: int, classes: list[str]) -> list[Packet]:
+    """Each request makes four calls. One in a hundred also waits while a neighbour runs. The
+    events of other classes are left out, and only take up their time."""
+    dice = random.Random(cpu)
+    trace = _user_trace(Path()) if classes is REQUEST_CLASSES else _kernel_trace(Path(), "")
+
+    def event(name: str, /, **values: int | str) -> Event | None:
+        return (classes.index(name), trace.payload(name, **values)) if name in classes else None
+
+    def switch(previous: int, following: int, state: int = 0) -> Event | None:
+        return event("sched_switch", prev_comm=f"t{previous}", prev_tid=previous, prev_state=state,
+                     next_comm=f"t{following}", next_tid=following)
+
+    call = [event("syscall_entry_read", fd=3), event("syscall_exit_read", ret=9)]
+    events: list[Event | None] = []
+    while len(events) < count:
+        tid, hog = 1000 + 16 * cpu + dice.randrange(16), 100 + cpu
+        number = cpu << 32 | len(events)
+        events += [event("sched_waking", comm=f"t{tid}", tid=tid, target_cpu=cpu), switch(0, tid),
+                   event("shop:request_begin", vtid=tid, id=number), *2 * call]
+        if dice.randrange(100) == 0:
+            events += [switch(tid, hog), *50 * call, switch(hog, tid, 1)]
+        events += [*2 * call, event("shop:request_end", vtid=tid, id=number), switch(tid, 0, 1)]
+    return _byte_packets(events, dice)
+
+
+def requests(folder: Path, count: int) -> Path:
+    """A kernel trace, and one of user space with about that many spans."""
+    for trace, classes in ((_kernel_trace(folder / "kernel", "host"), KERNEL_CLASSES),
+                           (_user_trace(folder / "ust"), REQUEST_CLASSES)):
+        _write_streams(trace.finish(), count * REQUEST_EVENTS, 4,
+                       partial(_request_period, classes=classes))
+    return folder
 
 
 def strings(folder: Path, events: int) -> Path:

@@ -5,6 +5,7 @@ import pytest
 
 from damage.streams import write_index
 from robustness.jobs import JOBS
+from support import shop
 from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
 from support.perf_data import PerfData
@@ -93,6 +94,9 @@ def job_arguments(weft, build, tmp_path):
             " 0)            |  f() {\n 0)  1.5 us    |    g();\n 0)  a-1 => b-2\n 0)  3 us  |  }\n")
         return folder / "graph.txt"
 
+    def requests():
+        return shop.Shop().serve(shop.convoy, shop.beside_hog(1), typical=1).write(folder / "shop")
+
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)
         return folder / name
@@ -111,7 +115,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{text}": text, "{drawing}": drawing,
+        "{text}": text, "{drawing}": drawing, "{shop}": requests,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),

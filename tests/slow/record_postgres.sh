@@ -22,17 +22,17 @@ readelf -n $bin/postgres | awk '
         print "p:postgresql/" name " /usr/bin/postgres:" place " arg1=+0(" $2 "):string"
     }' >"$work/probes"
 
-read='select sum(v) from stock where id < 2500'
+read='select sum(v) from stock where id < 250'
 queries() { for _ in $(seq "$1"); do printf '%s\n' "/*$2*/$3;"; done; }
-calm() { queries 25 typical "$read"; }
+calm() { queries 20 typical "$read"; }
 shell() { printf '\\! %s\n' "$*"; }
 {
     calm
     queries 3 timer 'select pg_sleep(0.2)'
     calm
-    queries 3 running 'select count(*) from generate_series(1, 100000)'
+    queries 3 running 'select count(*) from generate_series(1, 20000)'
     calm
-    queries 6 disk "insert into orders values ('x')"
+    queries 4 disk "insert into orders values ('x')"
     calm
     for _ in 1 2 3; do
         shell "psql -qh /tmp -U nobody postgres -f /tmp/hold.sql >/dev/null &" \
@@ -42,13 +42,13 @@ shell() { printf '\\! %s\n' "$*"; }
     done
     calm
     shell 'echo 2000 100000 >/sys/fs/cgroup/db/cpu.max'
-    queries 8 throttled "$read"
+    queries 6 throttled "$read"
     shell 'hog 100'
-    queries 8 throttled-busy "$read"
+    queries 6 throttled-busy "$read"
     shell 'killall cruncher; echo max >/sys/fs/cgroup/db/cpu.max; sleep 0.2'
     calm
-    shell 'hog 10000'
-    queries 8 preempted "$read"
+    shell 'hog 4000'
+    queries 6 preempted "$read"
     shell killall cruncher
     calm
 } >"$work/load.sql"
@@ -62,7 +62,7 @@ END
 cat >"$work/hog" <<'END'
 #!/bin/sh
 echo "$1" >/sys/fs/cgroup/batch/cpu.weight
-taskset 2 sh -c 'echo 0 >/sys/fs/cgroup/batch/cgroup.procs; printf cruncher >/proc/self/comm
+sh -c 'echo 0 >/sys/fs/cgroup/batch/cgroup.procs; printf cruncher >/proc/self/comm
     while :; do :; done' &
 END
 
@@ -73,10 +73,10 @@ cd /tmp; chmod 1777 .; cp -r usr /; mv db/pg_wal /data; ln -s /data/pg_wal db; c
 chmod +x hog; cp hog /bin; mkdir -p /dev/shm; chmod 1777 /dev/shm; sync
 cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir db batch
 mkdir -p /usr/lib/postgresql/15/lib; cd /tmp
-taskset 2 su user -c 'postgres -D /tmp/db -k /tmp -h "" \
+su user -c 'postgres -D /tmp/db -k /tmp -h "" \
     -c jit=off -c autovacuum=off -c shared_buffers=16MB' >/tmp/log 2>&1 3>&- &
 until psql -qh /tmp -U nobody postgres -c 'create table orders (line text);
-    create table stock as select id, id % 7 as v from generate_series(1, 3000) id;
+    create table stock as select id, id % 7 as v from generate_series(1, 300) id;
     analyze; checkpoint' 2>/dev/null; do sleep 3; pidof postgres >/dev/null || { cat log; exit 1; }; done
 sync; sleep 2
 cd /sys/kernel/tracing; cat /tmp/probes >uprobe_events
@@ -86,15 +86,17 @@ echo sched_switch sched_waking sched_process_fork sched_process_exec task:* irq:
     contention_begin contention_end cgroup_attach_task postgresql:* >set_event
 echo 1 >tracing_on
 head -1 /tmp/db/postmaster.pid >/sys/fs/cgroup/db/cgroup.procs
-taskset 1 psql -qh /tmp -U nobody postgres -f /tmp/load.sql >/dev/null
+psql -qh /tmp -U nobody postgres -f /tmp/load.sql >/dev/null
 echo 0 >tracing_on
 cat trace >&3
 END
 
 tar cf "$work/all.tar" -C "$work" db probes load.sql hold.sql hog inside \
     -C / usr/share/postgresql/15/timezonesets
-/usr/bin/python3 "$(dirname "$0")/../../scripts/guest.py" -k 6.1 -p $bin/postgres -p $bin/psql \
-    --disk ,throttling.iops-write=10 -- sh -c "
+/usr/bin/python3 "$(dirname "$0")/../../scripts/guest.py" -k 6.1 --cpus 1 \
+    -p $bin/postgres -p $bin/psql \
+    --disk ,throttling.iops-write=4 -- sh -c "
+    until ssh guest1 true; do sleep 1; done
     ssh guest1 tar x -C /tmp <$work/all.tar
     ssh guest1 sh /tmp/inside >$work/trace.txt"
 zstd -q -19 -f "$work/trace.txt" -o "$1"

@@ -69,16 +69,15 @@ static struct locker *locker_of(struct lock_watch *watch, const struct weft_thre
 }
 
 /* `kind` is NULL for a futex. */
-static struct lock *lock_at(struct lock_watch *watch, uint64_t address, int64_t pid,
-                            const char *kind)
+static struct lock *lock_at(struct lock_watch *watch, uint64_t address, const char *kind)
 {
-    const uint64_t key[] = {address, (uint64_t)pid, (uintptr_t)kind};
+    const uint64_t key[] = {address, (uintptr_t)kind};
     struct interned *entry = weft_intern(&watch->addresses, key, sizeof key);
     if (entry && !entry->value) {
         struct lock *lock = ARENA_NEW(&watch->addresses.arena, struct lock);
         if (lock && VECTOR_PUSH(&watch->locks, lock)) {
-            *lock = (struct lock){address, pid, kind ? kind : "futex",
-                                  (uint32_t)watch->locks.count - 1, .is_kernel = kind != NULL};
+            *lock = (struct lock){address, kind ? kind : "futex", (uint32_t)watch->locks.count - 1,
+                                  .is_kernel = kind != NULL};
             entry->value = lock;
         }
     }
@@ -111,7 +110,7 @@ static void enter_futex(struct lock_watch *watch, const struct weft_fact *entry)
     if (command == FUTEX_WAKE && locker->last_futex && locker->last_futex->address == address) {
         locker->last_futex->is_passed_on = true;
     } else if (takes_lock || compares || command == FUTEX_WAIT_REQUEUE_PI) {
-        locker->last_futex = lock_at(watch, address, entry->activity.thread->pid, NULL);
+        locker->last_futex = lock_at(watch, address, NULL);
         locker->futex = (struct open_wait){locker->last_futex, entry->begin_ns};
         locker->is_as_lock = takes_lock || (compares && means_locked(value));
         locker->is_plain = command == FUTEX_WAIT && value == 2;
@@ -241,7 +240,7 @@ static enum weft_status note_contention(void *data, const struct weft_event *eve
     } else if (fields->operation && level == locker->depth && level < MOST_NESTED) {
         /* A mutex begins once to spin and again to sleep, and ends once. */
         struct lock *lock =
-            lock_at(watch, address, -1, kind_of(contention_flags(event, fields->operation)));
+            lock_at(watch, address, kind_of(contention_flags(event, fields->operation)));
         locker->kernel[level] = (struct open_wait){lock, event->time_ns};
         locker->depth += lock != NULL;
     }

@@ -9,9 +9,9 @@ enum {
     LOCK_WATCH_FACTS = FACT_CALL_ENTRY | WEFT_FACT_SYSCALL
 };
 
+/* A thread's process may be learnt late, so futexes too are told apart by address alone. */
 struct lock {
     uint64_t address;
-    int64_t pid;      /* of a futex, if known; else -1 */
     const char *kind; /* "futex", "rwsem"... */
     uint32_t number;
     bool is_kernel;

@@ -63,7 +63,8 @@ static struct signs read_signs(const struct weft_slow *slow, const struct path_w
         }
     }
     /* Else it may have been moved, to wait for another CPU. */
-    signs.is_certain |= was_running && signs.idle_until_ns != INT64_MIN && holder == wait->thread;
+    signs.is_certain |= was_running && signs.idle_until_ns != INT64_MIN && holder == wait->thread &&
+                        run.begin_ns == span.end_ns;
     read_timers(weft_slow_survey(slow, wait->host->host), span, &signs);
     return signs;
 }
@@ -106,8 +107,8 @@ static bool rival_blocked(const struct path_wait *wait)
     struct stretch next;
     return weft_tracks_find_run(tracks, wait->stretch.cpu, end_ns - 1, &run, &rival) && rival &&
            run.begin_ns <= wait->stretch.span.begin_ns &&
-           weft_tracks_find_stretch(tracks, rival, weft_instant(end_ns), &next) &&
-           next.status == WEFT_THREAD_BLOCKED;
+           !(weft_tracks_find_stretch(tracks, rival, weft_instant(end_ns), &next) &&
+             next.status == WEFT_THREAD_PREEMPTED);
 }
 
 static bool is_throttled_beside_rivals(struct weft_slow *slow, const struct path_wait *wait)

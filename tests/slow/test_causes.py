@@ -1,0 +1,108 @@
+"""Each cause, on a trace that is staged as the kernel would write it."""
+
+import pytest
+
+from support import shop as s
+from support.shop import MS, Shop
+
+COLUMNS = "cause", "function", "by_thread", "by_function", "by_cgroup", "detail"
+FAULTS = {
+    "compute": (s.compute, ("running", "step", None, None, None, None)),
+    "sleep": (s.sleep, ("timer", "step", None, None, None, None)),
+    "mutex": (s.futex(), ("lock", "step", "janitor", "rebuild", None, "futex 0x601000")),
+    "pi": (s.futex(s.LOCK_PI, 0), ("lock", "step", "janitor", "rebuild", None, "futex 0x601000")),
+    "convoy": (s.convoy, ("lock", "step", "janitor", "rebuild", None, "futex 0x601000")),
+    "future": (s.futex(s.WAIT_BITSET, 0), ("running", "step", "janitor", "rebuild", None, None)),
+    "rwsem": (s.rwsem, ("lock", "step", "janitor", "archive", None, f"rwsem {s.RWSEM:#x}")),
+    "spin": (s.spin, ("lock", "step", None, None, None, f"spinlock {s.RWSEM:#x}")),
+    "fsync": (s.fsync, ("disk", "step", None, None, None, "254:0")),
+    "preempt": (s.preempt, ("preempted", "step", "hog", "crunch", "/batch", None)),
+    "throttle": (s.throttle, ("throttled", "step", None, None, "/shop", None)),
+    "storm": (s.storm, ("interrupt", "step", None, None, None, "NET_RX")),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_cause_function_and_culprit(each, write, name):
+    fault, expected = FAULTS[name]
+    [row] = each(write(Shop().serve(fault)))["rows"]
+    assert tuple(row[column] for column in COLUMNS) == expected
+    assert (row["key"], row["tid"], row["stack"]) == (21, s.WORKER, "request;step")
+    assert row["cause_ns"] >= 44_000_000
+
+
+def test_answer_is_the_same_however_the_work_is_cut(each, write, tmp_path):
+    trace = write(Shop().serve(*(fault for name, (fault, _) in FAULTS.items() if name != "spin"),
+                               typical=30))
+    answer = each(trace)
+    assert len(answer["rows"]) == len(FAULTS) - 1
+    sliced = {"WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    for jobs in 1, 3:
+        assert each("-j", jobs, trace, env=sliced) == answer
+
+
+def test_lock_says_what_its_holder_waited_for(weft, each, write):
+    trace = write(Shop().serve(s.rwsem))
+    assert [row["behind"] for row in each(trace)["rows"]] == ["disk"]
+    assert "held by janitor in archive, itself waiting for a disk" in weft("slow", trace).stdout
+
+
+def test_wait_that_another_request_ends_is_for_a_lock(each, write):
+    rows = each(write(Shop().serve(s.latch, s.futex(s.WAIT_BITSET, 0, "request"))))["rows"]
+    assert [(row["cause"], row["by_thread"]) for row in rows if row["tid"] == s.WORKER] == [
+        ("lock", "other"), ("lock", "janitor")]
+
+
+@pytest.mark.parametrize(("faults", "cause"), [
+    ([s.beside_hog(3 * MS), s.beside_hog(1 * MS), s.beside_hog(4 * MS)], "throttled"),
+    ([s.beside_hog(3 * MS), s.beside_hog(30 * MS), s.beside_hog(45 * MS)], "preempted"),
+    ([s.beside_hog(3 * MS, leaves="S")] * 3, "preempted"),
+])
+def test_on_a_busy_cpu_throttling_shows_in_waits_that_follow_its_timer(each, write, faults, cause):
+    assert [row["cause"] for row in each(write(Shop().serve(*faults)))["rows"]] == [cause] * 3
+
+
+def test_idle_cpu_proves_throttling_without_timers(each, write):
+    [row] = each(write(Shop().serve(s.throttle), "hrtimer"))["rows"]
+    assert (row["cause"], row["throttled_ns"]) == ("throttled", 50_000_000)
+
+
+def test_thread_that_moved_to_another_cpu_was_not_throttled(each, write):
+    def move(shop, begin, end):
+        shop.switch(begin, 0, s.WORKER, s.HOG)
+        shop.switch(begin + 100, 0, s.HOG, 0, "S")
+        shop.switch(end - 200, 4, 0, s.WORKER)
+        shop.switch(end - 100, 4, s.WORKER, s.OTHER)
+        shop.switch(end, 0, 0, s.WORKER)
+    [row] = each(write(Shop().serve(move)))["rows"]
+    assert (row["cause"], row["throttled_ns"]) == ("unknown", 0)
+
+
+@pytest.mark.parametrize(("fault", "without", "advice"), [
+    (s.futex(), ("sys_",), "raw_syscalls"),
+    (s.fsync, ("block_rq",), "block_rq_complete"),
+    (s.fsync, ("sched_waking",), "sched_waking"),
+    (s.sleep, ("hrtimer", "sys_"), "timer:"),
+    (s.compute, ("sched_switch",), "sched_switch"),
+])
+def test_missing_events_make_the_cause_unknown(each, write, fault, without, advice):
+    answer = each(write(Shop().serve(fault), *without))
+    assert [(row["cause"], row["function"]) for row in answer["rows"]] == [("unknown", "step")]
+    assert any(advice in warning for warning in answer["warnings"])
+
+
+def test_kernel_lock_without_its_events_has_a_holder_but_no_name(each, write):
+    answer = each(write(Shop().serve(s.rwsem), "contention_"))
+    assert [(row["cause"], row["by_thread"], row["detail"]) for row in answer["rows"]] == [
+        ("lock", "janitor", "in the kernel")]
+    assert any("lock:contention_begin" in warning for warning in answer["warnings"])
+
+
+def test_cause_and_function_are_those_of_the_excess(each, write):
+    shop = Shop()
+    for fault in [None] * 20 + [s.sleep, s.compute]:
+        shop.request(fault, delay=30 * MS, work=40 * MS)
+    rows = each("--above", "60ms", write(shop))["rows"]
+    assert [(row["cause"], row["function"]) for row in rows] == [("timer", "step"),
+                                                                 ("running", "step")]
+    assert all(abs(row["excess_ns"] - 30_000_000) < 10_000 for row in rows)

@@ -1,0 +1,57 @@
+"""Real recordings, beside the faults that were planted in them."""
+
+import json
+import subprocess
+from collections import Counter
+
+import pytest
+
+from support.command import PROJECT
+
+CAUSES = {"mutex": "lock", "kernel_lock": "lock", "fsync": "disk", "compute": "running",
+          "preempted": "preempted", "throttled": "throttled"}
+
+
+def check_shop(weft, each, folder, has_stacks):
+    truth = json.loads((folder / "truth.json").read_text())
+    rows = each(folder)["rows"]
+    assert [row["key"] for row in rows] == [slow["request"] for slow in truth["slow"]]
+    for row, slow in zip(rows, truth["slow"]):
+        assert (row["tid"], row["cause"], row["function"], row["by_tid"], row["by_thread"]) == (
+            slow["tid"], CAUSES[slow["cause"]], slow["function"], slow.get("by_tid"),
+            slow.get("by_comm"))
+        assert row["by_function"] == (slow.get("by_function") if has_stacks else None)
+        assert row["by_cgroup"] == slow.get("by_cgroup", row["by_cgroup"])
+        assert (row["begin_ns"], row["end_ns"]) == (slow["begin_ns"], slow["end_ns"])
+        assert row["cause_ns"] > 0.75 * row["duration_ns"]
+    locks = {(row["kind"], row["count"], row["function"], row["holder_thread"]): row["lock"]
+             for row in weft.rows("locks", folder)}
+    for slow in truth["slow"]:
+        if slow["cause"] == "mutex":
+            assert locks["futex", 4, "lookup_cache", "janitor"] == slow["lock_address"]
+            assert ("rwsem", 4, "write_audit", "janitor") in locks
+
+
+def test_demo(weft, each, tmp_path):
+    subprocess.run(["tar", "--zstd", "-xf", PROJECT / "examples/shop.tar.zst", "-C", tmp_path],
+                   check=True)
+    check_shop(weft, each, tmp_path / "shop", True)
+
+
+@pytest.mark.parametrize("name", ["dat", "text", "perf-before", "dat-before"])
+def test_shop(weft, each, unpacked, name):
+    check_shop(weft, each, unpacked(f"explain-{name}"), False)
+
+
+def test_lttng_requests(each, unpacked):
+    row = max(each(unpacked("kernel-ust"))["rows"], key=lambda row: row["duration_ns"])
+    assert (row["key"], row["cause"], row["syscall"]) == (65, "timer", "clock_nanosleep")
+
+
+def test_stalls_on_another_host(weft, tmp_path):
+    subprocess.run(["tar", "--zstd", "-xf", PROJECT / "examples/pair.tar.zst", "-C", tmp_path],
+                   check=True)
+    rows = weft.rows("slow", tmp_path)
+    assert {(row["cause"], row["syscall"], row["count"]) for row in rows
+            if row["by_host"] == "server"} == {("disk", "fsync", 21),
+                                               ("timer", "clock_nanosleep", 19)}
