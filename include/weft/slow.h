@@ -16,7 +16,7 @@
     }
 
 enum weft_slow_flag {
-    /* Follows no path, so every cause is unknown. That saves a pass over the traces. */
+    /* Follows no path, so every cause is unknown. */
     WEFT_SLOW_ONLY_CHOOSE = 1 << 0,
     /* Finds nothing in a set without spans. Else, if no argument says what to take, it takes the
      * system call whose waits stand out. */

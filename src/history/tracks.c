@@ -279,6 +279,32 @@ static uint64_t length_of(const struct tracks_part *part)
     return (uint64_t)part->window.end_ns - (uint64_t)part->window.begin_ns;
 }
 
+/* NULL when memory runs out. */
+static struct tracks_part *create_part(struct tracks *tracks, struct weft_window window)
+{
+    struct tracks_part *part = calloc(1, sizeof *part);
+    if (!part || !VECTOR_PUSH(&tracks->parts, part)) {
+        free(part);
+        return NULL;
+    }
+    part->tracks = tracks;
+    part->window = window;
+    return part;
+}
+
+enum weft_status weft_tracks_adopt(struct tracks *tracks, struct weft_state *state,
+                                   struct spill *spill, timeout_test *is_timeout,
+                                   struct weft_error **error)
+{
+    *tracks = (struct tracks){.state = state, .spill = spill, .is_timeout = is_timeout};
+    return create_part(tracks, ALL_TIME) ? WEFT_OK : weft_fail_memory(error);
+}
+
+void weft_tracks_take(struct tracks *tracks, const struct weft_fact *fact)
+{
+    take_fact(tracks->parts.items[0], fact);
+}
+
 static enum weft_status add_part(struct tracks *tracks, const struct replay *replay,
                                  struct weft_error **error)
 {
@@ -287,16 +313,11 @@ static enum weft_status add_part(struct tracks *tracks, const struct replay *rep
         struct tracks_part *const *parts = tracks->parts.items;
         destroy_part(take_part(tracks, length_of(parts[0]) > length_of(parts[1])));
     }
-    struct tracks_part *part = calloc(1, sizeof *part);
-    if (!part || !VECTOR_PUSH(&tracks->parts, part)) {
-        free(part);
+    struct tracks_part *part = create_part(tracks, slices_of(&tracks->history, replay->window));
+    if (!part) {
         return weft_fail_memory(error);
     }
-    part->tracks = tracks;
-    part->window = slices_of(&tracks->history, replay->window);
-    const unsigned kinds =
-        WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACT_DISK | WEFT_FACT_PACKET;
-    TRY(weft_state_subscribe(tracks->state, kinds, take_fact, part, error));
+    TRY(weft_state_subscribe(tracks->state, TRACKS_FACTS, take_fact, part, error));
     TRY(weft_host_history_replay(&tracks->history, replay, error));
     return weft_host_history_conclude(&tracks->history, error);
 }

@@ -11,7 +11,9 @@
 #include "history/track.h"
 
 enum {
-    TRACKS_MEMORY_BYTES = 16 << 20 /* for their spill */
+    TRACKS_MEMORY_BYTES = 16 << 20, /* for their spill */
+    TRACKS_FACTS =
+        WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACT_DISK | WEFT_FACT_PACKET,
 };
 
 /* Whether a call's result says that its time was up. */
@@ -35,6 +37,13 @@ enum weft_status weft_tracks_open(struct tracks *tracks, const struct weft_trace
                                   timeout_test *is_timeout, struct weft_error **error);
 void weft_tracks_close(struct tracks *tracks);
 enum weft_status weft_tracks_check(const struct tracks *tracks, struct weft_error **error);
+
+/* In place of opening them, for one who replays the whole trace anyway. They take over `state`,
+ * even on failure. It must follow TOPIC_CAUSES, and they must then be given all of TRACKS_FACTS. */
+enum weft_status weft_tracks_adopt(struct tracks *tracks, struct weft_state *state,
+                                   struct spill *spill, timeout_test *is_timeout,
+                                   struct weft_error **error);
+void weft_tracks_take(struct tracks *tracks, const struct weft_fact *fact);
 
 /* Loads a window in one go, which is quicker than searches would. */
 void weft_tracks_load(struct tracks *tracks, struct weft_window window);

@@ -55,3 +55,19 @@ def test_stalls_on_another_host(weft, tmp_path):
     assert {(row["cause"], row["syscall"], row["count"]) for row in rows
             if row["by_host"] == "server"} == {("disk", "fsync", 21),
                                                ("timer", "clock_nanosleep", 19)}
+
+
+def test_postgres(each):
+    """record_postgres.sh made it. Each query's text names its fault. Not every such query meets
+    the fault, and the first of a kind also computes its plan."""
+    rows = each(PROJECT / "tests/slow/postgres.txt.zst")["rows"]
+    found = Counter((row["key"].split("*")[1], row["cause"]) for row in rows)
+    assert found == {
+        ("timer", "timer"): 3, ("holder", "timer"): 3, ("running", "running"): 3,
+        ("disk", "disk"): 3, ("lock", "lock"): 3, ("throttled", "throttled"): 6,
+        ("throttled-busy", "throttled"): 6, ("preempted", "preempted"): 3,
+        ("typical", "running"): 1, ("disk", "running"): 1}
+    holders = [row["tid"] for row in rows if "holder" in row["key"]]
+    assert [row["by_tid"] for row in rows if row["cause"] == "lock"] == holders
+    assert {row["by_cgroup"] for row in rows if row["cause"] == "throttled"} == {"/db"}
+    assert {row["by_thread"] for row in rows if row["cause"] == "preempted"} == {"cruncher"}

@@ -50,33 +50,6 @@ static enum weft_status find_call(struct weft_slow *slow, const struct weft_sele
                              "call with --syscall");
 }
 
-/* Paths that are many pass through most slices, which are quicker to load in one go. */
-static enum weft_status load_hosts(struct weft_slow *slow, struct weft_error **error)
-{
-    struct extent {
-        size_t count;
-        struct weft_window window;
-    } *extents = calloc(slow->traces->hosts.count, sizeof *extents);
-    enum weft_status status = extents ? WEFT_OK : weft_fail_memory(error);
-    for (size_t i = 0; extents && i < slow->picks.count; i++) {
-        const struct weft_slow_span *span = &slow->picks.items[i].path;
-        struct extent *extent = &extents[span->host->index];
-        extent->window = extent->count++ == 0 ? span->window : extent->window;
-        extent->window.end_ns = MAXIMUM(extent->window.end_ns, span->window.end_ns);
-    }
-    for (size_t i = 0; status == WEFT_OK && i < slow->traces->hosts.count; i++) {
-        struct path_host *host = NULL;
-        status =
-            extents[i].count > 0 ? weft_history_reach(slow->history, i, &host, error) : WEFT_OK;
-        if (host && host->recording->has_switches &&
-            2 * extents[i].count > host->tracks->history.index.borders.count) {
-            weft_tracks_load(host->tracks, extents[i].window);
-        }
-    }
-    free(extents);
-    return status;
-}
-
 static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece *piece,
                                       struct weft_error **error)
 {
@@ -95,7 +68,9 @@ static enum weft_status explain(struct weft_slow *slow, const struct weft_sync *
     const struct weft_history_options options = {.size = sizeof options, .clocks = clocks};
     TRY(weft_history_create(slow->traces, &options, &slow->history, error));
     slow->history->keeps_waits = true;
-    TRY(load_hosts(slow, error));
+    for (size_t i = 0; i < slow->traces->hosts.count; i++) {
+        TRY(weft_history_borrow(slow->history, &slow->surveys[i].tracks, error));
+    }
     for (size_t i = 0; i < slow->picks.count; i++) {
         struct pick *pick = &slow->picks.items[i];
         if (!pick->is_slow) {
@@ -209,10 +184,10 @@ void weft_slow_destroy(struct weft_slow *slow)
         }
         weft_histogram_destroy(kind ? kind->durations : NULL);
     }
+    weft_history_destroy(slow->history);
     for (size_t i = 0; slow->surveys && i < slow->traces->hosts.count; i++) {
         weft_survey_release(&slow->surveys[i]);
     }
-    weft_history_destroy(slow->history);
     weft_intern_release(&slow->kinds);
     weft_intern_release(&slow->texts);
     weft_intern_release(&slow->habits);

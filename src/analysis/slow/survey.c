@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "analysis/kernel/advice.h"
+#include "analysis/path/calls.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
+#include "base/options.h"
 #include "filter/glob.h"
 #include "trace/set.h"
 
@@ -18,6 +20,8 @@ struct request {
     struct weft_question question;
     struct spill *spill;
     struct survey *surveys;
+    const struct weft_host *host; /* whose spans count; NULL is all */
+    bool follows_paths;
 };
 
 /* What is known of a system call or an interrupt. */
@@ -32,6 +36,7 @@ struct surveying {
     struct weft_run *run;
     struct survey *survey;
     const char *syscall; /* or NULL */
+    bool lists_spans;
     struct weft_spans *spans;
     VECTOR(struct notes *) notes;          /* by thread index */
     VECTOR(struct known_submode) submodes; /* by index */
@@ -84,6 +89,9 @@ static void list_span(struct surveying *surveying, struct listed_span span, cons
 {
     struct survey *survey = surveying->survey;
     struct buffer *page = &survey->latest_spans;
+    if (!surveying->lists_spans) {
+        return;
+    }
     const size_t length = key ? strnlen(key, PAGE_BYTES) : 0;
     span.key_bytes = key ? (uint32_t)(length / sizeof span.key + 1) * sizeof span.key : 0;
     char *room = weft_buffer_reserve(page, sizeof span + span.key_bytes);
@@ -251,17 +259,22 @@ static void take_interrupt(struct surveying *surveying, const struct weft_fact *
 static void watch_fact(void *context, const struct weft_fact *fact)
 {
     struct surveying *surveying = context;
-    struct notes *notes = notes_of(surveying, fact->activity.thread);
-    if (!notes) {
+    struct survey *survey = surveying->survey;
+    if (fact->kind == FACT_CALL_ENTRY) {
+        weft_lock_watch_take(&survey->locks, fact);
         return;
     }
-    if (fact->kind == WEFT_FACT_INTERRUPT) {
+    if (fact->kind & TRACKS_FACTS && survey->tracks.state) {
+        weft_tracks_take(&survey->tracks, fact);
+    }
+    struct notes *notes = fact->kind & (WEFT_FACT_SYSCALL | WEFT_FACT_INTERRUPT)
+                              ? notes_of(surveying, fact->activity.thread)
+                              : NULL;
+    if (notes && fact->kind == WEFT_FACT_INTERRUPT) {
         take_interrupt(surveying, fact, notes);
-        return;
-    }
-    notes->has_called = true;
-    weft_lock_watch_take(&surveying->survey->locks, fact);
-    if (fact->kind == WEFT_FACT_SYSCALL) {
+    } else if (notes) {
+        notes->has_called = true;
+        weft_lock_watch_take(&survey->locks, fact);
         take_call(surveying, fact, notes);
     }
 }
@@ -321,6 +334,7 @@ static enum weft_status take_timer(void *data, const struct weft_event *event,
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct surveying *surveying = context;
+    const struct request *request = (const struct request *)run->question;
     surveying->run = run;
     surveying->syscall = weft_run_argument(run, "syscall");
     const struct weft_spans_options options = {
@@ -333,6 +347,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     weft_run_watch_facts(run,
                          LOCK_WATCH_FACTS | WEFT_FACT_INTERRUPT |
+                             (request->follows_paths ? TRACKS_FACTS | WEFT_FACTS_WITH_WAKERS : 0) |
                              (surveying->syscall ? WEFT_FACTS_FILTERED : 0),
                          watch_fact);
     return weft_spans_create(run, &options, &surveying->spans, error);
@@ -345,6 +360,11 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     struct survey *survey = surveying->survey = &request->surveys[run->host->index];
     survey->spill = survey->period_timers.spill = request->spill;
     survey->locks = (struct lock_watch){run, take_lock_wait, .context = surveying};
+    surveying->lists_spans = !request->host || request->host == run->host;
+    run->has_taken_state = request->follows_paths;
+    TRY(request->follows_paths ? weft_tracks_adopt(&survey->tracks, run->state, request->spill,
+                                                   weft_call_has_timeout_result, error)
+                               : WEFT_OK);
     TRY(weft_sites_open(&survey->sites, run->traces, run->host, error));
     return weft_spans_start(surveying->spans, error);
 }
@@ -464,15 +484,22 @@ enum weft_status weft_survey_hosts(const struct weft_traces *traces,
         .release = release,
     };
     struct weft_argument arguments[COUNT_OF(known_options)];
-    struct request request = {{&analysis, arguments, 0, NULL}, spill, surveys};
+    struct weft_selection selection = {0};
+    TRY(weft_options_copy(&selection, sizeof selection, options->selection, error));
+    struct request request = {{&analysis, arguments, 0, NULL},
+                              spill,
+                              surveys,
+                              selection.host,
+                              !(options->flags & WEFT_SLOW_ONLY_CHOOSE)};
+    /* A path may lead to any host. */
+    selection = (struct weft_selection){sizeof selection, selection.window, selection.filter, NULL};
     for (const struct weft_analysis_option *option = known_options; option->name; option++) {
         const char *value = weft_slow_argument(options, option->name);
         arguments[request.question.argument_count] = (struct weft_argument){option->name, value};
         request.question.argument_count += value != NULL;
     }
     struct weft_table *table = NULL;
-    TRY(weft_analysis_collect(traces, &request.question, 1, options->selection, NULL, result,
-                              error));
+    TRY(weft_analysis_collect(traces, &request.question, 1, &selection, NULL, result, error));
     TRY(weft_analysis_present(&request.question, result, &table, error));
     weft_table_destroy(table);
     return WEFT_OK;

@@ -1,5 +1,5 @@
-/* One pass over a host, which lists its spans and notes what a path cannot tell. All of that waits
- * in a spill, since only the end shows which spans were slow. */
+/* One pass over a host, which lists its spans and keeps its tracks, and notes on what a path cannot
+ * tell. All of that waits in a spill, since only the end shows which spans were slow. */
 #ifndef WEFT_ANALYSIS_SLOW_SURVEY_H
 #define WEFT_ANALYSIS_SLOW_SURVEY_H
 
@@ -8,7 +8,7 @@
 #include "analysis/locks/sites.h"
 #include "analysis/locks/watch.h"
 #include "base/buffer.h"
-#include "history/track.h"
+#include "history/tracks.h"
 
 enum note_kind {
     NOTE_NEST,       /* named by its number */
@@ -64,6 +64,7 @@ struct spilled_spans {
 
 struct survey {
     struct spill *spill;
+    struct tracks tracks; /* for paths; zero if none will be followed */
     struct sites sites;
     struct lock_watch locks;
     struct map notes;           /* by tid */

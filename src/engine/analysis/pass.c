@@ -419,12 +419,14 @@ enum weft_status weft_pass_host(const struct pass_request *request, struct weft_
     for (size_t i = 0; pass.pages && i < request->question_count; i++) {
         weft_pages_destroy(pass.pages[i]);
     }
+    bool is_state_taken = false;
     for (size_t i = 0; pass.runs && i < request->question_count; i++) {
+        is_state_taken |= pass.runs[i].has_taken_state;
         weft_run_release(&pass.runs[i]);
     }
     weft_pool_destroy(pass.pool);
     weft_host_history_close(&pass.history);
-    weft_state_destroy(pass.state);
+    weft_state_destroy(is_state_taken ? NULL : pass.state);
     weft_arena_release(&pass.arena);
     free(pass.wanted_classes);
     free(pass.pages);

@@ -33,7 +33,8 @@ struct weft_run {
     weft_facts_hook *facts_hook;
     fact_taker *fact_watcher;
 
-    bool has_hooks; /* of events */
+    bool has_taken_state; /* in `start`: the analysis destroys it, once collecting is over */
+    bool has_hooks;       /* of events */
 
     /* While collecting. The first `prepare`, which only checks the arguments, has just `traces`. */
     struct pass *pass;
