@@ -64,6 +64,7 @@
       details.textContent = hint;
     });
   }
+  details.scrollIntoView({ block: "end" });
   search.addEventListener("input", find);
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && frames.length > 0) {

@@ -64,12 +64,9 @@ static enum weft_status ask_judge(struct visit *visit, const struct weft_event *
     }
 }
 
-static enum weft_status deliver(struct visit *visit, struct weft_capture *capture,
-                                frame_list *frames, struct weft_error **error)
+static enum weft_status deliver(struct visit *visit, const struct weft_capture *capture,
+                                struct weft_error **error)
 {
-    if (!weft_stacks_intern(visit->stacks, frames, &capture->stack)) {
-        return weft_fail_memory(error);
-    }
     return capture->stack ? visit->visitor(visit->context, capture, error) : WEFT_OK;
 }
 
@@ -81,7 +78,9 @@ static enum weft_status close_awaited(struct visit *visit, struct awaited *await
     }
     awaited->is_open = awaited->has_kernel_part = false;
     visit->open_count--;
-    return deliver(visit, &awaited->capture, &awaited->frames, error);
+    return weft_stacks_intern(visit->stacks, &awaited->frames, &awaited->capture.stack)
+               ? deliver(visit, &awaited->capture, error)
+               : weft_fail_memory(error);
 }
 
 /* NULL when memory runs out. */
@@ -160,9 +159,8 @@ static enum weft_status take_event(struct visit *visit, const struct weft_event 
         visit->open_count++;
         return WEFT_OK;
     }
-    stacks->scratch.count = 0;
-    return weft_stacks_read(stacks, code, event, visit->choice.flags, &stacks->scratch)
-               ? deliver(visit, &capture, &stacks->scratch, error)
+    return weft_stacks_of(stacks, code, event, visit->choice.flags, &capture.stack)
+               ? deliver(visit, &capture, error)
                : weft_fail_memory(error);
 }
 

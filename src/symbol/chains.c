@@ -15,6 +15,7 @@ enum {
     CPU_MODE_KERNEL = 1,
     CPU_MODE_USER = 2,
     DEEPEST_TRACER = 12,
+    REMEMBERED_CHAIN_BYTES = 16 << 20,
 };
 
 struct reading {
@@ -300,6 +301,56 @@ bool weft_stacks_intern(struct weft_stacks *stacks, frame_list *frames,
     }
     *stack = entry ? entry->value : NULL;
     return *stack != NULL;
+}
+
+/* Most chains have been met before. `*entry` stays NULL for one that does not say all. */
+static bool find_chain(struct weft_stacks *stacks, const struct code_class *code,
+                       const struct weft_event *event, size_t flags, struct interned **entry)
+{
+    const struct format *format = weft_format_of(code->trace->trace);
+    uint64_t count = 0;
+    uint64_t position_bits = 0;
+    if (!weft_event_locate_numbers(event, code->chain, &count, &position_bits) || count < 3 ||
+        position_bits % 8 != 0 || code->chain->type->children->type->size_bits != 64 ||
+        (format->user_dump && format->user_dump(event, &(struct user_dump){0}))) {
+        return true;
+    }
+    if (stacks->chain_bytes > REMEMBERED_CHAIN_BYTES) {
+        weft_intern_release(&stacks->chains);
+        stacks->chain_bytes = 0;
+    }
+    const uint64_t spaces[] = {weft_user_space(stacks, code, event).key,
+                               weft_kernel_space(stacks, code, event).key, flags};
+    struct buffer *key = &stacks->chain;
+    key->length = 0;
+    weft_buffer_append(key, spaces, sizeof spaces);
+    weft_buffer_append(key, event->view->bytes + position_bits / 8,
+                       (size_t)count * sizeof(uint64_t));
+    *entry = key->failed ? NULL : weft_intern(&stacks->chains, key->bytes, key->length);
+    stacks->chain_bytes += *entry && !(*entry)->value ? sizeof **entry + key->length : 0;
+    return *entry != NULL;
+}
+
+bool weft_stacks_of(struct weft_stacks *stacks, const struct code_class *code,
+                    const struct weft_event *event, size_t flags, const struct weft_stack **stack)
+{
+    struct interned *entry = NULL;
+    if (!find_chain(stacks, code, event, flags, &entry)) {
+        return false;
+    }
+    if (entry && entry->value) {
+        *stack = entry->value;
+        return true;
+    }
+    stacks->scratch.count = 0;
+    if (!weft_stacks_read(stacks, code, event, flags, &stacks->scratch) ||
+        !weft_stacks_intern(stacks, &stacks->scratch, stack)) {
+        return false;
+    }
+    if (entry) {
+        entry->value = (void *)*stack;
+    }
+    return true;
 }
 
 const char *weft_stacks_text(struct weft_stacks *stacks, const struct weft_stack *stack)

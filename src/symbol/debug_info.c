@@ -158,9 +158,7 @@ const char *weft_debug_info_stack(struct weft_debug_info *info, const struct wef
     const struct weft_stack *stack = NULL;
     const char *text = NULL;
     pthread_mutex_lock(&info->lock);
-    stacks->scratch.count = 0;
-    if (weft_stacks_read(stacks, code, event, WEFT_CAPTURE_ALL_INLINED, &stacks->scratch) &&
-        weft_stacks_intern(stacks, &stacks->scratch, &stack)) {
+    if (weft_stacks_of(stacks, code, event, WEFT_CAPTURE_ALL_INLINED, &stack)) {
         text = stack ? weft_stacks_text(stacks, stack) : "";
     }
     pthread_mutex_unlock(&info->lock);

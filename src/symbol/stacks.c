@@ -71,6 +71,8 @@ void weft_stacks_destroy(struct weft_stacks *stacks)
     weft_intern_release(&stacks->stacks);
     weft_map_release(&stacks->plain_sites);
     free(stacks->cache);
+    weft_intern_release(&stacks->chains);
+    weft_buffer_release(&stacks->chain);
     VECTOR_RELEASE(&stacks->scratch);
     weft_buffer_release(&stacks->name);
     weft_arena_release(&stacks->arena);

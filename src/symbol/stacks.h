@@ -10,7 +10,7 @@
 
 enum {
     KERNEL_PID = -1, /* under which perf maps the kernel and its modules */
-    SITE_CACHE_BITS = 14,
+    SITE_CACHE_BITS = 15,
 };
 
 /* What an event says of mappings and threads. */
@@ -112,6 +112,9 @@ struct weft_stacks {
     struct intern_set stacks;
     struct map plain_sites; /* of one frame, by that */
     struct cached_site *cache;
+    struct intern_set chains; /* perf's, as recorded, to their stacks */
+    size_t chain_bytes;
+    struct buffer chain;
     frame_list scratch;
     struct buffer name;
     struct arena arena;
@@ -189,5 +192,9 @@ bool weft_stacks_read(struct weft_stacks *stacks, const struct code_class *code,
 /* Of those frames, which it reverses and takes. `*stack` is NULL if there are none. */
 bool weft_stacks_intern(struct weft_stacks *stacks, frame_list *frames,
                         const struct weft_stack **stack);
+
+/* Both in one. */
+bool weft_stacks_of(struct weft_stacks *stacks, const struct code_class *code,
+                    const struct weft_event *event, size_t flags, const struct weft_stack **stack);
 
 #endif

@@ -5,6 +5,7 @@ import pytest
 
 from damage.streams import write_index
 from robustness.jobs import JOBS
+from stacks.programs import APP, USER, Binary, Profile
 from support import shop
 from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
@@ -74,6 +75,15 @@ def job_arguments(weft, build, tmp_path):
         data.switch(2000, 0, 7, 0)
         return data.write(folder / "perf.data")
 
+    def profile():
+        folder.mkdir(exist_ok=True)
+        # Without DWARF, as libdw leaks a unit that it has no memory to list.
+        data = Profile(folder, Binary(folder / "app", APP, "cc", "-g0"))
+        data.hit("main", "after_helper", "leaf", "vfs_read")
+        data.hit(chain=[USER, 0x7004])
+        (folder / "perf-10.map").write_text("7000 10 compiled\n")
+        return data.save()
+
     def cut_dat():
         path = sample(compression="zlib").write(folder / "trace.dat")
         path.write_bytes(path.read_bytes()[:-60])
@@ -115,7 +125,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{text}": text, "{drawing}": drawing, "{shop}": requests,
+        "{text}": text, "{drawing}": drawing, "{shop}": requests, "{profile}": profile,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),

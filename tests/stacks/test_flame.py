@@ -156,6 +156,17 @@ def test_spans_alone_give_their_own_time_even_out_of_order(weft, tmp_path):
     assert times(weft, "--time", "wall", "--end", "39ns", tmp_path) == {"a": 20, "a;b": 10}
 
 
+def test_only_the_innermost_of_very_many_open_spans_are_frames(weft, tmp_path):
+    trace = KernelTrace(tmp_path, context="vtid:s32", environment={"domain": "ust"})
+    for name in "app:a_begin", "app:a_end":
+        trace.declare(name, "")
+    for time in range(600):
+        trace.emit(0, time, "app:a_begin" if time < 300 else "app:a_end", vtid=5)
+    found = times(weft, "--time", "wall", trace.finish())
+    assert {stack.count("a"): time for stack, time in found.items()} == {
+        **dict.fromkeys(range(1, 256), 2), 256: 89}
+
+
 def test_folded_text(weft, profile, tmp_path):
     expected = "do_idle 1000000\nmain;work;leaf 4000000\nmain;work;work 2000000\n"
     assert weft("flame", "--format", "folded", profile).stdout == expected
@@ -184,9 +195,9 @@ def test_the_picture_has_each_frame_on_its_caller(weft, profile):
     frames = frames_of(weft("flame", "--no-idle", "--format", "svg", profile).stdout)
     assert {title: (float(frame.get("x")[:-1]), float(frame.get("width")[:-1]), int(frame.get("y")))
             for title, frame in frames.items()} == {
-        "all (6.000 ms, 100.00%)": (0, 100, 114), "main (6.000 ms, 100.00%)": (0, 100, 96),
-        "work (6.000 ms, 100.00%)": (0, 100, 78), "leaf (4.000 ms, 66.67%)": (0, 66.66667, 60),
-        "work (2.000 ms, 33.33%)": (66.66667, 33.33333, 60)}
+        "all (6.000 ms, 100.00%)": (0, 100, 88), "main (6.000 ms, 100.00%)": (0, 100, 70),
+        "work (6.000 ms, 100.00%)": (0, 100, 52), "leaf (4.000 ms, 66.67%)": (0, 66.66667, 34),
+        "work (2.000 ms, 33.33%)": (66.66667, 33.33333, 34)}
 
 
 def test_a_name_stays_text_in_the_picture(weft, app, tmp_path):

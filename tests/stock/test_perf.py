@@ -38,7 +38,7 @@ def test_fields_in_each_byte_order_word_size_and_mode(weft, order, long_bytes, f
     data.sample("cycles:u", 2000, 0, 5, pid=4, period=99, chain=(1, 2**63))
     output = weft("print", "--format", "jsonl", "-", input=getattr(data, form)(), text=False).stdout
     comm, mixed, cycles = map(json.loads, output.splitlines())
-    assert comm["fields"] == {"pid": 4, "tid": 5, "comm": "worker"}
+    assert comm["fields"] == {"pid": 4, "tid": 5, "comm": "worker", "exec": 0}
     assert mixed == {
         "time_ns": 1000, "host": "box", "cpu": 1, "event": MIXED,
         "context": {"pid": 4, "tid": 5, "common_flags": 8, "common_preempt_count": 0,

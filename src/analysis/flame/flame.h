@@ -30,6 +30,7 @@ enum flame_key {
 struct nest {
     const struct nest *outer; /* or NULL */
     const char *name;
+    size_t depth; /* 0 without an outer one */
 };
 
 /* From `time_ns` on, or at that time. */

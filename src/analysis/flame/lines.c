@@ -63,19 +63,15 @@ static void add_to_both(struct writing *writing, const char *name, bool is_label
     add_frame(&writing->brief, name, is_label);
 }
 
-static void add_nest(struct writing *writing, const struct nest *inner)
+static void add_nest(struct writing *writing, const struct nest *nest, size_t inner_count)
 {
-    VECTOR(const char *) names = {0};
-    for (const struct nest *nest = inner; nest; nest = nest->outer) {
-        writing->text.failed |= !VECTOR_PUSH(&names, nest->name);
+    if (nest->outer) {
+        add_nest(writing, nest->outer, inner_count + 1);
     }
-    for (size_t left = names.count; left > 0; left--) {
-        add_frame(&writing->text, names.items[left - 1], false);
-        if (left <= BRIEF_FRAMES) {
-            add_frame(&writing->brief, names.items[left - 1], false);
-        }
+    add_frame(&writing->text, nest->name, false);
+    if (inner_count < BRIEF_FRAMES) {
+        add_frame(&writing->brief, nest->name, false);
     }
-    VECTOR_RELEASE(&names);
 }
 
 /* Without the arguments of templates, which can fill a screen. */
@@ -154,7 +150,7 @@ static void add_piece(struct writing *writing, const struct piece *piece, bool i
         add_brief(&writing->brief, piece->what, is_last);
         break;
     case PIECE_NEST:
-        add_nest(writing, piece->what);
+        add_nest(writing, piece->what, 0);
         break;
     case PIECE_LABEL:
         add_to_both(writing, piece->what, true);

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "analysis/flame/flame.h"
+#include "base/limits.h"
 
 struct pass {
     struct flame *flame;
     struct flame_host *host;
     struct weft_run *run;
     struct weft_spans *spans;
-    VECTOR(const struct weft_span *) around;
     bool takes_runs;
     bool takes_waits;
     bool takes_spans_alone; /* as nothing shows where threads were meanwhile */
@@ -136,10 +136,32 @@ static enum weft_status take_facts(void *context, const struct weft_fact *facts,
 static const struct nest *enter(struct flame *flame, const struct nest *outer, const char *name)
 {
     const struct interned *text = weft_intern(&flame->texts, name, strlen(name));
-    const struct nest nest = {outer, text ? text->bytes : NULL};
+    const struct nest nest = {outer, text ? text->bytes : NULL, outer ? outer->depth + 1 : 0};
     const struct interned *entry = text ? weft_intern(&flame->nests, &nest, sizeof nest) : NULL;
     flame->failed |= !entry;
     return entry ? (const void *)entry->bytes : outer;
+}
+
+static const struct nest *next_nest(const struct pass *pass, const struct nest *nest,
+                                    const struct weft_span *changed, bool is_opening)
+{
+    const struct weft_span *span = weft_spans_innermost(pass->spans, changed->activity.thread);
+    const size_t count = nest ? nest->depth + 1 : 0;
+    if (span == changed && changed->depth < LIMIT_FLAME_SPANS &&
+        count == changed->depth + !is_opening) {
+        return is_opening ? enter(pass->flame, nest, changed->name) : nest->outer;
+    }
+    /* Spans need not close in order, nor at all. */
+    const char *names[LIMIT_FLAME_SPANS];
+    size_t left = 0;
+    for (; span && left < LIMIT_FLAME_SPANS; span = span->parent) {
+        names[left] = span->name;
+        left += is_opening || span != changed;
+    }
+    for (nest = NULL; left > 0; left--) {
+        nest = enter(pass->flame, nest, names[left - 1]);
+    }
+    return nest;
 }
 
 static enum weft_status change_nest(struct pass *pass, const struct weft_span *changed,
@@ -159,23 +181,7 @@ static enum weft_status change_nest(struct pass *pass, const struct weft_span *c
         nests->count > 0 ? nests->items[nests->count - 1] : (struct moment){INT64_MIN, NULL};
     /* One that was cut short has no end, and is open only as long as it is known to be. */
     const int64_t time_ns = MAXIMUM(is_opening ? changed->begin_ns : changed->end_ns, last.time_ns);
-    const struct nest *nest = last.what;
-    if (is_opening) {
-        nest = enter(flame, changed->parent ? nest : NULL, changed->name);
-    } else {
-        /* Spans need not close in order. */
-        const struct weft_span *open = weft_spans_innermost(pass->spans, thread);
-        pass->around.count = 0;
-        for (const struct weft_span *inner = open; nest && inner && inner != changed;
-             inner = inner->parent) {
-            flame->failed |= !VECTOR_PUSH(&pass->around, inner);
-            nest = nest->outer;
-        }
-        nest = nest ? nest->outer : NULL;
-        while (pass->around.count > 0) {
-            nest = enter(flame, nest, pass->around.items[--pass->around.count]->name);
-        }
-    }
+    const struct nest *nest = next_nest(pass, last.what, changed, is_opening);
     if (pass->takes_spans_alone && last.what && (flame->tid < 0 || track->tid == flame->tid)) {
         const struct spent spent = {&changed->activity, track, .counted_ns = WEFT_TIME_UNKNOWN};
         add_time(pass, &spent, (struct weft_window){last.time_ns, time_ns});
@@ -289,7 +295,6 @@ static void release(void *context)
 {
     struct pass *pass = context;
     weft_spans_destroy(pass->spans);
-    VECTOR_RELEASE(&pass->around);
 }
 
 enum weft_status weft_flame_pass(struct flame *flame, struct flame_host *host,

@@ -10,8 +10,8 @@
 
 enum {
     ROW_HEIGHT = 18,
-    HEAD_HEIGHT = 60,
-    FOOT_HEIGHT = 28,
+    HEAD_HEIGHT = 34,
+    FOOT_HEIGHT = 54, /* a deep stack makes the picture tall, so its controls are by the root */
     NARROWEST_PARTS = 20000, /* a frame with less than one of these of the whole is left out */
 };
 
@@ -220,15 +220,16 @@ static void put_picture(struct drawing *drawing)
     put_text(drawing, drawing->profile->title, strlen(drawing->profile->title));
     weft_buffer_printf(
         out,
-        "</text>\n<foreignObject x=\"4\" y=\"30\" width=\"230\" height=\"26\">"
+        "</text>\n<foreignObject x=\"4\" y=\"%zu\" width=\"230\" height=\"26\">"
         "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
         "aria-label=\"Search\" placeholder=\"Search (/)\" style=\"width:220px\"/></foreignObject>\n"
-        "<text id=\"matches\" x=\"240\" y=\"45\">%s</text>\n"
+        "<text id=\"matches\" x=\"240\" y=\"%zu\">%s</text>\n"
         "<text id=\"details\" x=\"4\" y=\"%zu\">%s</text>\n<g id=\"frames\">\n",
+        height - FOOT_HEIGHT + 4, height - FOOT_HEIGHT + 19,
         drawing->profile->is_differential ? "Red grew and blue shrank; a stack is as wide as "
                                             "the greater of its two figures."
                                           : "",
-        height - FOOT_HEIGHT / 3,
+        height - 8,
         drawing->frames.count > 0 ? "Click a frame to zoom, and press Escape to go back."
                                   : "There are no stacks.");
     for (size_t left = drawing->frames.count; left > 0; left--) {
