@@ -77,7 +77,8 @@ bool weft_unwinding_begin(struct unwinding *unwinding, const char *machine,
     *unwinding = (struct unwinding){.dump = dump, .architecture = found};
     for (unsigned i = 0; found && i < found->register_count; i++) {
         const unsigned number = found->perf_numbers ? found->perf_numbers[i] : i;
-        unwinding->known |= (uint64_t)read_dumped(dump, number, &unwinding->registers[i]) << i;
+        unwinding->known |=
+            read_dumped(dump, number, &unwinding->registers[i]) ? UINT64_C(1) << i : 0;
     }
     unwinding->stack_address = found ? unwinding->registers[found->stack_pointer] : 0;
     return found && read_dumped(dump, found->pc, &unwinding->pc);

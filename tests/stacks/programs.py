@@ -49,7 +49,8 @@ class Binary:
         listed = [line.split() for line in output("nm", "-S", "--defined-only", path).splitlines()]
         self.symbols = {parts[-1]: int(parts[0], 16) for parts in listed}
         self.sizes = {parts[-1]: int(parts[1], 16) for parts in listed if len(parts) == 4}
-        self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", output("readelf", "-n", path))[1])
+        notes = output("readelf", "-n", path)
+        self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
 
     def at(self, name, base=BASE):
         return base + self.symbols[name] + (name in self.sizes)

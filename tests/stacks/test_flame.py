@@ -215,9 +215,10 @@ def test_search_and_zoom_in_a_browser(weft, profile, tmp_path, program):
     program(PROJECT / "viewer/node_modules/.bin/playwright-core")
     for name in "out.svg", "out.html":
         weft("flame", "-o", tmp_path / name, profile)
+    environment = {**os.environ, "CHROMIUM": program("chromium"), "FOLDER": tmp_path}
     process = subprocess.run([program("node"), PROJECT / "viewer/tests/flame.test.js"], text=True,
-                             env={**os.environ, "CHROMIUM": program("chromium"), "FOLDER": tmp_path},
-                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=300)
+                             env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                             timeout=300)
     assert process.returncode == 0, process.stdout
 
 

@@ -75,10 +75,10 @@ static enum weft_status take_spans(struct flame *flame, const struct weft_slow *
         }
         struct track *track =
             weft_flame_track(flame, &flame->hosts[weft_host_index(span.host)], span.tid);
-        struct weft_window *last =
-            track && track->chosen.count > 0 ? &track->chosen.items[track->chosen.count - 1] : NULL;
-        if (last && span.window.begin_ns < last->end_ns) {
-            last->end_ns = MAXIMUM(last->end_ns, span.window.end_ns);
+        const size_t count = track ? track->chosen.count : 0;
+        if (count > 0 && span.window.begin_ns < track->chosen.items[count - 1].end_ns) {
+            int64_t *end_ns = &track->chosen.items[count - 1].end_ns;
+            *end_ns = MAXIMUM(*end_ns, span.window.end_ns);
         } else if (!track || !VECTOR_PUSH(&track->chosen, span.window)) {
             return weft_fail_memory(error);
         }
