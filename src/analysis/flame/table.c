@@ -238,7 +238,7 @@ static enum weft_status present(struct presenting *presenting, struct weft_error
     TRY(flame->key == BY_FUNCTION ? list_functions(presenting, error)
                                   : list_stacks(presenting, error));
     if ((flame->time == TIME_OFF || flame->time == TIME_WALL) && !flame->is_chosen &&
-        flame->tid < 0) {
+        flame->tid < 0 && presenting->weight > 0) {
         return weft_table_add_footnote(
             presenting->table,
             "Threads that only wait for work count too; --slow, --span or --tid leaves them out.",
