@@ -279,6 +279,13 @@ static enum weft_status tell(struct job *job, const struct weft_table *compared,
     }
     TRY(weft_cli_adopt_table_warnings(job, table, error));
     TRY(weft_cli_judge(job, table, error));
+    if (weft_table_row_count(compared) > 0 &&
+        strcmp(weft_cli_text(compared, 0, "kind"), "syscall") == 0 &&
+        !weft_cli_has(job, "syscall")) {
+        TRY(weft_cli_tell_line(job, error,
+                               "There are no spans, so this is the system call whose waits stand "
+                               "out; --syscall takes another."));
+    }
     return weft_cli_tell_slow(job, compared, table, job->limit, error);
 }
 

@@ -67,15 +67,15 @@ def test_idle_cpu_proves_throttling_without_timers(each, write):
     assert (row["cause"], row["throttled_ns"]) == ("throttled", 50_000_000)
 
 
-def test_thread_that_moved_to_another_cpu_was_not_throttled(each, write):
-    def move(shop, begin, end):
+@pytest.mark.parametrize(("moved", "cause"), [(s.WORKER, "unknown"), (s.HOG, "throttled")])
+def test_cpu_that_idles_later_proves_throttling_unless_the_thread_moved(each, write, moved, cause):
+    def fault(shop, begin, end):
         shop.switch(begin, 0, s.WORKER, s.HOG)
+        shop.event(begin + 50, 4, 0, f"sched_migrate_task: comm={s.NAMES[moved]} pid={moved} "
+                   "prio=120 orig_cpu=0 dest_cpu=4")
         shop.switch(begin + 100, 0, s.HOG, 0, "S")
-        shop.switch(end - 200, 4, 0, s.WORKER)
-        shop.switch(end - 100, 4, s.WORKER, s.OTHER)
         shop.switch(end, 0, 0, s.WORKER)
-    [row] = each(write(Shop().serve(move)))["rows"]
-    assert (row["cause"], row["throttled_ns"]) == ("unknown", 0)
+    assert [row["cause"] for row in each(write(Shop().serve(fault)))["rows"]] == [cause]
 
 
 @pytest.mark.parametrize(("fault", "without", "advice"), [

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from support import shop as s
-from support.scene import CLIENT, SERVER, write_service
+from support.kernel_trace import KernelTrace
+from support.scene import CLIENT, ORIGIN_NS, ROUND_NS, SERVER, write_service
 from support.shop import MS, Shop
 
 
@@ -97,3 +98,47 @@ def test_call_is_followed_to_the_other_host(weft, each, tmp_path, options):
 def test_trace_with_nothing_to_compare_says_what_to_give(weft, write):
     bare = write(Shop().serve(), "tracing_mark_write")
     assert "--begin-event" in weft("slow", bare, status=1).stderr
+
+
+def test_threads_of_a_pool_are_one_culprit(weft, write, monkeypatch):
+    monkeypatch.setitem(s.NAMES, s.JANITOR, "pool-1")
+    monkeypatch.setitem(s.NAMES, s.OTHER, "pool-2")
+    trace = write(Shop().serve(s.futex(), s.futex(holder=s.OTHER)))
+    rows = weft.rows("slow", trace)
+    assert [(row["by_thread"], row["count"]) for row in rows] == [("pool-*", 2)]
+
+
+def test_span_that_ends_on_another_thread_follows_that(each, write):
+    shop = Shop()
+    for number in range(12):
+        begin, delay = shop.now, 50 * MS if number == 7 else MS
+        shop.busy(begin, begin + 20, s.JANITOR, "accept")
+        shop.event(begin + 5, 1, s.JANITOR, f"job_begin: (0x1000) id={number}")
+        shop.wake(begin + 10, 1, s.JANITOR, s.WORKER)
+        shop.switch(begin + 12, 0, 0, s.WORKER)
+        s.preempt(shop, begin + 30, begin + delay)
+        shop.event(begin + delay + 5, 0, s.WORKER, f"job_end: (0x1004) id={number}")
+        shop.switch(begin + delay + 9, 0, s.WORKER, 0, "S")
+        shop.now += s.ROUND_US
+    [row] = each("--begin-event", "job_begin", "--end-event", "job_end", "--key", "id",
+                 write(shop))["rows"]
+    assert (row["key"], row["tid"], row["end_tid"], row["cause"], row["by_thread"]) == (
+        7, s.JANITOR, s.WORKER, "preempted", "hog")
+
+
+def test_span_that_ends_on_another_host_is_followed_back(each, tmp_path):
+    write_service(tmp_path, 40, sleeps={5: 2_000_000}, syncs={})
+    for host, event, tid, offset_ns in (("client", "begin", CLIENT, 600),
+                                        ("server", "end", SERVER, 3 * 10**9 + 60_000)):
+        trace = KernelTrace(tmp_path / f"{host}-ust", host, context="vtid:s32",
+                            environment={"domain": "ust", "tracer_name": "lttng-ust"})
+        trace.declare(f"web:trip_{event}", "id:u64")
+        for number in range(40):
+            delay_ns = 2_002_000 if (number, host) == (5, "server") else 0
+            trace.emit(0, ORIGIN_NS + number * ROUND_NS + offset_ns + delay_ns,
+                       f"web:trip_{event}", vtid=tid, id=number)
+        trace.finish()
+    [row] = each(tmp_path)["rows"]
+    assert (row["host"], row["key"], row["end_host"], row["end_tid"], row["cause"]) == (
+        "client", 5, "server", SERVER, "timer")
+    assert row["network_ns"] > 0

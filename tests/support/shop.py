@@ -123,13 +123,14 @@ def sleep(shop: Shop, begin: int, end: int) -> None:
     shop.timer(end - 1, 0, 0, "hrtimer_wakeup", WORKER)
 
 
-def futex(operation: int = WAIT, value: int = 2, holding: str = "rebuild") -> Fault:
+def futex(operation: int = WAIT, value: int = 2, holding: str = "rebuild",
+          holder: int = JANITOR) -> Fault:
     def fault(shop: Shop, begin: int, end: int) -> None:
         shop.call(begin - 2, end + 2, 0, WORKER, FUTEX, MUTEX, operation, value)
         shop.off_cpu(begin, end, "S")
-        shop.busy(begin - 100, end + 100, JANITOR, holding)
-        shop.call(end - 3, end + 1, 1, JANITOR, FUTEX, MUTEX, WAKE, 1)
-        shop.wake(end - 1, 1, JANITOR, WORKER)
+        shop.busy(begin - 100, end + 100, holder, holding)
+        shop.call(end - 3, end + 1, 1, holder, FUTEX, MUTEX, WAKE, 1)
+        shop.wake(end - 1, 1, holder, WORKER)
     return fault
 
 

@@ -97,6 +97,8 @@ enum weft_status weft_history_find_thread(struct path_host *host, int64_t tid,
 /* The greatest thing that keeps a path on this host from being whole; or NULL. */
 const char *weft_path_host_lack(const struct path_host *host);
 
+extern const char weft_unmatched_packet_warning[];
+
 /* Fills an empty path, over its window. */
 enum weft_status weft_path_walk(struct weft_path *path, struct weft_history *history,
                                 struct path_host *host, const struct weft_thread *thread,

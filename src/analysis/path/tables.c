@@ -143,6 +143,11 @@ static enum weft_status list_causes(const struct weft_path *path, struct weft_ta
     return status;
 }
 
+const char weft_unmatched_packet_warning[] =
+    "the path ends at a packet whose sending is in no trace; record "
+    "net_dev_queue and net_if_receive_skb on both hosts (with perf or "
+    "ftrace, the probes weft:packet_out and weft:packet_in)";
+
 const char *weft_path_host_lack(const struct path_host *host)
 {
     const struct recording *recording = host->recording;
@@ -181,10 +186,7 @@ static enum weft_status warn_of_lacks(const struct weft_path *path, struct weft_
             "a disk may be credited with time in which it had no request; record block_rq_*"));
     }
     return path->has_unmatched_packet
-               ? weft_table_warn(table, error,
-                                 "the path ends at a packet whose sending is in no trace; record "
-                                 "net_dev_queue and net_if_receive_skb on both hosts (with perf or "
-                                 "ftrace, the probes weft:packet_out and weft:packet_in)")
+               ? weft_table_warn(table, error, "%s", weft_unmatched_packet_warning)
                : WEFT_OK;
 }
 

@@ -203,6 +203,7 @@ static void read_state(const struct cutting *cutting, const struct weft_path_seg
     const struct weft_cause *waker = wait && wait->stretch.has_waker ? &wait->stretch.waker : NULL;
     const bool is_deep = wait && wait->stretch.is_uninterruptible;
     piece->cause = causes[segment->state];
+    piece->is_unmatched = piece->cause == CAUSE_NETWORK && !segment->sender;
     piece->detail =
         piece->cause == CAUSE_PREEMPTED ? NULL : weft_slow_keep(cutting->slow, segment->detail);
     if (piece->cause == CAUSE_UNKNOWN && is_deep && waker && waker->kind == WEFT_CAUSE_DISK) {
@@ -404,11 +405,12 @@ enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick, struct
         weft_path_destroy(path);
         TRY(status);
     } else {
-        add_piece(&cutting, &(struct piece){span->window, weft_length_ns(span->window),
-                                            CAUSE_UNKNOWN, 1U << LACKS_SWITCHES, span->host, own,
-                                            .detail = host->recording->has_switches
-                                                          ? "the scheduler never names its thread"
-                                                          : NULL});
+        add_piece(&cutting,
+                  &(struct piece){span->window, weft_length_ns(span->window), CAUSE_UNKNOWN, false,
+                                  1U << LACKS_SWITCHES, span->host, own,
+                                  .detail = host->recording->has_switches
+                                                ? "the scheduler never names its thread"
+                                                : NULL});
     }
     pick->piece_count = slow->pieces.count - pick->first_piece;
     return slow->out_of_memory ? weft_fail_memory(error) : WEFT_OK;

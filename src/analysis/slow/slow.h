@@ -55,7 +55,8 @@ struct piece {
     struct weft_window window;
     uint64_t ns;
     enum cause cause;
-    uint32_t lacks; /* a bit for each lack of `host` that kept it from being better known */
+    bool is_unmatched; /* a packet whose sending is in no trace */
+    uint32_t lacks;    /* a bit for each lack of `host` that kept it from being better known */
     const struct weft_host *host;
     struct place own;
     struct place by;

@@ -288,10 +288,23 @@ static void take_lock_wait(void *context, const struct lock_wait *wait)
     }
 }
 
-struct timer_class {
+struct bound_class {
     struct surveying *surveying;
-    const struct weft_field *function;
+    const struct weft_field *field;
 };
+
+static enum weft_status take_migration(void *data, const struct weft_event *event,
+                                       struct weft_error **error)
+{
+    (void)error;
+    const struct bound_class *migration = data;
+    struct surveying *surveying = migration->surveying;
+    const struct weft_thread *thread = weft_state_find_thread(
+        surveying->run->state, weft_event_integer(event, migration->field, -1));
+    note(surveying, notes_of(surveying, thread), NOTE_MIGRATION, weft_instant(event->time_ns),
+         (struct label){STATE_PRESENT, 0, 0});
+    return WEFT_OK;
+}
 
 static bool is_period_timer(const char *name, size_t length)
 {
@@ -302,16 +315,16 @@ static bool is_period_timer(const char *name, size_t length)
 static enum weft_status take_timer(void *data, const struct weft_event *event,
                                    struct weft_error **error)
 {
-    const struct timer_class *timer = data;
+    const struct bound_class *timer = data;
     struct surveying *surveying = timer->surveying;
     struct survey *survey = surveying->survey;
     const char *name = NULL;
     size_t length = 0;
     uint64_t address = 0;
     const void *kind = NULL;
-    if (weft_event_read_unsigned(event, timer->function, &address)) {
+    if (weft_event_read_unsigned(event, timer->field, &address)) {
         kind = weft_map_get(&surveying->timers, address);
-    } else if (weft_event_read_text(event, timer->function, &name, &length)) {
+    } else if (weft_event_read_text(event, timer->field, &name, &length)) {
         survey->names_timers = true;
         kind = is_period_timer(name, length) ? &surveying->period_timer : &surveying->other_timer;
     }
@@ -373,17 +386,23 @@ static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
     struct surveying *surveying = context;
-    if (!weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
+    const bool is_migration = weft_state_class_is(run->state, event_class, "sched_migrate_task");
+    if (!is_migration &&
+        !weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
         return weft_lock_watch_bind(&surveying->survey->locks, event_class, error);
     }
-    struct timer_class *timer = weft_run_allocate(run, sizeof *timer);
-    if (!timer) {
+    struct bound_class *bound = weft_run_allocate(run, sizeof *bound);
+    if (!bound) {
         return weft_fail_memory(error);
     }
-    timer->surveying = surveying;
-    TRY(weft_class_find_field(event_class, "function", &timer->function, error));
-    return timer->function ? weft_run_watch_class(run, event_class, take_timer, timer, error)
-                           : WEFT_OK;
+    bound->surveying = surveying;
+    surveying->survey->has_migrations |= is_migration;
+    TRY(weft_state_find_field(run->state, event_class, is_migration ? "tid" : "function",
+                              &bound->field, error));
+    return bound->field
+               ? weft_run_watch_class(run, event_class, is_migration ? take_migration : take_timer,
+                                      bound, error)
+               : WEFT_OK;
 }
 
 /* The run's own words for what to record, taken aside until a slow span needs them. */
@@ -443,8 +462,12 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         survey->period_timers.packed.failed) {
         return weft_fail_memory(error);
     }
-    return surveying->syscall ? weft_run_advise(run, WEFT_NEED_SYSCALLS | WEFT_NEED_THREADS, error)
-                              : WEFT_OK;
+    const bool has_switches = weft_state_recording(run->state)->has_switches;
+    return weft_run_advise(run,
+                           surveying->syscall ? WEFT_NEED_SYSCALLS | WEFT_NEED_THREADS
+                           : has_switches     ? WEFT_NEED_SWITCHES
+                                              : 0,
+                           error);
 }
 
 /* The table is of no use, but presenting turns what could not be paired into warnings. */

@@ -16,6 +16,7 @@ enum note_kind {
     NOTE_CONTENTION, /* likewise */
     NOTE_INTERRUPT,  /* named by its number among the host's texts */
     NOTE_SIGNAL,     /* a call that sends one */
+    NOTE_MIGRATION,  /* of 1 ns */
     NOTE_KINDS,
 };
 
@@ -70,6 +71,7 @@ struct survey {
     struct map notes;           /* by tid */
     struct track period_timers; /* each of 1 ns: the kernel gives throttled threads new time */
     bool names_timers;
+    bool has_migrations;
     struct buffer latest_spans;
     VECTOR(struct spilled_spans) spilled_spans;
     struct arena arena;

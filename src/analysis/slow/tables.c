@@ -1,4 +1,5 @@
 /* The slow spans, one by one and by cause. */
+#include <stdio.h>
 #include <string.h>
 
 #include "analysis/slow/slow.h"
@@ -35,6 +36,10 @@ enum column {
     FIRST_PART,
     COUNT = FIRST_PART + CAUSE_COUNT,
     COLUMN_COUNT,
+};
+
+enum {
+    POOL_NAME_BYTES = 128
 };
 
 #define FOR_SCRIPTS WEFT_COLUMN_FOR_SCRIPTS
@@ -144,7 +149,23 @@ struct group {
     const struct pick *worst;
     uint64_t count;
     uint64_t excess_ns;
+    bool has_several_culprits;
 };
+
+static const struct weft_thread *culprit_of(const struct pick *pick)
+{
+    return pick->piece ? pick->piece->by.thread : NULL;
+}
+
+/* The threads of a pool differ only in a number at the end. */
+static size_t length_without_number(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 0 && name[length - 1] >= '0' && name[length - 1] <= '9') {
+        length--;
+    }
+    return length;
+}
 
 static bool add_to_group(struct intern_set *groups, struct buffer *key, const struct pick *pick)
 {
@@ -155,8 +176,13 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
     key->length = 0;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *text = cells[keys[i]].text ? cells[keys[i]].text : "";
-        weft_buffer_append(key, text, strlen(text) + 1);
+        const size_t length = keys[i] == BY_THREAD ? length_without_number(text) : strlen(text);
+        weft_buffer_append(key, text, length);
+        weft_buffer_append(key, "", 1);
     }
+    const struct weft_thread *by = culprit_of(pick);
+    const bool is_numbered = by && by->name && by->name[length_without_number(by->name)];
+    weft_buffer_append(key, &(int64_t){is_numbered ? by->pid : INT64_MIN}, sizeof(int64_t));
     struct interned *entry = key->failed ? NULL : weft_intern(groups, key->bytes, key->length);
     if (entry && !entry->value) {
         entry->value = ARENA_NEW(&groups->arena, struct group);
@@ -165,8 +191,11 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
     if (group) {
         const bool is_worst = !group->worst || weft_length_ns(pick->path.window) >
                                                    weft_length_ns(group->worst->path.window);
-        *group = (struct group){is_worst ? pick : group->worst, group->count + 1,
-                                group->excess_ns + pick->excess_ns};
+        group->has_several_culprits |=
+            is_numbered && group->worst && strcmp(by->name, culprit_of(group->worst)->name) != 0;
+        group->worst = is_worst ? pick : group->worst;
+        group->count++;
+        group->excess_ns += pick->excess_ns;
     }
     return group != NULL;
 }
@@ -189,6 +218,14 @@ static enum weft_status list_groups(const struct intern_set *groups, struct weft
         struct weft_cell all[COLUMN_COUNT];
         struct weft_cell cells[COUNT_OF(order)];
         describe(group->worst, all);
+        char pool[POOL_NAME_BYTES];
+        if (group->has_several_culprits) {
+            (void)snprintf(
+                pool, sizeof pool, "%.*s*",
+                (int)MINIMUM(length_without_number(all[BY_THREAD].text), sizeof pool - 2),
+                all[BY_THREAD].text);
+            all[BY_THREAD].text = pool;
+        }
         all[COUNT] = weft_cell_unsigned(group->count);
         all[EXCESS] = weft_cell_unsigned(group->excess_ns);
         for (size_t i = 0; i < COUNT_OF(order); i++) {

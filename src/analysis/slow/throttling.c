@@ -11,8 +11,9 @@
 enum {
     LONG_WAIT_NS = 8000000,  /* fair turns are shorter */
     NEXT_TURN_NS = 10000000, /* a busy CPU is taken back at a tick or two after the timer */
-    TIMER_PARTS = 3,         /* so at most one wait in so many follows a timer by chance */
-    HABIT_BITS = 31,         /* a thread's waits are counted over three times 2 s */
+    RACE_NS = 100000, /* before Linux 5.18, a thread that is woken as it blocks seems preempted */
+    TIMER_PARTS = 3,  /* so at most one wait in so many follows a timer by chance */
+    HABIT_BITS = 31,  /* a thread's waits are counted over three times 2 s */
 };
 
 struct signs {
@@ -57,15 +58,19 @@ static struct signs read_signs(const struct weft_slow *slow, const struct path_w
         const struct weft_window shared = {MAXIMUM(run.begin_ns, span.begin_ns),
                                            MINIMUM(run.end_ns, span.end_ns)};
         const bool is_first = was_running && run.begin_ns == span.begin_ns;
-        if (holder && holder->is_idle && (is_first || weft_length_ns(shared) > SLOW_IDLE_EXIT_NS)) {
+        if (holder && holder->is_idle &&
+            weft_length_ns(shared) > (is_first ? RACE_NS : SLOW_IDLE_EXIT_NS)) {
             signs.idle_until_ns = shared.end_ns;
             signs.is_certain |= is_first;
         }
     }
-    /* Else it may have been moved, to wait for another CPU. */
-    signs.is_certain |= was_running && signs.idle_until_ns != INT64_MIN && holder == wait->thread &&
-                        run.begin_ns == span.end_ns;
-    read_timers(weft_slow_survey(slow, wait->host->host), span, &signs);
+    /* Else it may have waited for another CPU, even if it came back to this one. */
+    const struct survey *survey = weft_slow_survey(slow, wait->host->host);
+    struct label label;
+    signs.is_certain |=
+        was_running && signs.idle_until_ns != INT64_MIN && survey->has_migrations &&
+        !weft_survey_find(survey, wait->thread->tid, NOTE_MIGRATION, span, &run, &label);
+    read_timers(survey, span, &signs);
     return signs;
 }
 
