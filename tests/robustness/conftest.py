@@ -105,7 +105,7 @@ def job_arguments(weft, build, tmp_path):
         return folder / "graph.txt"
 
     def requests():
-        return shop.Shop().serve(shop.convoy, shop.beside_hog(1), typical=1).write(folder / "shop")
+        return shop.Shop().serve(shop.convoy, typical=1).write(folder / "shop")
 
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)

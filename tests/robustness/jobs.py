@@ -36,7 +36,6 @@ TABLES = {
     "plugin": "wakeups --plugin {plugin} {kernel}",
     "merge": "merge {partial}",
     "slow": "slow --above 5ms {shop}",
-    "slow-calls": "slow --syscall read --above 0ns --format json {kernel}",
     "locks": "locks {shop}",
     "why": "why --thread 7 {kernel}",
     "help": "help stats",

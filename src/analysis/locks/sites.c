@@ -278,6 +278,7 @@ const struct site *weft_sites_site(struct sites *sites, const struct weft_stack 
     sites->out_of_memory |= text.failed;
     site->stack = text.failed ? NULL : weft_sites_keep(sites, text.bytes);
     site->function = function ? weft_sites_keep(sites, function->name) : nest ? nest->name : NULL;
+    site->lacks_name = stack && !(function && function->is_named);
     weft_buffer_release(&text);
     return site;
 }

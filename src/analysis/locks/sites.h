@@ -19,6 +19,7 @@ struct nest {
 struct site {
     const char *function;
     const char *stack;
+    bool lacks_name; /* it has a call chain, which names no function of the program */
 };
 
 struct sighting_of_stack {

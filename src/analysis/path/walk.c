@@ -347,10 +347,12 @@ static void enter_wait(struct walk *walk, const struct work *work, const struct 
 {
     struct weft_path *path = walk->path;
     const struct path_wait wait = {work->wait, work->host, work->segment.thread, *stretch};
-    const struct path_wait *last =
-        path->waits.count > 0 ? &path->waits.items[path->waits.count - 1] : NULL;
-    const bool goes_on = last && last->outer == wait.outer && last->thread == wait.thread &&
-                         last->stretch.span.begin_ns == stretch->span.begin_ns;
+    bool goes_on = false;
+    if (path->waits.count > 0) {
+        const struct path_wait *last = &path->waits.items[path->waits.count - 1];
+        goes_on = last->outer == wait.outer && last->thread == wait.thread &&
+                  last->stretch.span.begin_ns == stretch->span.begin_ns;
+    }
     walk->out_of_memory |= !goes_on && !VECTOR_PUSH(&path->waits, wait);
     walk->wait = path->waits.count;
 }

@@ -290,12 +290,7 @@ static enum weft_status read_stacks(struct weft_slow *slow, struct weft_error **
         }
     }
     for (size_t i = 0; i < slow->traces->hosts.count; i++) {
-        struct sites *sites = &slow->surveys[i].sites;
-        TRY(weft_sites_read(sites, error));
-        for (size_t k = 0; sites->found.count > 0 && k < weft_stacks_warning_count(sites->stacks);
-             k++) {
-            TRY(weft_result_warn(slow->result, weft_stacks_warning(sites->stacks, k), error));
-        }
+        TRY(weft_sites_read(&slow->surveys[i].sites, error));
     }
     return WEFT_OK;
 }

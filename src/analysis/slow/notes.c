@@ -66,6 +66,7 @@ void weft_survey_release(struct survey *survey)
     }
     weft_tracks_close(&survey->tracks);
     weft_map_release(&survey->notes);
+    weft_map_release(&survey->timer_functions);
     weft_track_release(&survey->period_timers);
     weft_lock_watch_release(&survey->locks);
     weft_sites_close(&survey->sites);

@@ -50,39 +50,6 @@ static enum weft_status find_call(struct weft_slow *slow, const struct weft_sele
                              "call with --syscall");
 }
 
-static enum weft_status warn(struct weft_slow *slow, const struct weft_host *host, const char *text,
-                             struct weft_error **error)
-{
-    struct buffer warning = {0};
-    weft_buffer_printf(&warning, "%s: %s", host->name, text);
-    const enum weft_status status = warning.failed
-                                        ? weft_fail_memory(error)
-                                        : weft_result_warn(slow->result, warning.bytes, error);
-    weft_buffer_release(&warning);
-    return status;
-}
-
-static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece *piece,
-                                      struct weft_error **error)
-{
-    const struct survey *survey = weft_slow_survey(slow, piece->host);
-    const struct path_host *host = slow->history->hosts[piece->host->index];
-    const char *lack = weft_path_host_lack(host);
-    if (lack && host->recording->has_switches && host->recording->has_wakes &&
-        piece->own.left_ns != WEFT_TIME_UNKNOWN && piece->cause != CAUSE_THROTTLED) {
-        TRY(warn(slow, piece->host, lack, error));
-    }
-    if (piece->is_unmatched) {
-        TRY(weft_result_warn(slow->result, weft_unmatched_packet_warning, error));
-    }
-    for (size_t i = 0; i < LACK_COUNT; i++) {
-        TRY(piece->lacks & 1U << i && survey->advice[i]
-                ? weft_result_warn(slow->result, survey->advice[i], error)
-                : WEFT_OK);
-    }
-    return WEFT_OK;
-}
-
 static enum weft_status explain(struct weft_slow *slow, const struct weft_sync *clocks,
                                 struct weft_error **error)
 {
@@ -110,11 +77,7 @@ static enum weft_status explain(struct weft_slow *slow, const struct weft_sync *
         }
     }
     TRY(weft_slow_blame(slow, error));
-    for (size_t i = 0; i < slow->slow.count; i++) {
-        const struct piece *piece = slow->slow.items[i]->piece;
-        TRY(piece ? warn_of_lacks(slow, piece, error) : WEFT_OK);
-    }
-    return WEFT_OK;
+    return weft_slow_warn(slow, error);
 }
 
 static enum weft_status read_choice(const struct weft_slow_options *options, struct choice *choice,

@@ -138,8 +138,9 @@ int64_t weft_slow_throttled_until(struct weft_slow *slow, const struct path_wait
 /* Once the typical ones are cut: gives a slow pick, whose pieces are the last, its cause. */
 void weft_slow_settle_cause(struct weft_slow *slow, struct pick *pick);
 
-/* Once all are cut. */
+/* Once all are cut, in this order. */
 enum weft_status weft_slow_blame(struct weft_slow *slow, struct weft_error **error);
+enum weft_status weft_slow_warn(struct weft_slow *slow, struct weft_error **error);
 
 enum {
     /* A CPU that stays idle for longer than this, with a thread ready, is not just waking up. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/kernel/advice.h"
 #include "analysis/path/calls.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
@@ -12,7 +11,6 @@
 
 enum {
     PAGE_BYTES = 64 << 10,
-    STATE_PRESENT = 1,
 };
 
 /* A run finds this through its question. */
@@ -40,8 +38,6 @@ struct surveying {
     struct weft_spans *spans;
     VECTOR(struct notes *) notes;          /* by thread index */
     VECTOR(struct known_submode) submodes; /* by index */
-    struct map timers;                     /* by function: one of the two below */
-    char period_timer, other_timer;
     bool out_of_memory;
 };
 
@@ -128,7 +124,7 @@ static void change_nest(struct surveying *surveying, struct notes *notes, const 
 {
     if (notes->nest) {
         note(surveying, notes, NOTE_NEST, (struct weft_window){notes->nest_since_ns, time_ns},
-             (struct label){STATE_PRESENT, notes->nest->number, 0});
+             (struct label){NOTE_IS_PRESENT, notes->nest->number, 0});
     }
     notes->nest = nest;
     notes->nest_since_ns = time_ns;
@@ -230,7 +226,7 @@ static void take_call(struct surveying *surveying, const struct weft_fact *call,
     const struct known_submode *submode = known(surveying, call->activity.submode);
     const struct weft_window span = {call->begin_ns, call->end_ns};
     if (submode->sends_signal) {
-        note(surveying, notes, NOTE_SIGNAL, span, (struct label){STATE_PRESENT, 0, 0});
+        note(surveying, notes, NOTE_SIGNAL, span, (struct label){NOTE_IS_PRESENT, 0, 0});
     }
     if (submode->is_chosen && call->begin_ns != WEFT_TIME_UNKNOWN &&
         call->begin_ns <= call->end_ns && weft_run_selects(surveying->run, call)) {
@@ -251,7 +247,7 @@ static void take_interrupt(struct surveying *surveying, const struct weft_fact *
     if (outer != WEFT_MODE_IRQ && outer != WEFT_MODE_SOFTIRQ) {
         note(surveying, notes, NOTE_INTERRUPT,
              (struct weft_window){interrupt->begin_ns, interrupt->end_ns},
-             (struct label){STATE_PRESENT, known(surveying, interrupt->activity.submode)->number,
+             (struct label){NOTE_IS_PRESENT, known(surveying, interrupt->activity.submode)->number,
                             0});
     }
 }
@@ -288,59 +284,21 @@ static void take_lock_wait(void *context, const struct lock_wait *wait)
     }
 }
 
-struct bound_class {
+struct migrations {
     struct surveying *surveying;
-    const struct weft_field *field;
+    const struct weft_field *tid;
 };
 
 static enum weft_status take_migration(void *data, const struct weft_event *event,
                                        struct weft_error **error)
 {
     (void)error;
-    const struct bound_class *migration = data;
+    const struct migrations *migration = data;
     struct surveying *surveying = migration->surveying;
     const struct weft_thread *thread = weft_state_find_thread(
-        surveying->run->state, weft_event_integer(event, migration->field, -1));
+        surveying->run->state, weft_event_integer(event, migration->tid, -1));
     note(surveying, notes_of(surveying, thread), NOTE_MIGRATION, weft_instant(event->time_ns),
-         (struct label){STATE_PRESENT, 0, 0});
-    return WEFT_OK;
-}
-
-static bool is_period_timer(const char *name, size_t length)
-{
-    return weft_glob_matches("sched_*_period_timer*", name, length) ||
-           weft_glob_matches("dl_task_timer*", name, length);
-}
-
-static enum weft_status take_timer(void *data, const struct weft_event *event,
-                                   struct weft_error **error)
-{
-    const struct bound_class *timer = data;
-    struct surveying *surveying = timer->surveying;
-    struct survey *survey = surveying->survey;
-    const char *name = NULL;
-    size_t length = 0;
-    uint64_t address = 0;
-    const void *kind = NULL;
-    if (weft_event_read_unsigned(event, timer->field, &address)) {
-        kind = weft_map_get(&surveying->timers, address);
-    } else if (weft_event_read_text(event, timer->field, &name, &length)) {
-        survey->names_timers = true;
-        kind = is_period_timer(name, length) ? &surveying->period_timer : &surveying->other_timer;
-    }
-    if (!kind) {
-        const struct weft_frame *frame = NULL;
-        TRY(weft_stacks_name(survey->sites.stacks, event, address, &frame, error));
-        survey->names_timers |= frame->is_named;
-        kind = is_period_timer(frame->name, strlen(frame->name)) ? &surveying->period_timer
-                                                                 : &surveying->other_timer;
-        surveying->out_of_memory |= !weft_map_put(&surveying->timers, address, (void *)kind);
-    }
-    if (kind == &surveying->period_timer) {
-        const struct weft_window when = weft_instant(event->time_ns);
-        weft_track_add(&survey->period_timers, when.begin_ns, when.end_ns,
-                       (struct label){STATE_PRESENT, 0, 0});
-    }
+         (struct label){NOTE_IS_PRESENT, 0, 0});
     return WEFT_OK;
 }
 
@@ -386,60 +344,20 @@ static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
     struct surveying *surveying = context;
-    const bool is_migration = weft_state_class_is(run->state, event_class, "sched_migrate_task");
-    if (!is_migration &&
-        !weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
+    if (weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
+        return weft_survey_watch_timers(surveying->survey, run, event_class, error);
+    }
+    if (!weft_state_class_is(run->state, event_class, "sched_migrate_task")) {
         return weft_lock_watch_bind(&surveying->survey->locks, event_class, error);
     }
-    struct bound_class *bound = weft_run_allocate(run, sizeof *bound);
-    if (!bound) {
+    struct migrations *migrations = weft_run_allocate(run, sizeof *migrations);
+    if (!migrations) {
         return weft_fail_memory(error);
     }
-    bound->surveying = surveying;
-    surveying->survey->has_migrations |= is_migration;
-    TRY(weft_state_find_field(run->state, event_class, is_migration ? "tid" : "function",
-                              &bound->field, error));
-    return bound->field
-               ? weft_run_watch_class(run, event_class, is_migration ? take_migration : take_timer,
-                                      bound, error)
-               : WEFT_OK;
-}
-
-/* The run's own words for what to record, taken aside until a slow span needs them. */
-static enum weft_status keep_advice(struct surveying *surveying, struct weft_error **error)
-{
-    struct survey *survey = surveying->survey;
-    const struct recording *recording = weft_state_recording(surveying->run->state);
-    const struct {
-        bool is_lacking;
-        const char *subject;
-        const char *events;
-    } lacks[LACK_COUNT] = {
-        {!recording->has_switches, "whether threads ran or waited is", "sched_switch"},
-        {!recording->has_wakes, "what ended a wait is", "'sched_wak*'"},
-        {!recording->has_syscalls, "whether a wait for a thread was for a lock is",
-         "--syscall --all"},
-        {!survey->locks.has_contention, "which lock of the kernel's was waited for is", NULL},
-        {!recording->has_disk_completions, "whether a wait was for a disk is",
-         "block_rq_issue,block_rq_complete"},
-        {!recording->has_timers, "whether a timer or throttling ended a wait is",
-         "'timer_hrtimer_expire_*,timer_expire_*'"},
-    };
-    enum weft_status status = WEFT_OK;
-    for (size_t i = 0; status == WEFT_OK && i < LACK_COUNT; i++) {
-        struct weft_run aside = *surveying->run;
-        if (lacks[i].is_lacking && (status = weft_result_create(&aside.result, error)) == WEFT_OK) {
-            status = lacks[i].events
-                         ? weft_advise_events(&aside, lacks[i].subject, lacks[i].events, error)
-                         : weft_advise_contention(&aside, lacks[i].subject, error);
-            survey->advice[i] =
-                status == WEFT_OK
-                    ? weft_sites_keep(&survey->sites, weft_result_warning(aside.result, 0))
-                    : NULL;
-            weft_result_destroy(aside.result);
-        }
-    }
-    return status;
+    migrations->surveying = surveying;
+    surveying->survey->has_migrations = true;
+    TRY(weft_state_find_field(run->state, event_class, "tid", &migrations->tid, error));
+    return weft_run_watch_class(run, event_class, take_migration, migrations, error);
 }
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
@@ -457,7 +375,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
             change_nest(surveying, notes, NULL, INT64_MAX);
         }
     }
-    TRY(keep_advice(surveying, error));
+    TRY(weft_survey_keep_advice(survey, run, error));
     if (surveying->out_of_memory || survey->locks.out_of_memory || survey->sites.out_of_memory ||
         survey->period_timers.packed.failed) {
         return weft_fail_memory(error);
@@ -485,7 +403,6 @@ static void release(void *context)
     weft_spans_destroy(surveying->spans);
     VECTOR_RELEASE(&surveying->notes);
     VECTOR_RELEASE(&surveying->submodes);
-    weft_map_release(&surveying->timers);
 }
 
 enum weft_status weft_survey_hosts(const struct weft_traces *traces,

@@ -20,6 +20,10 @@ enum note_kind {
     NOTE_KINDS,
 };
 
+enum {
+    NOTE_IS_PRESENT = 1 /* the state of a note that has no other */
+};
+
 enum futex_state {
     FUTEX_AS_LOCK = 1,
     FUTEX_OTHER,
@@ -70,6 +74,7 @@ struct survey {
     struct lock_watch locks;
     struct map notes;           /* by tid */
     struct track period_timers; /* each of 1 ns: the kernel gives throttled threads new time */
+    struct map timer_functions; /* whether each is such a one, by address */
     bool names_timers;
     bool has_migrations;
     struct buffer latest_spans;
@@ -92,6 +97,15 @@ enum weft_status weft_survey_hosts(const struct weft_traces *traces,
                                    struct survey *surveys, struct weft_result *result,
                                    struct weft_error **error);
 void weft_survey_release(struct survey *survey);
+
+/* In `bind`, for a class of timers that expire. */
+enum weft_status weft_survey_watch_timers(struct survey *survey, struct weft_run *run,
+                                          const struct weft_class *event_class,
+                                          struct weft_error **error);
+
+/* In `finish`: fills `advice`. */
+enum weft_status weft_survey_keep_advice(struct survey *survey, const struct weft_run *run,
+                                         struct weft_error **error);
 
 typedef enum weft_status listed_span_visitor(void *context, struct survey *survey,
                                              const struct listed_span *span,
