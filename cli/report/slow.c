@@ -79,15 +79,16 @@ static struct weft_cell make_why(const struct weft_table *table, size_t row,
         append(text, "in %.70s: ", function);
     }
     if (has_culprit && !has_holder) {
-        append_culprit(text, "", table, row);
-        append(text, strcmp(cause, "unknown") == 0 ? "'s time is " : " was ");
+        const bool is_unknown = strcmp(cause, "unknown") == 0;
+        append_culprit(text, is_unknown ? "waiting for " : "", table, row);
+        append(text, is_unknown ? ", cause " : " was ");
     }
     append(text, "%s", words_of_cause(cause));
     if (detail) {
         append(text, " (%.70s)", detail);
     }
     if (syscall && !is_for_cpu && !is_throttled && !has_holder &&
-        (has_culprit || strcmp(syscall, span) != 0)) {
+        !(detail && strstr(detail, syscall)) && (has_culprit || strcmp(syscall, span) != 0)) {
         append(text, " in %.40s", syscall);
     }
     if (has_holder) {

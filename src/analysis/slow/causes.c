@@ -132,7 +132,7 @@ static void judge_sleep(const struct cutting *cutting, const struct path_wait *w
         verdict->detail = "of the program's own";
     } else if (is_by_program && !wait->host->recording->has_syscalls) {
         verdict->cause = CAUSE_UNKNOWN;
-        verdict->detail = "for a lock, or for another thread's work";
+        verdict->detail = "a lock, or work for it";
         verdict->lacks = 1U << LACKS_SYSCALLS;
     } else {
         verdict->cause = CAUSE_COUNT;
