@@ -261,7 +261,7 @@ def main() -> int:
         for number, guest in enumerate(guests, 1):
             if guest.poll() is not None:
                 print(f"guest{number} died:", last_words(folder, number), file=sys.stderr)
-        return status
+    return status
 
 
 if __name__ == "__main__":

@@ -103,8 +103,13 @@ static enum weft_status obey(struct agent *agent, struct json_object *message,
     if (strcmp(type, "run") == 0) {
         return weft_capture_run(&agent->capture, error);
     }
-    agent->is_told_to_stop |= strcmp(type, "stop") == 0;
-    return strcmp(type, "stamp") == 0 ? stamp(agent, message, error) : WEFT_OK;
+    if (strcmp(type, "stamp") == 0) {
+        return stamp(agent, message, error);
+    }
+    agent->is_told_to_stop = true;
+    return strcmp(type, "stop") == 0
+               ? WEFT_OK
+               : weft_fail(error, WEFT_ERROR_INVALID, "a request could not be read");
 }
 
 static enum weft_status listen_once(struct agent *agent, struct weft_error **error)

@@ -101,9 +101,7 @@ enum weft_status weft_capture_work(struct capture *capture, int other, bool *is_
     struct pollfd waits[] = {{naps ? -1 : capture->records, POLLIN, 0},
                              {capture->answers, POLLIN, 0},
                              {other, POLLIN, 0}};
-    if (poll(waits, COUNT_OF(waits), naps ? NAP_MS : TICK_MS) < 0 && errno != EINTR) {
-        return weft_fail_errno(error, errno, NULL, "wait for perf");
-    }
+    (void)poll(waits, COUNT_OF(waits), naps ? NAP_MS : TICK_MS);
     if (waits[1].revents) {
         char answer[256];
         if (TEMP_FAILURE_RETRY(read(capture->answers, answer, sizeof answer)) > 0) {
@@ -308,8 +306,7 @@ static enum weft_status stop_perf(struct capture *capture, struct weft_error **e
     if (capture->perf.pid > 0) {
         (void)kill(capture->perf.pid, capture->begin_ns > 0 ? SIGINT : SIGKILL);
     }
-    while (capture->records >= 0 && capture->perf.pid > 0 && capture->stop_count < 2 &&
-           status != WEFT_ERROR_MEMORY && !(status != WEFT_OK && !capture->relay.has_failed)) {
+    while (capture->records >= 0 && capture->stop_count < 2) {
         const enum weft_status worked = weft_capture_work(capture, -1, NULL, error);
         status = status == WEFT_OK ? worked : status;
     }

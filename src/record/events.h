@@ -19,6 +19,7 @@ enum record_topic {
     RECORD_TOPIC_COUNT,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows read best in this order */
 struct wanted_events {
     enum record_topic topic;
     const char *lttng;       /* arguments of `lttng enable-event --kernel`; or NULL */

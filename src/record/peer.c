@@ -205,21 +205,20 @@ static void take_message(struct peer *peer, struct json_object *message)
     const struct weft_record_options *options = &session->options;
     const char *type = weft_message_text(message, "type");
     if (peer->stage == PEER_CONNECTING) {
-        if (strcmp(type, WIRE_GREETING) == 0 &&
-            weft_message_number(message, "version") == WIRE_VERSION) {
+        if (weft_message_number(message, "version") == WIRE_VERSION) {
             send_request(peer);
-        } else if (strcmp(type, WIRE_GREETING) == 0) {
+        } else {
             weft_peer_close(peer,
                             "its Weft records in another way; install the same version on both");
         }
-    } else if (!message) {
-        weft_peer_close(peer, "something other than Weft writes to its end of ssh");
     } else if (peer->stage < PEER_ENDED && strcmp(type, steps[peer->stage + 1]) == 0) {
         peer->stage++;
     } else if (strcmp(type, "stamped") == 0) {
         peer->on_stamp(peer->context, weft_message_number(message, "key"));
-    } else if (strcmp(type, "warning") == 0 && options->warn) {
-        options->warn(options->context, peer->name, weft_message_text(message, "text"));
+    } else if (strcmp(type, "warning") == 0) {
+        if (options->warn) {
+            options->warn(options->context, peer->name, weft_message_text(message, "text"));
+        }
     } else if (strcmp(type, "figures") == 0) {
         peer->figures = weft_message_figures(message);
     } else if (strcmp(type, "file") == 0) {
@@ -231,6 +230,8 @@ static void take_message(struct peer *peer, struct json_object *message)
         weft_close_descriptor(&peer->requests);
         (void)weft_child_await(&peer->ssh, SSH_PATIENCE_MS);
         weft_peer_close(peer, *failure ? weft_session_text(session, "%s", failure) : NULL);
+    } else {
+        weft_peer_close(peer, "something other than Weft writes to its end of ssh");
     }
 }
 
@@ -266,9 +267,13 @@ void weft_peer_read_answers(struct peer *peer)
         if (!line) {
             return;
         }
-        struct json_object *message = weft_message_parse(line);
-        take_message(peer, message);
-        json_object_put(message);
+        /* What comes before the greeting is a login script's. */
+        if (peer->stage > PEER_CONNECTING ||
+            (*line == '{' && strstr(line, "\"" WIRE_GREETING "\""))) {
+            struct json_object *message = weft_message_parse(line);
+            take_message(peer, message);
+            json_object_put(message);
+        }
     }
 }
 

@@ -17,20 +17,21 @@ enum {
     FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
 };
 
-static bool is_empty(int folder)
+static int is_entry(const struct dirent *entry)
 {
-    int own = openat(folder, ".", FOLDER_FLAGS);
-    DIR *listing = own >= 0 ? fdopendir(own) : NULL;
-    if (!listing) {
-        weft_close_descriptor(&own);
-        return false;
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* -1 with errno on failure. */
+static int count_entries(int folder)
+{
+    struct dirent **entries = NULL;
+    const int count = scandirat(folder, ".", &entries, is_entry, NULL);
+    for (int i = 0; i < count; i++) {
+        free(entries[i]);
     }
-    const struct dirent *entry = NULL;
-    while ((entry = readdir(listing)) &&
-           (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)) {
-    }
-    closedir(listing);
-    return !entry;
+    free(entries);
+    return count;
 }
 
 static bool give_to_caller(const struct session *session, int descriptor)
@@ -48,10 +49,15 @@ enum weft_status weft_store_open(struct session *session, const char *path, stru
     }
     struct stat facts;
     store->folder = open(path, FOLDER_FLAGS);
-    if (store->folder < 0 || fstat(store->folder, &facts) != 0 || !is_empty(store->folder) ||
-        (!store->is_new && facts.st_uid != session->caller_uid)) {
+    const int count =
+        store->folder < 0 || fstat(store->folder, &facts) != 0 ? -1 : count_entries(store->folder);
+    if (count < 0 && errno != ENOTDIR && errno != ELOOP) {
+        return weft_fail_errno(error, errno, path, "open");
+    }
+    if (count != 0 || (!store->is_new && facts.st_uid != session->caller_uid)) {
         return weft_fail_in(error, WEFT_ERROR_USAGE, path,
-                            "it exists, and a recording replaces nothing; name a new folder");
+                            "it exists%s, and a recording replaces nothing; name a new folder",
+                            count == 0 ? " and is another user's" : "");
     }
     if (fchmod(store->folder, S_IRWXU) != 0 || !give_to_caller(session, store->folder)) {
         return weft_fail_errno(error, errno, path, "make the folder private to its owner");

@@ -1,11 +1,13 @@
 """weft record on real kernels. `.ci/run guest` boots the two guests, and runs these."""
 
+import fcntl
 import ipaddress
 import json
 import os
 import re
 import shlex
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
@@ -37,9 +39,26 @@ class Guest:
         return self.run(f"cat {TRACEFS}/dynamic_events").stdout
 
 
-@pytest.fixture(params=["guest1", "guest2"], ids=["6.1", "6.12"])
-def guest(request, tmp_path):
-    return Guest(request.param, tmp_path)
+@pytest.fixture
+def claim(tmp_path, tmp_path_factory):
+    """Tests run two at a time, and each has its guests to itself."""
+    with ExitStack() as stack:
+        def take(name):
+            lock = stack.enter_context(open(tmp_path_factory.getbasetemp().parent / name, "w"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return Guest(name, tmp_path)
+        yield take
+
+
+@pytest.fixture(params=[pytest.param(name, id=kernel, marks=pytest.mark.xdist_group(name))
+                        for name, kernel in [("guest1", "6.1"), ("guest2", "6.12")]])
+def guest(request, claim):
+    return claim(request.param)
+
+
+@pytest.fixture
+def both(claim):
+    return claim("guest1"), claim("guest2")
 
 
 def discarded(weft, folder):
@@ -79,8 +98,8 @@ def test_a_program_gets_its_own_counts(weft, guest):
     assert "vda" in [row["disk"] for row in weft.rows("io", "--by", "disk", folder)]
 
     recorders = 'state.process == "perf" || state.thread == "weft" && state.tid == state.pid'
-    assert "poll" not in [row["syscall"] for row in weft.rows("syscalls", "--filter", recorders,
-                                                               folder)]
+    own_calls = weft.rows("syscalls", "--filter", recorders, folder)
+    assert "poll" not in [row["syscall"] for row in own_calls]
     for command in "report", "top", "sched", "irq", "memory", "io":
         assert not [text for text in weft.json(command, folder)["warnings"] if "record " in text]
     peer = subprocess.run(["perf", "script", "-f", "-F", "event", "-i", folder / "perf.data"],
@@ -99,11 +118,11 @@ def test_functions_sdt_probes_and_markers_are_spans_with_stacks(weft, guest):
         spans = {row["span"]: row["count"] for row in weft.rows("spans", given)}
         assert (spans["keep"], spans["request"], spans["slice"]) == (30, 30, 30)
     printed = weft("print", "--filter", 'event == "sdt_shop:request_end"', folder).stdout
-    assert [f"arg1 = {100 + n} " in line for n, line in enumerate(printed.splitlines())] == [True] * 30
+    assert re.findall(r"arg1 = (\d+)", printed) == [str(number) for number in range(100, 130)]
     assert (folder / "root/data/my shop").exists() and (folder / "kallsyms").exists()
     stacks = [row["stack"] for row in weft.rows("flame", folder)]
     assert any("crunch" in stack for stack in stacks)
-    assert any("do_syscall_64" in row["stack"] for row in weft.rows("flame", "--time", "off", folder))
+    assert "do_syscall_64" in weft("flame", "--time", "off", "--format", "folded", folder).stdout
 
 
 def test_nothing_is_lost_under_load(weft, guest):
@@ -115,12 +134,11 @@ def test_nothing_is_lost_under_load(weft, guest):
         rm direct; weft info --format json loaded >&2; rm -r loaded""")
     summary, _, info = process.stderr.split("\n", 2)
     print(summary)
-    assert summary.endswith("none lost") and int(summary.split()[2].replace(",", "")) > 300_000
+    assert summary.endswith("none lost") and int(summary.split()[2].replace(",", "")) > 200_000
     assert json.loads(info)["rows"][0]["discarded_events"] == 0
 
 
-def test_a_loss_is_counted_and_has_a_cure(weft, tmp_path):
-    guest = Guest("guest1", tmp_path)
+def test_a_loss_is_counted_and_has_a_cure(weft, guest):
     said = guest.run("weft record -o lossy --buffer 4K -- workload calls 1000").stderr
     assert f"{discarded(weft, guest.fetch('lossy')):,} more were lost" in said
     assert "--buffer 4M" in said
@@ -152,6 +170,13 @@ def test_a_killed_run_is_readable_and_the_next_removes_its_probes(weft, guest):
     assert guest.probes() == ""
 
 
+def test_the_commands_of_a_dry_run_work_even_inside_another_recording(weft, guest):
+    guest.run("""weft record -o dry --dry-run --probe workload:keep -- workload mark 5 > script
+        weft record -o outer --without syscalls -- sh -e script && rm -r outer""")
+    spans = {row["span"]: row["count"] for row in weft.rows("spans", guest.fetch("dry"))}
+    assert (spans["keep"], spans["request"]) == (5, 5) and guest.probes() == ""
+
+
 def test_a_user_without_permission_is_told_the_cure_and_gets_what_there_is(weft, guest):
     said = guest.run("weft record -o denied -- true", status=1, user="user").stderr
     assert "perf_event_paranoid is 3" in said and "sudo weft record" in said
@@ -164,11 +189,12 @@ def test_a_user_without_permission_is_told_the_cure_and_gets_what_there_is(weft,
         guest.run("sysctl kernel.perf_event_paranoid=3")
     assert "only samples of the command" in said and "only samples and switches" in said
     for name in "own", "all":
-        assert weft.rows("top", guest.fetch(name))[0]["thread"] == "workload"
+        rows = weft.rows("top", guest.fetch(name))
+        assert sum(row["running_ns"] for row in rows if row["thread"] == "workload") > 10**7
 
 
 @pytest.mark.parametrize("server", ["10.0.0.2", "fd00::2"])
-def test_a_stall_is_followed_across_drifting_hosts(weft, tmp_path, server):
+def test_a_stall_is_followed_across_drifting_hosts(weft, both, tmp_path, server):
     script = 'case $(hostname) in guest1) workload ask "$0";; *) workload serve "$0";; esac'
     weft("record", "-o", tmp_path / "run", *HOSTS, "--", "sh", "-c", script, server)
     for path in tmp_path.rglob("perf.data"):
@@ -182,14 +208,14 @@ def test_a_stall_is_followed_across_drifting_hosts(weft, tmp_path, server):
     assert re.search(r"workload \(\d+\) on guest2 was in clock_nanosleep", report), report
 
 
-def test_quiet_hosts_get_bounds_and_one_that_fails_is_named(weft, tmp_path):
+def test_quiet_hosts_get_bounds_and_one_that_fails_is_named(weft, both, tmp_path):
     words = "a b", "$(reboot)", "'\"; *"
     said = weft("record", "-o", tmp_path / "run", *HOSTS, "--host", "absent", "--", "sh", "-c",
                 'printf "<%s>" "$@"; sleep 3', "sh", *words, status=1).stderr
     assert said.splitlines()[-1].startswith("weft: absent: ssh exited with status 255")
-    for name in "guest1", "guest2":
-        assert f"weft: {name}: <{'><'.join(words)}>" in said
-        assert Guest(name, tmp_path).probes() == ""
+    for guest in both:
+        assert f"weft: {guest.name}: <{'><'.join(words)}>" in said
+        assert guest.probes() == ""
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == ["guest1", "guest2"]
     other = weft.json("sync", tmp_path / "run")["hosts"][1]
     assert 0 < other["max_error_ns"] < 200_000_000

@@ -46,8 +46,8 @@ def test_it_asks_for_the_events_that_this_kernel_has(record, machine):
 
 def test_stacks_add_chains_and_kinds_can_be_left_out(record, machine):
     machine.write({"proc/kallsyms": "0000000000000000 A first\nffffffff81000000 T _text\n"})
-    left_out = [f"--without={kind}" for kind in "syscalls interrupts network memory markers".split()]
-    record("--stacks", *left_out, "--", "true")
+    kinds = "syscalls", "interrupts", "network", "memory", "markers"
+    record("--stacks", *(f"--without={kind}" for kind in kinds), "--", "true")
     assert events_of(machine) == {"sched:sched_switch/call-graph=fp/",
                                   "sched:sched_waking/call-graph=fp/",
                                   "cpu-clock/name=cpu-clock,period=1003009,call-graph=fp/I"}
@@ -74,11 +74,12 @@ def test_only_a_dead_recorders_probes_are_removed(record, machine):
 
 def test_a_function_gets_two_probes_and_sdt_probes_come_along(record, machine, binary):
     record("--probe", f"{binary}:hub", "--probe", f"{binary}:hub", "--", "true")
-    lines = [re.sub(r"weft\d+_|/proc/self/fd/\d+:", "", line) for line in machine.probe_lines("uprobe")]
+    lines = [re.sub(r"weft\d+_|/proc/self/fd/\d+:", "", line)
+             for line in machine.probe_lines("uprobe")]
     symbols = subprocess.run(["nm", binary], capture_output=True, text=True).stdout
     offset = hex(int(re.search(r"(\w+) T hub", symbols)[1], 16))
     assert lines[:2] == [f"p:probe_my_shop/hub {offset}", f"r:probe_my_shop/hub__return {offset}"]
-    assert lines[2].split()[2:] == ["arg1=%di:s32", "arg2=-24(%bp):u64", "arg3=\\5:u16", "arg5=%r9:u8"]
+    assert lines[2].endswith(" arg1=%di:s32 arg2=-24(%bp):u64 arg3=\\5:u16 arg5=%r9:u8")
     assert lines[3].split()[2:] == ["arg1=+16(%sp):u64", "arg2=%x3:s32"]
     assert lines[4:] == [f"-:{line[2:].split()[0]}" for line in lines[:4]]
 
@@ -141,7 +142,8 @@ def test_a_dry_run_prints_commands_that_keep_words_whole(weft, machine, tmp_path
     words = ["a b", "it's", "$(x)", "\n*"]
     script = weft("record", "-o", "my run", "--stacks", "--dry-run", "--with", recorder, "--",
                   "echo", *words, env=machine.env, cwd=tmp_path).stdout
-    assert [part for part in parts if part not in " ".join(script.replace("\\\n", "").split())] == []
+    joined = " ".join(script.replace("\\\n", "").split())
+    assert [part for part in parts if part not in joined] == []
     split = shlex.split(script, comments=True)
     assert split[split.index("echo") + 1:][:4] == words and split[3] == "my run"
     subprocess.run(["sh", "-n"], input=script, text=True, check=True)

@@ -38,7 +38,8 @@ def test_the_folder_is_private_and_explains_itself_as_an_archive_too(weft, recor
     for path in folder, tmp_path / "run.tar":
         assert printed(weft, path, "perf_state_file") == [
             {"pid": 5, "fd": 3, "flags": 0o2000001, "filename": '/var/"log"\n'}]
-        assert printed(weft, path, "perf_state_disk") == [{"dev": 254 << 20 | 16, "diskname": "vdb"}]
+        assert printed(weft, path, "perf_state_disk") == [
+            {"dev": 254 << 20 | 16, "diskname": "vdb"}]
         assert "/shop" in [row["cgroup"] for row in weft.rows("top", "--by", "cgroup", path)]
         row, = weft.rows("info", path)
         assert row["wall_begin_ns"] == row["begin_ns"] + state["realtime_offset_ns"]
@@ -169,7 +170,8 @@ def test_only_the_binaries_in_call_chains_are_saved(record, machine, tmp_path):
     machine.write({"stream": data.piped()})
     said = record("--stacks", "--", "true")
     saved = [path for path in (tmp_path / "run/root").rglob("*") if path.is_file()]
-    assert [path for path in saved if ".build-id" not in path.parts] == [tmp_path / f"run/root{paths[0]}"]
+    assert [path for path in saved if ".build-id" not in path.parts] == [
+        tmp_path / f"run/root{paths[0]}"]
     assert f"{paths[2]} is not saved" in said and "kptr_restrict" in said
 
 
@@ -226,13 +228,15 @@ def test_a_failed_allocation_leaves_no_probe_and_no_leak(build, machine, tmp_pat
         machine.write({"sys/kernel/tracing/kprobe_events": ""})
         process = subprocess.run(
             [build / "tests/robustness/weft-failing", "record", "-o", "run", *arguments.split()],
-            env={**os.environ, **machine.env, "LC_ALL": "C", "ALLOCATION_REPORT": tmp_path / "counts",
-                 "FAIL_ALLOCATION": str(number)}, cwd=tmp_path, capture_output=True, timeout=60)
+            env={**os.environ, **machine.env, "LC_ALL": "C", "FAIL_ALLOCATION": str(number),
+                 "ALLOCATION_REPORT": tmp_path / "counts"},
+            cwd=tmp_path, capture_output=True, timeout=60)
         assert process.returncode in (0, 1), (number, process.stderr)
         return map(int, (tmp_path / "counts").read_text().split())
 
     allocations, usual_leaks = run(0)
-    for number in range(1, allocations, allocations // int(os.environ.get("WEFT_FAILURES", 12)) + 1):
+    step = allocations // int(os.environ.get("WEFT_FAILURES", 12)) + 1
+    for number in range(1, allocations, step):
         _, leaks = run(number)
         assert leaks <= usual_leaks, number
         if "--host" not in arguments:

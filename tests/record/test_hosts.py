@@ -27,7 +27,8 @@ def test_words_stay_text_and_quiet_hosts_get_bounds(weft, record, hosts, tmp_pat
     hosts[0].write({"login": "printf 'Welcome\\n{half a line'"})
     words = "a b", "$(x)", "'\"; *", "\udcff"
     said = record("--host", "me@web", "--host", "db", "--", "sh", "-c",
-                  'printf "<%s>" "$@" > "$WEFT_SYSTEM_ROOT/words"; echo hello; sleep 0.3', "sh", *words)
+                  'printf "<%s>" "$@" > "$WEFT_SYSTEM_ROOT/words"; echo hello; sleep 0.3',
+                  "sh", *words)
     for host in hosts:
         assert (host.root / "words").read_text(errors="surrogateescape") == f"<{'><'.join(words)}>"
         assert f"weft: {host.root.name}: hello\n" in said

@@ -60,8 +60,10 @@ def btf():
         types += struct.pack("3I", 0, 5 << 24 | len(members), 256)
         for member, offset in members.items():
             types += struct.pack("3I", name(member), 1, 8 * (offset - 8))
-        types += struct.pack("6I", name(structure), 1 << 31 | 4 << 24 | 1, 256, 0, 2 + 2 * index, 64)
-    return struct.pack("HBB5I", 0xeb9f, 1, 0, 24, 0, len(types), len(types), len(names)) + types + names
+        types += struct.pack("3I", name(structure), 1 << 31 | 4 << 24 | 1, 256)
+        types += struct.pack("3I", 0, 2 + 2 * index, 64)
+    header = struct.pack("HBB5I", 0xeb9f, 1, 0, 24, 0, len(types), len(types), len(names))
+    return header + types + names
 
 
 def raw_clocked(*names, **options):
@@ -119,7 +121,8 @@ class Machine:
     def write(self, files):
         for name, content in files.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            content = content.encode() if isinstance(content, str) else content
+            (self.root / name).write_bytes(content)
 
     def perf_arguments(self):
         return json.loads((self.root / "arguments").read_text())
