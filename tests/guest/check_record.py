@@ -190,7 +190,7 @@ def test_a_user_without_permission_is_told_the_cure_and_gets_what_there_is(weft,
     assert "only samples of the command" in said and "only samples and switches" in said
     for name in "own", "all":
         rows = weft.rows("top", guest.fetch(name))
-        assert sum(row["running_ns"] for row in rows if row["thread"] == "workload") > 10**7
+        assert sum(row["cpu_ns"] for row in rows if row["thread"] == "workload") > 10**7
 
 
 @pytest.mark.parametrize("server", ["10.0.0.2", "fd00::2"])
