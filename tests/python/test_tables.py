@@ -202,3 +202,16 @@ def test_ctrl_c_ends_a_long_call_and_the_traces_still_serve(busy):
             assert int(process.communicate(timeout=60)[0]) > 0
         finally:
             process.kill()
+
+
+def test_the_example_plots_latency_by_cause(tmp_path):
+    script = Script(tmp_path / "trace")
+    script.declare("tracing_mark_write", "buf:string")
+    script.switch(0, 0, 0, 5)
+    for number in range(50):
+        script.emit(0, number * 10**8, "tracing_mark_write", buf="B|5|request")
+        script.emit(0, number * 10**8 + (80 if number == 7 else 2) * 10**6, "tracing_mark_write",
+                    buf="E|5")
+    Command(sys.executable)("-B", PROJECT / "examples/latency_by_cause.py", script.finish(),
+                            tmp_path / "plot.svg", env={**PATH, "MPLCONFIGDIR": str(tmp_path)})
+    assert "running (1)" in (tmp_path / "plot.svg").read_text()
