@@ -22,7 +22,8 @@ library_dependencies = [
   dependency('json-c', version: '>=0.14'),
   compiler.find_library('m'),
 ]
-library_arguments = ['-fno-semantic-interposition']
+# Joining neighbouring members into vectors makes loads wait for the narrower stores before them.
+library_arguments = ['-fno-semantic-interposition', '-fno-tree-slp-vectorize']
 subdir('src')
 
 use_lto = get_option('library_lto') and compiler.get_id() == 'gcc'

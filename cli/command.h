@@ -62,6 +62,7 @@ enum command_use {
     USES_STEPS = 1 << 9,     /* on a live session, runs again for each new stretch of time */
     USES_INPUTS_APART = 1 << 12, /* with USES_TRACES: it opens each input as a set of its own */
     USES_FLAME = 1 << 10,        /* --format also takes those of weft_cli_flame_format */
+    USES_ONE_READING = 1 << 11,  /* see WEFT_TRACES_READ_ONCE */
     USES_EVENTS = USES_TRACES | USES_WINDOW | USES_FILTER | USES_CLOCKS,
 };
 

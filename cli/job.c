@@ -47,7 +47,8 @@ enum weft_status weft_cli_read_common_options(struct job *job, struct weft_error
     job->traces_options = (struct weft_traces_options){
         .size = sizeof job->traces_options,
         .flags = (weft_cli_has(job, "salvage") ? WEFT_TRACES_SALVAGE : 0) |
-                 (weft_cli_has(job, "no-index") ? WEFT_TRACES_NO_INDEX : 0),
+                 (weft_cli_has(job, "no-index") ? WEFT_TRACES_NO_INDEX : 0) |
+                 (job->command->uses & USES_ONE_READING ? WEFT_TRACES_READ_ONCE : 0),
         .slice_bytes = slice_bytes ? strtoull(slice_bytes, NULL, 10) : 0,
         .threads = (uint32_t)threads,
         .progress = weft_cli_progress,

@@ -109,7 +109,7 @@ struct command weft_cli_analysis_command(const struct weft_analysis *analysis,
     const struct command usual = {
         .name = analysis->name,
         .topic = TOPIC_ANALYSE,
-        .uses = USES_EVENTS | USES_OUTPUT | USES_TABLE |
+        .uses = USES_EVENTS | USES_OUTPUT | USES_TABLE | (has_halves ? USES_ONE_READING : 0) |
                 (analysis->flags & WEFT_ANALYSIS_NEEDS_ONE_CLOCK ? USES_ONE_CLOCK : 0),
         .run = has_halves ? NULL : weft_cli_run_analysis,
         .collect = has_halves ? weft_cli_collect_analysis : NULL,

@@ -1,5 +1,6 @@
 /* Serves a timeline to the user's own browser, and to nobody else. No file is ever served. */
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,6 +24,37 @@ enum {
     WATCH_MILLISECONDS = 200,
 };
 
+/* It is loaded on demand: with GnuTLS, it would add half to the start of every command. */
+#define LIBRARY "libmicrohttpd.so.12"
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(add_response_header) X(create_response_from_buffer) X(destroy_response) X(get_daemon_info) \
+    X(lookup_connection_value) X(queue_response) X(start_daemon) X(stop_daemon)
+/* clang-format on */
+
+static struct {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator cannot be bracketed */
+#define DECLARE(name) __typeof__(MHD_##name) *name;
+    FUNCTIONS(DECLARE)
+#undef DECLARE
+} http;
+
+static enum weft_status load_library(struct weft_error **error)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    bool is_whole = library != NULL;
+#define FIND(name) is_whole = is_whole && (*(void **)&http.name = dlsym(library, "MHD_" #name));
+    FUNCTIONS(FIND)
+#undef FIND
+    return is_whole
+               ? WEFT_OK
+               : FAIL(
+                     error, WEFT_ERROR_UNSUPPORTED,
+                     "cannot serve the timeline: %s; install that library, or write a file with -o",
+                     dlerror());
+}
+
 struct server {
     char prefix[PREFIX_BYTES + 1];
     pthread_mutex_t lock; /* held while the timeline is built, so that requests wait for it */
@@ -41,16 +73,16 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
         {"X-Content-Type-Options", "nosniff"},
     };
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(length, (void *)bytes, MHD_RESPMEM_MUST_COPY);
+        http.create_response_from_buffer(length, (void *)bytes, MHD_RESPMEM_MUST_COPY);
     enum MHD_Result result = response ? MHD_YES : MHD_NO;
     for (size_t i = 0; i < COUNT_OF(headers) && result == MHD_YES; i++) {
-        result = MHD_add_response_header(response, headers[i][0], headers[i][1]);
+        result = http.add_response_header(response, headers[i][0], headers[i][1]);
     }
     if (result == MHD_YES) {
-        result = MHD_queue_response(connection, status, response);
+        result = http.queue_response(connection, status, response);
     }
     if (response) {
-        MHD_destroy_response(response);
+        http.destroy_response(response);
     }
     return result;
 }
@@ -113,7 +145,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 {
     (void)version, (void)upload;
     struct server *server = context;
-    if (!names_this_machine(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")) ||
+    if (!names_this_machine(http.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")) ||
         !has_token(server, url)) {
         return refuse(connection, MHD_HTTP_FORBIDDEN, "use the address that weft view printed");
     }
@@ -189,7 +221,7 @@ static enum weft_status run(struct job *job, struct server *server, struct MHD_D
 {
     char address[64];
     (void)snprintf(address, sizeof address, "http://127.0.0.1:%u%s",
-                   MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port, server->prefix);
+                   http.get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port, server->prefix);
     pthread_mutex_lock(&server->lock);
     enum weft_status status = weft_cli_printf(job, error, "%s\n", address);
     pid_t browser = 0;
@@ -212,6 +244,7 @@ enum weft_status weft_cli_serve_timeline(struct job *job, struct weft_error **er
     struct server server = {.lock = PTHREAD_MUTEX_INITIALIZER};
     int64_t port = 0;
     TRY(weft_cli_number(job, "port", 0, UINT16_MAX, &port, error));
+    TRY(load_library(error));
     TRY(make_token(&server, error));
     const struct sockaddr_in loopback = {
         .sin_family = AF_INET,
@@ -219,15 +252,15 @@ enum weft_status weft_cli_serve_timeline(struct job *job, struct weft_error **er
         .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
     };
     struct MHD_Daemon *daemon =
-        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, (uint16_t)port, NULL, NULL,
-                         handle, &server, MHD_OPTION_SOCK_ADDR, &loopback,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        http.start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, (uint16_t)port, NULL, NULL,
+                          handle, &server, MHD_OPTION_SOCK_ADDR, &loopback,
+                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (!daemon) {
         return FAIL(error, WEFT_ERROR_SYSTEM, "cannot listen on 127.0.0.1:%" PRId64 ": %s", port,
                     strerror(errno));
     }
     const enum weft_status status = run(job, &server, daemon, error);
-    MHD_stop_daemon(daemon);
+    http.stop_daemon(daemon);
     weft_timeline_destroy(server.timeline);
     if (status == WEFT_OK) {
         weft_cli_resume();

@@ -128,6 +128,9 @@ enum weft_facts_option {
     WEFT_FACTS_ADD_UP = 1 << 18,
     /* The opposite: where a job is cut in time, its first piece takes all of it. */
     WEFT_FACTS_UNCUT = 1 << 19,
+    /* Promises that modes only go to weft_grouping_add_times, of a grouping that is made
+     * afterwards. If that needs no more, a run's time in each mode then comes as one fact. */
+    WEFT_FACTS_SUMMED = 1 << 20,
 };
 
 /* The facts are lent for the call, and come in no particular order. */

@@ -18,6 +18,8 @@ enum weft_traces_flag {
     WEFT_TRACES_SALVAGE = 1,
     /* Neither reads nor writes an index in $XDG_CACHE_HOME/weft. Answers are the same. */
     WEFT_TRACES_NO_INDEX = 2,
+    /* With that: the set will be read once, so not even a temporary index is worth making. */
+    WEFT_TRACES_READ_ONCE = 4,
 };
 
 struct weft_traces_options {

@@ -147,6 +147,10 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
     run->needs_cgroups = (grouping->keys.kinds & KINDS_OF_CGROUP) != 0;
     const unsigned kinds =
         grouping->keys.kinds | shape->told_apart | (shape->has_times ? judged : 0);
+    if (run->period_ns > 0 || run->filter ||
+        kinds & (KINDS_OF_CGROUP | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER)) {
+        run->kinds &= ~WEFT_FACTS_SUMMED;
+    }
     return weft_groups_start(&grouping->groups, run, kinds) &&
                    weft_groups_start(&grouping->omissions, run, judged | 1 << WEFT_KEY_TEXT)
                ? WEFT_OK
@@ -257,8 +261,7 @@ static int64_t *add_occurrence(struct weft_grouping *grouping, const struct weft
         }
         grouping->groups.out_of_memory = true;
     }
-    grouping->groups.spare = (struct group){0};
-    return grouping->groups.spare.numbers;
+    return memset(grouping->groups.spare.numbers, 0, sizeof grouping->groups.spare.numbers);
 }
 
 bool weft_grouping_takes(const struct weft_grouping *grouping, int64_t duration_ns)

@@ -134,6 +134,22 @@ static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stret
     taker->cycles += step_to(taker, stretch.stamps[stretch.count - 1]);
 }
 
+static ALWAYS_INLINE void count_and_select_brief(struct taker *taker, struct stretch stretch,
+                                                 const struct scan *scan)
+{
+    uint64_t *counts = scan->own_counts;
+    const uint32_t first_class = scan->first_class;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < stretch.count; i++) {
+        counts[stretch.class_indexes[i] - first_class]++;
+    }
+    const struct weft_event *stored = taker->next;
+    select_brief(taker, stretch, scan->kept_classes);
+    for (; stored < taker->next; stored++) {
+        counts[stored->class_index - first_class]--;
+    }
+}
+
 /* Returns how many events were only listed. */
 static ALWAYS_INLINE size_t list_brief(struct taker *taker, struct stretch stretch,
                                        const bool *wanted, struct roll *roll)
@@ -179,7 +195,8 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
     const bool *wanted = weft_scan_stored_classes(scan);
     size_t taken = stretch.count;
     /* After an odd mark, more are likely, and checking the rest each time would be quadratic. */
-    const bool may_be_brief = (scan->wanted_classes || scan->counts) && !scan->is_trail_odd;
+    const bool may_be_brief =
+        (scan->wanted_classes || scan->counts || scan->own_counts) && !scan->is_trail_odd;
     if (!may_be_brief || !is_brief(&taker, stretch)) {
         scan->is_trail_odd = true;
         taken = wanted ? take_each(&taker, stretch, wanted) : take_each(&taker, stretch, NULL);
@@ -188,6 +205,8 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
         scan->end -= list_brief(&taker, stretch, scan->wanted_classes, scan->view->roll);
     } else if (wanted) {
         select_brief(&taker, stretch, wanted);
+    } else if (scan->own_counts) {
+        count_and_select_brief(&taker, stretch, scan);
     } else {
         count_brief(&taker, stretch, scan->counts);
     }

@@ -16,7 +16,9 @@ static void give_up(struct history *history, struct indexing *indexing)
 void weft_indexing_start(struct history *history, struct indexing *indexing)
 {
     *indexing = (struct indexing){.next_work = history->slice_bytes};
-    indexing->is_going = history->is_large && history->index.descriptor < 0 &&
+    const unsigned needless = WEFT_TRACES_NO_INDEX | WEFT_TRACES_READ_ONCE;
+    indexing->is_going = (history->state->traces->options.flags & needless) != needless &&
+                         history->is_large && history->index.descriptor < 0 &&
                          weft_index_create(&history->index, history->state->topics);
 }
 

@@ -6,22 +6,28 @@
 #include "kernel/machine.h"
 
 enum {
+    MODE_BIT = 1,
     PAGE_STRETCHES = 4096,
     PAGE_BYTES = PAGE_STRETCHES * sizeof(struct held_stretch),
 };
+
+_Static_assert(WEFT_FACT_MODE == 1 << MODE_BIT, "subscribers are listed by bit");
 
 enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, fact_taker *take,
                                       void *context, struct weft_error **error)
 {
     state->kinds |= kinds;
-    return VECTOR_PUSH(&state->subscribers, (struct subscriber){kinds, take, NULL, context})
-               ? WEFT_OK
-               : weft_fail_memory(error);
+    for (size_t bit = 0; bit < FACT_KINDS; bit++) {
+        if (kinds >> bit & 1 && !VECTOR_PUSH(&state->subscribers[bit], (struct subscriber){take, NULL, context})) {
+            return weft_fail_memory(error);
+        }
+    }
+    return WEFT_OK;
 }
 
 void weft_state_take_stretches(struct weft_state *state, stretch_taker *take)
 {
-    state->subscribers.items[state->subscribers.count - 1].take_stretches = take;
+    state->subscribers[MODE_BIT].items[state->subscribers[MODE_BIT].count - 1].take_stretches = take;
 }
 
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context)
@@ -33,11 +39,10 @@ void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void 
 static ALWAYS_INLINE void tell_subscribers(const struct weft_state *state,
                                            const struct weft_fact *fact)
 {
-    for (size_t i = 0; i < state->subscribers.count; i++) {
-        const struct subscriber *subscriber = &state->subscribers.items[i];
-        if (subscriber->kinds & fact->kind) {
-            subscriber->take(subscriber->context, fact);
-        }
+    const int bit = __builtin_ctz(fact->kind | 1U << (FACT_KINDS - 1));
+    for (size_t i = 0; i < state->subscribers[bit].count; i++) {
+        const struct subscriber *subscriber = &state->subscribers[bit].items[i];
+        subscriber->take(subscriber->context, fact);
     }
 }
 
@@ -54,15 +59,6 @@ void weft_state_tell(struct weft_state *state, const struct weft_fact *fact)
         note_crossing(state, fact);
     }
     tell_subscribers(state, fact);
-}
-
-void weft_state_tell_span(struct weft_state *state, unsigned kind, struct weft_activity activity,
-                          int64_t begin_ns, int64_t end_ns)
-{
-    if (weft_state_wants(state, kind, begin_ns)) {
-        const struct weft_fact fact = weft_fact_of(kind, activity, begin_ns, end_ns);
-        weft_state_tell(state, &fact);
-    }
 }
 
 void weft_cpu_doubt_stretch(struct weft_state *state, struct cpu *cpu)
@@ -123,11 +119,11 @@ static void tell_stretches(const struct weft_state *state, struct weft_fact *fir
     for (size_t i = 0; UNLIKELY(!first->activity.thread) && i < count; i++) {
         stretches[i].submode = state->plain[WEFT_MODE_UNKNOWN];
     }
-    for (size_t i = 0; count > 0 && i < state->subscribers.count; i++) {
-        const struct subscriber *subscriber = &state->subscribers.items[i];
-        if (subscriber->kinds & WEFT_FACT_MODE && subscriber->take_stretches) {
+    for (size_t i = 0; count > 0 && i < state->subscribers[MODE_BIT].count; i++) {
+        const struct subscriber *subscriber = &state->subscribers[MODE_BIT].items[i];
+        if (subscriber->take_stretches) {
             subscriber->take_stretches(subscriber->context, first, stretches, count);
-        } else if (subscriber->kinds & WEFT_FACT_MODE) {
+        } else {
             take_each(subscriber, *first, stretches, count);
         }
     }

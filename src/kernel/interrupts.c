@@ -85,8 +85,7 @@ static struct frame *enter(struct weft_state *state, struct cpu *cpu, enum frame
     struct frame *frame = weft_cpu_push_frame(cpu, kind, submode, state->now_ns);
     weft_cpu_refresh(state, cpu);
     const struct weft_activity activity = {cpu->activity.cpu, cpu->thread, submode};
-    frame->is_unselected =
-        weft_state_drops(state, WEFT_FACT_INTERRUPT | WEFT_FACT_RAISE, &activity);
+    frame->is_unselected = weft_state_drops(state, WEFT_FACT_INTERRUPT | WEFT_FACT_RAISE, activity);
     return frame;
 }
 
@@ -120,7 +119,7 @@ static void leave(struct weft_state *state, const struct weft_event *event, enum
     if (weft_state_wants(state, WEFT_FACT_INTERRUPT, begin_ns)) {
         struct weft_fact fact =
             weft_fact_of(WEFT_FACT_INTERRUPT, activity, begin_ns, state->now_ns);
-        if (!has_kept_entry && weft_state_drops(state, WEFT_FACT_INTERRUPT, &activity)) {
+        if (!has_kept_entry && weft_state_drops(state, WEFT_FACT_INTERRUPT, activity)) {
             fact.flags = WEFT_FACT_IS_UNSELECTED;
         }
         weft_state_tell(state, &fact);

@@ -35,6 +35,7 @@ struct frame {
 enum {
     FRAME_LIMIT = 16,
     SOFTIRQ_COUNT = 10,
+    FACT_KINDS = 16,
 };
 
 /* Of a run that the next switch may yet deny. */
@@ -66,7 +67,6 @@ struct cpu {
 };
 
 struct subscriber {
-    unsigned kinds;
     fact_taker *take;
     stretch_taker *take_stretches; /* or NULL */
     void *context;
@@ -110,7 +110,7 @@ struct weft_state {
     VECTOR(struct cpu *) cpu_by_number;
     unsigned kinds;    /* of fact that any subscriber takes */
     int64_t border_ns; /* the last at which a snapshot was saved; or INT64_MIN */
-    VECTOR(struct subscriber) subscribers;
+    VECTOR(struct subscriber) subscribers[FACT_KINDS]; /* by the number of a kind's bit */
     fact_filter *keeps; /* or NULL */
     void *keeps_context;
     struct recording recording;
@@ -182,18 +182,26 @@ static inline bool weft_state_wants(const struct weft_state *state, unsigned kin
 }
 
 /* Whether a subscriber takes facts of `kind`, and the filter drops the event at hand. */
-static inline bool weft_state_drops(const struct weft_state *state, unsigned kind,
-                                    const struct weft_activity *activity)
+static ALWAYS_INLINE bool weft_state_drops(const struct weft_state *state, unsigned kind,
+                                           struct weft_activity activity)
 {
     return UNLIKELY(state->keeps) && state->kinds & kind &&
-           !state->keeps(state->keeps_context, activity);
+           !state->keeps(state->keeps_context,
+                         &(struct weft_activity){activity.cpu, activity.thread, activity.submode});
 }
 
 void weft_state_tell(struct weft_state *state, const struct weft_fact *fact);
 
 /* Tells a fact that has no more to it than this. */
-void weft_state_tell_span(struct weft_state *state, unsigned kind, struct weft_activity activity,
-                          int64_t begin_ns, int64_t end_ns);
+static ALWAYS_INLINE void weft_state_tell_span(struct weft_state *state, unsigned kind,
+                                               struct weft_activity activity, int64_t begin_ns,
+                                               int64_t end_ns)
+{
+    if (weft_state_wants(state, kind, begin_ns)) {
+        const struct weft_fact fact = weft_fact_of(kind, activity, begin_ns, end_ns);
+        weft_state_tell(state, &fact);
+    }
+}
 
 /* False when memory runs out. */
 bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu);

@@ -26,6 +26,13 @@ enum {
 
 #define NO_SECTOR UINT64_MAX
 
+/* As weft_state_drops, with the event's own state. */
+static bool drops_event(const struct weft_state *state)
+{
+    return state->keeps && state->kinds & WEFT_FACT_DISK &&
+           !state->keeps(state->keeps_context, NULL);
+}
+
 static int64_t flags_of(const struct binding *binding, const struct weft_event *event)
 {
     const char *letters = NULL;
@@ -168,7 +175,7 @@ void weft_on_request_issue(struct weft_state *state, const struct binding *bindi
     }
     request.issuer = weft_state_activity(state, event);
     request.issued_ns = state->now_ns;
-    request.is_unselected = weft_state_drops(state, WEFT_FACT_DISK, NULL);
+    request.is_unselected = drops_event(state);
     /* The thread that an interrupt finds on the CPU has nothing to do with the request. */
     const struct cpu *cpu = weft_state_known_cpu(state, request.issuer.cpu);
     if ((cpu && cpu->depth > 0) || (request.issuer.thread && request.issuer.thread->is_idle)) {
@@ -179,8 +186,7 @@ void weft_on_request_issue(struct weft_state *state, const struct binding *bindi
 
 static unsigned selection_of(const struct weft_state *state, const struct request *request)
 {
-    return (request->is_unselected || request->issued_ns == WEFT_TIME_UNKNOWN) &&
-                   weft_state_drops(state, WEFT_FACT_DISK, NULL)
+    return (request->is_unselected || request->issued_ns == WEFT_TIME_UNKNOWN) && drops_event(state)
                ? WEFT_FACT_IS_UNSELECTED
                : 0;
 }

@@ -25,11 +25,29 @@ enum {
     FACT_CALL_ENTRY = 1 << 15
 };
 
-static inline struct weft_fact weft_fact_of(unsigned kind, struct weft_activity activity,
-                                            int64_t begin_ns, int64_t end_ns)
+/* These two go member by member, as a wide load of what narrow stores have just written stalls. */
+static ALWAYS_INLINE struct weft_fact weft_fact_of(unsigned kind, struct weft_activity activity,
+                                                   int64_t begin_ns, int64_t end_ns)
 {
-    return (struct weft_fact){begin_ns,       end_ns,         activity,
-                              (uint16_t)kind, .next_cpu = -1, .value = WEFT_NO_NUMBER};
+    return (struct weft_fact){
+        begin_ns,       end_ns,         {activity.cpu, activity.thread, activity.submode},
+        (uint16_t)kind, .next_cpu = -1, .value = WEFT_NO_NUMBER};
+}
+
+static ALWAYS_INLINE void weft_fact_copy(struct weft_fact *copy, const struct weft_fact *fact)
+{
+    copy->begin_ns = fact->begin_ns;
+    copy->end_ns = fact->end_ns;
+    copy->activity.cpu = fact->activity.cpu;
+    copy->activity.thread = fact->activity.thread;
+    copy->activity.submode = fact->activity.submode;
+    copy->kind = fact->kind;
+    copy->flags = fact->flags;
+    copy->status = fact->status;
+    copy->next_cpu = fact->next_cpu;
+    copy->value = fact->value;
+    copy->peer = fact->peer;
+    copy->cause = fact->cause;
 }
 
 /* Called at the moment when a fact becomes final. The fact is lent for the call. */
@@ -111,7 +129,7 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
 void weft_state_follow(struct weft_state *state, unsigned topics);
 enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, fact_taker *take,
                                       void *context, struct weft_error **error);
-/* For the last subscriber: most facts are of that kind, and a call for each would show. */
+/* For the last subscriber, which takes modes: most facts are of that kind, and a call for each would show. */
 void weft_state_take_stretches(struct weft_state *state, stretch_taker *take);
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context);
 

@@ -115,7 +115,7 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
     thread->call_begin_ns = state->now_ns;
     change_mode(state, cpu, thread, call);
     const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, call};
-    thread->is_call_unselected = weft_state_drops(state, WEFT_FACT_SYSCALL, &activity);
+    thread->is_call_unselected = weft_state_drops(state, WEFT_FACT_SYSCALL, activity);
     if (UNLIKELY(state->kinds & FACT_CALL_ENTRY)) {
         weft_state_tell_span(state, FACT_CALL_ENTRY, activity, state->now_ns, state->now_ns);
     }
@@ -129,9 +129,11 @@ static bool spans_hole(const struct weft_state *state, const struct cpu *cpu,
            weft_state_hole_since(state, thread->call_begin_ns);
 }
 
-static void tell_exit(struct weft_state *state, const struct binding *binding,
-                      const struct weft_event *event, struct weft_fact call)
+static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct binding *binding,
+                                    const struct weft_event *event, struct weft_activity activity,
+                                    int64_t begin_ns)
 {
+    struct weft_fact call = weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns);
     /* A return from a signal handler leaves with the number -1: it ends a call, but not as one. */
     if (binding->fields[SYSCALL_ID] &&
         weft_event_integer(event, binding->fields[SYSCALL_ID], 0) == -1) {
@@ -140,7 +142,7 @@ static void tell_exit(struct weft_state *state, const struct binding *binding,
     call.value = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
     if (UNLIKELY(state->keeps) &&
         (call.begin_ns == WEFT_TIME_UNKNOWN || call.activity.thread->is_call_unselected) &&
-        weft_state_drops(state, WEFT_FACT_SYSCALL, &call.activity)) {
+        weft_state_drops(state, WEFT_FACT_SYSCALL, call.activity)) {
         call.flags = WEFT_FACT_IS_UNSELECTED;
     }
     weft_state_tell(state, &call);
@@ -170,7 +172,6 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     }
     if (weft_state_wants(state, WEFT_FACT_SYSCALL, begin_ns)) {
         const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
-        tell_exit(state, binding, event,
-                  weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns));
+        tell_exit(state, binding, event, activity, begin_ns);
     }
 }

@@ -148,7 +148,7 @@ void weft_wait_end_on_cpu(struct weft_state *state, struct weft_thread *thread, 
             wait.next_cpu = cpu;
             wait.value = priority;
             wait.flags |=
-                weft_state_drops(state, WEFT_FACT_WAIT, &coming) ? WEFT_FACT_IS_UNSELECTED : 0;
+                weft_state_drops(state, WEFT_FACT_WAIT, coming) ? WEFT_FACT_IS_UNSELECTED : 0;
             wait.flags |= thread->saw_wait_begin ? WEFT_FACT_IS_WHOLE : 0;
             weft_state_tell(state, &wait);
         }

@@ -25,10 +25,6 @@ struct lane {
     struct reader reader;
     struct batch *current;
     struct batch *coming;
-    /* If not NULL, all events are read and counted here, from the trace's first class on, and then
-     * those that are not of `kept_classes` are dropped. */
-    uint64_t *counts;
-    const bool *kept_classes;
     /* The reading thread writes the members above, so keep those of the next lane away. */
     char separation[64];
 };

@@ -219,9 +219,9 @@ static enum weft_status add_lanes(struct merge *merge, const struct merge_reques
             TRY(weft_reader_check_window(stream, request->window, error));
             lane->reader = weft_reader_for(stream, request->window);
             lane->reader.wanted_classes = request->counts ? NULL : request->wanted_classes;
-            lane->kept_classes = request->wanted_classes;
-            if (request->counts &&
-                !(lane->counts = calloc(stream->trace->class_count + 1, sizeof(uint64_t)))) {
+            lane->reader.kept_classes = request->wanted_classes;
+            if (request->counts && !(lane->reader.own_counts = calloc(
+                                         stream->trace->class_count + 1, sizeof(uint64_t)))) {
                 return weft_fail_memory(error);
             }
             lane->reader.keeps_roll = request->keeps_rolls;

@@ -19,6 +19,10 @@ struct reader {
      * those of the stream's own CPU. */
     bool keeps_roll;
     uint64_t *counts; /* by class, or NULL: takes some events in the batch's place */
+    /* Or NULL; only without `wanted_classes`. Likewise takes some of the events that are not of
+     * `kept_classes`, but by class from the trace's first on. */
+    uint64_t *own_counts;
+    const bool *kept_classes;
 
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */
     uint64_t cycles;

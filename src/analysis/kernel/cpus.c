@@ -22,7 +22,8 @@ static const struct weft_key keys[] = {{"cpu", WEFT_KEY_CPU, NULL}, {0}};
 
 struct cpus {
     struct weft_grouping grouping;
-    enum power_kind level; /* POWER_KINDS if neither is asked for */
+    enum power_kind level;          /* POWER_KINDS if neither is asked for */
+    const struct weft_thread *busy; /* stands for all that are not idle, so that groups are few */
 };
 
 static bool convert(void *context, const struct weft_subject *subject, const int64_t *numbers,
@@ -36,6 +37,23 @@ static bool convert(void *context, const struct weft_subject *subject, const int
     const enum figure known = thread && thread->is_idle ? IDLE : BUSY;
     cells[thread ? known : UNKNOWN] = weft_cell_signed(numbers[WEFT_GROUP_ON_CPU]);
     return true;
+}
+
+static enum weft_status take_runs(void *context, const struct weft_fact *facts, size_t count,
+                                  struct weft_error **error)
+{
+    (void)error;
+    struct cpus *cpus = context;
+    for (const struct weft_fact *run = facts; run < facts + count; run++) {
+        struct weft_subject subject = {.activity = run->activity};
+        if (subject.activity.thread && !subject.activity.thread->is_idle) {
+            subject.activity.thread = cpus->busy =
+                cpus->busy ? cpus->busy : subject.activity.thread;
+        }
+        weft_grouping_add_span(&cpus->grouping, &subject, WEFT_GROUP_ON_CPU,
+                               (struct weft_window){run->begin_ns, run->end_ns});
+    }
+    return WEFT_OK;
 }
 
 static enum weft_status take_levels(void *context, const struct weft_fact *facts, size_t count,
@@ -113,7 +131,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .convert = convert,
     };
     const unsigned kind = weft_filter_tests_modes(run->filter) ? WEFT_FACT_MODE : WEFT_FACT_RUN;
-    weft_run_use_facts(run, kind | WEFT_FACTS_ADD_UP, weft_grouping_take_times);
+    weft_run_use_facts(run, kind | WEFT_FACTS_ADD_UP,
+                       run->filter ? weft_grouping_take_times : take_runs);
     return weft_grouping_prepare(context, run, &shape, error);
 }
 

@@ -50,15 +50,27 @@ struct entry {
     const char *second_name;
 };
 
-static const struct file_call *call_of(struct files *files, const struct weft_submode *submode)
+static NEVER_INLINE const struct file_call *learn_call(struct files *files,
+                                                       const struct weft_submode *submode)
 {
-    const struct file_call *call = weft_map_get(&files->call_by_submode, (uintptr_t)submode);
-    if (UNLIKELY(!call)) {
-        call = weft_file_call_named(submode->native->name);
-        files->descriptors.out_of_memory |=
-            !weft_map_put(&files->call_by_submode, (uintptr_t)submode, (void *)call);
+    const struct file_call *call = weft_file_call_named(submode->native->name);
+    bool fits = true;
+    while (fits && files->calls.count <= submode->index) {
+        fits = VECTOR_PUSH(&files->calls, NULL);
     }
+    if (fits) {
+        files->calls.items[submode->index] = call;
+    }
+    files->descriptors.out_of_memory |= !fits;
     return call;
+}
+
+static ALWAYS_INLINE const struct file_call *call_of(struct files *files,
+                                                     const struct weft_submode *submode)
+{
+    const struct file_call *call =
+        submode->index < files->calls.count ? files->calls.items[submode->index] : NULL;
+    return LIKELY(call) ? call : learn_call(files, submode);
 }
 
 static const struct file_fields *fields_of(const struct files *files,
@@ -160,18 +172,12 @@ static int64_t argument_of(const struct file_fields *fields, const struct weft_e
                : (int32_t)weft_event_integer(event, fields->arguments[place - 1], -1);
 }
 
-/* By name, as making its submode would change the indexes of the others. */
-static bool is_multiplexer(const struct weft_submode *submode)
-{
-    const char *name = submode->native->name;
-    return name && name[0] == 's' && strcmp(name, "socketcall") == 0;
-}
-
 static void enter(struct files *files, const struct weft_activity *activity,
                   const struct weft_event *event)
 {
     const struct weft_thread *thread = activity->thread;
-    const bool is_needed = files->descriptors.state || is_multiplexer(activity->submode);
+    const bool is_needed =
+        files->descriptors.state || call_of(files, activity->submode)->action == FILE_MULTIPLEX;
     struct entry *entry = is_needed ? entry_of(files, thread) : NULL;
     if (!entry) {
         return;
@@ -454,7 +460,7 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
     const bool is_entry = weft_state_class_is(state, event_class, "syscall_entry");
     if (submode ? submode->mode != WEFT_MODE_SYSCALL ||
                       call_of(files, submode)->action == FILE_NOTHING ||
-                      (!names_files && !is_multiplexer(submode))
+                      (!names_files && call_of(files, submode)->action != FILE_MULTIPLEX)
                 : !is_entry && !*is_dump) {
         return WEFT_OK;
     }
@@ -479,7 +485,7 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
 void weft_files_release(struct files *files)
 {
     weft_descriptors_release(&files->descriptors);
-    weft_map_release(&files->call_by_submode);
+    VECTOR_RELEASE(&files->calls);
     weft_map_release(&files->fields_by_class);
     weft_map_release(&files->entry_by_thread);
     weft_map_release(&files->owner_by_address);

@@ -10,7 +10,7 @@
 struct files {
     struct weft_state *state;
     struct descriptors descriptors;
-    struct map call_by_submode;
+    VECTOR(const struct file_call *) calls; /* by submode; NULL until it is met */
     struct map fields_by_class;
     struct map entry_by_thread;
     struct map owner_by_address; /* of a table in the state dump */

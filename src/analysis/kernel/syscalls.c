@@ -74,7 +74,7 @@ static enum weft_status take_facts(void *context, const struct weft_fact *facts,
         } else if (weft_run_selects(syscalls->grouping.run, call)) {
             if (call->begin_ns == WEFT_TIME_UNKNOWN) {
                 syscalls->unpaired_exits++;
-            } else {
+            } else if (weft_grouping_takes(&syscalls->grouping, call->end_ns - call->begin_ns)) {
                 add_call(&syscalls->grouping, call);
             }
         }

@@ -87,7 +87,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     weft_run_use_facts(run,
                        WEFT_FACT_MODE | WEFT_FACT_WAIT | WEFT_FACT_THREAD | WEFT_FACT_SAMPLE |
-                           WEFT_FACTS_ADD_UP,
+                           WEFT_FACTS_ADD_UP | WEFT_FACTS_SUMMED,
                        take_facts);
     return weft_grouping_create(run, &shape, &((struct top *)context)->grouping, error);
 }

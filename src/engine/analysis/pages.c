@@ -26,6 +26,7 @@ struct page_reader {
 /* One page is filled while the other is read. */
 struct pages {
     struct weft_window window;
+    const struct weft_submode *const *plain_modes;
     struct page filled;
     size_t count;
     size_t capacity;
@@ -90,7 +91,7 @@ static void take(void *context, const struct weft_fact *fact)
 {
     struct pages *pages = context;
     struct weft_fact *copy = &pages->filled.facts[pages->count];
-    *copy = *fact;
+    weft_fact_copy(copy, fact);
     const bool is_inside = fact->begin_ns >= pages->window.begin_ns &&
                            fact->end_ns < pages->window.end_ns && fact->begin_ns <= fact->end_ns;
     if (!is_inside && !fit_to_window(copy, pages->window)) {
@@ -105,6 +106,20 @@ static void take(void *context, const struct weft_fact *fact)
     }
 }
 
+static ALWAYS_INLINE void add_stretch(struct pages *pages, const struct weft_fact *first,
+                                      const struct weft_submode *submode, int64_t begin_ns,
+                                      int64_t end_ns)
+{
+    struct weft_fact *fact = &pages->filled.facts[pages->count];
+    weft_fact_copy(fact, first);
+    fact->begin_ns = begin_ns;
+    fact->end_ns = end_ns;
+    fact->activity.submode = submode;
+    if (UNLIKELY(++pages->count == pages->capacity)) {
+        turn_page(pages);
+    }
+}
+
 static void take_stretches(void *context, const struct weft_fact *first,
                            const struct held_stretch *stretches, size_t count)
 {
@@ -114,16 +129,38 @@ static void take_stretches(void *context, const struct weft_fact *first,
     for (size_t i = 0; i < count; i++) {
         const int64_t end_ns = MINIMUM(stretches[i].end_ns, window.end_ns);
         if (LIKELY(begin_ns < end_ns)) {
-            struct weft_fact *fact = &pages->filled.facts[pages->count];
-            *fact = *first;
-            fact->begin_ns = begin_ns;
-            fact->end_ns = end_ns;
-            fact->activity.submode = stretches[i].submode;
+            add_stretch(pages, first, stretches[i].submode, begin_ns, end_ns);
             begin_ns = end_ns;
-            if (UNLIKELY(++pages->count == pages->capacity)) {
-                turn_page(pages);
-            }
         }
+    }
+}
+
+/* A provisional mode is not yet known to be any of them, and keeps a fact of its own. */
+static void sum_stretches(void *context, const struct weft_fact *first,
+                          const struct held_stretch *stretches, size_t count)
+{
+    struct pages *pages = context;
+    if (UNLIKELY(first->begin_ns < pages->window.begin_ns ||
+                 stretches[count - 1].end_ns > pages->window.end_ns)) {
+        take_stretches(pages, first, stretches, count);
+        return;
+    }
+    int64_t sums_ns[MODE_COUNT] = {0};
+    unsigned modes = 0;
+    int64_t begin_ns = first->begin_ns;
+    for (size_t i = 0; i < count; begin_ns = stretches[i++].end_ns) {
+        const struct weft_submode *submode = stretches[i].submode;
+        if (UNLIKELY(submode->is_provisional)) {
+            add_stretch(pages, first, submode, begin_ns, stretches[i].end_ns);
+        } else {
+            sums_ns[submode->mode] += stretches[i].end_ns - begin_ns;
+            modes |= 1U << submode->mode;
+        }
+    }
+    for (; modes != 0; modes &= modes - 1) {
+        const int mode = __builtin_ctz(modes);
+        add_stretch(pages, first, pages->plain_modes[mode], first->begin_ns,
+                    first->begin_ns + sums_ns[mode]);
     }
 }
 
@@ -143,6 +180,7 @@ enum weft_status weft_pages_create(struct weft_state *state, unsigned kinds,
         return weft_fail_memory(error);
     }
     made->window = window;
+    made->plain_modes = weft_state_plain_modes(state);
     made->pool = pool;
     made->capacity = pool ? SHARED_PAGE_FACTS : OWN_PAGE_FACTS;
     if (!make_page(&made->filled, made->capacity) ||
@@ -150,7 +188,9 @@ enum weft_status weft_pages_create(struct weft_state *state, unsigned kinds,
         return weft_fail_memory(error);
     }
     TRY(weft_state_subscribe(state, kinds, take, made, error));
-    weft_state_take_stretches(state, take_stretches);
+    if (kinds & WEFT_FACT_MODE) {
+    weft_state_take_stretches(state, kinds & WEFT_FACTS_SUMMED ? sum_stretches : take_stretches);
+}
     return WEFT_OK;
 }
 

@@ -181,6 +181,7 @@ static enum weft_status deliver(struct pass *pass, struct event_run run, struct 
     const struct weft_window window = pass->request->window;
     for (size_t i = 0; i < run.count; i++) {
         const struct weft_event *event = pass->event = run.events[i];
+        weft_event_run_prefetch(run, i);
         const struct class_hooks *hooks = &pass->hooks[event->class_index - pass->classes.first];
         if (state) {
             weft_state_advance_inline(state, event->time_ns);
