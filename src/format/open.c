@@ -275,7 +275,8 @@ enum weft_status weft_traces_open(const char *const *paths, size_t path_count,
 {
     struct weft_traces_options known;
     TRY(weft_options_copy(&known, sizeof known, options, error));
-    TRY(weft_options_check_flags(known.flags, WEFT_TRACES_SALVAGE | WEFT_TRACES_NO_INDEX | WEFT_TRACES_READ_ONCE, error));
+    TRY(weft_options_check_flags(
+        known.flags, WEFT_TRACES_SALVAGE | WEFT_TRACES_NO_INDEX | WEFT_TRACES_READ_ONCE, error));
     found_list found = {0};
     enum weft_status status = weft_search(paths, path_count, &known, &found, error);
     if (status == WEFT_OK) {

@@ -327,7 +327,7 @@ void weft_tracks_replay(struct tracks *tracks, const struct replay *replay)
     if (tracks->status == WEFT_OK) {
         tracks->status = add_part(tracks, replay, &tracks->error);
     }
-    tracks->state->subscribers.count = tracks->state->kinds = 0;
+    weft_state_unsubscribe_all(tracks->state);
 }
 
 /* NULL after a failure. It lasts until the next load. */

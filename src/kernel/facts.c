@@ -18,16 +18,26 @@ enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, 
 {
     state->kinds |= kinds;
     for (size_t bit = 0; bit < FACT_KINDS; bit++) {
-        if (kinds >> bit & 1 && !VECTOR_PUSH(&state->subscribers[bit], (struct subscriber){take, NULL, context})) {
+        if (kinds >> bit & 1 &&
+            !VECTOR_PUSH(&state->subscribers[bit], (struct subscriber){take, NULL, context})) {
             return weft_fail_memory(error);
         }
     }
     return WEFT_OK;
 }
 
+void weft_state_unsubscribe_all(struct weft_state *state)
+{
+    state->kinds = 0;
+    for (size_t bit = 0; bit < FACT_KINDS; bit++) {
+        VECTOR_RELEASE(&state->subscribers[bit]);
+    }
+}
+
 void weft_state_take_stretches(struct weft_state *state, stretch_taker *take)
 {
-    state->subscribers[MODE_BIT].items[state->subscribers[MODE_BIT].count - 1].take_stretches = take;
+    state->subscribers[MODE_BIT].items[state->subscribers[MODE_BIT].count - 1].take_stretches =
+        take;
 }
 
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context)

@@ -111,7 +111,7 @@ struct weft_state {
     unsigned kinds;    /* of fact that any subscriber takes */
     int64_t border_ns; /* the last at which a snapshot was saved; or INT64_MIN */
     VECTOR(struct subscriber) subscribers[FACT_KINDS]; /* by the number of a kind's bit */
-    fact_filter *keeps; /* or NULL */
+    fact_filter *keeps;                                /* or NULL */
     void *keeps_context;
     struct recording recording;
     struct weft_submode *plain[MODE_COUNT]; /* each mode without a submode */

@@ -61,9 +61,7 @@ void weft_state_destroy(struct weft_state *state)
     VECTOR_RELEASE(&state->provisional_modes);
     VECTOR_RELEASE(&state->cpu_by_number);
     VECTOR_RELEASE(&state->cpu_numbers);
-    for (size_t bit = 0; bit < FACT_KINDS; bit++) {
- VECTOR_RELEASE(&state->subscribers[bit]);
-}
+    weft_state_unsubscribe_all(state);
     VECTOR_RELEASE(&state->threads);
     VECTOR_RELEASE(&state->submode_list);
     VECTOR_RELEASE(&state->edges);

@@ -129,7 +129,9 @@ bool weft_state_want_classes(const struct weft_state *state, bool *wanted_classe
 void weft_state_follow(struct weft_state *state, unsigned topics);
 enum weft_status weft_state_subscribe(struct weft_state *state, unsigned kinds, fact_taker *take,
                                       void *context, struct weft_error **error);
-/* For the last subscriber, which takes modes: most facts are of that kind, and a call for each would show. */
+void weft_state_unsubscribe_all(struct weft_state *state);
+/* For the last subscriber, which takes modes: most facts are of that kind, and a call for each
+ * would show. */
 void weft_state_take_stretches(struct weft_state *state, stretch_taker *take);
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context);
 

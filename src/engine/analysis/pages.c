@@ -189,8 +189,9 @@ enum weft_status weft_pages_create(struct weft_state *state, unsigned kinds,
     }
     TRY(weft_state_subscribe(state, kinds, take, made, error));
     if (kinds & WEFT_FACT_MODE) {
-    weft_state_take_stretches(state, kinds & WEFT_FACTS_SUMMED ? sum_stretches : take_stretches);
-}
+        weft_state_take_stretches(state,
+                                  kinds & WEFT_FACTS_SUMMED ? sum_stretches : take_stretches);
+    }
     return WEFT_OK;
 }
 
