@@ -37,9 +37,10 @@ static enum weft_status select_side(const struct job *job, const char *option, s
                                     struct weft_error **error)
 {
     const char *range = weft_cli_value(job, option);
-    *side = (struct side){job->window,
-                          job->selection,
-                          {sizeof side->inquiry, job->traces, .selection = &side->selection}};
+    *side =
+        (struct side){job->window,
+                      job->selection,
+                      {sizeof side->inquiry, job->traces, &side->selection, .clocks = job->sync}};
     if (!range) {
         return WEFT_OK;
     }
@@ -199,8 +200,7 @@ const struct command weft_diff_command = {
     .name = "diff",
     .operands = "BEFORE [AFTER]",
     .topic = TOPIC_ANALYSE,
-    .uses = USES_TRACES | USES_INPUTS_APART | USES_WINDOW | USES_FILTER | USES_OUTPUT | USES_TABLE |
-            USES_FLAME,
+    .uses = USES_EVENTS | USES_INPUTS_APART | USES_OUTPUT | USES_TABLE | USES_FLAME,
     .options = options,
     .run = run,
 };

@@ -142,24 +142,18 @@ typedef enum weft_status weft_facts_hook(void *context, const struct weft_fact *
  * while later events are read, so they must not use the state. No two come at once. */
 WEFT_API void weft_run_use_facts(struct weft_run *run, uint32_t kinds, weft_facts_hook *hook);
 
-/* In `finish`: whether the filter keeps a thread, on a CPU at a time but in no known mode. */
-WEFT_API bool weft_run_filter_keeps_thread(const struct weft_run *run,
-                                           const struct weft_thread *thread, int32_t cpu,
-                                           int64_t time_ns);
-
 /* For a run that sums time, and so must apply the filter itself. In the hook: until when the filter
  * sees a thread as it does at `time_ns`, which a move to another cgroup ends. In `finish`: whether
- * the filter keeps what was done at that time. Its tests of events do not apply, as this warns. */
+ * the filter keeps what was done at that time, which without a submode is in no known mode. Its
+ * tests of events do not apply, as this warns. */
 WEFT_API int64_t weft_run_judges_alike_until(const struct weft_run *run,
                                              const struct weft_thread *thread, int64_t time_ns);
 WEFT_API enum weft_status weft_run_keeps_time(struct weft_run *run,
                                               const struct weft_activity *activity, int64_t time_ns,
                                               bool *is_kept, struct weft_error **error);
 
-/* The kinds that docs/python.md lists, such as "waits"; NULL past the last. */
-WEFT_API const char *weft_facts_kind_name(size_t index);
-
-/* A row for each fact of that kind, in the order of their beginnings. */
+/* A row for each fact of a kind that docs/python.md lists, such as "waits", in the order of their
+ * beginnings. */
 WEFT_API enum weft_status weft_facts_tabulate(const struct weft_traces *traces,
                                               const struct weft_selection *selection,
                                               const char *kind, struct weft_table **table,

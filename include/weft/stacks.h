@@ -102,13 +102,6 @@ WEFT_API enum weft_status weft_stacks_visit(struct weft_stacks *stacks,
                                             weft_capture_visitor *visit, void *context,
                                             struct weft_error **error);
 
-/* The stack of `tid` at an event of one of `kinds` at exactly `time_ns`, such as the switch with
- * which a wait begins. `*stack` is NULL if none was recorded. */
-WEFT_API enum weft_status weft_stacks_find(struct weft_stacks *stacks, const struct weft_host *host,
-                                           uint32_t kinds, int64_t tid, int64_t time_ns,
-                                           const struct weft_stack **stack,
-                                           struct weft_error **error);
-
 /* The function that holds `address`, in the kernel or in the process of `event` at its time. */
 WEFT_API enum weft_status weft_stacks_name(struct weft_stacks *stacks,
                                            const struct weft_event *event, uint64_t address,

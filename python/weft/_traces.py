@@ -177,7 +177,8 @@ class Traces:
         """
         request = _take_sync_request(options, command == "sync")
         question = self._registry.question(command, options)
-        needs_one_clock = self._registry.needs_one_clock(command)
+        needs_one_clock = self._registry.needs_one_clock(command) or (
+            command == "flame" and options.get("time") == "path")
         opened = self._on_clocks(request, needs_one_clock)
         with ExitStack() as stack:
             inquiry = stack.enter_context(_inquiry(opened, filter, begin, end))

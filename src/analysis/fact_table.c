@@ -5,11 +5,6 @@
 #include "base/error.h"
 #include "filter/nearest.h"
 
-const char *weft_facts_kind_name(size_t index)
-{
-    return index < LIST_COUNT ? weft_fact_list_name(index) : NULL;
-}
-
 static enum weft_status add_row(void *table, size_t list, const struct weft_cell *cells,
                                 struct weft_error **error)
 {

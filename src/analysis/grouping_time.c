@@ -180,8 +180,11 @@ int64_t weft_run_judges_alike_until(const struct weft_run *run, const struct wef
 enum weft_status weft_run_keeps_time(struct weft_run *run, const struct weft_activity *activity,
                                      int64_t time_ns, bool *is_kept, struct weft_error **error)
 {
-    *is_kept = weft_run_filter_keeps_time(
-        run, activity, weft_state_cgroup_at(run->state, activity->thread, time_ns));
+    struct weft_activity whole = *activity;
+    whole.submode =
+        whole.submode ? whole.submode : weft_state_plain_modes(run->state)[WEFT_MODE_UNKNOWN];
+    *is_kept = weft_run_filter_keeps_time(run, &whole,
+                                          weft_state_cgroup_at(run->state, whole.thread, time_ns));
     return warn_of_event_tests(run, error);
 }
 

@@ -272,25 +272,3 @@ enum weft_status weft_stacks_visit(struct weft_stacks *stacks,
     free(own.wanted_classes);
     return status == WEFT_END ? WEFT_OK : status;
 }
-
-static enum weft_status take_first(void *context, const struct weft_capture *capture,
-                                   struct weft_error **error)
-{
-    (void)error;
-    *(const struct weft_stack **)context = capture->stack;
-    return WEFT_END;
-}
-
-enum weft_status weft_stacks_find(struct weft_stacks *stacks, const struct weft_host *host,
-                                  uint32_t kinds, int64_t tid, int64_t time_ns,
-                                  const struct weft_stack **stack, struct weft_error **error)
-{
-    *stack = NULL;
-    if (time_ns == WEFT_TIME_UNKNOWN || time_ns == INT64_MAX) {
-        return WEFT_OK;
-    }
-    const struct weft_window window = {time_ns, time_ns + 1};
-    const struct weft_selection selection = {sizeof selection, &window, NULL, host};
-    const struct weft_capture_choice choice = {sizeof choice, kinds, 1, &tid, 0};
-    return weft_stacks_visit(stacks, &selection, &choice, take_first, stack, error);
-}

@@ -1,12 +1,14 @@
 """A server is staged twice, with noise, and with one thing changed."""
 
 import random
+import re
+import subprocess
 
 import pytest
 
 from support.kernel_trace import KernelTrace
 from support.perf_data import PerfData
-from support.scene import ORIGIN_NS, RUNNABLE, SLEEPING, UNINTERRUPTIBLE, Scene
+from support.scene import ORIGIN_NS, RUNNABLE, SLEEPING, UNINTERRUPTIBLE, Scene, write_service
 
 US = 1000
 SERVER, DAEMON = 10, 20
@@ -160,3 +162,31 @@ def test_recorded_faults(weft, unpacked, name, planted):
 
 def test_two_recordings_of_the_same_faults_are_alike(weft, unpacked):
     assert weft.rows("diff", unpacked("explain-dat"), unpacked("explain-text")) == []
+
+
+def test_each_side_is_put_on_one_clock(weft, tmp_path):
+    service = write_service(tmp_path, 40, {}, {})
+    for options, names in ((), {"curl"}), (("--sync",), {"curl", "httpd"}):
+        rows = weft.rows("diff", "--all", "--end", "+1s", *options, service, service)
+        assert {row["name"] for row in rows if row["table"] == "top"} == names
+
+
+def test_markers_that_were_never_written_are_not_missed(weft, tmp_path, before):
+    bare = serve(tmp_path / "bare", 2, has_spans=False)
+    assert any("spans are not" in text for text in weft.json("diff", bare, before)["warnings"])
+    unused = KernelTrace(serve(tmp_path / "unused", 3, has_spans=False) / "ust", "box")
+    unused.declare("app:job_begin", "id:u64")
+    unused.declare("app:job_end", "id:u64")
+    unused.finish()
+    assert weft.json("diff", bare, tmp_path / "unused")["warnings"] == []
+
+
+def test_change_as_a_page_and_for_pprof(weft, tmp_path, before, program):
+    after = serve(tmp_path / "after", 2, sync_us=lambda number: 700)
+    for name in "change.html", "change.pprof":
+        weft("diff", "--time", "off", "--span", "request", "-o", tmp_path / name, before, after)
+    assert re.search(r"<title>request \(0 ns before, 140\.\d ms after, new\)",
+                     (tmp_path / "change.html").read_text())
+    listing = subprocess.run([program("go"), "tool", "pprof", "-top", tmp_path / "change.pprof"],
+                             check=True, capture_output=True, text=True).stdout
+    assert re.search(r"140(\.\d+)?ms .* request", listing)

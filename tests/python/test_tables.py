@@ -55,6 +55,12 @@ def test_every_command_with_a_table_is_offered(package, weft, commands, busy):
     assert "command" in offered["top"].options["by"]
 
 
+def test_time_along_paths_is_synchronised(package, weft, service):
+    rows = package.Traces(service).table("flame", time="path", slow=True).rows()
+    assert rows == weft.rows("flame", "--time", "path", "--slow", service)
+    assert any("on server" in row["stack"] for row in rows)
+
+
 def test_a_path_is_synchronised_and_later_tables_are_not(package, weft, service):
     traces = package.Traces(service)
     assert traces.table("why").rows() == weft.rows("why", service)

@@ -91,9 +91,13 @@ def test_missing_events_make_the_cause_unknown(each, write, fault, without, advi
     assert any(advice in warning for warning in answer["warnings"])
 
 
-def test_kernel_lock_without_its_events_has_a_holder_but_no_name(each, write):
-    answer = each(write(Shop().serve(s.rwsem), "contention_"))
-    assert [(row["cause"], row["by_thread"], row["detail"]) for row in answer["rows"]] == [
+def test_deep_sleep_that_a_program_ends_is_a_lock_only_where_contention_is_recorded(each, write):
+    shop = Shop().serve(s.rwsem)
+    shop.lines = [line for line in shop.lines if "contention_" not in line[1]]
+    answer = each(write(shop))
+    assert [(row["cause"], row["by_thread"]) for row in answer["rows"]] == [("unknown", "janitor")]
+    s.spin(shop, 900_000, 900_001)
+    assert [(row["cause"], row["by_thread"], row["detail"]) for row in each(write(shop))["rows"]] == [
         ("lock", "janitor", "in the kernel")]
     assert any("lock:contention_begin" in warning for warning in answer["warnings"])
 

@@ -48,7 +48,16 @@ def test_wide_spread_is_not_slow(weft, write):
     shop = Shop()
     for work in range(1, 41):
         shop.request(work=work * work * 50)
-    assert weft.rows("slow", write(shop)) == []
+    answer = weft.json("slow", write(shop))
+    assert answer["rows"] == answer["warnings"] == []
+
+
+def test_fault_that_hits_most_requests_is_pointed_out(weft, each, write):
+    trace = write(Shop().serve(*[s.sleep] * 15, typical=6))
+    answer = each(trace)
+    [advice] = answer["warnings"]
+    assert answer["rows"] == [] and "most of 'request' take about 5" in advice
+    assert [row["cause"] for row in each(*advice.split()[-2:], trace)["rows"]] == ["timer"] * 15
 
 
 def test_span_around_everything_hides_nothing(weft, write):
@@ -78,6 +87,12 @@ def test_fail_if_makes_it_a_check(weft, trace):
 def test_names_stay_text(weft, write):
     trace = write(Shop().serve(s.futex(holding="a\x1b[2J%s")))
     assert "in a\\x1b[2J%s" in weft("slow", trace).stdout
+
+
+def test_name_of_a_span_is_one_frame(weft, each, write):
+    trace = write(Shop().serve(s.futex(holding="a;b")))
+    assert [row["by_stack"] for row in each(trace)["rows"]] == ["a:b"]
+    assert [row["holder_stack"] for row in weft.rows("locks", trace)] == ["a:b"]
 
 
 def test_report_leads_with_it(weft, trace):

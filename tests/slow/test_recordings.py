@@ -1,6 +1,7 @@
 """Real recordings, beside the faults that were planted in them."""
 
 import json
+import shutil
 import subprocess
 from collections import Counter
 
@@ -36,6 +37,12 @@ def test_demo(weft, each, tmp_path):
     subprocess.run(["tar", "--zstd", "-xf", PROJECT / "examples/shop.tar.zst", "-C", tmp_path],
                    check=True)
     check_shop(weft, each, tmp_path / "shop", True)
+    assert weft.json("locks", tmp_path / "shop")["warnings"] == []
+
+    shutil.rmtree(tmp_path / "shop/root")
+    nameless = weft.json("slow", tmp_path / "shop")
+    assert [(row["function"][:8], row["count"]) for row in nameless["rows"]] == [("shopd+0x", 4)] * 6
+    assert any("shopd: no symbols" in text for text in nameless["warnings"])
 
 
 @pytest.mark.parametrize("name", ["dat", "text", "perf-before", "dat-before"])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.kernel_trace import KernelTrace
+from support.rtems_capture import Capture, switch
 
 UST = {"domain": "ust", "tracer_name": "lttng-ust"}
 
@@ -173,3 +174,14 @@ def test_the_recorded_requests_are_those_of_the_truth(weft, unpacked, name):
     columns = "key", "tid", "begin_ns", "end_ns"
     assert each(weft, "--span", "request", unpacked(name), columns=columns) == pick(
         [{**row, "key": row["request"]} for row in truth], *columns)
+
+
+def test_functions_of_rtems(weft, tmp_path):
+    capture = Capture(frequency=10**9, names={0x0A010001: "MAIN"})
+    calls = [(100, "FUNCTION_ENTRY", 0x1000), (300, "FUNCTION_ENTRY", 0x2000),
+             (400, "FUNCTION_EXIT", 0x2000), (900, "FUNCTION_EXIT", 0x1000)]
+    capture.block([*capture.anchor(10), *switch(20, 0x09010001, 0x0A010001), *calls])
+    (tmp_path / "capture.bin").write_bytes(capture.data)
+    rows = weft.rows("spans", tmp_path / "capture.bin")
+    assert [(row["span"], row["total_ns"], row["self_ns"]) for row in rows] == [
+        ("0x1000", 800, 700), ("0x2000", 100, 100)]

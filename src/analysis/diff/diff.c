@@ -135,6 +135,17 @@ static enum weft_status explain_scale(const struct comparison *comparison, struc
     return status;
 }
 
+/* A trace.dat declares the event of markers, whether or not any was written. */
+static bool has_items(const struct comparison *comparison, enum measure measure)
+{
+    for (size_t i = 0; i < comparison->items.by_number.count; i++) {
+        if (weft_comparison_item(comparison, i)->measure == measure) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum weft_status warn_of_gaps(const struct comparison *comparison, struct weft_table *table,
                                      struct weft_error **error)
 {
@@ -145,7 +156,8 @@ static enum weft_status warn_of_gaps(const struct comparison *comparison, struct
                          "system calls or samples, and of the same kind");
     }
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-        if (sources[measure].what && (recorded[BEFORE] ^ recorded[AFTER]) >> measure & 1) {
+        if (sources[measure].what && (recorded[BEFORE] ^ recorded[AFTER]) >> measure & 1 &&
+            (measure != MEASURE_SPAN || has_items(comparison, measure))) {
             TRY(weft_table_warn(table, error, "%s are not compared, as they were recorded only %s",
                                 sources[measure].what,
                                 recorded[BEFORE] >> measure & 1 ? "before" : "after"));

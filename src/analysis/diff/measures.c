@@ -300,8 +300,11 @@ static enum weft_status store_worker(struct measures *measures, const struct wor
     char text[32];
     const struct weft_thread *thread = worker->thread;
     const char *command = thread ? command_of(thread, text, sizeof text) : NULL;
-    const bool keeps_time = thread && weft_run_filter_keeps_thread(measures->run, thread,
-                                                                   worker->cpu, worker->latest_ns);
+    bool keeps_time = false;
+    if (thread) {
+        const struct weft_activity activity = {worker->cpu, thread, NULL};
+        TRY(weft_run_keeps_time(measures->run, &activity, worker->latest_ns, &keeps_time, error));
+    }
     for (const struct account *it = worker->accounts; it && (command || !thread); it = it->next) {
         const bool is_call = it->measure == MEASURE_CALL || it->measure == MEASURE_IDLE_CALL;
         const char *name = is_call ? weft_submode_name(it->what) : it->what;

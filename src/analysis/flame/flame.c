@@ -86,7 +86,7 @@ static enum weft_status survey_hosts(struct flame *flame, struct weft_error **er
         }
     }
     TRY(weft_traces_may_have_spans(traces, &flame->may_have_spans, error));
-    flame->may_have_spans |= has(flame, "begin-event");
+    flame->may_have_spans |= has(flame, "begin-event") || has(flame, "span");
     return weft_flame_choose_event(flame, error);
 }
 
@@ -146,7 +146,6 @@ static enum weft_status collect(const struct weft_question *question,
     weft_stacks_destroy(flame.stacks);
     weft_intern_release(&flame.lines);
     VECTOR_RELEASE(&flame.line);
-    weft_intern_release(&flame.nests);
     weft_intern_release(&flame.texts);
     weft_arena_release(&flame.arena);
     return status;

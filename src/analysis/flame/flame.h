@@ -3,12 +3,10 @@
 #ifndef WEFT_ANALYSIS_FLAME_FLAME_H
 #define WEFT_ANALYSIS_FLAME_FLAME_H
 
-#include <weft/spans.h>
 #include <weft/stacks.h>
 
-#include "base/buffer.h"
+#include "analysis/spans/nests.h"
 #include "base/error.h"
-#include "base/intern.h"
 
 enum flame_time {
     TIME_CPU,
@@ -24,13 +22,6 @@ enum flame_key {
     BY_COMMAND,
     BY_PROCESS,
     BY_THREAD,
-};
-
-/* The open spans of a thread. Equal ones are one object. */
-struct nest {
-    const struct nest *outer; /* or NULL */
-    const char *name;
-    size_t depth; /* 0 without an outer one */
 };
 
 /* From `time_ns` on, or at that time. */
@@ -54,13 +45,13 @@ struct track {
 struct flame_host {
     const struct weft_host *host;
     struct map tracks;
+    struct nests nests;
     bool is_loaded;
     bool has_user_chains; /* so spans need not stand in for them */
     bool has_samples;
 };
 
 struct flame {
-    char as_argument[1]; /* empty: a pass is handed all this as the value of an argument */
     const struct weft_question *question;
     const struct weft_inquiry *inquiry;
     struct weft_selection selection;
@@ -83,7 +74,6 @@ struct flame {
     struct flame_host *hosts;
     struct intern_set lines;
     VECTOR(struct piece) line; /* being made */
-    struct intern_set nests;
     struct intern_set texts;
     struct arena arena;
     bool failed; /* for lack of memory */
@@ -192,7 +182,7 @@ enum weft_status weft_flame_tabulate(struct flame *flame, struct weft_table **ta
 
 static inline bool weft_flame_uses_spans(const struct flame *flame, const struct flame_host *host)
 {
-    return !host->has_user_chains && (flame->may_have_spans || !host->has_samples);
+    return !host->has_user_chains && flame->may_have_spans;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/flame/flame.h"
+#include "filter/glob.h"
 
 enum {
     BRIEF_FRAMES = 5
@@ -44,34 +45,10 @@ struct writing {
     struct buffer brief; /* for people: the frames that tell most */
 };
 
-static void add_frame(struct buffer *text, const char *name, bool is_label)
-{
-    weft_buffer_append(text, ";", text->length > 0);
-    weft_buffer_append(text, "[", is_label);
-    const size_t start = text->length;
-    weft_buffer_append_text(text, *name ? name : "?");
-    for (size_t i = start; i < text->length; i++) {
-        const uint8_t byte = (uint8_t)text->bytes[i];
-        text->bytes[i] = (char)(byte == ';' ? ':' : byte < ' ' || byte == 0x7f ? '?' : byte);
-    }
-    weft_buffer_append(text, "]", is_label);
-}
-
 static void add_to_both(struct writing *writing, const char *name, bool is_label)
 {
-    add_frame(&writing->text, name, is_label);
-    add_frame(&writing->brief, name, is_label);
-}
-
-static void add_nest(struct writing *writing, const struct nest *nest, size_t inner_count)
-{
-    if (nest->outer) {
-        add_nest(writing, nest->outer, inner_count + 1);
-    }
-    add_frame(&writing->text, nest->name, false);
-    if (inner_count < BRIEF_FRAMES) {
-        add_frame(&writing->brief, nest->name, false);
-    }
+    weft_append_frame(&writing->text, name, is_label);
+    weft_append_frame(&writing->brief, name, is_label);
 }
 
 /* Without the arguments of templates, which can fill a screen. */
@@ -86,8 +63,15 @@ static void add_short_frame(struct buffer *brief, const char *name)
     }
 }
 
-/* The last few functions of user space, and the last of the kernel before its scheduler. Of a
- * thread that waits for another, one function is enough. */
+/* Such as __x64_sys_read, which may have jumped to ksys_read. */
+static bool is_call(const struct weft_frame *frame)
+{
+    return weft_glob_matches("__*64_sys_*", frame->name, strlen(frame->name)) ||
+           strncmp(frame->name, "ksys_", strlen("ksys_")) == 0;
+}
+
+/* The last few functions of user space, else its call, and the last of the kernel before its
+ * scheduler. Of a thread that waits for another, one function is enough. */
 static void add_brief(struct buffer *brief, const struct weft_stack *stack, bool is_last)
 {
     const struct weft_frame *const *frames = stack->frames;
@@ -100,13 +84,17 @@ static void add_brief(struct buffer *brief, const struct weft_stack *stack, bool
     }
     const struct weft_frame *own = weft_stack_function(stack);
     shown[count++] = !is_last && own && own->is_named ? own : frames[left - 1];
+    bool has_call = false;
     const bool is_of_kernel = frames[0]->origin == WEFT_FRAME_KERNEL;
     for (left--; is_last && left > 0 && count < (is_of_kernel ? 3 : BRIEF_FRAMES); left--) {
         const struct weft_frame *frame = frames[left - 1];
-        const bool is_detail = !frame->is_named || frame->origin == WEFT_FRAME_KERNEL ||
-                               (frame->origin == WEFT_FRAME_LIBRARY && own && count > 1);
+        const bool is_detail =
+            !frame->is_named ||
+            (frame->origin == WEFT_FRAME_KERNEL && (own || has_call || !is_call(frame))) ||
+            (frame->origin == WEFT_FRAME_LIBRARY && own && count > 1);
         if (is_of_kernel || !is_detail) {
             shown[count++] = frame;
+            has_call |= frame->origin == WEFT_FRAME_KERNEL;
         }
     }
     while (count > 0) {
@@ -150,7 +138,8 @@ static void add_piece(struct writing *writing, const struct piece *piece, bool i
         add_brief(&writing->brief, piece->what, is_last);
         break;
     case PIECE_NEST:
-        add_nest(writing, piece->what, 0);
+        weft_append_nest(&writing->text, piece->what, UINT32_MAX);
+        weft_append_nest(&writing->brief, piece->what, BRIEF_FRAMES);
         break;
     case PIECE_LABEL:
         add_to_both(writing, piece->what, true);

@@ -2,7 +2,13 @@
 #include <string.h>
 
 #include "analysis/flame/flame.h"
-#include "base/limits.h"
+#include "engine/analysis/run.h"
+
+/* A run finds this through its question. */
+struct request {
+    struct weft_question question;
+    struct flame *flame;
+};
 
 struct pass {
     struct flame *flame;
@@ -133,37 +139,6 @@ static enum weft_status take_facts(void *context, const struct weft_fact *facts,
     return flame->failed ? weft_fail_memory(error) : WEFT_OK;
 }
 
-static const struct nest *enter(struct flame *flame, const struct nest *outer, const char *name)
-{
-    const struct interned *text = weft_intern(&flame->texts, name, strlen(name));
-    const struct nest nest = {outer, text ? text->bytes : NULL, outer ? outer->depth + 1 : 0};
-    const struct interned *entry = text ? weft_intern(&flame->nests, &nest, sizeof nest) : NULL;
-    flame->failed |= !entry;
-    return entry ? (const void *)entry->bytes : outer;
-}
-
-static const struct nest *next_nest(const struct pass *pass, const struct nest *nest,
-                                    const struct weft_span *changed, bool is_opening)
-{
-    const struct weft_span *span = weft_spans_innermost(pass->spans, changed->activity.thread);
-    const size_t count = nest ? nest->depth + 1 : 0;
-    if (span == changed && changed->depth < LIMIT_FLAME_SPANS &&
-        count == changed->depth + !is_opening) {
-        return is_opening ? enter(pass->flame, nest, changed->name) : nest->outer;
-    }
-    /* Spans need not close in order, nor at all. */
-    const char *names[LIMIT_FLAME_SPANS];
-    size_t left = 0;
-    for (; span && left < LIMIT_FLAME_SPANS; span = span->parent) {
-        names[left] = span->name;
-        left += is_opening || span != changed;
-    }
-    for (nest = NULL; left > 0; left--) {
-        nest = enter(pass->flame, nest, names[left - 1]);
-    }
-    return nest;
-}
-
 static enum weft_status change_nest(struct pass *pass, const struct weft_span *changed,
                                     bool is_opening, struct weft_error **error)
 {
@@ -181,7 +156,9 @@ static enum weft_status change_nest(struct pass *pass, const struct weft_span *c
         nests->count > 0 ? nests->items[nests->count - 1] : (struct moment){INT64_MIN, NULL};
     /* One that was cut short has no end, and is open only as long as it is known to be. */
     const int64_t time_ns = MAXIMUM(is_opening ? changed->begin_ns : changed->end_ns, last.time_ns);
-    const struct nest *nest = next_nest(pass, last.what, changed, is_opening);
+    const struct nest *nest =
+        weft_nests_after(&pass->host->nests, last.what, pass->spans, changed, is_opening);
+    flame->failed |= pass->host->nests.out_of_memory;
     if (pass->takes_spans_alone && last.what && (flame->tid < 0 || track->tid == flame->tid)) {
         const struct spent spent = {&changed->activity, track, .counted_ns = WEFT_TIME_UNKNOWN};
         add_time(pass, &spent, (struct weft_window){last.time_ns, time_ns});
@@ -207,7 +184,7 @@ static enum weft_status on_close(void *context, const struct weft_span *span,
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct pass *pass = context;
-    struct flame *flame = pass->flame = (struct flame *)weft_run_argument(run, "flame");
+    struct flame *flame = pass->flame = ((const struct request *)run->question)->flame;
     pass->run = run;
     pass->host = &flame->hosts[weft_host_index(flame->selection.host)];
     pass->takes_runs = (flame->time == TIME_CPU || flame->time == TIME_WALL) &&
@@ -300,8 +277,7 @@ static void release(void *context)
 enum weft_status weft_flame_pass(struct flame *flame, struct flame_host *host,
                                  struct weft_error **error)
 {
-    static const struct weft_analysis_option options[] = {
-        {"flame", "", ""}, WEFT_SPAN_OPTIONS, {0}};
+    static const struct weft_analysis_option options[] = {WEFT_SPAN_OPTIONS, {0}};
     static const struct weft_analysis analysis = {
         .size = sizeof analysis,
         .name = "flame",
@@ -312,21 +288,17 @@ enum weft_status weft_flame_pass(struct flame *flame, struct flame_host *host,
         .finish = finish,
         .release = release,
     };
-    struct weft_argument arguments[COUNT_OF(options)] = {{"flame", flame->as_argument}};
-    struct weft_question question = {&analysis, arguments, 1, "flame-pass"};
-    for (size_t i = 1; options[i].name; i++) {
-        const char *value = weft_question_argument(flame->question, options[i].name);
-        arguments[question.argument_count] = (struct weft_argument){options[i].name, value};
-        question.argument_count += value != NULL;
-    }
+    struct weft_argument arguments[COUNT_OF(options)];
+    const size_t count = weft_question_forward(flame->question, options, arguments);
+    const struct request request = {{&analysis, arguments, count, "flame-pass"}, flame};
     const struct weft_host *selected = flame->selection.host;
     flame->selection.host = host->host;
     /* A span that is open at the window's end counts up to there, but is told only as it closes. */
     struct weft_selection selection = flame->selection;
     const struct weft_window onward = {flame->window.begin_ns, INT64_MAX};
-    selection.window = flame->may_have_spans && !host->has_user_chains ? &onward : selection.window;
-    const enum weft_status status = weft_analysis_collect(flame->inquiry->traces, &question, 1,
-                                                          &selection, NULL, flame->result, error);
+    selection.window = weft_flame_uses_spans(flame, host) ? &onward : selection.window;
+    const enum weft_status status = weft_analysis_collect(
+        flame->inquiry->traces, &request.question, 1, &selection, NULL, flame->result, error);
     flame->selection.host = selected;
     return status;
 }

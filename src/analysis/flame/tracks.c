@@ -1,9 +1,8 @@
 /* What is kept of each thread: its stacks, its open spans, and which of its time counts. */
-#include <string.h>
-
 #include <weft/slow.h>
 
 #include "analysis/flame/flame.h"
+#include "engine/analysis/run.h"
 
 struct track *weft_flame_track(struct flame *flame, struct flame_host *host, int64_t tid)
 {
@@ -95,7 +94,7 @@ static enum weft_status take_spans(struct flame *flame, const struct weft_slow *
 /* Over all time, so that windows add up. */
 enum weft_status weft_flame_choose_spans(struct flame *flame, struct weft_error **error)
 {
-    static const struct weft_analysis_option known[] = {WEFT_SLOW_OPTIONS};
+    static const struct weft_analysis_option known[] = {WEFT_SLOW_OPTIONS, {0}};
     struct weft_argument arguments[COUNT_OF(known)];
     const bool is_slow = weft_question_argument(flame->question, "slow");
     const struct weft_selection selection = {.size = sizeof selection,
@@ -104,11 +103,9 @@ enum weft_status weft_flame_choose_spans(struct flame *flame, struct weft_error 
         sizeof options, WEFT_SLOW_ONLY_CHOOSE | (is_slow ? 0 : WEFT_SLOW_ONLY_SPANS),
         &selection,     flame->inquiry->clocks,
         arguments,      0};
-    for (size_t i = 0; i < COUNT_OF(known); i++) {
-        const char *value = weft_question_argument(flame->question, known[i].name);
-        value = !value && !is_slow && strcmp(known[i].name, "above") == 0 ? "0ns" : value;
-        arguments[options.argument_count] = (struct weft_argument){known[i].name, value};
-        options.argument_count += value != NULL;
+    options.argument_count = weft_question_forward(flame->question, known, arguments);
+    if (!is_slow && !weft_question_argument(flame->question, "above")) {
+        arguments[options.argument_count++] = (struct weft_argument){"above", "0ns"};
     }
     struct weft_slow *slow = NULL;
     TRY(weft_slow_create(flame->inquiry->traces, &options, &slow, error));
@@ -180,4 +177,5 @@ void weft_flame_release_tracks(struct flame_host *host)
         }
     }
     weft_map_release(&host->tracks);
+    weft_nests_release(&host->nests);
 }

@@ -83,24 +83,9 @@ static const struct weft_tally_column tally_columns[COLUMN_COUNT] = {
     {"least_pid", WEFT_UNIT_LABEL, WEFT_AGGREGATE_LEAST},
 };
 
-static uint64_t length_of(struct weft_window span)
-{
-    return (uint64_t)span.end_ns - (uint64_t)span.begin_ns;
-}
-
 static const struct nest *nest_of(struct locks *locks, const struct weft_thread *thread)
 {
-    VECTOR(const struct weft_span *) open = {0};
-    for (const struct weft_span *span = weft_spans_innermost(locks->spans, thread); span;
-         span = span->parent) {
-        locks->out_of_memory |= !VECTOR_PUSH(&open, span);
-    }
-    const struct nest *nest = NULL;
-    while (open.count > 0) {
-        nest = weft_sites_nest(&locks->sites, nest, open.items[--open.count]);
-    }
-    VECTOR_RELEASE(&open);
-    return nest;
+    return weft_nests_of(&locks->sites.nests, weft_spans_innermost(locks->spans, thread));
 }
 
 static void note_sleep(struct locks *locks, const struct weft_fact *wait)
@@ -153,12 +138,13 @@ static void take_wait(void *context, const struct lock_wait *wait)
         locks->out_of_memory = true;
         return;
     }
-    if (rivalry->count++ == 0 || length_of(wait->span) > length_of(rivalry->longest.span)) {
+    if (rivalry->count++ == 0 ||
+        weft_length_ns(wait->span) > weft_length_ns(rivalry->longest.span)) {
         rivalry->longest = *wait;
         rivalry->sleep = sleep;
         rivalry->nest = nest_of(locks, thread);
     }
-    rivalry->total_ns += length_of(wait->span);
+    rivalry->total_ns += weft_length_ns(wait->span);
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
@@ -240,6 +226,8 @@ static enum weft_status store(struct locks *locks, const struct rivalry *rivalry
         holder ? weft_sites_stack_at(sites, holder->tid, WEFT_CAPTURE_WAKING, sleep->woken_ns)
                : NULL,
         sleep->waker_nest);
+    TRY(weft_sites_warn(sites, site, locks->run->result, error));
+    TRY(weft_sites_warn(sites, holder_site, locks->run->result, error));
     char address[WEFT_QUANTITY_BYTES];
     char begin[WEFT_QUANTITY_BYTES];
     (void)snprintf(address, sizeof address, "0x%" PRIx64, wait->lock->address);
@@ -253,7 +241,7 @@ static enum weft_status store(struct locks *locks, const struct rivalry *rivalry
         id_cell(locks->is_by_thread && holder ? holder->tid : -1),
         weft_cell_unsigned(rivalry->count),
         weft_cell_unsigned(rivalry->total_ns),
-        weft_cell_unsigned(length_of(wait->span)),
+        weft_cell_unsigned(weft_length_ns(wait->span)),
         [WAITER_PID] = weft_cell_signed(wait->thread->pid),
         weft_cell_signed(wait->thread->pid),
     };
@@ -286,6 +274,7 @@ static enum weft_status advise(const struct locks *locks, struct weft_error **er
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
+    (void)run;
     struct locks *locks = context;
     const size_t count = locks->rivalries.by_number.count;
     TRY(weft_spans_finish(locks->spans, error));
@@ -301,10 +290,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     for (size_t i = 0; i < count; i++) {
         TRY(rivalry_at(locks, i) ? store(locks, rivalry_at(locks, i), error) : WEFT_OK);
     }
-    for (size_t i = 0; i < weft_stacks_warning_count(locks->sites.stacks); i++) {
-        TRY(weft_run_warn(run, error, "%s", weft_stacks_warning(locks->sites.stacks, i)));
-    }
-    return locks->sites.out_of_memory ? weft_fail_memory(error) : advise(locks, error);
+    return weft_sites_have_failed(&locks->sites) ? weft_fail_memory(error) : advise(locks, error);
 }
 
 struct presenting {

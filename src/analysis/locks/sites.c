@@ -21,9 +21,8 @@ void weft_sites_close(struct sites *sites)
 {
     weft_stacks_destroy(sites->stacks);
     weft_intern_release(&sites->texts);
-    weft_intern_release(&sites->nests);
+    weft_nests_release(&sites->nests);
     weft_intern_release(&sites->pairs);
-    weft_map_release(&sites->names);
     VECTOR_RELEASE(&sites->wanted);
     VECTOR_RELEASE(&sites->found);
 }
@@ -35,46 +34,13 @@ const char *weft_sites_keep(struct sites *sites, const char *text)
     return entry ? entry->bytes : NULL;
 }
 
-const char *weft_sites_name(struct sites *sites, const struct weft_span *span)
+enum weft_status weft_sites_warn(const struct sites *sites, const struct site *site,
+                                 struct weft_result *result, struct weft_error **error)
 {
-    const char *name = weft_map_get(&sites->names, (uintptr_t)span->name);
-    if (UNLIKELY(!name)) {
-        name = weft_sites_keep(sites, span->name);
-        sites->out_of_memory |=
-            name && !weft_map_put(&sites->names, (uintptr_t)span->name, (void *)name);
+    for (size_t i = 0; site->lacks_name && i < weft_stacks_warning_count(sites->stacks); i++) {
+        TRY(weft_result_warn(result, weft_stacks_warning(sites->stacks, i), error));
     }
-    return name;
-}
-
-/* The value of two pointers, which is zero at first. */
-static void *value_of(struct sites *sites, struct intern_set *set, const void *first,
-                      const void *second, size_t size)
-{
-    const void *key[] = {first, second};
-    struct interned *entry = weft_intern(set, (const void *)key, sizeof key);
-    if (entry && !entry->value) {
-        entry->value = weft_arena_array(&set->arena, 1, size);
-    }
-    sites->out_of_memory |= !entry || !entry->value;
-    return entry ? entry->value : NULL;
-}
-
-const struct nest *weft_sites_nest(struct sites *sites, const struct nest *outer,
-                                   const struct weft_span *span)
-{
-    struct nest *nest = value_of(sites, &sites->nests, outer, span->name, sizeof *nest);
-    if (nest && nest->depth == 0) {
-        *nest = (struct nest){outer, weft_sites_name(sites, span), outer ? outer->depth + 1 : 1,
-                              (uint32_t)sites->nests.by_number.count};
-    }
-    return sites->out_of_memory ? NULL : nest;
-}
-
-const struct nest *weft_sites_nest_at(const struct sites *sites, uint32_t number)
-{
-    return number > 0 && number <= sites->nests.by_number.count
-               ? sites->nests.by_number.items[number - 1]->value
-               : NULL;
+    return WEFT_OK;
 }
 
 void weft_sites_want(struct sites *sites, int64_t tid, enum weft_capture_kind kind,
@@ -243,41 +209,30 @@ const struct weft_stack *weft_sites_stack_at(const struct sites *sites, int64_t 
     return found ? found->stack : NULL;
 }
 
-/* From the outermost in. */
-static void append_nest(struct buffer *text, const struct nest *nest)
-{
-    size_t length = 0;
-    for (const struct nest *each = nest; each; each = each->outer) {
-        length += strlen(each->name) + 1;
-    }
-    char *room = weft_buffer_reserve(text, length);
-    text->length += room ? length : 0;
-    for (; room && nest; nest = nest->outer) {
-        room[--length] = ';';
-        length -= strlen(nest->name);
-        memcpy(room + length, nest->name, strlen(nest->name));
-    }
-}
-
 const struct site *weft_sites_site(struct sites *sites, const struct weft_stack *stack,
                                    const struct nest *nest)
 {
     static const struct site nowhere = {0};
     const struct weft_frame *function = weft_stack_function(stack);
     nest = function ? NULL : nest;
-    struct site *site =
-        stack || nest ? value_of(sites, &sites->pairs, stack, nest, sizeof *site) : NULL;
-    if (!site || site->stack) {
+    const void *key[] = {stack, nest};
+    struct interned *entry = weft_intern(&sites->pairs, (const void *)key, sizeof key);
+    if (entry && entry->value) {
+        return entry->value;
+    }
+    struct site *site = entry ? entry->value = ARENA_NEW(&sites->pairs.arena, struct site) : NULL;
+    sites->out_of_memory |= !site;
+    if (!site || (!stack && !nest)) {
         return site ? site : &nowhere;
     }
     const char *chain = stack ? weft_stacks_text(sites->stacks, stack) : "";
     struct buffer text = {.failed = !chain};
-    append_nest(&text, nest);
-    text.length -= !stack && text.length > 0;
+    weft_append_nest(&text, nest, UINT32_MAX);
+    weft_buffer_append(&text, ";", stack && nest);
     weft_buffer_append_text(&text, chain ? chain : "");
     sites->out_of_memory |= text.failed;
     site->stack = text.failed ? NULL : weft_sites_keep(sites, text.bytes);
-    site->function = function ? weft_sites_keep(sites, function->name) : nest ? nest->name : NULL;
+    site->function = weft_sites_keep(sites, function ? function->name : nest ? nest->name : NULL);
     site->lacks_name = stack && !(function && function->is_named);
     weft_buffer_release(&text);
     return site;

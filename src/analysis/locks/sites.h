@@ -2,18 +2,9 @@
 #ifndef WEFT_ANALYSIS_LOCKS_SITES_H
 #define WEFT_ANALYSIS_LOCKS_SITES_H
 
-#include <weft/spans.h>
 #include <weft/stacks.h>
 
-#include "base/intern.h"
-
-/* The names of the spans that are open on a thread. Equal ones are one object; NULL is none. */
-struct nest {
-    const struct nest *outer;
-    const char *name;
-    uint32_t depth; /* 1 without an outer one */
-    uint32_t number;
-};
+#include "analysis/spans/nests.h"
 
 /* Either may be NULL. Equal functions of one host share an address. */
 struct site {
@@ -35,9 +26,8 @@ struct sites {
     struct weft_stacks *stacks;
     bool out_of_memory;
     struct intern_set texts;
-    struct intern_set nests;
+    struct nests nests;
     struct intern_set pairs;
-    struct map names; /* the copy of each span's */
     VECTOR(struct sighting_of_stack) wanted;
     VECTOR(struct sighting_of_stack) found;
 };
@@ -47,12 +37,13 @@ enum weft_status weft_sites_open(struct sites *sites, const struct weft_traces *
                                  const struct weft_host *host, struct weft_error **error);
 void weft_sites_close(struct sites *sites);
 
-/* These give NULL when memory runs out, and note that. A NULL text stays NULL. */
+/* NULL when memory runs out, which is noted. A NULL text stays NULL. */
 const char *weft_sites_keep(struct sites *sites, const char *text);
-const char *weft_sites_name(struct sites *sites, const struct weft_span *span);
-const struct nest *weft_sites_nest(struct sites *sites, const struct nest *outer,
-                                   const struct weft_span *span);
-const struct nest *weft_sites_nest_at(const struct sites *sites, uint32_t number);
+
+static inline bool weft_sites_have_failed(const struct sites *sites)
+{
+    return sites->out_of_memory || sites->nests.out_of_memory;
+}
 
 /* Seeking is dear, so first say which captures will be asked for, then read them all. */
 void weft_sites_want(struct sites *sites, int64_t tid, enum weft_capture_kind kind,
@@ -68,6 +59,11 @@ const struct sighting_of_stack *weft_sites_find(const struct sites *sites, int64
 const struct weft_stack *weft_sites_stack_at(const struct sites *sites, int64_t tid,
                                              enum weft_capture_kind kind, int64_t time_ns);
 
+static inline uint64_t weft_length_ns(struct weft_window window)
+{
+    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
+}
+
 static inline struct weft_window weft_instant(int64_t time_ns)
 {
     return (struct weft_window){time_ns, time_ns + (time_ns < INT64_MAX)};
@@ -76,5 +72,9 @@ static inline struct weft_window weft_instant(int64_t time_ns)
 /* Never NULL. Both arguments may be. */
 const struct site *weft_sites_site(struct sites *sites, const struct weft_stack *stack,
                                    const struct nest *nest);
+
+/* Missing symbols matter only where they leave a site without its function. */
+enum weft_status weft_sites_warn(const struct sites *sites, const struct site *site,
+                                 struct weft_result *result, struct weft_error **error);
 
 #endif

@@ -315,7 +315,7 @@ enum weft_status weft_slow_blame(struct weft_slow *slow, struct weft_error **err
     VECTOR_RELEASE(&blaming.pieces);
     VECTOR_RELEASE(&blaming.shares);
     for (size_t i = 0; i < slow->traces->hosts.count; i++) {
-        slow->out_of_memory |= slow->surveys[i].sites.out_of_memory;
+        slow->out_of_memory |= weft_sites_have_failed(&slow->surveys[i].sites);
     }
     return slow->out_of_memory ? weft_fail_memory(error) : weft_spill_check(slow->spill, error);
 }

@@ -126,7 +126,9 @@ static void judge_sleep(const struct cutting *cutting, const struct path_wait *w
         verdict->detail = syscall;
     } else if (is_by_program && stretch->is_uninterruptible && !is_any_of(syscall, awaiting)) {
         /* One program ends another's deep sleep by unlocking something: if no mutex, a page. */
-        verdict->detail = "in the kernel";
+        verdict->cause = survey->locks.has_contention ? CAUSE_LOCK : CAUSE_UNKNOWN;
+        verdict->detail =
+            survey->locks.has_contention ? "in the kernel" : "perhaps a lock in the kernel";
         verdict->lacks = 1U << LACKS_CONTENTION;
     } else if (is_by_program && is_held_by_peer(cutting, wait)) {
         verdict->detail = "of the program's own";

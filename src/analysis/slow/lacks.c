@@ -18,7 +18,7 @@ enum weft_status weft_survey_keep_advice(struct survey *survey, const struct wef
         {!recording->has_wakes, "what ended a wait is", "'sched_wak*'"},
         {!recording->has_syscalls, "whether a wait for a thread was for a lock is",
          "--syscall --all"},
-        {!survey->locks.has_contention, "which lock of the kernel's was waited for is", NULL},
+        {!survey->locks.has_contention, "whether a wait was for a lock of the kernel's is", NULL},
         {!recording->has_disk_completions, "whether a wait was for a disk is",
          "block_rq_issue,block_rq_complete"},
         {!recording->has_timers, "whether a timer or throttling ended a wait is",
@@ -74,18 +74,11 @@ static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece
     return WEFT_OK;
 }
 
-/* Missing symbols matter only where they leave a function without its name. */
 static enum weft_status warn_of_symbols(struct weft_slow *slow, const struct site *site,
                                         const struct weft_host *host, struct weft_error **error)
 {
-    if (!site || !site->lacks_name) {
-        return WEFT_OK;
-    }
-    const struct weft_stacks *stacks = weft_slow_survey(slow, host)->sites.stacks;
-    for (size_t i = 0; i < weft_stacks_warning_count(stacks); i++) {
-        TRY(weft_result_warn(slow->result, weft_stacks_warning(stacks, i), error));
-    }
-    return WEFT_OK;
+    return site ? weft_sites_warn(&weft_slow_survey(slow, host)->sites, site, slow->result, error)
+                : WEFT_OK;
 }
 
 enum weft_status weft_slow_warn(struct weft_slow *slow, struct weft_error **error)

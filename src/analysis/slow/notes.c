@@ -50,7 +50,7 @@ const struct nest *weft_survey_nest_at(const struct survey *survey, int64_t tid,
     struct weft_window span;
     struct label label;
     return weft_survey_find(survey, tid, NOTE_NEST, weft_instant(time_ns), &span, &label)
-               ? weft_sites_nest_at(&survey->sites, label.name)
+               ? weft_nests_at(&survey->sites.nests, label.name)
                : NULL;
 }
 

@@ -102,11 +102,6 @@ struct weft_slow {
     bool out_of_memory;
 };
 
-static inline uint64_t weft_length_ns(struct weft_window window)
-{
-    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
-}
-
 static inline struct survey *weft_slow_survey(const struct weft_slow *slow,
                                               const struct weft_host *host)
 {

@@ -130,26 +130,23 @@ static void change_nest(struct surveying *surveying, struct notes *notes, const 
     notes->nest_since_ns = time_ns;
 }
 
-/* NULL unless the span is the innermost of its thread. */
-static struct notes *notes_of_innermost(struct surveying *surveying, const struct weft_span *span)
+static void follow_nest(struct surveying *surveying, const struct weft_span *span, bool is_opening)
 {
-    const struct weft_thread *thread = span->activity.thread;
-    return thread && weft_spans_innermost(surveying->spans, thread) == span
-               ? notes_of(surveying, thread)
-               : NULL;
+    struct notes *notes =
+        span->flags & WEFT_SPAN_IS_ASYNC ? NULL : notes_of(surveying, span->activity.thread);
+    if (notes) {
+        change_nest(surveying, notes,
+                    weft_nests_after(&surveying->survey->sites.nests, notes->nest, surveying->spans,
+                                     span, is_opening),
+                    is_opening ? span->begin_ns : span->end_ns);
+    }
 }
 
 static enum weft_status open_span(void *context, const struct weft_span *span,
                                   struct weft_error **error)
 {
     (void)error;
-    struct surveying *surveying = context;
-    struct notes *notes = notes_of_innermost(surveying, span);
-    if (notes) {
-        const struct nest *outer = nest_within(notes, span->depth);
-        change_nest(surveying, notes, weft_sites_nest(&surveying->survey->sites, outer, span),
-                    span->begin_ns);
-    }
+    follow_nest(context, span, true);
     return WEFT_OK;
 }
 
@@ -157,12 +154,7 @@ static enum weft_status close_span(void *context, const struct weft_span *span,
                                    struct weft_error **error)
 {
     (void)error;
-    struct surveying *surveying = context;
-    struct notes *notes = notes_of_innermost(surveying, span);
-    if (notes) {
-        change_nest(surveying, notes,
-                    nest_within(notes, span->parent ? span->parent->depth + 1 : 0), span->end_ns);
-    }
+    follow_nest(context, span, false);
     return WEFT_OK;
 }
 
@@ -174,8 +166,8 @@ static enum weft_status take_span(void *context, const struct weft_span *span,
     const struct weft_thread *thread = span->activity.thread;
     const struct listed_span listed = {
         .window = {span->begin_ns, MAXIMUM(span->begin_ns, span->end_ns)},
-        .name = weft_sites_name(&surveying->survey->sites, span),
-        .outer = nest_within(notes_of(surveying, thread), span->depth),
+        .name = weft_nests_name(&surveying->survey->sites.nests, span),
+        .outer = span->parent ? nest_within(notes_of(surveying, thread), span->depth) : NULL,
         .end_host = span->end_host ? span->end_host : surveying->run->host,
         .tid = thread ? thread->tid : -1,
         .end_tid = span->end_thread ? span->end_thread->tid : span->end_tid,
@@ -376,8 +368,8 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
         }
     }
     TRY(weft_survey_keep_advice(survey, run, error));
-    if (surveying->out_of_memory || survey->locks.out_of_memory || survey->sites.out_of_memory ||
-        survey->period_timers.packed.failed) {
+    if (surveying->out_of_memory || survey->locks.out_of_memory ||
+        weft_sites_have_failed(&survey->sites) || survey->period_timers.packed.failed) {
         return weft_fail_memory(error);
     }
     const bool has_switches = weft_state_recording(run->state)->has_switches;
@@ -433,11 +425,8 @@ enum weft_status weft_survey_hosts(const struct weft_traces *traces,
                               !(options->flags & WEFT_SLOW_ONLY_CHOOSE)};
     /* A path may lead to any host. */
     selection = (struct weft_selection){sizeof selection, selection.window, selection.filter, NULL};
-    for (const struct weft_analysis_option *option = known_options; option->name; option++) {
-        const char *value = weft_slow_argument(options, option->name);
-        arguments[request.question.argument_count] = (struct weft_argument){option->name, value};
-        request.question.argument_count += value != NULL;
-    }
+    const struct weft_question given = {NULL, options->arguments, options->argument_count, NULL};
+    request.question.argument_count = weft_question_forward(&given, known_options, arguments);
     struct weft_table *table = NULL;
     TRY(weft_analysis_collect(traces, &request.question, 1, &selection, NULL, result, error));
     TRY(weft_analysis_present(&request.question, result, &table, error));

@@ -167,6 +167,23 @@ static size_t length_without_number(const char *name)
     return length;
 }
 
+/* Of code without a name only the binary is known, as samples fall on any offset in it. */
+static size_t length_without_offset(const char *function, const struct site *site)
+{
+    const char *offset = site && site->lacks_name ? strstr(function, "+0x") : NULL;
+    return offset ? (size_t)(offset - function) : strlen(function);
+}
+
+static size_t length_in_key(const struct pick *pick, enum column column, const char *text)
+{
+    const bool has_slept = pick->cause == CAUSE_LOCK || pick->cause == CAUSE_DISK ||
+                           pick->cause == CAUSE_NETWORK || pick->cause == CAUSE_TIMER;
+    return column == BY_THREAD                ? length_without_number(text)
+           : column == BY_FUNCTION            ? length_without_offset(text, pick->by_site)
+           : column == FUNCTION && !has_slept ? length_without_offset(text, pick->site)
+                                              : strlen(text);
+}
+
 static bool add_to_group(struct intern_set *groups, struct buffer *key, const struct pick *pick)
 {
     static const enum column keys[] = {SPAN,    COMMAND,   CAUSE,     FUNCTION,
@@ -176,8 +193,7 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
     key->length = 0;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *text = cells[keys[i]].text ? cells[keys[i]].text : "";
-        const size_t length = keys[i] == BY_THREAD ? length_without_number(text) : strlen(text);
-        weft_buffer_append(key, text, length);
+        weft_buffer_append(key, text, length_in_key(pick, keys[i], text));
         weft_buffer_append(key, "", 1);
     }
     const struct weft_thread *by = culprit_of(pick);

@@ -5,6 +5,7 @@ library_sources += files(
   'hosts.c',
   'markers.c',
   'marks.c',
+  'nests.c',
   'open.c',
   'pairing.c',
   'sides.c',

@@ -322,7 +322,10 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
             continue;
         }
         const struct task_run *last = task->steps.items[task->steps.count - 1].run;
-        if (weft_run_filter_keeps_thread(run, task->thread, last->cpu, last->begin_ns)) {
+        const struct weft_activity activity = {last->cpu, task->thread, NULL};
+        bool is_kept = false;
+        TRY(weft_run_keeps_time(run, &activity, last->begin_ns, &is_kept, error));
+        if (is_kept) {
             TRY(tasks->worst_count > 0 ? list_activations(tasks, task, error)
                                        : sum_activations(tasks, task, error));
         }

@@ -154,18 +154,6 @@ bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_ac
     return weft_filter_test_interval(run->filter, run->host, activity->cpu, &state);
 }
 
-bool weft_run_filter_keeps_thread(const struct weft_run *run, const struct weft_thread *thread,
-                                  int32_t cpu, int64_t time_ns)
-{
-    if (!run->filter || !run->state) {
-        return true;
-    }
-    const struct weft_activity activity = {cpu, thread,
-                                           weft_state_plain_modes(run->state)[WEFT_MODE_UNKNOWN]};
-    const struct filter_state state = weft_filter_state_at(run->state, &activity, time_ns);
-    return weft_filter_test_interval(run->filter, run->host, cpu, &state);
-}
-
 static ALWAYS_INLINE enum weft_status
 call_hooks(const struct hook *hook, const struct weft_event *event, struct weft_error **error)
 {

@@ -83,6 +83,20 @@ void weft_run_release(struct weft_run *run)
     weft_arena_release(&run->arena);
 }
 
+size_t weft_question_forward(const struct weft_question *question,
+                             const struct weft_analysis_option *options,
+                             struct weft_argument *arguments)
+{
+    size_t count = 0;
+    for (; options->name; options++) {
+        const char *value = weft_question_argument(question, options->name);
+        if (value) {
+            arguments[count++] = (struct weft_argument){options->name, value};
+        }
+    }
+    return count;
+}
+
 const char *weft_run_argument(const struct weft_run *run, const char *name)
 {
     return weft_question_argument(run->question, name);

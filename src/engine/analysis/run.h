@@ -113,4 +113,9 @@ bool weft_run_filter_keeps(const struct weft_run *run, const struct weft_activit
 bool weft_run_filter_keeps_time(const struct weft_run *run, const struct weft_activity *activity,
                                 const struct cgroup *cgroup);
 
+/* For a question of one's own: copies the arguments that `options` lists, and gives their count. */
+size_t weft_question_forward(const struct weft_question *question,
+                             const struct weft_analysis_option *options,
+                             struct weft_argument *arguments);
+
 #endif
