@@ -242,8 +242,9 @@ enum weft_status weft_capture_prepare(struct capture *capture, struct session *s
     *capture = (struct capture){
         .session = session,
         .store = store,
-        .probes = {session, &capture->host,
-                   weft_session_text(session, PROBE_GROUP_PREFIX "%d", (int)getpid())},
+        .probes = {.session = session,
+                   .host = &capture->host,
+                   .owner = weft_session_text(session, PROBE_GROUP_PREFIX "%d", (int)getpid())},
         .relay = {.file = -1},
         .perf = CHILD_NONE,
         .command = CHILD_NONE,

@@ -163,7 +163,7 @@ static int64_t measure_realtime_offset(void)
         const int64_t taken_ns = weft_record_now_ns() - before_ns;
         if (taken_ns < least_ns) {
             least_ns = taken_ns;
-            offset_ns = wall.tv_sec * 1000 * NS_PER_MS + wall.tv_nsec - before_ns - taken_ns / 2;
+            offset_ns = 1000 * NS_PER_MS * wall.tv_sec + wall.tv_nsec - before_ns - taken_ns / 2;
         }
     }
     return offset_ns;

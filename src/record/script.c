@@ -103,6 +103,10 @@ static void write_probes(struct script *script, bool removes)
             weft_buffer_append_text(&script->text, "# The packet probes copy up to 36 bytes of "
                                                    "payload, which only `weft record` erases.\n");
         }
+        if (!removes && !probe->binary && strcmp(probe->name, MARKER_NAME) == 0) {
+            weft_buffer_append_text(&script->text, "# This copies up to the next NUL; only `weft "
+                                                   "record` cuts a marker to its length.\n");
+        }
         if (!removes || weft_probe_is_first(probes, probe)) {
             weft_buffer_append_text(&script->text, "printf '%s\\n' ");
             add(script,
@@ -183,6 +187,8 @@ static void write_trace_cmd(struct script *script)
     if (keeps_newest) {
         end_command(script, "");
         write_workload(script);
+        /* Or it would go on extracting its own events until the disk is full. */
+        weft_buffer_append_text(&script->text, "trace-cmd stop\n");
         ADD(script, "trace-cmd", "extract", "-o", in_folder(script, "trace.dat"));
         end_command(script, "\ntrace-cmd reset");
     } else {

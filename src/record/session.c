@@ -153,7 +153,7 @@ int64_t weft_record_now_ns(void)
 {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+    return 1000 * NS_PER_MS * now.tv_sec + now.tv_nsec;
 }
 
 void weft_close_descriptor(int *descriptor)

@@ -149,3 +149,9 @@ def test_a_dry_run_prints_commands_that_keep_words_whole(weft, machine, tmp_path
     subprocess.run(["sh", "-n"], input=script, text=True, check=True)
     assert machine.probe_lines() == [] and not (tmp_path / "my run").exists()
     assert not (machine.root / "arguments").exists()
+
+
+def test_trace_cmd_is_stopped_before_its_buffers_are_extracted(weft, machine):
+    script = weft("record", "--dry-run", "--with", "trace-cmd", "--last", "8M", env=machine.env)
+    assert re.findall(r"^trace-cmd (\w+)", script.stdout, re.M) == ["start", "stop", "extract",
+                                                                    "reset"]

@@ -11,6 +11,7 @@ from support.cluster import write_cluster
 from support.kernel_trace import KernelTrace
 from support.perf_data import PerfData
 from support.rtems_capture import Capture, schedule
+from support.stand_ins import switches
 from support.trace_dat import sample
 
 WITHOUT_THREADS = {"merge", "rtems", "help", "manual", "completion", "version"}
@@ -84,6 +85,13 @@ def job_arguments(weft, build, tmp_path):
         (folder / "perf-10.map").write_text("7000 10 compiled\n")
         return data.save()
 
+    def recorded():
+        switches(3).write(folder / "perf.data")
+        (folder / "state.json").write_text(
+            '{"format": "weft-state", "version": 1, "hostname": "box", "boot_id": "b", '
+            '"realtime_offset_ns": 5, "files": [[7, 3, 0, "/a"]], "sent": [[1050, 9]]}')
+        return folder
+
     def cut_dat():
         path = sample(compression="zlib").write(folder / "trace.dat")
         path.write_bytes(path.read_bytes()[:-60])
@@ -125,7 +133,7 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{text}": text, "{drawing}": drawing, "{shop}": requests, "{profile}": profile,
+        "{text}": text, "{recorded}": recorded, "{drawing}": drawing, "{shop}": requests, "{profile}": profile,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),

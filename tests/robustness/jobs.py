@@ -15,6 +15,7 @@ TABLES = {
     "repeats": "print {repeats}",
     "capture": "print {capture}",
     "perf": "top {perf}",
+    "saved-state": "print {recorded}",
     "text": "spans --salvage {text}",
     "trace.dat": "print --salvage {cut_dat}",
     "stats": "stats --by cpu,thread,mode,submode,event --format csv {kernel}",
