@@ -133,7 +133,8 @@ def job_arguments(weft, build, tmp_path):
         return folder
 
     inputs = {
-        "{text}": text, "{recorded}": recorded, "{drawing}": drawing, "{shop}": requests, "{profile}": profile,
+        "{recorded}": recorded,
+        "{text}": text, "{drawing}": drawing, "{shop}": requests, "{profile}": profile,
         "{missing}": missing, "{repeats}": repeats, "{perf}": perf, "{cut_dat}": cut_dat,
         "{hosts}": hosts, "{kernel}": kernel, "{damaged}": damaged, "{messages}": messages,
         "{capture}": capture, "{cluster}": lambda: write_cluster(folder / "cluster", 2, 3),
