@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import (POINTER, byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32,
-                    c_void_p)
+                    c_uint64, c_void_p)
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -51,7 +51,8 @@ class Selection(ctypes.Structure):
 
 class TracesOptions(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("flags", c_uint32), ("threads", c_uint32),
-                ("progress", c_void_p), ("progress_context", c_void_p)]
+                ("progress", c_void_p), ("progress_context", c_void_p), ("slice_bytes", c_uint64),
+                ("symfs", c_char_p), ("kallsyms", c_char_p)]
 
 
 class SyncOptions(ctypes.Structure):

@@ -30,6 +30,8 @@ class Source:
     flags: int
     threads: int
     sync_modules: list[int]
+    symfs: bytes | None
+    kallsyms: bytes | None
 
 
 def _number(request: SyncRequest, keyword: str) -> float:
@@ -39,7 +41,7 @@ def _number(request: SyncRequest, keyword: str) -> float:
         raise Error(f"{keyword} takes a number of ppm, not {request[keyword][-1]!r}") from None
 
 
-def _close(traces: c_void_p, sync: c_void_p, _flag: c_int) -> None:
+def _close(traces: c_void_p, sync: c_void_p, *_borrowed: object) -> None:
     library.weft_traces_close(traces)
     library.weft_sync_destroy(sync)
 
@@ -53,10 +55,11 @@ class TraceSet:
         self._is_cancelled = c_int()
         self._cancelling = threading.Lock()
         # At exit, a thread may still be reading for an iterator that was left unfinished.
-        weakref.finalize(self, _close, self.traces, self.sync, self._is_cancelled).atexit = False
+        weakref.finalize(self, _close, self.traces, self.sync, self._is_cancelled,
+                         source).atexit = False
         options = TracesOptions(sizeof(TracesOptions), source.flags, source.threads,
                                 cast(library.weft_progress_until_flag, c_void_p),
-                                addressof(self._is_cancelled))
+                                addressof(self._is_cancelled), 0, source.symfs, source.kallsyms)
         self.run(library.weft_traces_open, text_array(source.paths), len(source.paths),
                  byref(options), byref(self.traces))
         if source.mapping is not None:

@@ -63,7 +63,8 @@ class Traces:
 
     def __init__(self, *paths: Path, clocks: Path | None = None, salvage: bool = False,
                  threads: int = 0, sync: bool = False, map: Path | None = None, index: bool = True,
-                 plugins: Iterable[Path] = ()) -> None:
+                 plugins: Iterable[Path] = (), symfs: Path | None = None,
+                 kallsyms: Path | None = None) -> None:
         listed = [plugins] if isinstance(plugins, (str, os.PathLike)) else plugins
         self._registry = Registry([os.fsdecode(path) for path in listed])
         names = [os.fsdecode(path) for path in paths]
@@ -73,7 +74,8 @@ class Traces:
             None if clocks is None else os.fsdecode(clocks),
             None if map is None else os.fsdecode(map),
             (_SALVAGE if salvage else 0) | (0 if index else _NO_INDEX), threads,
-            self._registry.sync_modules)
+            self._registry.sync_modules,
+            *(None if path is None else os.fsencode(path) for path in (symfs, kallsyms)))
         self._request: SyncRequest | None = {} if sync or evidence else None
         self._open: TraceSet | None = self._open_set(self._request)
         self._synced: tuple[SyncRequest, TraceSet] | None = None
@@ -169,12 +171,15 @@ class Traces:
 
     def table(self, command: str, /, *, filter: str | None = None, begin: Time = None,
               end: Time = None, sort: str | None = None, limit: int = 0,
-              before: "Traces | tuple[Time, Time] | None" = None, **options: object) -> Table:
+              before: "Traces | Path | tuple[Time, Time] | None" = None,
+              **options: object) -> Table:
         """What `weft COMMAND --format json` gives, with its options as keywords.
 
-        A flag is True, and a duration is text or nanoseconds. For `diff`, `before` is other traces,
-        or the begin and end of a window of these.
+        A flag is True, and a duration is text or nanoseconds. For `diff`, `before` is other traces
+        or their path, or the begin and end of a window of these.
         """
+        if isinstance(before, (str, os.PathLike)):
+            before = Traces(before)
         request = _take_sync_request(options, command == "sync")
         question = self._registry.question(command, options)
         needs_one_clock = self._registry.needs_one_clock(command) or (

@@ -28,7 +28,7 @@ enum {
     LIMIT_FTRACE_TEXT_DISORDER_BYTES = 256 << 20,
     LIMIT_FTRACE_TEXT_DAMAGE = 1024,
     LIMIT_STACK_FRAMES = 2048,         /* those nearer the root are left out */
-    LIMIT_NESTED_SPANS = 256,          /* open ones that serve as a stack; likewise */
+    LIMIT_NESTED_SPANS = 256,          /* that serve as a stack: the outermost, and the leaf */
     LIMIT_SYMBOL_LIST_BYTES = 1 << 30, /* of kallsyms, or of a JIT's map */
     LIMIT_RECORD_HOSTS = 1024,
     LIMIT_RECORD_SDT_SITES = 512,

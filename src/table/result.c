@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "table/series.h"
 
@@ -92,6 +93,28 @@ enum weft_status weft_result_warn(struct weft_result *result, const char *warnin
     memmove(slot + 1, slot, (count - place) * sizeof copy);
     *slot = copy;
     return WEFT_OK;
+}
+
+enum weft_status weft_result_vwarnf(struct weft_result *result, struct weft_error **error,
+                                    const char *format, va_list arguments)
+{
+    struct buffer text = {0};
+    weft_buffer_vprintf(&text, format, arguments);
+    const enum weft_status status =
+        text.failed ? weft_fail_memory(error)
+                    : weft_result_warn(result, text.bytes ? text.bytes : "", error);
+    weft_buffer_release(&text);
+    return status;
+}
+
+enum weft_status weft_result_warnf(struct weft_result *result, struct weft_error **error,
+                                   const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const enum weft_status status = weft_result_vwarnf(result, error, format, arguments);
+    va_end(arguments);
+    return status;
 }
 
 size_t weft_result_warning_count(const struct weft_result *result)

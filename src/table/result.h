@@ -11,6 +11,8 @@
 #ifndef WEFT_TABLE_RESULT_H
 #define WEFT_TABLE_RESULT_H
 
+#include <stdarg.h>
+
 #include <weft/result.h>
 
 #include "table/tally.h"
@@ -37,5 +39,11 @@ struct series *weft_result_series(struct weft_result *result, struct weft_tally 
 /* Refuses a result that has a limit, or steps. */
 enum weft_status weft_result_check_whole(const struct weft_result *result,
                                          struct weft_error **error);
+
+enum weft_status weft_result_vwarnf(struct weft_result *result, struct weft_error **error,
+                                    const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+enum weft_status weft_result_warnf(struct weft_result *result, struct weft_error **error,
+                                   const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 #endif

@@ -221,3 +221,14 @@ def test_the_example_plots_latency_by_cause(tmp_path):
     Command(sys.executable)("-B", PROJECT / "examples/latency_by_cause.py", script.finish(),
                             tmp_path / "plot.svg", env={**PATH, "MPLCONFIGDIR": str(tmp_path)})
     assert "running (1)" in (tmp_path / "plot.svg").read_text()
+
+
+def test_symbols_may_lie_elsewhere_and_before_may_be_a_path(package, tmp_path):
+    subprocess.run(["tar", "--zstd", "-xf", PROJECT / "examples/shop.tar.zst", "-C", tmp_path],
+                   check=True)
+    moved = {"symfs": (tmp_path / "shop/root").rename(tmp_path / "binaries"),
+             "kallsyms": (tmp_path / "shop/kallsyms").rename(tmp_path / "names")}
+    traces = package.Traces(tmp_path / "shop", **moved)
+    worst = traces.table("slow").rows()[0]
+    assert worst["function"] == "commit_order" and "ext4_sync_file" in worst["stack"]
+    assert "request" in traces.table("diff", before=tmp_path / "shop", all=True)["name"]

@@ -157,3 +157,12 @@ def test_span_that_ends_on_another_host_is_followed_back(each, tmp_path):
     assert (row["host"], row["key"], row["end_host"], row["end_tid"], row["cause"]) == (
         "client", 5, "server", SERVER, "timer")
     assert row["network_ns"] > 0
+
+
+def test_request_that_hangs_is_pointed_out(weft, write):
+    trace = write(Shop().serve().hang())
+    [advice] = weft.json("slow", trace)["warnings"]
+    assert "a 'request' span never ends" in advice
+    assert weft.rows("why", *advice.split()[-4:], trace)[-1]["end_ns"] >= 8 * 10**9
+    for choice in ("--above", "10s"), ("--end", "4.0005"):
+        assert weft.json("slow", *choice, trace)["warnings"] == []

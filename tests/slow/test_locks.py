@@ -61,3 +61,11 @@ def test_parts_merge_into_the_whole(weft, write, tmp_path):
     for name, window in ("a", ("--end", "1.3")), ("b", ("--begin", "1.300000001")):
         weft("locks", "--partial", *window, "-o", tmp_path / name, trace)
     assert weft.rows("merge", tmp_path / "a", tmp_path / "b") == weft.rows("locks", trace)
+
+
+@pytest.mark.parametrize(("value", "options", "count"), [
+    (2, (), 1), (0, (), 0), (2, ("--end", "6"), 0), (2, ("--filter", "state.tid == 20"), 0)])
+def test_wait_that_never_ends_is_named(weft, write, value, options, count):
+    warnings = weft.json("locks", *options, write(Shop().serve().hang(value)))["warnings"]
+    assert warnings.count("box: at the end, worker (11) still waits for futex 0x601000, "
+                          "since 5.000005000") == count

@@ -11,7 +11,7 @@ BASE = 0x555500000000
 TEXT = 0xffffffff81000000
 MS = 1_000_000
 KERNEL_FUNCTIONS = ["_text", "do_syscall_64", "vfs_read", "schedule", "__schedule", "do_idle",
-                    "_etext"]
+                    "ksys_read", "_etext"]
 
 # The compiler needs no C++ or Rust to give a function such a name.
 APP = r"""

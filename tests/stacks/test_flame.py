@@ -10,10 +10,11 @@ import xml.etree.ElementTree as tree
 
 import pytest
 
-from stacks.programs import MS, Profile, output, stacks
+from stacks.programs import MS, Profile, kernel_address, output, stacks
 from support.command import PROJECT
 from support.kernel_trace import KernelTrace
 from support.scene import ORIGIN_NS, Scene
+from support.shop import WORKER, Shop
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -42,6 +43,13 @@ def test_samples_of_one_event_are_weighted_by_period(weft, profile):
     assert weft.rows("flame", profile, "--event", "page-faults") == [
         {"stack": "main;other", "total_ns": None, "samples": 1, "period": 7}]
     assert "no event 'cycles'" in weft("flame", profile, "--event", "cycles", status=2).stderr
+
+
+def test_table_names_the_call_of_a_stack_without_functions(weft, app, tmp_path):
+    data = Profile(tmp_path, app)
+    kernel = [kernel_address(name) for name in ("schedule", "vfs_read", "ksys_read", "do_syscall_64")]
+    data.hit(chain=[2**64 - 128, *kernel, 2**64 - 512, 0x7000])
+    assert "  ksys_read;vfs_read\n" in weft("flame", data.save()).stdout
 
 
 def test_windows_filters_and_roots(weft, profile):
@@ -248,3 +256,12 @@ def test_paths_of_the_slow_requests_add_up_and_name_their_functions(weft, unpack
                       if each["function"] == function)
         shown = sum(time for stack, time in found.items() if function in stack.split(";"))
         assert 0.75 * planted < shown < 1.25 * planted
+
+
+def test_deep_spans_keep_their_root_and_their_leaf(weft, tmp_path):
+    shop = Shop()
+    for depth in range(300):
+        shop.slice(10**6 + depth, 2 * 10**6 - depth, 0, WORKER, f"f{depth}")
+    trace = shop.write(tmp_path / "trace.txt")
+    outer = [f"f{depth}" for depth in range(255)]
+    assert set(times(weft, trace)) == {";".join([*outer[:depth], f"f{depth}"]) for depth in range(300)}

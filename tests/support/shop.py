@@ -102,6 +102,16 @@ class Shop:
             self.request(fault)
         return self
 
+    def hang(self, value: int = 2) -> "Shop":
+        """The last request sleeps on a futex for the 3 s that are left."""
+        self.switch(self.now - 10, 0, 0, WORKER)
+        self.event(self.now, 0, WORKER, "tracing_mark_write: B|10|request")
+        self.event(self.now + 5, 0, WORKER,
+                   f"sys_enter: NR {FUTEX} ({MUTEX:x}, {WAIT:x}, {value:x}, 0, 0, 0)")
+        self.switch(self.now + 9, 0, WORKER, 0, "S")
+        self.timer(self.now + 3000 * MS, 0, 0, "tick_sched_timer")
+        return self
+
     def write(self, path: Path, without: tuple[str, ...] = ()) -> Path:
         lines = [line for _, line in sorted(self.lines, key=lambda entry: entry[0])
                  if not any(f": {name}" in line for name in without)]

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/flame/flame.h"
+#include "table/result.h"
 
 /* As perf's options name it: without its system before, or its terms and modifiers after. */
 static bool is_called(const char *name, const char *wanted)
@@ -91,15 +92,11 @@ enum weft_status weft_flame_choose_event(struct flame *flame, struct weft_error 
         return weft_fail(error, WEFT_ERROR_USAGE, "there is no event '%s'; 'weft count' lists them",
                          name);
     }
-    const char *warning = flame->is_untimed
-                              ? weft_arena_printf(&flame->arena,
-                                                  "%s measures no time, so stacks are weighted by "
-                                                  "`period`, its count",
-                                                  chosen)
-                              : "";
-    return !warning   ? weft_fail_memory(error)
-           : *warning ? weft_result_warn(flame->result, warning, error)
-                      : WEFT_OK;
+    return flame->is_untimed
+               ? weft_result_warnf(
+                     flame->result, error,
+                     "%s measures no time, so stacks are weighted by `period`, its count", chosen)
+               : WEFT_OK;
 }
 
 struct sampling {

@@ -8,6 +8,12 @@
 #include "analysis/locks/sites.h"
 #include "analysis/locks/watch.h"
 #include "base/error.h"
+#include "kernel/cgroups.h"
+
+enum {
+    LONG_WAIT_NS = 100000000, /* a busy lock has waiters at any moment */
+    MOST_OPEN_WAITS = 8,
+};
 
 /* How a wait for a lock was slept through. */
 struct sleep {
@@ -272,6 +278,34 @@ static enum weft_status advise(const struct locks *locks, struct weft_error **er
                : weft_advise_contention(run, "waits for the kernel's locks are", error);
 }
 
+/* The waits of a deadlock never end, so they are in no row. */
+static enum weft_status warn_of_open_waits(const struct locks *locks, struct weft_error **error)
+{
+    struct weft_run *run = locks->run;
+    const struct weft_window all = weft_state_recording(run->state)->span;
+    size_t told = 0;
+    for (size_t i = 0; i < locks->watch.lockers.count && told < MOST_OPEN_WAITS; i++) {
+        const struct weft_thread *thread = weft_state_thread_at(run->state, i);
+        const struct weft_activity activity = {-1, thread, thread->submode};
+        struct weft_window wait = all;
+        const struct lock *lock = weft_lock_watch_awaited(&locks->watch, thread, &wait.begin_ns);
+        if (lock && weft_run_covers(run, all.end_ns - 1) && weft_length_ns(wait) >= LONG_WAIT_NS &&
+            weft_state_thread_status(run->state, thread) == WEFT_THREAD_BLOCKED &&
+            weft_run_filter_keeps_time(run, &activity,
+                                       weft_state_cgroup_at(run->state, thread, wait.begin_ns))) {
+            told++;
+            TRY(weft_run_warn(run, error,
+                              "%s: at the end, %s (%" PRId64 ") still waits for %s 0x%" PRIx64
+                              ", since %s",
+                              weft_host_name(run->host), thread->name ? thread->name : "a thread",
+                              thread->tid, lock->kind, lock->address,
+                              weft_quantity_format(wait.begin_ns, WEFT_UNIT_INSTANT,
+                                                   (char[WEFT_QUANTITY_BYTES]){0})));
+        }
+    }
+    return WEFT_OK;
+}
+
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     (void)run;
@@ -290,6 +324,7 @@ static enum weft_status finish(void *context, struct weft_run *run, struct weft_
     for (size_t i = 0; i < count; i++) {
         TRY(rivalry_at(locks, i) ? store(locks, rivalry_at(locks, i), error) : WEFT_OK);
     }
+    TRY(warn_of_open_waits(locks, error));
     return weft_sites_have_failed(&locks->sites) ? weft_fail_memory(error) : advise(locks, error);
 }
 
@@ -343,7 +378,7 @@ static enum weft_status present(void *context, struct weft_run *run, struct weft
                                 weft_table_row_count(*table) > 0
                                     ? "Threads and functions are those of the longest wait. The "
                                       "holder is who ended it."
-                                    : "No thread is seen to wait for a lock.",
+                                    : "No wait for a lock is seen to end.",
                                 error));
     return weft_table_sort(*table, "total_ns", error);
 }

@@ -124,9 +124,12 @@ static void leave_futex(struct lock_watch *watch, const struct weft_fact *call)
     if (!lock) {
         return;
     }
+    const bool is_that_call = call->begin_ns == locker->futex.begin_ns;
+    if (is_that_call && call->end_ns == WEFT_TIME_UNKNOWN) {
+        return;
+    }
     locker->futex.lock = NULL;
-    if (call->begin_ns == locker->futex.begin_ns && call->end_ns != WEFT_TIME_UNKNOWN &&
-        call->value != RESULT_EAGAIN) {
+    if (is_that_call && call->value != RESULT_EAGAIN) {
         lock->waits++;
         lock->waits_as_lock += locker->is_as_lock;
         lock->plain_waits += locker->is_plain;
@@ -143,6 +146,23 @@ bool weft_lock_excludes(const struct lock *lock)
      * has slept on a mutex must wake the next on unlocking it. */
     return lock->is_kernel || (lock->waits_as_lock > lock->waits - lock->waits_as_lock &&
                                (lock->is_passed_on || lock->plain_waits < LEAST_FOR_A_HABIT));
+}
+
+const struct lock *weft_lock_watch_awaited(const struct lock_watch *watch,
+                                           const struct weft_thread *thread, int64_t *since_ns)
+{
+    const struct locker *locker =
+        thread->index < watch->lockers.count ? watch->lockers.items[thread->index] : NULL;
+    if (!locker) {
+        return NULL;
+    }
+    const struct lock *futex = locker->is_as_lock ? locker->futex.lock : NULL;
+    const struct open_wait wait = locker->depth > 0 ? locker->kernel[0]
+                                  : futex && (futex->waits == 0 || weft_lock_excludes(futex))
+                                      ? locker->futex
+                                      : (struct open_wait){0};
+    *since_ns = wait.begin_ns;
+    return wait.lock && !weft_state_hole_since(watch->run->state, wait.begin_ns) ? wait.lock : NULL;
 }
 
 bool weft_call_is_futex(const char *name)

@@ -53,6 +53,10 @@ enum weft_status weft_lock_watch_bind(struct lock_watch *watch,
 
 /* Takes those of LOCK_WATCH_FACTS. */
 void weft_lock_watch_take(struct lock_watch *watch, const struct weft_fact *fact);
+
+/* The lock that a thread still waits for; or NULL. */
+const struct lock *weft_lock_watch_awaited(const struct lock_watch *watch,
+                                           const struct weft_thread *thread, int64_t *since_ns);
 void weft_lock_watch_release(struct lock_watch *watch);
 
 /* As weft_advise_events, for the events of the kernel's locks. */

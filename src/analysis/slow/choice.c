@@ -1,5 +1,4 @@
 /* Which spans are compared, which of them are slow, and which stand for the typical ones. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/slow/slow.h"
@@ -10,9 +9,7 @@ enum {
     LEAST_FOR_A_MEDIAN = 8,
     MEDIANS = 3,
     SPREADS = 8,
-    LEAST_EXCESS_NS = 100000, /* any interrupt makes a short span several times as long */
     TYPICAL_PICKS = 32,
-    GAP_STEP = 50, /* per mille */
 };
 
 struct choosing {
@@ -126,7 +123,7 @@ static void set_threshold(struct kind *kind, int64_t above_ns)
         const uint64_t spread_ns = MINIMUM(high_ns - median_ns, 2 * (median_ns - low_ns));
         kind->above_ns =
             median_ns +
-            MAXIMUM(MAXIMUM((MEDIANS - 1) * median_ns, SPREADS * spread_ns), LEAST_EXCESS_NS);
+            MAXIMUM(MAXIMUM((MEDIANS - 1) * median_ns, SPREADS * spread_ns), SLOW_LEAST_EXCESS_NS);
     }
     /* Percentiles are rounded, and must not miss the spans that they came from. */
     kind->least_typical_ns = high_ns < kind->above_ns ? low_ns - low_ns / 128 : 0;
@@ -215,50 +212,6 @@ static enum weft_status choose(struct choosing *choosing, struct weft_error **er
     return visit_hosts(choosing, pick_span, error);
 }
 
-/* The upper edge of a tenth or more that are far quicker than all the rest; or 0. */
-static uint64_t find_quick_ones(const struct kind *kind)
-{
-    const uint64_t count = kind->durations ? weft_histogram_count(kind->durations) : 0;
-    for (uint32_t part = 2 * GAP_STEP; part < 500; part += GAP_STEP) {
-        if (count * part >= 1000 * LEAST_FOR_A_MEDIAN / 2) {
-            const uint64_t quick_ns = percentile(kind, part);
-            const uint64_t next_ns = percentile(kind, part + GAP_STEP);
-            if (next_ns / MEDIANS > quick_ns && next_ns - quick_ns > LEAST_EXCESS_NS) {
-                return quick_ns;
-            }
-        }
-    }
-    return 0;
-}
-
-/* A fault that hits most spans makes itself typical. So may a cache that misses, so only the user
- * can say that it is one. */
-static enum weft_status warn_of_two_kinds(const struct weft_slow *slow, struct weft_error **error)
-{
-    for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        const struct kind *kind = kind_at(slow, i);
-        const uint64_t quick_ns = find_quick_ones(kind);
-        if (quick_ns > 0) {
-            char text[2][WEFT_QUANTITY_BYTES];
-            struct buffer warning = {0};
-            weft_buffer_printf(
-                &warning,
-                "most of '%s' take about %s, but some take %s or less; if those are the typical "
-                "ones, give --above %" PRIu64 "us",
-                kind->name,
-                weft_quantity_format((int64_t)kind->median_ns, WEFT_UNIT_DURATION, text[0]),
-                weft_quantity_format((int64_t)quick_ns, WEFT_UNIT_DURATION, text[1]),
-                2 * quick_ns / 1000 + 1);
-            const enum weft_status status =
-                warning.failed ? weft_fail_memory(error)
-                               : weft_result_warn(slow->result, warning.bytes, error);
-            weft_buffer_release(&warning);
-            return status;
-        }
-    }
-    return WEFT_OK;
-}
-
 static int compare_picks(const void *left, const void *right)
 {
     const struct pick *a = left;
@@ -285,5 +238,5 @@ enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *c
             return weft_fail_memory(error);
         }
     }
-    return slow->slow.count == 0 && choice->above_ns < 0 ? warn_of_two_kinds(slow, error) : WEFT_OK;
+    return weft_slow_warn_of_unlisted(slow, choice, error);
 }

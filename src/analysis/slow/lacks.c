@@ -2,6 +2,7 @@
 #include "analysis/kernel/advice.h"
 #include "analysis/slow/slow.h"
 #include "base/error.h"
+#include "table/result.h"
 #include "trace/set.h"
 
 /* The run's own words for what to record, taken aside until a slow span needs them. */
@@ -41,18 +42,6 @@ enum weft_status weft_survey_keep_advice(struct survey *survey, const struct wef
     return status;
 }
 
-static enum weft_status warn(struct weft_slow *slow, const struct weft_host *host, const char *text,
-                             struct weft_error **error)
-{
-    struct buffer warning = {0};
-    weft_buffer_printf(&warning, "%s: %s", host->name, text);
-    const enum weft_status status = warning.failed
-                                        ? weft_fail_memory(error)
-                                        : weft_result_warn(slow->result, warning.bytes, error);
-    weft_buffer_release(&warning);
-    return status;
-}
-
 static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece *piece,
                                       struct weft_error **error)
 {
@@ -61,7 +50,7 @@ static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece
     const char *lack = weft_path_host_lack(host);
     if (lack && host->recording->has_switches && host->recording->has_wakes &&
         piece->own.left_ns != WEFT_TIME_UNKNOWN && piece->cause != CAUSE_THROTTLED) {
-        TRY(warn(slow, piece->host, lack, error));
+        TRY(weft_result_warnf(slow->result, error, "%s: %s", piece->host->name, lack));
     }
     if (piece->is_unmatched) {
         TRY(weft_result_warn(slow->result, weft_unmatched_packet_warning, error));

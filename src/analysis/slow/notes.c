@@ -72,5 +72,6 @@ void weft_survey_release(struct survey *survey)
     weft_sites_close(&survey->sites);
     weft_buffer_release(&survey->latest_spans);
     VECTOR_RELEASE(&survey->spilled_spans);
+    weft_map_release(&survey->unended);
     weft_arena_release(&survey->arena);
 }

@@ -123,6 +123,10 @@ struct choice {
 enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *choice,
                                   struct weft_error **error);
 
+/* For that: warns of spans that may be slow, but are not picked. */
+enum weft_status weft_slow_warn_of_unlisted(struct weft_slow *slow, const struct choice *choice,
+                                            struct weft_error **error);
+
 /* Adds the pieces of one pick, and sums them in it. */
 enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick,
                                struct weft_error **error);
@@ -139,7 +143,8 @@ enum weft_status weft_slow_warn(struct weft_slow *slow, struct weft_error **erro
 
 enum {
     /* A CPU that stays idle for longer than this, with a thread ready, is not just waking up. */
-    SLOW_IDLE_EXIT_NS = 1000000
+    SLOW_IDLE_EXIT_NS = 1000000,
+    SLOW_LEAST_EXCESS_NS = 100000, /* any interrupt makes a short span several times as long */
 };
 
 #endif

@@ -178,6 +178,16 @@ static enum weft_status take_span(void *context, const struct weft_span *span,
     return WEFT_OK;
 }
 
+static enum weft_status take_unmatched(void *context, const struct weft_span *span,
+                                       struct weft_error **error)
+{
+    const struct surveying *surveying = context;
+    const int64_t end_ns = weft_state_recording(surveying->run->state)->span.end_ns;
+    return !surveying->lists_spans || weft_survey_note_unmatched(surveying->survey, span, end_ns)
+               ? WEFT_OK
+               : weft_fail_memory(error);
+}
+
 static NEVER_INLINE const struct known_submode *learn_submode(struct surveying *surveying,
                                                               const struct weft_submode *submode)
 {
@@ -305,6 +315,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .flags = WEFT_SPANS_OF_PROGRAMS | (surveying->syscall ? WEFT_SPANS_QUIET : 0),
         .context = surveying,
         .on_span = surveying->syscall ? NULL : take_span,
+        .on_unmatched = surveying->syscall ? NULL : take_unmatched,
         .on_open = open_span,
         .on_close = close_span,
     };

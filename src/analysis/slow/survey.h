@@ -79,6 +79,7 @@ struct survey {
     bool has_migrations;
     struct buffer latest_spans;
     VECTOR(struct spilled_spans) spilled_spans;
+    struct map unended; /* by name: the first such, as a listed_span */
     struct arena arena;
     /* What to say of the events that it lacks, should a slow span need them; or NULL. */
     const char *advice[LACK_COUNT];
@@ -102,6 +103,11 @@ void weft_survey_release(struct survey *survey);
 enum weft_status weft_survey_watch_timers(struct survey *survey, struct weft_run *run,
                                           const struct weft_class *event_class,
                                           struct weft_error **error);
+
+/* Takes a begin or an end that has no partner, and the end of the recording. False when memory runs
+ * out. */
+bool weft_survey_note_unmatched(struct survey *survey, const struct weft_span *span,
+                                int64_t end_ns);
 
 /* In `finish`: fills `advice`. */
 enum weft_status weft_survey_keep_advice(struct survey *survey, const struct weft_run *run,

@@ -42,7 +42,7 @@ static const struct nest *build(struct nests *nests, const struct weft_span *spa
     size_t count = 0;
     for (; span && count < LIMIT_NESTED_SPANS; span = span->parent) {
         open[count] = span;
-        count += span != left_out;
+        count += span != left_out && (count == 0 || span->depth + 1 < LIMIT_NESTED_SPANS);
     }
     const struct nest *nest = NULL;
     while (count > 0) {
@@ -68,6 +68,10 @@ const struct nest *weft_nests_after(struct nests *nests, const struct nest *nest
         if (!is_opening && nest && nest->depth == changed->depth + 1) {
             return nest->outer;
         }
+    }
+    if (innermost == changed && changed->depth >= LIMIT_NESTED_SPANS && changed->parent && nest &&
+        nest->depth == LIMIT_NESTED_SPANS) {
+        return enter(nests, nest->outer, is_opening ? changed : changed->parent);
     }
     /* Spans need not close in order, nor at all. */
     return build(nests, innermost, is_opening ? NULL : changed);

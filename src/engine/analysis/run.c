@@ -168,15 +168,10 @@ void *weft_run_allocate(struct weft_run *run, size_t bytes)
 enum weft_status weft_run_warn(struct weft_run *run, struct weft_error **error, const char *format,
                                ...)
 {
-    struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    weft_buffer_vprintf(&text, format, arguments);
+    const enum weft_status status = weft_result_vwarnf(run->result, error, format, arguments);
     va_end(arguments);
-    const enum weft_status status =
-        text.failed ? weft_fail_memory(error)
-                    : weft_result_warn(run->result, text.bytes ? text.bytes : "", error);
-    weft_buffer_release(&text);
     return status;
 }
 
