@@ -113,7 +113,8 @@ def job_arguments(weft, build, tmp_path):
         return folder / "graph.txt"
 
     def requests():
-        return shop.Shop().serve(shop.convoy, typical=1).write(folder / "shop")
+        return shop.Shop().serve(shop.convoy, typical=1).write(
+            folder / "shop", without=("cgroup", "block", "irq_", "hrtimer"))
 
     def made_by(name, *arguments):
         weft(*arguments, "-o", folder / name)

@@ -97,8 +97,8 @@ def test_deep_sleep_that_a_program_ends_is_a_lock_only_where_contention_is_recor
     answer = each(write(shop))
     assert [(row["cause"], row["by_thread"]) for row in answer["rows"]] == [("unknown", "janitor")]
     s.spin(shop, 900_000, 900_001)
-    assert [(row["cause"], row["by_thread"], row["detail"]) for row in each(write(shop))["rows"]] == [
-        ("lock", "janitor", "in the kernel")]
+    [row] = each(write(shop))["rows"]
+    assert (row["cause"], row["by_thread"], row["detail"]) == ("lock", "janitor", "in the kernel")
     assert any("lock:contention_begin" in warning for warning in answer["warnings"])
 
 

@@ -41,7 +41,8 @@ def test_demo(weft, each, tmp_path):
 
     shutil.rmtree(tmp_path / "shop/root")
     nameless = weft.json("slow", tmp_path / "shop")
-    assert [(row["function"][:8], row["count"]) for row in nameless["rows"]] == [("shopd+0x", 4)] * 6
+    assert [(row["function"][:8], row["count"]) for row in nameless["rows"]] == [
+        ("shopd+0x", 4)] * 6
     assert any("shopd: no symbols" in text for text in nameless["warnings"])
 
 

@@ -47,7 +47,7 @@ def test_samples_of_one_event_are_weighted_by_period(weft, profile):
 
 def test_table_names_the_call_of_a_stack_without_functions(weft, app, tmp_path):
     data = Profile(tmp_path, app)
-    kernel = [kernel_address(name) for name in ("schedule", "vfs_read", "ksys_read", "do_syscall_64")]
+    kernel = map(kernel_address, ("schedule", "vfs_read", "ksys_read", "do_syscall_64"))
     data.hit(chain=[2**64 - 128, *kernel, 2**64 - 512, 0x7000])
     assert "  ksys_read;vfs_read\n" in weft("flame", data.save()).stdout
 
@@ -264,4 +264,5 @@ def test_deep_spans_keep_their_root_and_their_leaf(weft, tmp_path):
         shop.slice(10**6 + depth, 2 * 10**6 - depth, 0, WORKER, f"f{depth}")
     trace = shop.write(tmp_path / "trace.txt")
     outer = [f"f{depth}" for depth in range(255)]
-    assert set(times(weft, trace)) == {";".join([*outer[:depth], f"f{depth}"]) for depth in range(300)}
+    assert set(times(weft, trace)) == {";".join([*outer[:depth], f"f{depth}"])
+                                       for depth in range(300)}
