@@ -113,6 +113,13 @@ static enum weft_status prepare_limit(struct weft_grouping *grouping, struct wef
     return weft_run_open_tally(run, "left_out", &column, 1, 0, &grouping->left_out, error);
 }
 
+bool weft_grouping_takes_sums(const struct weft_grouping *grouping)
+{
+    const unsigned finer = KINDS_OF_CGROUP | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER;
+    return grouping->run->period_ns == 0 && !grouping->run->filter &&
+           !((grouping->keys.kinds | grouping->shape.told_apart) & finer);
+}
+
 enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct weft_run *run,
                                        const struct weft_grouping_shape *shape,
                                        struct weft_error **error)
@@ -147,10 +154,7 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
     run->needs_cgroups = (grouping->keys.kinds & KINDS_OF_CGROUP) != 0;
     const unsigned kinds =
         grouping->keys.kinds | shape->told_apart | (shape->has_times ? judged : 0);
-    if (run->period_ns > 0 || run->filter ||
-        kinds & (KINDS_OF_CGROUP | 1 << WEFT_KEY_SUBMODE | 1 << WEFT_KEY_SUBMODE_NUMBER)) {
-        run->kinds &= ~WEFT_FACTS_SUMMED;
-    }
+    run->kinds &= weft_grouping_takes_sums(grouping) ? ~0U : ~(unsigned)WEFT_FACTS_SUMMED;
     return weft_groups_start(&grouping->groups, run, kinds) &&
                    weft_groups_start(&grouping->omissions, run, judged | 1 << WEFT_KEY_TEXT)
                ? WEFT_OK

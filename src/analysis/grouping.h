@@ -66,6 +66,9 @@ enum weft_status weft_grouping_prepare(struct weft_grouping *grouping, struct we
                                        const struct weft_grouping_shape *shape,
                                        struct weft_error **error);
 
+/* Whether WEFT_FACTS_SUMMED leaves it all that it needs. */
+bool weft_grouping_takes_sums(const struct weft_grouping *grouping);
+
 /* As weft_grouping_add. */
 static inline int64_t *weft_grouping_numbers(struct weft_grouping *grouping,
                                              const struct weft_subject *subject, int64_t time_ns)

@@ -18,6 +18,7 @@ struct pool {
     struct task *last;
     atomic_uint changes; /* tasks submitted or finished */
     uint32_t sleepers;
+    uint32_t free_count; /* of workers that have no task */
     bool closing;
     uint32_t worker_count;
     pthread_t workers[];
@@ -66,14 +67,20 @@ static struct task *take_task(struct pool *pool, const struct task *wanted)
 /* Called with the lock held, and returns with it. */
 static void run_or_await(struct pool *pool, const struct task *wanted)
 {
-    if (!pool->first) {
+    /* A thread that waits is the one that all else waits for, so it leaves tasks to a free one. */
+    if (!pool->first || (wanted && pool->free_count > 0)) {
         await_change(pool);
         return;
     }
     struct task *task = take_task(pool, wanted);
+    pool->free_count -= !wanted;
+    if (!wanted && pool->free_count == 0 && pool->first) {
+        announce(pool);
+    }
     pthread_mutex_unlock(&pool->lock);
     task->run(task);
     pthread_mutex_lock(&pool->lock);
+    pool->free_count += !wanted;
     task->pending = false;
     announce(pool);
 }
@@ -82,6 +89,7 @@ static void *serve(void *context)
 {
     struct pool *pool = context;
     pthread_mutex_lock(&pool->lock);
+    pool->free_count++;
     while (!pool->closing) {
         run_or_await(pool, NULL);
     }

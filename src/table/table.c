@@ -108,7 +108,8 @@ struct weft_cell weft_table_cell(const struct weft_table *table, size_t row, siz
 struct weft_cell weft_table_value(const struct weft_table *table, size_t row, const char *column)
 {
     for (size_t i = 0; i < weft_table_column_count(table); i++) {
-        if (strcmp(weft_table_column(table, i)->name, column) == 0) {
+        const char *name = weft_table_column(table, i)->name;
+        if (name[0] == column[0] && strcmp(name, column) == 0) {
             return weft_table_cell(table, row, i);
         }
     }

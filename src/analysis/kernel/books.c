@@ -40,6 +40,26 @@ static ALWAYS_INLINE struct book *book_for(struct books *books, const struct sig
     return *recent;
 }
 
+/* That of the host's first class. */
+static ALWAYS_INLINE uint64_t first_key_of(const struct sighting *sighting, unsigned kinds)
+{
+    const uint64_t submode = kinds & KINDS_OF_SUBMODE && sighting->submode
+                                 ? BOOK_FIRST_SUBMODE + sighting->submode->index
+                                 : BOOK_NO_SUBMODE;
+    return submode << 32;
+}
+
+static bool count_without_classes(struct books *books, const struct sighting *sightings, size_t count)
+{
+    for (const struct sighting *next = sightings; next < sightings + count; next++) {
+        struct book *book = book_for(books, next, books->kinds);
+        if (!book || !weft_counts_add(&book->counts, first_key_of(next, books->kinds), next->event_count)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Some sightings. Many of their counts are not in the cache, so they are counted in stages
  * without branches, in which the processor can wait for many at once. */
 struct bundle {
@@ -65,10 +85,7 @@ static const struct sighting *fill_bundle(struct books *books, struct bundle *bu
             return NULL;
         }
         bundle->owners[owner].counts = &book->counts;
-        const uint64_t submode = kinds & KINDS_OF_SUBMODE && sighting->submode
-                                     ? BOOK_FIRST_SUBMODE + sighting->submode->index
-                                     : BOOK_NO_SUBMODE;
-        bundle->owners[owner].key_base = (submode << 32) - books->classes.first;
+        bundle->owners[owner].key_base = first_key_of(sighting, kinds) - books->classes.first;
         uint8_t owners[OWNERS_AT_ONCE];
         memset(owners, (int)owner, sizeof owners);
         size_t done = 0;
@@ -109,6 +126,9 @@ static bool count_bundle(const struct bundle *bundle)
 bool weft_books_count(struct books *books, const struct sighting *sightings, size_t count,
                       const uint32_t *class_indexes)
 {
+    if (!(books->kinds & 1 << WEFT_KEY_TEXT)) {
+        return count_without_classes(books, sightings, count);
+    }
     struct bundle bundle;
     bundle.class_indexes = class_indexes;
     for (const struct sighting *next = sightings; next < sightings + count;) {

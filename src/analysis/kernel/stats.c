@@ -207,6 +207,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
                            (needs_modes ? WEFT_FACT_MODE : WEFT_FACT_RUN) | WEFT_FACT_WAIT |
                                WEFT_FACTS_ADD_UP,
                            weft_grouping_take_times);
+        run->kinds |= weft_grouping_takes_sums(&stats->grouping) ? WEFT_FACTS_SUMMED : 0;
     } else if (has_modes || kinds & KINDS_OF_THREAD || (run->traces && run->traces->event_map)) {
         run->uses_state = run->needs_hindsight = true;
     }
@@ -232,8 +233,10 @@ static enum weft_status start(void *context, struct weft_run *run, struct weft_e
     stats->grouping.unknown_figures =
         (has_cpus ? 0 : 1 << ON_CPU) |
         (has_waits ? 0 : 1 << WAIT_CPU | 1 << BLOCKED | 1 << uninterruptible_figure(stats));
-    if (!stats->has_times && !stats->summed && !stats->counted && run->period_ns == 0 &&
-        !run->needs_cgroups && !has_cut_classes(run)) {
+    /* Rows with times are not ranked by their events, so none can be left out early. */
+    stats->grouping.row_limit = stats->has_times ? 0 : stats->grouping.row_limit;
+    if (!stats->summed && !stats->counted && run->period_ns == 0 && !run->needs_cgroups &&
+        !has_cut_classes(run)) {
         return weft_census_start(&stats->grouping, &stats->census, error);
     }
     return WEFT_OK;
