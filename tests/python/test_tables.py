@@ -189,7 +189,8 @@ def test_tables_go_into_data_frames(program, hostile):
 
 
 ENDLESS = """
-import sys, weft
+import signal, sys, weft
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 traces = weft.Traces(sys.argv[1], plugins=sys.argv[2])
 try:
     traces.table("endless")

@@ -28,7 +28,7 @@ TABLES = {
     "io": "io --by file {kernel}",
     "memory": "memory {kernel}",
     "spans": "spans --begin-event syscall_entry_read --end-event syscall_exit_read {kernel}",
-    "diff": "diff --all {kernel} {kernel}",
+    "diff": "diff --all --format table {kernel} {kernel}",
     "drawing": "spans --worst 2 {drawing}",
     "tasks": "tasks --all {capture}",
     "flame": "flame --format svg {profile}",
