@@ -45,8 +45,8 @@ def _argument(keyword: str, takes: bytes | None, value: object) -> str:
 
 def _unknown(complaint: str, name: str, names: Iterable[str]) -> Error:
     nearest = difflib.get_close_matches(name, list(names), 1)
-    return Error(f"{complaint} '{name}'; "
-                 + (f"did you mean '{nearest[0]}'?" if nearest else f"there are {', '.join(names)}"))
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"there are {', '.join(names)}"
+    return Error(f"{complaint} '{name}'; {hint}")
 
 
 def _close(registry: c_void_p, plugins: list[c_void_p]) -> None:
@@ -94,13 +94,13 @@ class Registry:
 
     def question(self, name: str, options: Mapping[str, object]) -> Question:
         known = self._options(name)
-        arguments = []
+        arguments: list[Any] = []
         for keyword, value in options.items():
             if keyword not in known:
                 raise _unknown(f"{name} has no option", keyword,
                                [*known, "filter", "begin", "end", "sort", "limit", "sync"])
             if value is not None and value is not False:
-                arguments.append((known[keyword].name,
-                                  encode(_argument(keyword, known[keyword].argument, value))))
+                text = encode(_argument(keyword, known[keyword].argument, value))
+                arguments.append((known[keyword].name, text))
         return Question(addressof(self._find(name)), (Argument * len(arguments))(*arguments),
                         len(arguments))

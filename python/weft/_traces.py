@@ -192,8 +192,9 @@ class Traces:
                     _inquiry(before._on_clocks(request, needs_one_clock), filter, begin, end)
                     if isinstance(before, Traces) else _inquiry(opened, filter, *before))
                 inquiry.before = addressof(earlier)
-            return _tabulate(opened, library.weft_analysis_answer, byref(question), byref(inquiry),
-                             sort=sort, limit=limit)
+            table = _tabulate(opened, library.weft_analysis_answer, byref(question),
+                              byref(inquiry), sort=sort, limit=limit)
+        return table
 
     def facts(self, kind: str, *, filter: str | None = None, begin: Time = None,
               end: Time = None) -> Table:
