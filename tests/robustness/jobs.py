@@ -30,7 +30,7 @@ TABLES = {
     "spans": "spans --begin-event syscall_entry_read --end-event syscall_exit_read {kernel}",
     "diff": "diff --all --format table {kernel} {kernel}",
     "drawing": "spans --worst 2 {drawing}",
-    "tasks": "tasks --all {capture}",
+    "tasks": "tasks --all {kernel}",
     "flame": "flame --format svg {profile}",
     "flame-wall": "flame --time wall --by thread --format pprof {drawing}",
     "flame-path": "flame --time path --tid 7 --format folded {kernel}",
