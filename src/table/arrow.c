@@ -124,22 +124,23 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schem
     *schema = (struct ArrowSchema){
         "+s", "", .children = calloc(export->count + 1, sizeof(struct ArrowSchema *)),
         .release = release_schema};
-    bool fits = schema->children != NULL;
-    for (size_t i = 0; fits && i < export->count; i++) {
-        struct ArrowSchema *child = schema->children[i] = malloc(sizeof *child);
+    if (!schema->children) {
+        schema->release = NULL;
+        return ENOMEM;
+    }
+    for (size_t i = 0; i < export->count; i++) {
+        struct ArrowSchema *child = malloc(sizeof *child);
         char *name = child ? strdup(export->fields[i].name) : NULL;
-        if (child) {
-            *child =
-                (struct ArrowSchema){export->fields[i].format, name, .flags = ARROW_IS_NULLABLE,
-                                     .release = release_schema, .owned = name};
-            schema->child_count++;
+        if (!name) {
+            free(child);
+            schema->release(schema);
+            return ENOMEM;
         }
-        fits = name != NULL;
+        *child = (struct ArrowSchema){export->fields[i].format, name, .flags = ARROW_IS_NULLABLE,
+                                      .release = release_schema, .owned = name};
+        schema->children[schema->child_count++] = child;
     }
-    if (!fits) {
-        release_schema(schema);
-    }
-    return fits ? 0 : ENOMEM;
+    return 0;
 }
 
 /* One without a release marks the end. */

@@ -49,11 +49,13 @@ static ALWAYS_INLINE uint64_t first_key_of(const struct sighting *sighting, unsi
     return submode << 32;
 }
 
-static bool count_without_classes(struct books *books, const struct sighting *sightings, size_t count)
+static bool count_without_classes(struct books *books, const struct sighting *sightings,
+                                  size_t count)
 {
     for (const struct sighting *next = sightings; next < sightings + count; next++) {
         struct book *book = book_for(books, next, books->kinds);
-        if (!book || !weft_counts_add(&book->counts, first_key_of(next, books->kinds), next->event_count)) {
+        if (!book ||
+            !weft_counts_add(&book->counts, first_key_of(next, books->kinds), next->event_count)) {
             return false;
         }
     }
