@@ -37,6 +37,7 @@ class Job:
     name: str
     command: Sequence[object]
     cache: Path | None = None  # where indexes last; else each run starts without any
+    cold_files: Sequence[Path] = ()  # dropped from the page cache before each run
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ def _wait(process: "subprocess.Popen[bytes]", interlude: Callable[[], None] | No
 
 def _run_once(job: Job, capped: bool, env: dict[str, str],
               interlude: Callable[[], None] | None = None) -> Measurement:
+    for path in job.cold_files:
+        with path.open("rb") as file:
+            os.fdatasync(file)  # Dirty pages would stay.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     # A child of this process would count the interpreter's memory as its own; a child of time's
     # does not.
     with (tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile() as errors,

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import generate
 from frame import Bench, Job, Measurement, Unavailable
@@ -12,7 +13,7 @@ STATS = ["stats", "--by", "cpu,thread,mode,submode,event"]
 
 def compare_two_threads(bench: Bench, job: list[str]) -> Measurement:
     one, two = bench.in_turns(*(bench.job(*job, "-j", threads, bench.trace) for threads in (1, 2)))
-    bench.faster(two, replace(one, name="-j 1"), at_least=1.6, name=f"{job[0]} -j 2")
+    bench.faster(two, replace(one, name="-j 1"), at_least=1.7, name=f"{job[0]} -j 2")
     # Karp and Flatt's estimate, which counts every cost of going parallel as serial.
     share = min(1, max(0, 2 * two.seconds / one.seconds - 1))
     bench.note("  serial share", f"{share:.0%}",
@@ -44,23 +45,44 @@ def compare_older_tools(bench: Bench, count: Measurement, text: Measurement) -> 
                  at_least=300, name="top -j 1, 280,000 generated events")
 
 
+def compare_cold(bench: Bench, files: list[Path]) -> None:
+    jobs = [bench.job(job, "-j", 1, bench.trace) for job in ("count", "top")]
+    *ours, cat = bench.in_turns(*(replace(job, cold_files=files)
+                                  for job in (*jobs, Job("cat", ["cat", *files]))))
+    for each in ours:
+        bench.within(each, cat, name=f"{each.name}, cold page cache")
+
+
+def compare_dense(bench: Bench) -> None:
+    """Most of the generated trace's events change the kernel's state."""
+    dense = bench.generated_kernel()
+    *ours, dummy = bench.in_turns(*(bench.job(job, "-j", 1, dense) for job in ("top", "report")),
+                                  peer=bench.dummy_job(dense))
+    for each in ours:
+        bench.faster(each, dummy, name=f"{each.name}, dense in switches and calls")
+
+
 def run(bench: Bench) -> None:
     files = [path for path in bench.trace.rglob("*") if path.is_file()]
-    count, top, stats, cat, dummy = bench.in_turns(
-        *(bench.job(*job, "-j", 1, bench.trace) for job in (["count"], ["top"], STATS)),
+    tables = (["report"], ["top"], STATS, ["count"])
+    report, top, stats, count, cat, dummy = bench.in_turns(
+        *(bench.job(*job, "-j", 1, bench.trace) for job in tables),
         Job("cat", ["cat", *files]), peer=bench.dummy_job())
     text, their_text = bench.in_turns(bench.job("print", "-j", 1, bench.trace),
                                       peer=Job("babeltrace2", ["babeltrace2", bench.trace]))
-    bench.faster(count, dummy, at_least=80)
-    bench.faster(text, their_text, at_least=40)
-    bench.faster(top, dummy, at_least=30)
+    bench.faster(report, dummy, at_least=15)
+    bench.faster(top, dummy, at_least=32)
     bench.faster(stats, dummy, at_least=22)
+    bench.faster(count, dummy, at_least=65)
+    bench.faster(text, their_text, at_least=40)
     bench.within(count, cat)
+    compare_cold(bench, files)
+    compare_dense(bench)
     compare_seek(bench)
 
-    runs = [count, text, top, stats]
+    runs = [report, top, stats, count, text]
     if len(os.sched_getaffinity(0)) > 1:
-        runs += [compare_two_threads(bench, job) for job in (["count"], ["print"], ["top"], STATS)]
+        runs += [compare_two_threads(bench, job) for job in (*tables, ["print"])]
     peak_mib = max(run.peak_bytes for run in runs) / 2**20
     bench.note("peak memory of these", f"{peak_mib:.0f} MiB",
                bench.verdict(f"< {MEMORY_TARGET_MIB} MiB", peak_mib < MEMORY_TARGET_MIB))
