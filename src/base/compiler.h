@@ -10,12 +10,9 @@
 /* A hot loop may be compiled twice from one source, and chosen by what the processor has. */
 #ifdef __x86_64__
 #define FOR_NEWER_CPU __attribute__((target("avx2,bmi,bmi2,lzcnt")))
-/* For code with many vector constants. With AVX2, gcc builds each anew rather than load it. */
-#define FOR_NEWER_CPU_BUT_AVX2 __attribute__((target("avx,bmi,bmi2,lzcnt")))
 #define HAS_NEWER_CPU() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
 #else
 #define FOR_NEWER_CPU
-#define FOR_NEWER_CPU_BUT_AVX2
 #define HAS_NEWER_CPU() 0
 #endif
 

@@ -88,6 +88,17 @@ static ALWAYS_INLINE bool is_brief(const struct taker *taker, struct stretch str
     return zero_signs <= INT64_MAX && all_steps < LONGEST_QUICK_STEP && sum <= taker->longest_step;
 }
 
+static ALWAYS_INLINE void store_brief(struct taker *taker, struct stretch stretch)
+{
+    struct taker each = *taker;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < stretch.count; i++, each.next++) {
+        each.cycles = taker->cycles + step_to(taker, stretch.stamps[i]);
+        put_event(&each, stretch.starts[i], stretch.class_indexes[i]);
+    }
+    *taker = each;
+}
+
 /* The last event is stored all the same, for its time to be checked. */
 static ALWAYS_INLINE void count_brief(struct taker *taker, struct stretch stretch, uint64_t *counts)
 {
@@ -195,9 +206,7 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
     const bool *wanted = weft_scan_stored_classes(scan);
     size_t taken = stretch.count;
     /* After an odd mark, more are likely, and checking the rest each time would be quadratic. */
-    const bool may_be_brief =
-        (scan->wanted_classes || scan->counts || scan->own_counts) && !scan->is_trail_odd;
-    if (!may_be_brief || !is_brief(&taker, stretch)) {
+    if (scan->is_trail_odd || !is_brief(&taker, stretch)) {
         scan->is_trail_odd = true;
         taken = wanted ? take_each(&taker, stretch, wanted) : take_each(&taker, stretch, NULL);
     } else if (scan->view->roll) {
@@ -207,8 +216,10 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
         select_brief(&taker, stretch, wanted);
     } else if (scan->own_counts) {
         count_and_select_brief(&taker, stretch, scan);
-    } else {
+    } else if (scan->counts) {
         count_brief(&taker, stretch, scan->counts);
+    } else {
+        store_brief(&taker, stretch);
     }
     scan->mark_step += (uint32_t)taken;
     store_taker(scan, &taker, stretch.starts[taken]);

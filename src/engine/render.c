@@ -8,6 +8,7 @@ enum {
     BLOCK_SPENT_BYTES = 1 << 20, /* bounds memory when events are large, or few are selected */
     JOBS_PER_THREAD = 3,
     MOST_JOBS = 48,
+    MOST_CACHED_LANES = 8,
 };
 
 struct job {
@@ -15,6 +16,7 @@ struct job {
     const struct renderer *renderer;
     VECTOR(const struct weft_event *) events;
     struct moment before;
+    bool is_scattered;
     struct batch *spent; /* free once this job and all before it are done */
     struct buffer bytes;
 };
@@ -32,7 +34,8 @@ struct rendering {
 static void format(struct task *task)
 {
     struct job *job = (struct job *)task;
-    const struct event_block block = {job->events.items, job->events.count, job->before};
+    const struct event_block block = {job->events.items, job->events.count, job->before,
+                                      job->is_scattered};
     job->renderer->format(job->renderer->context, &block, &job->bytes);
 }
 
@@ -63,6 +66,7 @@ static enum weft_status start_job(struct rendering *rendering, struct job *job,
 {
     struct merge *merge = rendering->selector.merge;
     job->renderer = rendering->renderer;
+    job->is_scattered = weft_merge_lane_count(merge) > MOST_CACHED_LANES;
     job->before = rendering->renderer->last;
     enum weft_status status = WEFT_OK;
     while (status == WEFT_OK && job->events.count < BLOCK_EVENTS &&

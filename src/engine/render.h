@@ -18,6 +18,7 @@ struct event_block {
     const struct weft_event *const *events;
     size_t count;
     struct moment before; /* of the event before the first */
+    bool is_scattered;    /* over so many streams that the processor cannot fetch them ahead */
 };
 
 struct renderer {

@@ -19,11 +19,14 @@ struct literal {
 
 enum operation_kind {
     PUT_END,
-    /* Little-endian integers that start on the next byte, and that no length or choice reads. These
-     * do not move first: `skip_bits` is their size. */
+    PUT_NOTHING, /* a piece of a long literal; it does not move */
+    /* These start on the next byte, and do not move first. The integers are little-endian, and no
+     * length or choice reads them. */
     PUT_UNSIGNED,
     PUT_SIGNED,
     PUT_HEXADECIMAL,
+    PUT_STRING,      /* a PUT_TEXT up to its terminator */
+    PUT_CHARACTERS,  /* a PUT_TEXT of `size_bytes`, which are a chunk at most */
     PUT_ANY_DECIMAL, /* of any fixed size, place and byte order */
     PUT_ANY_HEXADECIMAL,
     PUT_TEXT, /* of 8-bit code units */
@@ -42,16 +45,18 @@ enum operation_kind {
 
 /* Each writes its literal, aligns, passes over `skip_bits`, then does what its kind says. */
 struct operation {
-    struct literal literal;
+    char literal[LITERAL_CHUNK_BYTES];
+    uint8_t literal_length;
     uint8_t kind;
+    uint8_t size_bytes;
     uint8_t unused_bits; /* of an integer's word */
     /* Whether an array shows indexes; which part of the annotation. */
-    uint16_t argument;
-    bool needs_slots; /* in a program's first: some length or choice is read from them */
-    bool is_opening;  /* a PUT_CPU that does not move, with a literal of two chunks at most */
+    uint8_t argument;
+    bool needs_slots;  /* in a program's first: some length or choice is read from them */
+    bool is_opening;   /* a PUT_NOTHING before a PUT_CPU that does not move */
+    size_t room_bytes; /* enough for it and all that follow, until one is rare */
     uint64_t alignment_mask;
     uint64_t skip_bits;
-    size_t room_bytes; /* enough for it and all that follow, until one is rare */
     const struct weft_type *type;
     union {
         const struct operation *const *inner; /* an element; or each option, then their absence */

@@ -3,8 +3,8 @@
 #define WEFT_EXPORT_TEXT_STAMP_H
 
 #include "engine/render.h"
-#include "export/text/digits.h"
 #include "export/text/program.h"
+#include "export/text/vectors.h"
 
 enum {
     STAMP_BYTES = 8 * LITERAL_CHUNK_BYTES /* more than any stamp, with its padding */
@@ -41,7 +41,7 @@ char *weft_put_new_stamp(struct stamper *stamper, char *out, const struct weft_e
 
 /* `out` has STAMP_BYTES. Returns the end. */
 static ALWAYS_INLINE char *weft_put_stamp(struct stamper *stamper, char *out,
-                                          const struct weft_event *event)
+                                          const struct weft_event *event, bool is_newer_cpu)
 {
     const uint64_t within_ns = (uint64_t)event->time_ns - (uint64_t)stamper->pattern_begin_ns;
     const uint64_t delta_ns = (uint64_t)event->time_ns - (uint64_t)stamper->previous.time_ns;
@@ -50,10 +50,14 @@ static ALWAYS_INLINE char *weft_put_stamp(struct stamper *stamper, char *out,
     }
     stamper->previous.time_ns = event->time_ns;
     char *time = out + stamper->time_place;
-    char *delta = out + stamper->delta_place;
-    out = weft_put_literal(out, (struct literal){stamper->pattern, stamper->pattern_length});
-    weft_put_two_eights(time, (uint32_t)within_ns, delta, (uint32_t)delta_ns);
-    return out;
+    char *end = out + stamper->pattern_length;
+    char *delta = weft_put_literal(out, (struct literal){stamper->pattern, stamper->delta_place});
+    if (is_newer_cpu) {
+        weft_vector_put_two_eights(time, (uint32_t)within_ns, delta, (uint32_t)delta_ns);
+    } else {
+        weft_put_two_eights(time, (uint32_t)within_ns, delta, (uint32_t)delta_ns);
+    }
+    return end;
 }
 
 #endif
