@@ -70,8 +70,9 @@ struct cpu_data {
 /* What the walk needs to know of an event id, in a few bytes. */
 struct record_entry {
     uint32_t class_index; /* in the trace */
-    uint16_t least_bytes;
-    uint8_t copied_bytes; /* if packing only copies so many from after the id; else 0 */
+    /* The size from which a short record needs only the copy, by whether it is wanted. */
+    uint8_t plain_bytes[2];
+    uint8_t copied_bytes; /* from after the id */
 };
 
 struct dat {

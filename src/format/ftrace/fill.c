@@ -43,61 +43,112 @@ static bool is_full(const struct batch *batch)
     return batch->event_count == batch->event_capacity || batch->bytes.length >= batch->read_bytes;
 }
 
-/* Takes the records of the page at hand, or as many as fit. */
-static ALWAYS_INLINE enum weft_status take_records(const struct filling *filling, bool big_endian)
+static const bool *wanted_of(const struct filling *filling)
+{
+    return filling->reader->keeps_roll ? NULL : filling->reader->wanted_classes;
+}
+
+/* Takes those records that are short and need only a copy, which are nearly all. */
+static ALWAYS_INLINE void take_plain(const struct filling *filling, bool big_endian)
+{
+    const bool *wanted = wanted_of(filling);
+    struct batch *batch = filling->batch;
+    struct page_walk *walk = &filling->state->walk;
+    const struct record_entry *entries = filling->dat->entries;
+    const size_t id_count = filling->dat->formats.count;
+    const uint32_t first_class = filling->reader->stream->trace->first_class_index;
+    const struct packet_view *view = batch->views;
+    const uint64_t origin_ns = filling->origin_ns;
+    char *const bytes = batch->bytes.bytes;
+    size_t length = batch->bytes.length;
+    struct weft_event *event = batch->events + batch->event_count;
+    const uint8_t *next = walk->next;
+    const uint8_t *const end = walk->end;
+    /* A record takes two words at least, and packing shortens it. */
+    const size_t room =
+        MINIMUM(batch->read_bytes - length, (batch->event_capacity - batch->event_count) * 8);
+    const uint8_t *const stop = next + MINIMUM(room, (size_t)(end - next));
+    uint64_t time = walk->time;
+    while (next < stop) {
+        const struct entry_header header = weft_entry_header(next, big_endian);
+        const struct record record = {next, next + 4, (size_t)header.type * 4};
+        const size_t id = weft_record_id(&record, big_endian);
+        if (UNLIKELY(header.type - 1 >= TYPE_PADDING - 1) ||
+            UNLIKELY(record.size_bytes + 4 > (size_t)(end - next)) || UNLIKELY(id >= id_count)) {
+            break;
+        }
+        const uint32_t class_index = first_class + entries[id].class_index;
+        const size_t is_wanted = wanted ? wanted[class_index] : 1;
+        if (UNLIKELY(record.size_bytes < entries[id].plain_bytes[is_wanted])) {
+            break;
+        }
+        time += header.delta;
+        *event = (struct weft_event){(int64_t)(origin_ns + time), time, view, class_index,
+                                     (uint32_t)length * 8};
+        const size_t copied_bytes = entries[id].copied_bytes * is_wanted;
+        memcpy(bytes + length, record.bytes + RECORD_ID_BYTES, MOST_COPIED_BYTES);
+        length += copied_bytes;
+        event += is_wanted;
+        next = record.bytes + record.size_bytes;
+    }
+    if (next > walk->next) {
+        walk->next = next;
+        walk->time = filling->state->last_time = time;
+    }
+    batch->event_count = (size_t)(event - batch->events);
+    batch->bytes.length = length;
+}
+
+static NEVER_INLINE void take_plain_in_either_order(const struct filling *filling)
+{
+    if (filling->dat->abi.big_endian) {
+        take_plain(filling, true);
+    } else {
+        take_plain(filling, false);
+    }
+}
+
+static enum weft_status take_any(const struct filling *filling, const struct record *record)
 {
     struct batch *batch = filling->batch;
     struct progress_in_packet *state = filling->state;
-    const struct record_entry *entries = filling->dat->entries;
-    const uint32_t id_count = (uint32_t)filling->dat->formats.count;
-    const uint32_t first_class = filling->reader->stream->trace->first_class_index;
-    const bool *wanted = filling->reader->keeps_roll ? NULL : filling->reader->wanted_classes;
-    const struct packet_view *view = batch->views;
-    const struct weft_event *events_end = batch->events + batch->event_capacity;
-    const uint64_t origin_ns = filling->origin_ns;
-    const size_t most_bytes = batch->read_bytes;
-
-    struct page_walk walk = state->walk;
-    struct weft_event *event = batch->events + batch->event_count;
-    char *bytes = batch->bytes.bytes;
-    size_t length = batch->bytes.length;
-    uint64_t last_time = state->last_time;
-    enum weft_status status = WEFT_OK;
-    for (struct record record;
-         event < events_end && length < most_bytes && weft_page_next(&walk, big_endian, &record);) {
-        const struct record_entry entry =
-            entries[MINIMUM(weft_record_id(&record, big_endian), id_count)];
-        const uint32_t class_index = first_class + entry.class_index;
-        const size_t is_wanted = !wanted || wanted[class_index];
-        *event = (struct weft_event){(int64_t)(origin_ns + walk.time), walk.time, view, class_index,
-                                     (uint32_t)length * 8};
-        if (LIKELY(entry.copied_bytes > 0 && record.size_bytes >= entry.least_bytes)) {
-            memcpy(bytes + length, record.bytes + RECORD_ID_BYTES, MOST_COPIED_BYTES);
-            length += entry.copied_bytes & -is_wanted;
-        } else {
-            const struct record slow = record;
-            batch->bytes.length = length;
-            status = weft_dat_pack(&state->block, &slow, is_wanted ? &batch->bytes : NULL,
-                                   &batch->error);
-            if (status != WEFT_OK) {
-                break;
-            }
-            bytes = batch->bytes.bytes;
-            length = batch->bytes.length;
-        }
-        if (UNLIKELY(walk.time < last_time)) {
-            note_step_back(filling, record.entry, last_time, walk.time);
-        }
-        last_time = walk.time;
-        event += is_wanted;
+    const struct dat *dat = filling->dat;
+    const size_t id = weft_record_id(record, dat->abi.big_endian);
+    const uint32_t class_index = filling->reader->stream->trace->first_class_index +
+                                 dat->entries[MINIMUM(id, dat->formats.count)].class_index;
+    const bool is_wanted = !wanted_of(filling) || wanted_of(filling)[class_index];
+    const uint64_t time = state->walk.time;
+    batch->events[batch->event_count] =
+        (struct weft_event){(int64_t)(filling->origin_ns + time), time, batch->views, class_index,
+                            (uint32_t)batch->bytes.length * 8};
+    TRY(weft_dat_pack(&state->block, record, is_wanted ? &batch->bytes : NULL, &batch->error));
+    if (UNLIKELY(time < state->last_time)) {
+        note_step_back(filling, record->entry, state->last_time, time);
     }
-    state->walk = walk;
-    state->last_time = last_time;
-    batch->event_count = (size_t)(event - batch->events);
-    batch->bytes.length = length;
-    return status == WEFT_OK && walk.next < walk.end && !is_full(batch)
-               ? weft_block_fail(&state->block, walk.next, ENTRY_OVERRUNS_PAGE, &batch->error)
-               : status;
+    state->last_time = time;
+    batch->event_count += is_wanted;
+    return WEFT_OK;
+}
+
+/* Takes the records of the page at hand, or as many as fit. */
+static enum weft_status take_records(const struct filling *filling)
+{
+    struct batch *batch = filling->batch;
+    struct progress_in_packet *state = filling->state;
+    struct page_walk *walk = &state->walk;
+    const bool big_endian = filling->dat->abi.big_endian;
+    for (struct record record; !is_full(batch);) {
+        if (walk->time >= state->last_time) { /* else the next record may step back */
+            take_plain_in_either_order(filling);
+        }
+        if (is_full(batch) || !weft_page_next(walk, big_endian, &record)) {
+            break;
+        }
+        TRY(take_any(filling, &record));
+    }
+    return walk->next < walk->end && !is_full(batch)
+               ? weft_block_fail(&state->block, walk->next, ENTRY_OVERRUNS_PAGE, &batch->error)
+               : WEFT_OK;
 }
 
 /* How much of the block belongs to the packet or comes before it. */
@@ -164,8 +215,7 @@ static enum weft_status take_block(const struct filling *filling)
             }
             TRY(open_page(filling));
         }
-        TRY(filling->dat->abi.big_endian ? take_records(filling, true)
-                                         : take_records(filling, false));
+        TRY(take_records(filling));
     }
     return WEFT_OK;
 }

@@ -82,6 +82,18 @@ static ALWAYS_INLINE uint64_t weft_entry_length(uint32_t type, uint32_t delta, u
     return type == TYPE_PADDING && delta == 0 && (word == 0 || length > rest) ? rest : length;
 }
 
+struct entry_header {
+    uint32_t type;
+    uint32_t delta;
+};
+
+static ALWAYS_INLINE struct entry_header weft_entry_header(const uint8_t *entry, bool big_endian)
+{
+    const uint32_t word = (uint32_t)weft_dat_load(entry, 4, big_endian);
+    return big_endian ? (struct entry_header){word >> DELTA_BITS, word & ((1U << DELTA_BITS) - 1)}
+                      : (struct entry_header){word & ((1U << TYPE_BITS) - 1), word >> TYPE_BITS};
+}
+
 /* Moves past the next record, and sets the walk's time to its own. False if there is none; the walk
  * is then at its end, or else at an entry that runs past it. */
 static ALWAYS_INLINE bool weft_page_next(struct page_walk *walk, bool big_endian,
@@ -90,9 +102,8 @@ static ALWAYS_INLINE bool weft_page_next(struct page_walk *walk, bool big_endian
     while (walk->next < walk->end) {
         const uint8_t *entry = walk->next;
         const size_t rest = (size_t)(walk->end - entry);
-        const uint32_t header = (uint32_t)weft_dat_load(entry, 4, big_endian);
-        const uint32_t type = big_endian ? header >> DELTA_BITS : header & ((1U << TYPE_BITS) - 1);
-        const uint32_t delta = big_endian ? header & ((1U << DELTA_BITS) - 1) : header >> TYPE_BITS;
+        const uint32_t type = weft_entry_header(entry, big_endian).type;
+        const uint32_t delta = weft_entry_header(entry, big_endian).delta;
         if (LIKELY(type - 1 < TYPE_PADDING - 1)) {
             *record = (struct record){entry, entry + 4, (size_t)type * 4};
             if (UNLIKELY(record->size_bytes + 4 > rest)) {

@@ -138,20 +138,26 @@ enum weft_status weft_dat_add_format(struct dat *dat, const char *system, const 
     return status;
 }
 
+static const struct record_entry never_plain = {.plain_bytes = {UINT8_MAX, UINT8_MAX}};
+
 bool weft_dat_list_entries(struct dat *dat)
 {
     dat->entries =
         weft_arena_array(&dat->found->arena, dat->formats.count + 1, sizeof *dat->entries);
-    for (size_t id = 0; dat->entries && id < dat->formats.count; id++) {
-        const struct record_format *format = dat->formats.items[id];
-        const struct tracepoint_field *run =
-            format && !format->renderings && format->tracepoint.run_count == 1
-                ? format->tracepoint.runs
-                : NULL;
-        if (run && run->place == PLACE_FIXED && run->offset_bytes == RECORD_ID_BYTES &&
+    for (size_t id = 0; dat->entries && id <= dat->formats.count; id++) {
+        struct record_entry *entry = &dat->entries[id];
+        *entry = never_plain;
+        const struct record_format *format =
+            id < dat->formats.count ? dat->formats.items[id] : NULL;
+        if (!format || format->renderings || format->tracepoint.varying_count > 0) {
+            continue;
+        }
+        const struct tracepoint_field *run = format->tracepoint.runs;
+        entry->plain_bytes[false] = (uint8_t)MINIMUM(format->tracepoint.least_bytes, UINT8_MAX);
+        if (format->tracepoint.run_count == 1 && run->offset_bytes == RECORD_ID_BYTES &&
             run->size_bytes <= MOST_COPIED_BYTES) {
-            dat->entries[id].least_bytes = (uint16_t)format->tracepoint.least_bytes;
-            dat->entries[id].copied_bytes = (uint8_t)run->size_bytes;
+            entry->plain_bytes[true] = entry->plain_bytes[false];
+            entry->copied_bytes = (uint8_t)run->size_bytes;
         }
     }
     return dat->entries;
@@ -196,7 +202,7 @@ enum weft_status weft_dat_declare(struct dat *dat, bool only_met, struct stream_
         const struct record_format *format = dat->formats.items[id];
         if (!format || (only_met && !was_met(dat, id))) {
             dat->formats.items[id] = NULL;
-            dat->entries[id] = (struct record_entry){0};
+            dat->entries[id] = never_plain;
             continue;
         }
         struct members context = {.schema = schema, .scope = WEFT_SCOPE_SPECIFIC_CONTEXT};

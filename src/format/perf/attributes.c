@@ -93,7 +93,7 @@ static void link_tracepoint(const struct perf_recording *recording,
     const uint64_t after_raw = parts & ~(uint64_t)((2 * SAMPLE_RAW - 1) | SAMPLE_IDENTIFIER);
     attribute->cgroup_bytes = parts & SAMPLE_CGROUP ? sizeof(uint64_t) : 0;
     attribute->is_plain_tracepoint =
-        attribute->tracepoint && attribute->tid_at &&
+        attribute->tracepoint && attribute->tid_at && attribute->time_at &&
         !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_USER_STACK)) &&
         (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
 }

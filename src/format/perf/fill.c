@@ -2,7 +2,8 @@
 #include "format/perf/records.h"
 
 enum {
-    LOAD_SLACK_BYTES = 128,
+    LOAD_SLACK_BYTES = PREFETCH_BYTES,
+    MOST_RUN_FIELD_BYTES = 2 * PACK_STEP_BYTES,
     RUN_SLACK_BYTES = 4 * PACK_STEP_BYTES + READ_SLACK_BYTES, /* for the last event of a run */
     /* Interrupts swap neighbours. More disorder than that is left to a real sort. */
     MOST_INSERTION_STEPS = 16,
@@ -25,6 +26,7 @@ struct perf_reader {
     bool wants_samples;
     uint32_t first_class; /* the indexes of the trace's first class, and of its first attribute's */
     uint32_t first_attribute_class;
+    bool wanted[]; /* by class id */
 };
 
 void weft_perf_release_reader(void *state)
@@ -49,7 +51,7 @@ static enum weft_status fail_changed(const struct reader *reader, struct weft_er
                         "the file has changed since it was opened");
 }
 
-static NEVER_INLINE void move_back(struct perf_reader *own, struct entry *late)
+static void move_back(struct perf_reader *own, struct entry *late)
 {
     const struct entry entry = *late;
     for (int steps = 0; late > own->entries.items && late[-1].time_ns > entry.time_ns;
@@ -68,57 +70,90 @@ struct choice {
     uint32_t cpu;
     uint64_t begin_ns;
     uint64_t length_ns;
-    const bool *wanted_classes; /* or NULL */
 };
 
-/* Of the bytes from `start` on. There is room for all. False if they are not as the walk saw. */
-static ALWAYS_INLINE bool list_records(struct perf_reader *own, size_t start, struct choice choice,
-                                       bool big_endian)
+/* Lists the samples that are in order and are chosen, which are nearly all. Returns their end. */
+static ALWAYS_INLINE size_t list_run(struct perf_reader *own, size_t offset, struct choice choice,
+                                     bool big_endian)
 {
-    const struct perf_recording recording = *own->recording;
+    const struct sample_key key = weft_sample_key(own->recording);
     const uint8_t *const bytes = (const uint8_t *)own->bytes.bytes;
     const size_t end = own->bytes.length;
     struct entry *entry = own->entries.items + own->entries.count;
-    uint64_t last_ns = own->entries.count > 0 ? entry[-1].time_ns : 0;
-    for (size_t offset = start, size = 0; offset < end; offset += size) {
+    uint64_t last_ns = MAXIMUM(own->entries.count > 0 ? entry[-1].time_ns : 0, choice.begin_ns);
+    const uint64_t end_ns = choice.begin_ns + choice.length_ns;
+    while (offset < end) {
         const uint8_t *record = bytes + offset;
-        __builtin_prefetch(bytes + MINIMUM(offset + PREFETCH_BYTES, end));
-        size = weft_record_size(record, big_endian);
-        if (UNLIKELY(size < RECORD_HEADER_BYTES || size > end - offset)) {
-            return false;
+        __builtin_prefetch(record + PREFETCH_BYTES);
+        const struct perf_attribute *attribute = weft_usual_attribute(key, record, big_endian);
+        if (UNLIKELY(!attribute) || UNLIKELY(!attribute->time_at)) {
+            break;
         }
-        struct record_place place;
-        uint32_t class_id = 0;
-        if (LIKELY(weft_perf_load32(record, big_endian) == RECORD_SAMPLE)) {
-            const struct perf_attribute *attribute =
-                weft_sample_attribute(&recording, record, (uint32_t)size, big_endian);
-            if (UNLIKELY(!attribute)) {
-                return false;
-            }
-            place = weft_sample_place(&recording, attribute, record, big_endian);
-            class_id = attribute->class_id;
-        } else {
-            const struct other_record other = weft_other_record(own->recording, record);
-            if (other.class_id < 0 || recording.other_counts[other.class_id] == 0) {
-                continue;
-            }
-            place = other.place;
-            class_id = (uint32_t)other.class_id;
+        const size_t size = weft_record_size(record, big_endian);
+        const uint64_t time_ns = weft_load_word(record + attribute->time_at, big_endian);
+        if (UNLIKELY(size < attribute->head_bytes) || UNLIKELY(offset + size > end) ||
+            UNLIKELY(weft_usual_cpu(key, attribute, record, big_endian) != choice.cpu) ||
+            UNLIKELY(time_ns < last_ns) || UNLIKELY(time_ns >= end_ns)) {
+            break;
         }
-        if (UNLIKELY(place.cpu != choice.cpu ||
-                     place.time_ns - choice.begin_ns >= choice.length_ns)) {
-            continue;
-        }
-        const bool is_wanted =
-            !choice.wanted_classes || choice.wanted_classes[class_index_of(own, class_id)];
-        *entry = (struct entry){place.time_ns, (uint32_t)offset, class_id};
-        if (UNLIKELY(place.time_ns < last_ns) && is_wanted) {
-            move_back(own, entry);
-        }
-        last_ns = MAXIMUM(last_ns, place.time_ns);
-        entry += is_wanted;
+        const uint32_t class_id = attribute->class_id;
+        *entry = (struct entry){time_ns, (uint32_t)offset, class_id};
+        entry += own->wanted[class_id];
+        last_ns = time_ns;
+        offset += size;
     }
     own->entries.count = (size_t)(entry - own->entries.items);
+    return offset;
+}
+
+/* False if the record is not as the walk saw it. */
+static bool list_one(struct perf_reader *own, size_t offset, struct choice choice)
+{
+    const struct perf_recording *recording = own->recording;
+    const bool big_endian = recording->big_endian;
+    const uint8_t *record = (const uint8_t *)own->bytes.bytes + offset;
+    const uint32_t size = weft_record_size(record, big_endian);
+    if (size < RECORD_HEADER_BYTES || size > own->bytes.length - offset) {
+        return false;
+    }
+    struct record_place place;
+    uint32_t class_id = 0;
+    if (weft_perf_load32(record, big_endian) == RECORD_SAMPLE) {
+        const struct perf_attribute *attribute =
+            weft_sample_attribute(recording, record, size, big_endian);
+        if (!attribute) {
+            return false;
+        }
+        place = weft_sample_place(recording, attribute, record, big_endian);
+        class_id = attribute->class_id;
+    } else {
+        const struct other_record other = weft_other_record(recording, record);
+        if (other.class_id < 0) {
+            return true;
+        }
+        place = other.place;
+        class_id = (uint32_t)other.class_id;
+    }
+    if (place.cpu == choice.cpu && place.time_ns - choice.begin_ns < choice.length_ns &&
+        own->wanted[class_id]) {
+        struct entry *entry = &own->entries.items[own->entries.count++];
+        *entry = (struct entry){place.time_ns, (uint32_t)offset, class_id};
+        move_back(own, entry);
+    }
+    return true;
+}
+
+/* Of the bytes from `offset` on. There is room for all. */
+static bool list_records(struct perf_reader *own, size_t offset, struct choice choice)
+{
+    const bool big_endian = own->recording->big_endian;
+    while ((offset = big_endian ? list_run(own, offset, choice, true)
+                                : list_run(own, offset, choice, false)) < own->bytes.length) {
+        if (!list_one(own, offset, choice)) {
+            return false;
+        }
+        offset += weft_record_size((const uint8_t *)own->bytes.bytes + offset, big_endian);
+    }
     return true;
 }
 
@@ -146,9 +181,9 @@ static enum weft_status load_extent(const struct reader *reader, const struct pe
                        &length, error));
     memset(room + length, 0, LOAD_SLACK_BYTES);
     own->bytes.length += length;
-    const bool is_listed = own->recording->big_endian ? list_records(own, start, choice, true)
-                                                      : list_records(own, start, choice, false);
-    return is_listed && length == extent->size_bytes ? WEFT_OK : fail_changed(reader, error);
+    return list_records(own, start, choice) && length == extent->size_bytes
+               ? WEFT_OK
+               : fail_changed(reader, error);
 }
 
 static enum weft_status load_block(const struct reader *reader, const struct perf_cpu *cpu,
@@ -164,8 +199,7 @@ static enum weft_status load_block(const struct reader *reader, const struct per
         /* Records at the very end belong to the next block only if their extent goes on there. */
         const uint64_t end_ns = extent->last_ns > block->end_ns ? block->end_ns : INT64_MAX;
         const struct choice choice = {(uint32_t)MAXIMUM(cpu->number, 0), block->begin_ns,
-                                      end_ns - block->begin_ns,
-                                      reader->keeps_roll ? NULL : reader->wanted_classes};
+                                      end_ns - block->begin_ns};
         TRY(own->wants_samples || extent->has_others ? load_extent(reader, extent, choice, error)
                                                      : WEFT_OK);
     }
@@ -198,7 +232,8 @@ static ALWAYS_INLINE size_t pack_run(const struct perf_reader *own, struct batch
         const uint32_t index = next.class_id - PERF_FIRST_ATTRIBUTE;
         const struct perf_attribute *attribute = attributes[index];
         const struct tracepoint *tracepoint = attribute->tracepoint;
-        if (UNLIKELY(!attribute->is_plain_tracepoint || !tracepoint->is_short)) {
+        if (UNLIKELY(!attribute->is_plain_tracepoint || tracepoint->varying_count > 0 ||
+                     tracepoint->fixed_bytes > MOST_RUN_FIELD_BYTES)) {
             break;
         }
         const uint8_t *record = records + next.offset_bytes;
@@ -297,18 +332,23 @@ static void give_counts(struct reader *reader, struct batch *batch)
 static bool begin_reader(struct reader *reader)
 {
     const struct weft_trace *trace = reader->stream->trace;
-    struct perf_reader *own = reader->format_state = calloc(1, sizeof *own);
-    if (own) {
-        own->recording = trace->folders.items[0]->format_state;
-        own->first_class = trace->first_class_index;
-        own->first_attribute_class =
-            own->first_class + own->recording->other_places[PERF_FIRST_ATTRIBUTE];
-        own->wants_samples = !reader->wanted_classes || reader->keeps_roll || reader->counts;
-        for (size_t i = 0; !own->wants_samples && i < own->recording->attributes.count; i++) {
-            own->wants_samples = reader->wanted_classes[own->first_attribute_class + i];
-        }
+    const struct perf_recording *recording = trace->folders.items[0]->format_state;
+    const size_t id_count = PERF_FIRST_ATTRIBUTE + recording->attributes.count;
+    struct perf_reader *own = reader->format_state = calloc(1, sizeof *own + id_count);
+    if (!own) {
+        return false;
     }
-    return own;
+    own->recording = recording;
+    own->first_class = trace->first_class_index;
+    own->first_attribute_class = own->first_class + recording->other_places[PERF_FIRST_ATTRIBUTE];
+    const bool *wanted = reader->keeps_roll ? NULL : reader->wanted_classes;
+    for (uint32_t id = 0; id < id_count; id++) {
+        const bool is_sample = id >= PERF_FIRST_ATTRIBUTE;
+        own->wanted[id] = (is_sample || recording->other_counts[id] > 0) &&
+                          (!wanted || wanted[class_index_of(own, id)]);
+        own->wants_samples |= is_sample && own->wanted[id];
+    }
+    return true;
 }
 
 enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch)

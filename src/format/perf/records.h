@@ -125,6 +125,47 @@ weft_sample_attribute(const struct perf_recording *recording, const uint8_t *rec
     return LIKELY(attribute && size >= attribute->head_bytes) ? attribute : NULL;
 }
 
+/* What the hot loops need to place a sample, in registers. */
+struct sample_key {
+    struct perf_attribute *const *attributes;
+    size_t count;
+    uint64_t first_id;
+    uint64_t id_mask;
+    size_t id_at;
+    uint32_t cpu_mask;
+};
+
+static inline struct sample_key weft_sample_key(const struct perf_recording *recording)
+{
+    const uint32_t cpu_mask = recording->has_cpus ? UINT32_MAX : 0;
+    return recording->id_at
+               ? (struct sample_key){recording->near_ids.items, recording->near_ids.count,
+                                     recording->first_id,       UINT64_MAX,
+                                     recording->id_at,          cpu_mask}
+               : (struct sample_key){recording->attributes.items, recording->attributes.count == 1,
+                                     .cpu_mask = cpu_mask};
+}
+
+/* NULL for other records, and for the few samples that need weft_sample_attribute. The record's
+ * size is not checked. */
+static ALWAYS_INLINE struct perf_attribute *
+weft_usual_attribute(struct sample_key key, const uint8_t *record, bool big_endian)
+{
+    const uint64_t place =
+        (weft_load_word(record + key.id_at, big_endian) & key.id_mask) - key.first_id;
+    return LIKELY(weft_perf_load32(record, big_endian) == RECORD_SAMPLE) &&
+                   LIKELY(place < key.count)
+               ? key.attributes[place]
+               : NULL;
+}
+
+static ALWAYS_INLINE uint32_t weft_usual_cpu(struct sample_key key,
+                                             const struct perf_attribute *attribute,
+                                             const uint8_t *record, bool big_endian)
+{
+    return weft_perf_load32(record + attribute->cpu_at, big_endian) & key.cpu_mask;
+}
+
 struct record_place {
     uint64_t time_ns; /* 0 if it has none */
     uint32_t cpu;     /* 0 without `has_cpus` */

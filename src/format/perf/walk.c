@@ -7,9 +7,9 @@
 
 enum {
     WINDOW_BYTES = 3 * LARGEST_RECORD_BYTES,
-    WINDOW_SLACK_BYTES = 128, /* a sample's id is loaded before its size is checked */
-    LONGEST_GAP_BYTES = 2048, /* in an extent: less than another read costs */
-    CHAINED_RECORDS = 4,      /* that show where records start again after damage */
+    WINDOW_SLACK_BYTES = PREFETCH_BYTES, /* a sample's head is loaded before its size is checked */
+    LONGEST_GAP_BYTES = 2048,            /* in an extent: less than another read costs */
+    CHAINED_RECORDS = 4,                 /* that show where records start again after damage */
     UPDATE_OF_NAME = 2,
 };
 
@@ -130,7 +130,7 @@ static void note_time(struct perf_recording *recording, uint64_t time_ns)
 static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *extent, uint32_t cpu,
                                  bool big_endian)
 {
-    const struct perf_recording recording = *walker->recording;
+    const struct sample_key key = weft_sample_key(walker->recording);
     const uint8_t *const start = here(walker);
     const uint8_t *const end = start + available(walker);
     const uint8_t *const stop =
@@ -138,25 +138,25 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
                         PERF_EXTENT_BYTES - MINIMUM(extent->size_bytes, PERF_EXTENT_BYTES));
     uint64_t last_ns = extent->last_ns;
     const uint8_t *record = start;
-    while (record < stop && weft_perf_load32(record, big_endian) == RECORD_SAMPLE) {
-        __builtin_prefetch(record + MINIMUM(PREFETCH_BYTES, end - record));
-        const uint32_t size = weft_record_size(record, big_endian);
-        struct perf_attribute *attribute =
-            weft_sample_attribute(&recording, record, size, big_endian);
-        if (UNLIKELY(size > (size_t)(end - record) || !attribute ||
-                     !attribute->is_plain_tracepoint)) {
+    while (record < stop) {
+        __builtin_prefetch(record + PREFETCH_BYTES);
+        struct perf_attribute *attribute = weft_usual_attribute(key, record, big_endian);
+        if (UNLIKELY(!attribute) || UNLIKELY(!attribute->is_plain_tracepoint)) {
             break;
         }
-        const uint8_t *raw = record + attribute->head_bytes + sizeof(uint32_t);
-        const uint64_t raw_bytes = weft_perf_load32(raw - sizeof(uint32_t), big_endian);
-        const struct record_place place =
-            weft_sample_place(&recording, attribute, record, big_endian);
-        if (UNLIKELY(place.cpu != cpu || place.time_ns < last_ns || place.time_ns >= INT64_MAX ||
-                     raw_bytes + (size_t)(raw - record) + attribute->cgroup_bytes > size ||
-                     !weft_tracepoint_fits(attribute->tracepoint, raw, (size_t)raw_bytes))) {
+        const size_t size = weft_record_size(record, big_endian);
+        const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
+        const uint64_t raw_bytes = weft_perf_load32(record + attribute->head_bytes, big_endian);
+        const uint64_t time_ns = weft_load_word(record + attribute->time_at, big_endian);
+        if (UNLIKELY(size > (size_t)(end - record)) ||
+            UNLIKELY(raw_at + raw_bytes + attribute->cgroup_bytes > size) ||
+            UNLIKELY(weft_usual_cpu(key, attribute, record, big_endian) != cpu) ||
+            UNLIKELY(time_ns - last_ns >= INT64_MAX - last_ns) ||
+            UNLIKELY(
+                !weft_tracepoint_fits(attribute->tracepoint, record + raw_at, (size_t)raw_bytes))) {
             break;
         }
-        last_ns = place.time_ns;
+        last_ns = time_ns;
         attribute->sample_count++;
         record += size;
     }
@@ -164,6 +164,16 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
     extent->last_ns = last_ns;
     extent->size_bytes += (uint32_t)(record - start);
     walker->offset_bytes += (size_t)(record - start);
+}
+
+static NEVER_INLINE void run_on_in_either_order(struct walker *walker, struct perf_extent *extent,
+                                                uint32_t cpu)
+{
+    if (walker->recording->big_endian) {
+        run_on(walker, extent, cpu, true);
+    } else {
+        run_on(walker, extent, cpu, false);
+    }
 }
 
 static void compare_ids(struct perf_recording *recording, const struct perf_attribute *attribute,
@@ -211,11 +221,7 @@ static enum weft_status take_samples(struct walker *walker, const uint8_t *recor
         attribute, place.time_ns,
         attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0);
     walker->offset_bytes += size;
-    if (big_endian) {
-        run_on(walker, extent, place.cpu, true);
-    } else {
-        run_on(walker, extent, place.cpu, false);
-    }
+    run_on_in_either_order(walker, extent, place.cpu);
     return WEFT_OK;
 }
 

@@ -109,12 +109,9 @@ static void join_runs(struct tracepoint *tracepoint, struct tracepoint_field *ru
     }
     tracepoint->runs = runs;
     tracepoint->run_count = count;
-    tracepoint->is_short = count <= 2 && tracepoint->varying_count == 0;
-    for (uint32_t i = 0; i < MINIMUM(count, 2); i++) {
-        tracepoint->is_short &= runs[i].size_bytes <= PACK_STEP_BYTES;
-        tracepoint->short_offsets[i] = runs[i].offset_bytes;
-    }
-    tracepoint->first_run_bytes = count > 0 ? runs[0].size_bytes : 0;
+    tracepoint->is_short =
+        count == 1 && tracepoint->varying_count == 0 && runs->size_bytes <= PACK_STEP_BYTES;
+    tracepoint->short_offset_bytes = count > 0 ? runs->offset_bytes : 0;
 }
 
 /* A probe may call an argument as another is called. */

@@ -48,10 +48,9 @@ struct tracepoint {
     uint32_t least_bytes; /* of a record */
     uint32_t fixed_bytes; /* once packed */
 
-    /* Most are at most two short fixed runs, which are copied without a branch. */
+    /* Most are one short fixed run, which is copied without a branch. */
     bool is_short;
-    uint32_t short_offsets[2];
-    uint32_t first_run_bytes;
+    uint32_t short_offset_bytes;
 };
 
 /* All of it is kept in `arena`. `place` is where the text lies. Any thread may call it. */
@@ -100,11 +99,8 @@ static ALWAYS_INLINE uint8_t *weft_tracepoint_pack(const struct tracepoint *trac
         return NULL;
     }
     if (LIKELY(tracepoint->is_short)) {
-        const uint8_t *second = record + tracepoint->short_offsets[1];
-        uint8_t *middle = out + tracepoint->first_run_bytes;
         uint8_t *after = out + tracepoint->fixed_bytes;
-        memcpy(out, record + tracepoint->short_offsets[0], PACK_STEP_BYTES);
-        memcpy(middle, second, PACK_STEP_BYTES);
+        memcpy(out, record + tracepoint->short_offset_bytes, PACK_STEP_BYTES);
         return after;
     }
     const struct tracepoint_field *end = tracepoint->runs + tracepoint->run_count;
