@@ -6,13 +6,19 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/vector.h"
 
 enum {
-    LOAD_STEP_BYTES = 64 << 10
+    LOAD_STEP_BYTES = 64 << 10,
+    LEAST_STREAMING_BYTES =
+        16 << 10, /* a shorter read looks at a head, or is one among thousands */
+    READS_AHEAD = 32,
+    MOST_AHEAD_BYTES = 4 << 20,
+    ADVICE_BYTES = 128 << 10, /* the kernel cuts longer advice down to the disk's setting */
 };
 
 const char *weft_file_name(const char *path)
@@ -137,6 +143,22 @@ static int descriptor_of(struct file_cache *cache, struct input_file *file, bool
     return *kept ? descriptor : open(file->path, O_RDONLY | O_CLOEXEC);
 }
 
+/* Returns how much the page cache had. If that is not all, it asks the disk for what follows too:
+ * the kernel reads little ahead in a file whose packets' heads were read first. */
+static size_t read_cached(int descriptor, void *bytes, size_t length, uint64_t offset_bytes)
+{
+    const ssize_t count =
+        preadv2(descriptor, &(struct iovec){bytes, length}, 1, (off_t)offset_bytes, RWF_NOWAIT);
+    if (count < 0 ? errno == EAGAIN : (size_t)count < length) {
+        const size_t ahead_bytes = MINIMUM(length, MOST_AHEAD_BYTES / READS_AHEAD) * READS_AHEAD;
+        for (size_t done = 0; done < ahead_bytes; done += ADVICE_BYTES) {
+            (void)posix_fadvise(descriptor, (off_t)(offset_bytes + done), ADVICE_BYTES,
+                                POSIX_FADV_WILLNEED);
+        }
+    }
+    return (size_t)MAXIMUM(count, 0);
+}
+
 enum weft_status weft_file_read(struct file_cache *cache, struct input_file *file,
                                 uint64_t offset_bytes, void *bytes, size_t *length,
                                 struct weft_error **error)
@@ -152,7 +174,9 @@ enum weft_status weft_file_read(struct file_cache *cache, struct input_file *fil
         offset_bytes += file->start_bytes;
     }
     enum weft_status status = WEFT_OK;
-    size_t done = 0;
+    size_t done = *length >= LEAST_STREAMING_BYTES
+                      ? read_cached(descriptor, bytes, *length, offset_bytes)
+                      : 0;
     while (done < *length && status == WEFT_OK) {
         const ssize_t count =
             pread(descriptor, (char *)bytes + done, *length - done, (off_t)(offset_bytes + done));
