@@ -209,7 +209,7 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
     if (scan->is_trail_odd || !is_brief(&taker, stretch)) {
         scan->is_trail_odd = true;
         taken = wanted ? take_each(&taker, stretch, wanted) : take_each(&taker, stretch, NULL);
-    } else if (scan->view->roll) {
+    } else if (scan->view->roll && scan->wanted_classes) {
         /* Each takes the room of a stored event, so the roll needs no more room than those have. */
         scan->end -= list_brief(&taker, stretch, scan->wanted_classes, scan->view->roll);
     } else if (wanted) {

@@ -1,6 +1,7 @@
 """Packets dense with events, which are counted and selected a stretch at a time."""
 
 import json
+import os
 import random
 import struct
 from collections import Counter
@@ -103,3 +104,14 @@ def test_a_failed_count_warns_of_nothing_after_the_failure(weft, tmp_path):
     for threads in 1, 2, 8:
         error = weft("count", "-j", threads, trace, status=1).stderr
         assert "not declared" in error and "warning" not in error
+
+
+@pytest.mark.parametrize("cached_bytes", [0, 100_000])
+def test_a_trace_that_is_not_all_in_the_page_cache_reads_the_same(weft, tmp_path, cached_bytes):
+    events = dense_events()
+    trace = write(tmp_path, "large", encode("large", events))
+    for path in trace.iterdir():
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), cached_bytes, 0, os.POSIX_FADV_DONTNEED)
+    assert counts_of(weft, trace) == Counter(name for _, name in events)

@@ -82,6 +82,21 @@ def test_integers_of_every_length(weft, tmp_path):
         {"u": u, "s": s, "x": u, "b": s} for u, s in zip(values, signed)]
 
 
+def test_names_of_every_length_between_values_of_any_place(weft, tmp_path):
+    lengths = range(1, 80)
+    trace = write_ctf(tmp_path, PRELUDE + """
+        stream { packet.context := struct { u8 cpu_id; }; event.header := struct { u8 id; }; };
+        """ + "".join(f"""event {{ id = {length}; name = {"e" * length}; fields := struct {{
+            integer {{ size = 3; align = 1; }} {"b" * length};
+            integer {{ size = 8; encoding = UTF8; }} t[{length}];
+            integer {{ size = 12; align = 8; }} odd; integer {{ size = 4; align = 1; }} rest;
+            u8 last; }}; }};""" for length in lengths),
+        b"\2" + b"".join(bytes([length, 5]) + b"t" * length + b"\1\x32\7" for length in lengths))
+    assert weft("print", trace).stdout.splitlines() == [
+        f'{"e" * length}: {{ cpu_id = 2 }}, {{ {"b" * length} = 5, t = "{"t" * length}", '
+        "odd = 513, rest = 3, last = 7 }" for length in lengths]
+
+
 def test_json_has_every_kind_of_value(weft, tmp_path):
     trace = write_fields(tmp_path, """
         enum : u8 { a, b } tag; variant <tag> { u8 a; string b; } choice;
