@@ -23,8 +23,8 @@ def trace(tmp_path_factory):
         text = bytes(dice.randrange(1, 256) if dice.random() < 0.02 else 97
                      for _ in range(dice.randrange(40)))
         kind = dice.randrange(3)
-        events.append(struct.pack("<HQ", kind, time_ns) + [
-            struct.pack("<3Q", number, number, number), text + b"\0", struct.pack("16s", text)][kind])
+        bodies = struct.pack("<3Q", number, number, number), text + b"\0", struct.pack("16s", text)
+        events.append(struct.pack("<HQ", kind, time_ns) + bodies[kind])
     return write_ctf(tmp_path_factory.mktemp("trace"), """
         trace { major = 1; minor = 8; byte_order = le; };
         clock { name = c; };

@@ -84,14 +84,14 @@ def test_integers_of_every_length(weft, tmp_path):
 
 def test_names_of_every_length_between_values_of_any_place(weft, tmp_path):
     lengths = range(1, 80)
+    events = [bytes([length, 5]) + b"t" * length + b"\1\x32\7" for length in lengths]
     trace = write_ctf(tmp_path, PRELUDE + """
         stream { packet.context := struct { u8 cpu_id; }; event.header := struct { u8 id; }; };
         """ + "".join(f"""event {{ id = {length}; name = {"e" * length}; fields := struct {{
             integer {{ size = 3; align = 1; }} {"b" * length};
             integer {{ size = 8; encoding = UTF8; }} t[{length}];
             integer {{ size = 12; align = 8; }} odd; integer {{ size = 4; align = 1; }} rest;
-            u8 last; }}; }};""" for length in lengths),
-        b"\2" + b"".join(bytes([length, 5]) + b"t" * length + b"\1\x32\7" for length in lengths))
+            u8 last; }}; }};""" for length in lengths), b"\2" + b"".join(events))
     assert weft("print", trace).stdout.splitlines() == [
         f'{"e" * length}: {{ cpu_id = 2 }}, {{ {"b" * length} = 5, t = "{"t" * length}", '
         "odd = 513, rest = 3, last = 7 }" for length in lengths]

@@ -166,17 +166,19 @@ static ALWAYS_INLINE char *put_piece(char *out, const struct operation *operatio
 static ALWAYS_INLINE bool put_less_common(struct pen *pen, struct line_writer *writer,
                                           const struct operation *operation)
 {
-    switch (operation->kind) {
-    case PUT_ANY_DECIMAL:
+    if (LIKELY(operation->kind == PUT_ANY_DECIMAL)) {
         pen->out = put_decimal(pen->out, take_any_integer(pen, writer, operation), operation->type);
         return true;
+    }
+    if (LIKELY(operation->kind == PUT_CHARACTERS)) {
+        return put_short_text(pen, pen->next, operation->size_bytes);
+    }
+    switch (operation->kind) {
     case PUT_NOTHING:
         return true;
     case PUT_ANY_HEXADECIMAL:
         put_hexadecimal(pen, take_any_integer(pen, writer, operation));
         return true;
-    case PUT_CHARACTERS:
-        return put_short_text(pen, pen->next, operation->size_bytes);
     case PUT_TEXT:
         return put_any_short_text(pen, writer, operation);
     case PUT_CPU:
