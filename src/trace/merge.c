@@ -1,5 +1,7 @@
 #include "trace/merge.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "trace/lane.h"
 
@@ -8,6 +10,7 @@ enum {
     BUDGET_BYTES = 24 << 20, /* for all batches, until they would be too small to repay a read */
     LEAST_READ_BYTES = 2048,
     MOST_LANES_READ_AHEAD = 256,
+    FEW_LANES = 4,
 };
 
 /* A key is a time above a lane's index, so that one comparison also breaks ties. The time counts
@@ -26,7 +29,8 @@ struct place {
     uint64_t following_key; /* of the event after `next`, made before anything waits for it */
 };
 
-/* A tree of losers: node 0 holds the winner, and the lanes are the leaves from `lane_count` on. */
+/* A tree of losers: node 0 holds the winner, and the lanes are the leaves from `lane_count` on.
+ * With FEW_LANES or fewer it is a sorted list of that many keys, which stays in registers. */
 struct merge {
     struct lane *lanes;
     struct place *places;
@@ -43,8 +47,10 @@ struct merge {
 static ALWAYS_INLINE uint64_t key_of(struct key_scale scale, int64_t time_ns, size_t lane)
 {
     const uint64_t since_ns = (uint64_t)time_ns - (uint64_t)scale.base_ns;
-    const uint64_t rank = time_ns < scale.base_ns ? 0 : MINIMUM(since_ns, scale.far_ns - 1) + 1;
-    return rank * scale.lane_limit + lane;
+    if (UNLIKELY(time_ns < scale.base_ns) || UNLIKELY(since_ns >= scale.far_ns)) {
+        return (time_ns < scale.base_ns ? 0 : scale.far_ns) * scale.lane_limit + lane;
+    }
+    return (since_ns + 1) * scale.lane_limit + lane;
 }
 
 static ALWAYS_INLINE size_t lane_of(struct key_scale scale, uint64_t key)
@@ -67,6 +73,28 @@ static ALWAYS_INLINE uint64_t replay(uint64_t *tree, size_t leaf, uint64_t climb
         tree[node] = both - climber;
     }
     return climber;
+}
+
+/* Moves the first key to its place among the others, which are sorted. */
+static ALWAYS_INLINE void sink(uint64_t keys[FEW_LANES])
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i + 1 < FEW_LANES; i++) {
+        const uint64_t both = keys[i] + keys[i + 1];
+        keys[i] = MINIMUM(keys[i], keys[i + 1]);
+        keys[i + 1] = both - keys[i];
+    }
+}
+
+/* Puts another key of the winner's lane in its place, and returns the new winner. */
+static ALWAYS_INLINE uint64_t follow(uint64_t *tree, bool is_list, size_t leaf, uint64_t key)
+{
+    if (!is_list) {
+        return replay(tree, leaf, key);
+    }
+    tree[0] = key;
+    sink(tree);
+    return tree[0];
 }
 
 static enum weft_status refill(struct merge *merge, size_t index, struct weft_error **error)
@@ -106,7 +134,7 @@ static uint64_t play_subtree(struct merge *merge, size_t node)
 static void rebase(struct merge *merge)
 {
     struct key_scale scale = {INT64_MAX, UINT64_MAX - 1, 1};
-    for (; scale.lane_limit < merge->lane_count; scale.lane_limit *= 2) {
+    for (; scale.lane_limit < MAXIMUM(merge->lane_count, FEW_LANES); scale.lane_limit *= 2) {
         scale.far_ns = scale.far_ns / 2 - 1;
     }
     for (const struct place *place = merge->places; place < merge->places + merge->lane_count;
@@ -116,7 +144,15 @@ static void rebase(struct merge *merge)
         }
     }
     merge->scale = scale;
-    merge->tree[0] = merge->lane_count > 0 ? play_subtree(merge, 1) : EXHAUSTED;
+    if (merge->lane_count > FEW_LANES) {
+        merge->tree[0] = play_subtree(merge, 1);
+        return;
+    }
+    memset(merge->tree, 0, FEW_LANES * sizeof *merge->tree); /* each is replaced in turn */
+    for (size_t i = 0; i < FEW_LANES; i++) {
+        merge->tree[0] = i < merge->lane_count ? enter(merge, i) : EXHAUSTED;
+        sink(merge->tree);
+    }
 }
 
 /* Makes node 0 the key of the next event, or EXHAUSTED. */
@@ -133,7 +169,8 @@ static enum weft_status settle_winner(struct merge *merge, struct weft_error **e
     const size_t lane = lane_of(merge->scale, *winner);
     if (*winner != EXHAUSTED && merge->places[lane].next == merge->places[lane].end) {
         TRY(refill(merge, lane, error));
-        *winner = replay(merge->tree, merge->lane_count + lane, enter(merge, lane));
+        *winner = follow(merge->tree, merge->lane_count <= FEW_LANES, merge->lane_count + lane,
+                         enter(merge, lane));
     }
     if (*winner != EXHAUSTED && is_far(merge->scale, *winner)) {
         rebase(merge);
@@ -142,12 +179,12 @@ static enum weft_status settle_winner(struct merge *merge, struct weft_error **e
 }
 
 /* A run ends with any lane's batch, since the next read may reuse its memory. */
-static size_t fill_run(struct merge *merge)
+static ALWAYS_INLINE size_t fill_run(struct merge *merge, uint64_t *tree, bool is_list)
 {
-    uint64_t *tree = merge->tree;
     struct place *places = merge->places;
     const size_t lane_count = merge->lane_count;
-    const struct key_scale scale = merge->scale;
+    const struct key_scale scale = {merge->scale.base_ns, merge->scale.far_ns,
+                                    is_list ? FEW_LANES : merge->scale.lane_limit};
     uint64_t winner = tree[0];
     size_t count = 0;
     while (count < RUN_EVENTS && !is_far(scale, winner)) {
@@ -158,11 +195,20 @@ static size_t fill_run(struct merge *merge)
         if (UNLIKELY(event + 1 == place->end)) {
             break;
         }
-        winner = replay(tree, lane_count + lane, place->following_key);
+        winner = follow(tree, is_list, lane_count + lane, place->following_key);
         place->following_key = key_of(scale, event[2].time_ns, lane);
         __builtin_prefetch(event + 4);
     }
     tree[0] = winner;
+    return count;
+}
+
+static size_t fill_run_from_list(struct merge *merge)
+{
+    uint64_t keys[FEW_LANES];
+    memcpy(keys, merge->tree, sizeof keys);
+    const size_t count = fill_run(merge, keys, true);
+    memcpy(merge->tree, keys, sizeof keys);
     return count;
 }
 
@@ -177,7 +223,9 @@ enum weft_status weft_merge_next(struct merge *merge, struct event_run *run,
     if (merge->tree[0] == EXHAUSTED) {
         return WEFT_END;
     }
-    *run = (struct event_run){merge->run, fill_run(merge)};
+    *run = (struct event_run){merge->run, merge->lane_count <= FEW_LANES
+                                              ? fill_run_from_list(merge)
+                                              : fill_run(merge, merge->tree, false)};
     return WEFT_OK;
 }
 
@@ -268,7 +316,7 @@ enum weft_status weft_merge_open(const struct weft_traces *traces,
     }
     made->lanes = calloc(lane_count + 1, sizeof *made->lanes);
     made->places = calloc(lane_count + 1, sizeof *made->places);
-    made->tree = calloc(lane_count + 1, sizeof *made->tree);
+    made->tree = calloc(lane_count + FEW_LANES, sizeof *made->tree);
     made->lane_count = made->lanes ? lane_count : 0;
     const enum weft_status status = made->lanes && made->places && made->tree
                                         ? add_lanes(made, request, error)
