@@ -180,11 +180,11 @@ static void unknown_argument_is_refused(void **state)
 {
     struct fixture *fixture = *state;
     const struct weft_question question = {built_in(fixture, "cpus"),
-                                           &(struct weft_argument){"by", "cpu"}, 1, NULL};
+                                           &(struct weft_argument){"worst", "3"}, 1, NULL};
     assert_fails(fixture,
                  weft_analysis_collect(open_story(fixture), &question, 1, NULL, NULL,
                                        new_result(fixture), &fixture->error),
-                 WEFT_ERROR_USAGE, "cpus has no option --by");
+                 WEFT_ERROR_USAGE, "cpus has no option --worst");
 }
 
 static void result_with_a_limit_is_neither_stored_nor_merged(void **state)
