@@ -5,6 +5,7 @@ library_sources += files(
   'capture.c',
   'child.c',
   'cluster.c',
+  'erase.c',
   'events.c',
   'host.c',
   'inventory.c',

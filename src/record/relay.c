@@ -1,21 +1,15 @@
 #include "record/relay.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "format/perf/state.h"
-#include "record/probes.h"
-#include "sync/evidence/probes.h"
+#include "record/erase.h"
+#include "record/session.h"
 
 enum {
     MOST_SPARE_BYTES = 64 << 20,
     WRITE_BYTES = 1 << 20,
-    IPV4_HEADER_BYTES = 20,
-    TCP_KEPT_BYTES = 14, /* up to the flags; the checksum would tell of the payload */
-    DATAGRAM_KEPT_BYTES = 8,
-    FRAGMENT_OFFSET_BITS = 0x1fff,
 };
 
 static uint64_t free_bytes(int file)
@@ -34,77 +28,10 @@ void weft_relay_begin(struct relay *relay, int file, const char *path, uint64_t 
     relay->newest.size_bytes = last_bytes;
 }
 
-/* How many of a packet's first `length` bytes are headers that synchronisation reads. */
-static size_t header_bytes(const uint8_t *bytes, size_t length)
-{
-    size_t at = 0;
-    uint8_t protocol = IPPROTO_NONE;
-    if (bytes[0] >> 4 == 4 && (size_t)4 * (bytes[0] & 0xf) >= IPV4_HEADER_BYTES) {
-        at = (size_t)4 * (bytes[0] & 0xf);
-        protocol = (bytes[6] << 8 | bytes[7]) & FRAGMENT_OFFSET_BITS ? IPPROTO_NONE : bytes[9];
-    } else if (bytes[0] >> 4 == 6) {
-        at = IPV6_HEADER_BYTES;
-        for (protocol = bytes[6]; weft_is_ipv6_option(protocol) && at + 2 <= length;) {
-            protocol = bytes[at];
-            at += (size_t)8 * (bytes[at + 1] + 1);
-        }
-    }
-    const bool is_datagram = protocol == IP_UDP || protocol == IP_ICMP || protocol == IP_ICMP6;
-    at += protocol == IP_TCP ? TCP_KEPT_BYTES : is_datagram ? DATAGRAM_KEPT_BYTES : 0;
-    return MINIMUM(at, length);
-}
-
-/* NULL unless the record holds `size_bytes` there. */
-static uint8_t *field_at(const struct tracepoint *tracepoint, const struct sample_tail *tail,
-                         const char *name, size_t size_bytes)
-{
-    for (uint32_t i = 0; i < tracepoint->field_count; i++) {
-        const struct tracepoint_field *field = &tracepoint->fields[i];
-        if (strcmp(field->name, name) == 0 &&
-            (uint64_t)field->offset_bytes + size_bytes <= tail->raw_bytes) {
-            return (uint8_t *)tail->raw + field->offset_bytes;
-        }
-    }
-    return NULL;
-}
-
-/* A probe copies a fixed length of a packet, and of a marker up to the next NUL in the program's
- * memory. False if the sample is not as the probe was defined. */
-static bool erase_excess(const struct piece *piece, bool big_endian)
-{
-    const struct tracepoint *tracepoint = piece->attribute->tracepoint;
-    struct sample_tail tail;
-    if (!weft_sample_tail(piece->attribute, piece->bytes, big_endian, &tail)) {
-        return false;
-    }
-    const bool is_marker = strcmp(tracepoint->name, MARKER_NAME) == 0;
-    size_t copied = PROBE_WORDS * sizeof(uint64_t);
-    const uint8_t *length = field_at(tracepoint, &tail, "len", sizeof(uint32_t));
-    uint8_t *bytes = field_at(tracepoint, &tail, is_marker ? "buf" : "h0",
-                              is_marker ? sizeof(uint32_t) : copied);
-    if (!length || !bytes) {
-        return false;
-    }
-    if (is_marker) {
-        const uint32_t location = weft_perf_load32(bytes, big_endian);
-        const size_t start = MINIMUM(location & UINT16_MAX, tail.raw_bytes);
-        copied = MINIMUM(location >> 16, tail.raw_bytes - start);
-        bytes = (uint8_t *)tail.raw + start;
-    }
-    size_t kept = MINIMUM(weft_perf_load32(length, big_endian), copied);
-    kept = is_marker ? kept - (kept > 0 && bytes[kept - 1] == '\n') : header_bytes(bytes, kept);
-    memset(bytes + kept, 0, copied - kept);
-    return true;
-}
-
 static enum weft_status take_sample(struct relay *relay, const struct piece *piece,
                                     struct weft_error **error)
 {
-    const struct tracepoint *tracepoint = piece->attribute->tracepoint;
-    const bool is_own = tracepoint && tracepoint->system[0] == PROBE_GROUP_PREFIX[0] &&
-                        strcmp(weft_probe_group_shown(tracepoint->system), PROBE_GROUP_PREFIX) == 0;
-    if (is_own ? !erase_excess(piece, relay->splitter.recording->big_endian)
-               : !tracepoint && piece->attribute->type == ATTRIBUTE_TRACEPOINT) {
+    if (!weft_erase_payload(piece, relay->splitter.recording->big_endian)) {
         return weft_fail_in(error, WEFT_ERROR_INVALID, relay->splitter.name,
                             "a sample lacks its format, so payload could not be erased from it");
     }

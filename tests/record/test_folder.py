@@ -114,6 +114,23 @@ def test_only_what_was_written_stays_of_a_marker(weft, record, machine, tmp_path
         ("slice", 200)]
 
 
+@pytest.mark.parametrize("options", [[], ["--last", "1M"]])
+def test_nothing_stays_of_earlier_events_between_fields(weft, record, machine, tmp_path, options):
+    data = raw_clocked("task:task_rename", "test:mixed")
+    data.sample("task:task_rename", 100, 0, 7, "sixteen letters.", "new\0PASSWORD")
+    data.sample("test:mixed", 200, 0, 7, 1, "near", -2, "far", 3)
+    stream = data.piped()
+    assert b"\xee" * 3 in stream and stream.endswith(b"\0\0")
+    machine.write({"stream": stream[:-1] + b"\xee"})
+    record(*options, "--", "true")
+    kept = (tmp_path / "run/perf.data").read_bytes()
+    assert b"PASS" not in kept and b"\xee" not in kept
+    assert printed(weft, tmp_path / "run", "task:task_rename") == [
+        {"oldcomm": "sixteen letters.", "newcomm": "new"}]
+    assert printed(weft, tmp_path / "run", "test:mixed") == [
+        {"small": 1, "near": "near", "wide": -2, "far": "far", "last": 3}]
+
+
 def test_what_perf_writes_twice_is_kept_once(weft, record, machine, tmp_path):
     data = raw_clocked("sched:sched_switch")
     for times in [10, 20, 40, 30], [40, 30, 50], [50, 60], [55, 70]:
