@@ -45,6 +45,20 @@ def test_the_folder_is_private_and_explains_itself_as_an_archive_too(weft, recor
         assert row["wall_begin_ns"] == row["begin_ns"] + state["realtime_offset_ns"]
 
 
+def test_the_report_gives_the_wall_clocks_date_or_none(weft, record, tmp_path):
+    record("--", "true")
+    state = tmp_path / "run/state.json"
+    state.write_text(json.dumps({**json.loads(state.read_text()), "realtime_offset_ns": 10**18}))
+
+    def report(*options):
+        return weft("report", *options, tmp_path / "run", env={"TZ": "UTC"}).stdout
+
+    assert "2001-09-09T01:46:40.000001000" in report()
+    assert "2001-09-09T01:46:40.000001500" in report("--begin", "+500ns")
+    state.unlink()
+    assert " 0.000001000 " in report() and "1970" not in report()
+
+
 @pytest.mark.parametrize("change, status, said", [
     (lambda text: text.replace('"version": 1', '"version": 2'), 1, "of version 2"),
     (lambda text: text[:-20], 1, "it is cut"),

@@ -43,6 +43,7 @@ static const struct {
     [FINDING_WAITS] = {.name = "waits"},
     [FINDING_CALLS] = {"calls", {NULL, ARGUMENTS(with_calls), NULL}, NULL},
     [FINDING_HOSTS] = {.name = "hosts"},
+    [FINDING_DATES] = {.name = "dates"},
     [FINDING_NAMES] = {.name = "events"},
     [FINDING_LOSSES] = {.name = "losses"},
     [FINDING_SUMMARY] = {.name = "summary"},
@@ -87,6 +88,7 @@ size_t weft_report_list_questions(const struct weft_traces *traces, struct weft_
 
 struct tallies {
     struct weft_tally *hosts;
+    struct weft_tally *dates;
     struct weft_tally *names;
     struct weft_tally *losses;
 };
@@ -100,6 +102,11 @@ static enum weft_status open_tallies(struct weft_result *result, struct tallies 
         {"begin_ns", WEFT_UNIT_INSTANT, WEFT_AGGREGATE_LEAST},
         {"end_ns", WEFT_UNIT_INSTANT, WEFT_AGGREGATE_GREATEST},
         {"kernel", WEFT_UNIT_LABEL, WEFT_AGGREGATE_LATEST},
+    };
+    /* Of the hosts whose clock is not the wall's, but that say when they began by it. */
+    static const struct weft_tally_column dates[] = {
+        {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+        {"wall_begin_ns", WEFT_UNIT_DATE, WEFT_AGGREGATE_LEAST},
     };
     static const struct weft_tally_column names[] = {
         {"event", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
@@ -116,6 +123,7 @@ static enum weft_status open_tallies(struct weft_result *result, struct tallies 
         {"count", WEFT_UNIT_COUNT, WEFT_AGGREGATE_GREATEST},
     };
     TRY(weft_result_open_tally(result, "hosts", hosts, COUNT_OF(hosts), 0, &tallies->hosts, error));
+    TRY(weft_result_open_tally(result, "dates", dates, COUNT_OF(dates), 0, &tallies->dates, error));
     TRY(weft_result_open_tally(result, "names", names, COUNT_OF(names), 0, &tallies->names, error));
     return weft_result_open_tally(result, "losses", losses, COUNT_OF(losses), 0, &tallies->losses,
                                   error);
@@ -143,6 +151,22 @@ static enum weft_status add_losses(const struct weft_trace *trace, struct weft_w
     return WEFT_OK;
 }
 
+static enum weft_status add_date(const struct weft_trace *trace, int64_t begin_ns,
+                                 struct weft_tally *dates, struct weft_error **error)
+{
+    int64_t wall_ns = 0;
+    const int64_t first_ns = weft_trace_packet_span(trace).begin_ns;
+    if (first_ns == WEFT_TIME_UNKNOWN ||
+        !weft_trace_env_integer(trace, "wall_begin_ns", &wall_ns)) {
+        return WEFT_OK;
+    }
+    const struct weft_cell cells[] = {
+        weft_cell_text(weft_host_name(weft_trace_host(trace))),
+        weft_cell_time((int64_t)((uint64_t)wall_ns + (uint64_t)begin_ns - (uint64_t)first_ns)),
+    };
+    return weft_tally_add(dates, cells, NULL, error);
+}
+
 static enum weft_status add_trace(const struct weft_trace *trace, struct weft_window window,
                                   const struct tallies *tallies, struct weft_error **error)
 {
@@ -159,6 +183,7 @@ static enum weft_status add_trace(const struct weft_trace *trace, struct weft_wi
         weft_cell_text(weft_trace_kernel_release(trace)),
     };
     TRY(weft_tally_add(tallies->hosts, cells, NULL, error));
+    TRY(has_span ? add_date(trace, span.begin_ns, tallies->dates, error) : WEFT_OK);
     return add_losses(trace, window, tallies->losses, error);
 }
 
@@ -218,6 +243,7 @@ enum weft_status weft_report_present(struct weft_report *report, struct weft_res
     struct weft_table *names = NULL;
     TRY(open_tallies(result, &tallies, error));
     TRY(weft_tally_to_table(tallies.hosts, &report->tables[FINDING_HOSTS], error));
+    TRY(weft_tally_to_table(tallies.dates, &report->tables[FINDING_DATES], error));
     TRY(weft_tally_to_table(tallies.losses, &report->tables[FINDING_LOSSES], error));
     TRY(weft_tally_to_table(tallies.names, &names, error));
     const enum weft_status status = rank_names(names, &report->tables[FINDING_NAMES], error);

@@ -23,6 +23,7 @@ enum finding {
     FINDING_CALLS, /* the worst that were not idle; collecting these also collects the waits */
     /* Of the report's own tallies. */
     FINDING_HOSTS,
+    FINDING_DATES,
     FINDING_NAMES,
     FINDING_LOSSES,
     /* Of verdicts.c. */

@@ -303,9 +303,10 @@ static struct weft_cell busy_share(struct cpu_time time)
 }
 
 static enum weft_status list_load(const struct weft_report *report, size_t row,
-                                  struct cpu_time time, struct weft_error **error)
+                                  struct cpu_time time, size_t *date, struct weft_error **error)
 {
     const struct weft_table *hosts = report->tables[FINDING_HOSTS];
+    const struct weft_table *dates = report->tables[FINDING_DATES];
     const struct weft_cell none = {0};
     const struct weft_cell begin_ns = weft_table_value(hosts, row, "begin_ns");
     const uint64_t end_ns = (uint64_t)weft_table_value(hosts, row, "end_ns").integer;
@@ -317,6 +318,9 @@ static enum weft_status list_load(const struct weft_report *report, size_t row,
         time.cpus > 0 ? weft_cell_signed(time.cpus) : none,
         busy_share(time),
         weft_table_value(hosts, row, "kernel"),
+        is_of_host(dates, *date, weft_report_text(hosts, row, "name"))
+            ? weft_table_value(dates, (*date)++, "wall_begin_ns")
+            : none,
     };
     return weft_table_add_row(report->tables[FINDING_LOAD], cells, error);
 }
@@ -377,13 +381,14 @@ static enum weft_status list_hosts(const struct weft_report *report, const struc
     size_t cpu_row = 0;
     size_t wait_row = 0;
     size_t loss_row = 0;
+    size_t date_row = 0;
     for (size_t row = 0; row < weft_table_row_count(hosts); row++) {
         const char *name = weft_report_text(hosts, row, "name");
         const struct cpu_time time = sum_cpus(report->tables[FINDING_CPUS], &cpu_row, name);
         const int64_t wait_ns = is_of_host(waits, wait_row, name)
                                     ? weft_table_value(waits, wait_row++, "amount").integer
                                     : 0;
-        TRY(list_load(report, row, time, error));
+        TRY(list_load(report, row, time, &date_row, error));
         TRY(list_missing(report, name, time, &loss_row, error));
         TRY(list_queue(report, name, time, wait_ns, error));
     }
@@ -396,7 +401,7 @@ static enum weft_status judge_hosts(struct weft_report *report, struct weft_erro
         {"host", WEFT_UNIT_LABEL, 0},    {"events", WEFT_UNIT_COUNT, 0},
         {"begin_ns", WEFT_UNIT_DATE, 0}, {"duration_ns", WEFT_UNIT_DURATION, 0},
         {"cpus", WEFT_UNIT_COUNT, 0},    {"busy_ppm", WEFT_UNIT_SHARE, 0},
-        {"kernel", WEFT_UNIT_LABEL, 0},
+        {"kernel", WEFT_UNIT_LABEL, 0},  {"wall_begin_ns", WEFT_UNIT_DATE, 0},
     };
     static const struct weft_column missing[] = {
         {"host", WEFT_UNIT_LABEL, 0},          {"gaps", WEFT_UNIT_COUNT, 0},
