@@ -1,9 +1,12 @@
 /* weft record */
 #include <ctype.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
+#include <time.h>
 #include <unistd.h>
 #include <weft/filter.h>
 #include <weft/record.h>
@@ -15,6 +18,7 @@ enum {
     LEAST_BUFFER_BYTES = 4 << 10,
     MOST_BUFFER_BYTES = 1 << 30,
     LINE_BYTES = 160,
+    INSISTING_MS = 1000, /* from the first signal, before Ctrl-C counts again */
 };
 
 /* What the summary needs. */
@@ -25,6 +29,7 @@ struct outcome {
 };
 
 static atomic_uint stop_count;
+static atomic_uint first_stop_ms;
 
 static const char *topic_at(const struct job *job, size_t index, const char **summary)
 {
@@ -54,8 +59,14 @@ static const struct command_option options[] = {
 /* Not the frame's, which would end the process at a second Ctrl-C, and leave the probes behind. */
 static void on_signal(int number)
 {
-    /* A supervisor may signal both the process and its group, so only Ctrl-C insists. */
-    if (number == SIGINT || stop_count == 0) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    const unsigned now_ms = 1000 * (unsigned)now.tv_sec + (unsigned)(now.tv_nsec / 1000000);
+    /* A supervisor may signal both the process and its group, so only a later Ctrl-C insists. */
+    if (stop_count == 0) {
+        first_stop_ms = now_ms;
+        stop_count++;
+    } else if (number == SIGINT && now_ms - first_stop_ms >= INSISTING_MS) {
         stop_count++;
     }
 }
@@ -238,6 +249,23 @@ static enum weft_status print_script(struct job *job, const struct weft_record_o
     return status;
 }
 
+/* An ssh that is ended while it asks for a password leaves the terminal without its echo. */
+static enum weft_status record_hosts(const struct weft_record_options *chosen, const char *folder,
+                                     struct weft_error **error)
+{
+    struct termios modes;
+    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    const bool is_ours = tcgetpgrp(terminal) == getpgrp() && tcgetattr(terminal, &modes) == 0;
+    const enum weft_status status = weft_record(chosen, folder, error);
+    if (status != WEFT_OK && is_ours && modes.c_lflag & ECHO && tcgetpgrp(terminal) == getpgrp()) {
+        (void)tcsetattr(terminal, TCSAFLUSH, &modes);
+    }
+    if (terminal >= 0) {
+        close(terminal);
+    }
+    return status;
+}
+
 static enum weft_status record(struct job *job, struct weft_record_options *chosen,
                                struct weft_error **error)
 {
@@ -251,7 +279,8 @@ static enum weft_status record(struct job *job, struct weft_record_options *chos
     struct outcome outcome = {.options = chosen};
     chosen->context = &outcome;
     catch_signals();
-    const enum weft_status status = weft_record(chosen, folder, error);
+    const enum weft_status status =
+        (chosen->hosts[0] ? record_hosts : weft_record)(chosen, folder, error);
     chosen->context = NULL;
     if (outcome.recording_count > 0) {
         say_next_command(folder, chosen->probes[0]);

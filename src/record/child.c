@@ -99,10 +99,16 @@ static bool place_descriptors(const int *given)
     return is_done;
 }
 
+/* Over a shared connection, ssh catches even the signals that it was given ignored. */
 static void set_signals(enum child_kind kind)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+    sigset_t blocked;
+    (void)sigemptyset(&blocked);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (kind == CHILD_SSH) {
+            (void)sigaddset(&blocked, numbers[i]);
+        }
         struct sigaction inherited = {0};
         (void)sigaction(numbers[i], NULL, &inherited);
         const bool stays_ignored = kind == CHILD_COMMAND && inherited.sa_handler == SIG_IGN;
@@ -110,6 +116,7 @@ static void set_signals(enum child_kind kind)
     }
     (void)signal(SIGPIPE, SIG_DFL);
     (void)signal(SIGXFSZ, SIG_DFL);
+    (void)sigprocmask(SIG_SETMASK, &blocked, NULL);
 }
 
 /* Returns only on failure. It neither reads nor writes, unless held, as that would be counted to

@@ -1,8 +1,12 @@
 """Several hosts, through a stand-in for ssh."""
 
+import fcntl
 import json
 import os
+import pty
+import signal
 import subprocess
+import termios
 import time
 
 import pytest
@@ -62,6 +66,61 @@ def test_a_host_cleans_up_when_whoever_asked_is_gone(weft, machine):
         host.stdin.close()
         assert "is gone" in host.stdout.read()
     assert machine.probe_lines()[-1].startswith("-:")
+
+
+# As the client of a ControlMaster does, it ends at SIGINT even if that was ignored.
+SHARED_SSH = """#!/usr/bin/python3 -SB
+import os, signal, subprocess
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+ours, theirs = os.pipe()
+subprocess.Popen(["weft", "record", "--serve"], stdin=ours, start_new_session=True)
+while request := os.read(0, 4096):
+    os.write(theirs, request)
+"""
+
+
+def start(weft, machine, tmp_path, **options):
+    return subprocess.Popen([weft.path, "record", "-o", tmp_path / "run", "--host", "web"],
+                            env={**os.environ, **machine.env}, stderr=subprocess.PIPE, text=True,
+                            start_new_session=True, **options)
+
+
+def test_ctrl_c_spares_a_shared_connection(weft, machine, hosts, tmp_path):
+    (machine.bin / "ssh").write_text(SHARED_SSH)
+    with start(weft, machine, tmp_path) as process:
+        assert "Ctrl-C ends it" in process.stderr.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        assert "web: recorded 20 events" in process.stderr.read() and process.wait() == 0
+
+
+@pytest.mark.parametrize("insists", [False, True])
+def test_only_a_later_ctrl_c_gives_up(weft, machine, hosts, tmp_path, insists):
+    hosts[0].write({"login": 'echo $$ > "$WEFT_SYSTEM_ROOT/pid"; exec weft record --serve'})
+    with start(weft, machine, tmp_path) as process:
+        assert "Ctrl-C ends it" in process.stderr.readline()
+        host = int((hosts[0].root / "pid").read_text())
+        os.kill(host, signal.SIGSTOP)
+        for _ in range(1000 if insists else 2):
+            if process.poll() is None:
+                process.send_signal(signal.SIGINT)
+                time.sleep(0.02)
+        if not insists:
+            os.kill(host, signal.SIGCONT)
+        assert ("before it was done" if insists else "recorded 2 events") in process.stderr.read()
+        assert process.wait() == int(insists)
+
+
+def test_ctrl_c_at_a_password_prompt_leaves_the_echo_on(weft, machine, hosts, tmp_path):
+    hosts[0].write({"login": "/bin/stty -echo < /dev/tty; echo password: >&2; exec sleep 100"})
+    ours, terminal = pty.openpty()
+    with start(weft, machine, tmp_path, stdin=terminal,
+               preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY)) as process:
+        assert "password:" in process.stderr.readline()
+        os.write(ours, b"\x03")
+        assert process.wait() == 1
+    assert termios.tcgetattr(ours)[3] & termios.ECHO
+    os.close(ours)
+    os.close(terminal)
 
 
 def sending(name, content, size):
