@@ -300,6 +300,7 @@ bool weft_capture_has_command_ended(struct capture *capture)
 static enum weft_status stop_perf(struct capture *capture, struct weft_error **error)
 {
     enum weft_status status = WEFT_OK;
+    const bool was_recording = capture->perf.pid > 0 && capture->begin_ns > 0;
     if (capture->stage == WEFT_RECORD_RECORDING) {
         capture->relay.figures.duration_ns = weft_record_now_ns() - capture->begin_ns;
     }
@@ -313,6 +314,12 @@ static enum weft_status stop_perf(struct capture *capture, struct weft_error **e
     }
     if (capture->records >= 0 || !weft_child_await(&capture->perf, PERF_PATIENCE_MS)) {
         weft_child_end(&capture->perf);
+    }
+    /* perf ends by raising the signal that it was given. */
+    const int fate = capture->perf.status;
+    if (was_recording && fate != 0 && !(WIFSIGNALED(fate) && WTERMSIG(fate) == SIGINT)) {
+        weft_session_warn(capture->session, "the last events may be missing, as perf %s",
+                          weft_child_fate(capture->session, &capture->perf));
     }
     (void)setpriority(PRIO_PROCESS, 0, capture->session->niceness);
     return status;

@@ -223,6 +223,16 @@ def test_when_perf_fails_its_words_are_given_and_the_probes_removed(record, mach
     assert machine.probe_lines()[-1].startswith("-:") and not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("ending, is_told", [
+    ("os._exit(0)", False), ("os._exit(1)", True), ("os.kill(os.getpid(), 9)", True),
+    ("(signal.signal(2, signal.SIG_DFL), os.kill(os.getpid(), 2))", False)], ids=range(4))
+def test_a_perf_that_fails_as_it_ends_is_told(record, machine, ending, is_told):
+    perf = machine.bin / "perf"
+    perf.write_text(perf.read_text().replace("os._exit(0)", ending))
+    said = record("--", "true")
+    assert "recorded 20 events" in said and ("the last events may be missing" in said) == is_told
+
+
 def test_the_command_has_the_limits_and_the_priority_that_weft_was_given(weft, machine, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (99, 500))
