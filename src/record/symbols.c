@@ -125,12 +125,22 @@ static bool is_touched(const struct survey *survey, const struct mapping *mappin
     return first < survey->pages.count && survey->pages.items[first] << PAGE_BITS < mapping->end;
 }
 
-/* -1 unless it is a regular file, and if `inode` is not 0 that one. */
+static bool is_wanted(const struct stat *facts, uint64_t inode)
+{
+    return S_ISREG(facts->st_mode) && (!inode || facts->st_ino == inode);
+}
+
+/* -1 unless it is a regular file, and if `inode` is not 0 that one. The path is any user's, and may
+ * lead elsewhere by the time that it is opened. */
 static int open_file(const char *path, uint64_t inode, struct stat *facts)
 {
-    return stat(path, facts) == 0 && S_ISREG(facts->st_mode) && (!inode || facts->st_ino == inode)
-               ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-               : -1;
+    int file = stat(path, facts) == 0 && is_wanted(facts, inode)
+                   ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                   : -1;
+    if (file >= 0 && !(fstat(file, facts) == 0 && is_wanted(facts, inode))) {
+        weft_close_descriptor(&file);
+    }
+    return file;
 }
 
 static enum weft_status put(const struct store *store, const char *path, int source,
