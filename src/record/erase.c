@@ -80,25 +80,27 @@ static void erase_slack(const struct tracepoint *tracepoint, const struct sample
     uint8_t *raw = (uint8_t *)tail->raw;
     size_t fixed_end = sizeof(uint16_t); /* of `common_type` */
     size_t varying_end = 0;
-    for (uint32_t i = 0; i < tracepoint->field_count; i++) {
-        const struct tracepoint_field *field = &tracepoint->fields[i];
-        const size_t start = field->offset_bytes;
-        if ((uint64_t)start + field->size_bytes > tail->raw_bytes) {
-            return;
-        }
+    for (uint32_t i = 0; i < tracepoint->run_count; i++) {
+        const struct tracepoint_field *run = &tracepoint->runs[i];
+        const size_t start = run->offset_bytes;
         if (start > fixed_end) {
             memset(raw + fixed_end, 0, start - fixed_end);
         }
-        fixed_end = MAXIMUM(fixed_end, start + field->size_bytes);
-        if (field->place == PLACE_TAIL) {
+        fixed_end = MAXIMUM(fixed_end, start + run->size_bytes);
+        if (run->place == PLACE_TAIL) {
             varying_end = tail->raw_bytes;
-        } else if (field->place != PLACE_FIXED) {
+        } else if (run->place != PLACE_FIXED) {
             const uint32_t location = weft_perf_load32(raw + start, big_endian);
-            const size_t base = field->place == PLACE_REL_LOC ? start + sizeof location : 0;
+            const size_t base = run->place == PLACE_REL_LOC ? start + sizeof location : 0;
             varying_end = MAXIMUM(varying_end, base + (location & UINT16_MAX) + (location >> 16));
-        } else if (field->is_text) {
-            const size_t length = strnlen((const char *)raw + start, field->size_bytes);
-            memset(raw + start + length, 0, field->size_bytes - length);
+        }
+    }
+    for (uint32_t i = 0; i < tracepoint->field_count; i++) {
+        const struct tracepoint_field *field = &tracepoint->fields[i];
+        if (field->is_text && field->place == PLACE_FIXED) {
+            char *text = (char *)raw + field->offset_bytes;
+            const size_t length = strnlen(text, field->size_bytes);
+            memset(text + length, 0, field->size_bytes - length);
         }
     }
     const size_t end = MAXIMUM(fixed_end, varying_end);
@@ -114,7 +116,8 @@ bool weft_erase_payload(const struct piece *sample, bool big_endian)
         return sample->attribute->type != ATTRIBUTE_TRACEPOINT;
     }
     struct sample_tail tail;
-    if (!weft_sample_tail(sample->attribute, sample->bytes, big_endian, &tail)) {
+    if (!weft_sample_tail(sample->attribute, sample->bytes, big_endian, &tail) ||
+        tail.raw_bytes < tracepoint->least_bytes) {
         return false;
     }
     erase_slack(tracepoint, &tail, big_endian);
