@@ -124,10 +124,11 @@ static enum MHD_Result answer(struct server *server, struct MHD_Connection *conn
     size_t length = 0;
     struct weft_error *error = NULL;
     pthread_mutex_lock(&server->lock);
-    const enum weft_status status =
-        server->timeline ? weft_timeline_answer(server->timeline, query, &bytes, &length, &error)
-                         : FAIL(&error, WEFT_ERROR_CANCELLED, "weft has stopped; see its terminal");
+    struct weft_timeline *timeline = server->timeline;
     pthread_mutex_unlock(&server->lock);
+    const enum weft_status status =
+        timeline ? weft_timeline_answer(timeline, query, &bytes, &length, &error)
+                 : FAIL(&error, WEFT_ERROR_CANCELLED, "weft has stopped; see its terminal");
     const unsigned failure =
         status == WEFT_ERROR_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
     const enum MHD_Result result =
@@ -200,7 +201,7 @@ static pid_t open_browser(const char *address)
     return failure == 0 ? browser : 0;
 }
 
-/* Either thread may get the signal, so this one looks for it now and then. */
+/* Any thread may get the signal, so this one looks for it now and then. */
 static void wait_for_interruption(pid_t browser)
 {
     while (!weft_cli_interrupted()) {
@@ -251,10 +252,10 @@ enum weft_status weft_cli_serve_timeline(struct job *job, struct weft_error **er
         .sin_port = htons((uint16_t)port),
         .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
     };
-    struct MHD_Daemon *daemon =
-        http.start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, (uint16_t)port, NULL, NULL,
-                          handle, &server, MHD_OPTION_SOCK_ADDR, &loopback,
-                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    struct MHD_Daemon *daemon = http.start_daemon(
+        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, (uint16_t)port,
+        NULL, NULL, handle, &server, MHD_OPTION_SOCK_ADDR, &loopback, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (!daemon) {
         return FAIL(error, WEFT_ERROR_SYSTEM, "cannot listen on 127.0.0.1:%" PRId64 ": %s", port,
                     strerror(errno));

@@ -1,6 +1,8 @@
 /* weft view */
 #include "view/view.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sync/clocks.h"
@@ -26,17 +28,74 @@ static const char *last_name(const char *path)
     return name;
 }
 
+static void write_word(FILE *stream, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@";
+    if (word[0] && !word[strspn(word, plain)]) {
+        (void)fprintf(stream, " %s", word);
+        return;
+    }
+    (void)fputs(" '", stream);
+    for (; *word; word++) {
+        (void)(*word == '\'' ? fputs("'\\''", stream) : fputc(*word, stream));
+    }
+    (void)fputc('\'', stream);
+}
+
+/* What another command needs to read the traces in the same way. A file that may be sent on gets no
+ * folders. NULL when memory runs out. */
+static char *make_operands(const struct job *job, bool is_for_file)
+{
+    static const char *const names[] = {
+        "clocks",  "sync-reference", "sync-analysis",  "sync-reduction",      "send",
+        "receive", "sync-address",   "sync-max-drift", "sync-rate-tolerance", "map",
+        "symfs",   "kallsyms",       "clock-offset",   "clock-offset-ns"};
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) {
+        return NULL;
+    }
+    (void)fputs(job->sync && !weft_cli_has(job, "clocks") ? " --sync" : "", stream);
+    (void)fputs(weft_cli_has(job, "salvage") ? " --salvage" : "", stream);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = NULL;
+        for (size_t j = 0; (value = weft_cli_value_at(job, names[i], j)); j++) {
+            (void)fprintf(stream, " --%s", names[i]);
+            write_word(stream, is_for_file ? last_name(value) : value);
+        }
+    }
+    for (size_t i = 0; i < job->input_count; i++) {
+        write_word(stream, is_for_file ? last_name(job->inputs[i]) : job->inputs[i]);
+    }
+    if (fclose(stream) != 0) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
 enum weft_status weft_cli_create_timeline(struct job *job, struct weft_timeline **timeline,
                                           struct weft_error **error)
 {
+    const bool is_for_file = weft_cli_has(job, "output");
+    char *operands = make_operands(job, is_for_file);
     const struct weft_timeline_options options = {
         .size = sizeof options,
         .title = job->input_count == 1 ? last_name(job->inputs[0]) : NULL,
         .clocks = job->sync,
         .find_messages = find_messages,
         .context = job,
+        .filter_text = weft_cli_value(job, "filter"),
+        .operands = operands ? operands + 1 : NULL,
+        .flags = is_for_file ? 0 : WEFT_TIMELINE_CACHED,
     };
-    return weft_timeline_create(job->traces, &job->selection, &options, timeline, error);
+    const enum weft_status status =
+        operands ? weft_timeline_create(job->traces, &job->selection, &options, timeline, error)
+                 : FAIL_MEMORY(error);
+    free(operands);
+    return status;
 }
 
 static enum weft_status write_page(struct job *job, struct weft_error **error)
@@ -82,8 +141,11 @@ const struct command weft_view_command = {
     .name = "view",
     .summary = "the timeline in a browser, or as one file to send",
     .description =
-        "Shows what each CPU and thread did, with the messages between hosts, and explains any "
-        "wait by its critical path. Several hosts are put on one clock first.\n"
+        "Shows what each CPU and thread did, with the program's spans and the messages between "
+        "hosts. "
+        "Lists the slow requests, and explains any span, wait or range by its critical path and "
+        "its "
+        "flame graph. Several hosts are put on one clock first.\n"
         "Serves the page on 127.0.0.1 until Ctrl-C, and opens it with $BROWSER or xdg-open. With "
         "-o, writes one HTML file that works offline. A filter selects the events that are marked "
         "and listed; the states stay whole.",

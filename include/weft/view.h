@@ -1,4 +1,5 @@
-/* weft/view.h: the timeline that `weft view` shows. One thread uses a timeline at a time. */
+/* weft/view.h: the timeline that `weft view` shows. One thread uses a timeline at a time, but any
+ * number may be in weft_timeline_answer. */
 #ifndef WEFT_VIEW_H
 #define WEFT_VIEW_H
 
@@ -7,6 +8,12 @@
 #include <weft/sync.h>
 
 struct weft_timeline;
+
+enum weft_timeline_flag {
+    /* For a server. If the cache has the first picture of these traces, they are read only by the
+     * first request that needs more. Else that picture is put there, if they are worth an index. */
+    WEFT_TIMELINE_CACHED = 1 << 0,
+};
 
 /* What these point to must outlive the timeline. */
 struct weft_timeline_options {
@@ -18,6 +25,10 @@ struct weft_timeline_options {
     enum weft_status (*find_messages)(void *context, struct weft_sync **messages,
                                       struct weft_error **error);
     void *context;
+    const char *filter_text; /* of the selection's filter, which the page states and narrows */
+    const char
+        *operands; /* that end each command that the page offers, quoted for a shell; copied */
+    size_t flags;
 };
 
 /* Reads the traces, which must outlive the timeline. A filter selects events, and leaves the states

@@ -1,4 +1,5 @@
-/* The requests of a served page. Each is a word, then whole numbers, with a slash before each. */
+/* The requests of a served page. Each is a word, then whole numbers, with a slash before each,
+ * and perhaps "/:" and a text. */
 #include <string.h>
 
 #include "base/error.h"
@@ -11,8 +12,8 @@ enum {
     MOST_NUMBERS = 512,
     MOST_CELLS = 1 << 15, /* across a lane */
     MOST_ARROWS = 600,
-    MOST_EVENTS = 500,
-    MOST_SEGMENTS = 20000,
+    MOST_EVENTS = 200,
+    MOST_PERIODS = 1 << 12,
 };
 
 struct request {
@@ -20,6 +21,7 @@ struct request {
     struct weft_window window;
     const int64_t *numbers; /* after the window's two */
     size_t count;
+    const char *text;
     struct buffer *out;
 };
 
@@ -30,7 +32,62 @@ static enum weft_status refuse(struct weft_error **error)
 
 static enum weft_status answer_overview(const struct request *request, struct weft_error **error)
 {
-    return weft_timeline_describe(request->timeline, request->out, error);
+    (void)error;
+    const struct buffer *overview = &request->timeline->overview;
+    weft_buffer_append(request->out, overview->bytes, overview->length);
+    return WEFT_OK;
+}
+
+/* The page asks this after its first picture, for the work that could wait until then. */
+static enum weft_status answer_ready(const struct request *request, struct weft_error **error)
+{
+    (void)error;
+    weft_sketch_keep(request->timeline);
+    weft_buffer_append_text(request->out, "true");
+    return WEFT_OK;
+}
+
+static enum weft_status answer_slow(const struct request *request, struct weft_error **error)
+{
+    return weft_timeline_list_slow(request->timeline, request->out, error);
+}
+
+/* :NAME */
+static enum weft_status answer_spans(const struct request *request, struct weft_error **error)
+{
+    (void)error;
+    weft_timeline_list_spans(request->timeline, request->text, request->out);
+    return WEFT_OK;
+}
+
+static enum weft_status answer_stacks(const struct request *request, struct weft_error **error)
+{
+    return weft_timeline_list_stacks(request->timeline, request->window, request->out, error);
+}
+
+/* HOST/:WORDS. Hosts count from 1, and 0 is all of them. */
+static enum weft_status answer_table(const struct request *request, struct weft_error **error)
+{
+    const struct weft_timeline *timeline = request->timeline;
+    const int64_t number = request->numbers[0];
+    if ((uint64_t)number > timeline->host_count) {
+        return refuse(error);
+    }
+    const struct weft_host *host =
+        number > 0 ? timeline->hosts[number - 1].host : weft_timeline_only_host(timeline);
+    return weft_timeline_tabulate(timeline, request->window, host, request->text, request->out,
+                                  error);
+}
+
+/* PERIOD/:FIELD */
+static enum weft_status answer_levels(const struct request *request, struct weft_error **error)
+{
+    const int64_t period_ns = request->numbers[0];
+    if (period_ns <= (request->window.end_ns - request->window.begin_ns) / MOST_PERIODS) {
+        return refuse(error);
+    }
+    return weft_timeline_list_levels(request->timeline, request->window, period_ns, request->text,
+                                     request->out, error);
 }
 
 static enum weft_status answer_graphs(const struct request *request, struct weft_error **error)
@@ -116,11 +173,14 @@ static enum weft_status answer_totals(const struct request *request, struct weft
     return WEFT_OK;
 }
 
-/* LANE, of events; 0 is all of them. */
+/* LANE/SKIPPED/:FILTER. The lane is of events, and 0 is all of them. */
 static enum weft_status answer_events(const struct request *request, struct weft_error **error)
 {
     const struct weft_timeline *timeline = request->timeline;
-    struct event_query query = {.window = request->window, .most = MOST_EVENTS};
+    struct event_query query = {.window = request->window,
+                                .filter = request->text,
+                                .skipped_count = request->numbers[1],
+                                .most = MOST_EVENTS};
     for (size_t i = 0; i < timeline->host_count; i++) {
         const struct shown_host *host = &timeline->hosts[i];
         for (size_t j = 0; j < host->events.count; j++) {
@@ -157,26 +217,62 @@ static const struct resource {
     const char *name;
     size_t least_numbers; /* the first two are a window */
     size_t most_numbers;
+    bool needs_lock; /* the others are answered meanwhile, so that zooming never waits */
     enum weft_status (*answer)(const struct request *request, struct weft_error **error);
 } resources[] = {
-    {"overview", 0, 0, answer_overview},      {"graphs", 0, 0, answer_graphs},
-    {"arrows", 2, 2, answer_arrows},          {"totals", 2, 2, answer_totals},
-    {"events", 3, 3, answer_events},          {"path", 3, 3, answer_path},
-    {"lanes", 4, MOST_NUMBERS, answer_lanes}, {"waits", 0, 0, answer_waits},
+    {"overview", 0, 0, false, answer_overview}, {"lanes", 4, MOST_NUMBERS, false, answer_lanes},
+    {"arrows", 2, 2, false, answer_arrows},     {"totals", 2, 2, false, answer_totals},
+    {"spans", 0, 0, false, answer_spans},       {"ready", 0, 0, true, answer_ready},
+    {"graphs", 0, 0, true, answer_graphs},      {"events", 4, 4, true, answer_events},
+    {"path", 3, 3, true, answer_path},          {"waits", 0, 0, true, answer_waits},
+    {"slow", 0, 0, true, answer_slow},          {"table", 3, 3, true, answer_table},
+    {"levels", 3, 3, true, answer_levels},      {"stacks", 2, 2, true, answer_stacks},
 };
 
-static bool read_numbers(const char *text, int64_t numbers[MOST_NUMBERS], size_t *count)
+static bool answer_from_sketch(const struct resource *resource, const struct request *request)
+{
+    const struct sketch *sketch = &request->timeline->sketch;
+    if (sketch->is_found && resource->answer == answer_overview) {
+        weft_sketch_append_overview(sketch, request->out);
+        return true;
+    }
+    return sketch->is_found && resource->answer == answer_lanes &&
+           weft_sketch_append_lanes(sketch, request->numbers[0], request->numbers + 1,
+                                    request->count - 1, request->out);
+}
+
+static enum weft_status answer_when_read(const struct resource *resource,
+                                         const struct request *request, struct weft_error **error)
+{
+    struct weft_timeline *timeline = request->timeline;
+    if (timeline->is_read && !resource->needs_lock) {
+        return resource->answer(request, error);
+    }
+    if (!timeline->is_read && answer_from_sketch(resource, request)) {
+        return WEFT_OK;
+    }
+    pthread_mutex_lock(&timeline->lock);
+    enum weft_status status = weft_timeline_read(timeline, error);
+    if (status == WEFT_OK) {
+        status = resource->answer(request, error);
+    }
+    pthread_mutex_unlock(&timeline->lock);
+    return status;
+}
+
+/* Returns the text that follows them; NULL if anything else does. */
+static const char *read_numbers(const char *text, int64_t numbers[MOST_NUMBERS], size_t *count)
 {
     while (text[0] == '/' && text[1] >= '0' && text[1] <= '9' && *count < MOST_NUMBERS) {
         char *end = NULL;
         const long long number = strtoll(text + 1, &end, 10);
         if (number > LONGEST_TIMELINE_NS) {
-            return false;
+            return NULL;
         }
         numbers[(*count)++] = number;
         text = end;
     }
-    return text[0] == '\0';
+    return text[0] == '\0' ? text : strncmp(text, "/:", 2) == 0 ? text + 2 : NULL;
 }
 
 static enum weft_status dispatch(struct weft_timeline *timeline, const char *query,
@@ -185,18 +281,18 @@ static enum weft_status dispatch(struct weft_timeline *timeline, const char *que
     const size_t name_length = strcspn(query, "/");
     int64_t numbers[MOST_NUMBERS] = {0};
     size_t count = 0;
-    if (!read_numbers(query + name_length, numbers, &count) || numbers[0] > numbers[1] ||
-        numbers[1] > weft_timeline_whole(timeline).end_ns) {
+    const char *text = read_numbers(query + name_length, numbers, &count);
+    if (!text || numbers[0] > numbers[1] || numbers[1] > weft_timeline_whole(timeline).end_ns) {
         return refuse(error);
     }
     const struct request request = {
-        timeline, {numbers[0], numbers[1]}, numbers + 2, count > 2 ? count - 2 : 0, out};
+        timeline, {numbers[0], numbers[1]}, numbers + 2, count > 2 ? count - 2 : 0, text, out};
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         const struct resource *resource = &resources[i];
         if (strlen(resource->name) == name_length &&
             memcmp(resource->name, query, name_length) == 0 && count >= resource->least_numbers &&
             count <= resource->most_numbers) {
-            return resource->answer(&request, error);
+            return answer_when_read(resource, &request, error);
         }
     }
     return refuse(error);

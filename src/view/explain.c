@@ -1,58 +1,61 @@
-/* The waits that are worth explaining, and the critical path of any. */
+/* The critical path of any thread and window. */
+#include <inttypes.h>
+
 #include "analysis/path/history.h"
 #include "base/error.h"
 #include "view/timeline.h"
 #include "view/values.h"
 
 enum {
-    MOST_CAUSES = 30,
-    MOST_WAITS = 50,
+    MOST_CAUSES = 30
 };
 
-static void add_segment(struct buffer *out, struct json_object *list,
-                        const struct weft_timeline *timeline,
-                        const struct weft_path_segment *segment)
+/* What segments have in common is written once, as a step. Returns its number. */
+static size_t intern_step(struct intern_set *steps, struct buffer *text,
+                          const struct weft_path_segment *segment)
 {
-    struct json_object *entry = add_object(out, list, NULL);
-    add_number(out, entry, "begin", weft_timeline_offset(timeline, segment->begin_ns));
-    add_number(out, entry, "end", weft_timeline_offset(timeline, segment->end_ns));
-    add_text(out, entry, "host", weft_host_name(segment->host));
-    add_number(out, entry, "tid", weft_thread_tid(segment->thread));
-    add_text(out, entry, "thread", weft_thread_name(segment->thread));
-    add_text(out, entry, "state", weft_path_state_name(segment->state));
-    add_text(out, entry, "syscall", segment->syscall);
-    add_text(out, entry, "detail", segment->detail);
-    add_number(out, entry, "uncertainty", segment->uncertainty_ns);
+    struct json_object *entry = json_object_new_object();
+    text->length = 0;
+    add_text(text, entry, "host", weft_host_name(segment->host));
+    add_number(text, entry, "tid", weft_thread_tid(segment->thread));
+    add_text(text, entry, "thread", weft_thread_name(segment->thread));
+    add_text(text, entry, "state", weft_path_state_name(segment->state));
+    add_text(text, entry, "syscall", segment->syscall);
+    add_text(text, entry, "detail", segment->detail);
+    weft_json_append(text, entry);
+    const struct interned *step =
+        text->failed ? NULL : weft_intern(steps, text->bytes, text->length);
+    text->failed = !step;
+    return step ? step->number : 0;
 }
 
-/* Is keyed by the names of the columns. */
-static void add_row(struct buffer *out, struct json_object *list,
-                    const struct weft_timeline *timeline, const struct weft_table *table,
-                    size_t row)
+static void append_segments(const struct weft_timeline *timeline, const struct weft_path *path,
+                            size_t most, struct buffer *out)
 {
-    struct json_object *entry = add_object(out, list, NULL);
-    for (size_t i = 0; i < weft_table_column_count(table); i++) {
-        const struct weft_column *column = weft_table_column(table, i);
-        const struct weft_cell cell = weft_table_cell(table, row, i);
-        if (column->unit == WEFT_UNIT_INSTANT) {
-            add_number(out, entry, column->name, weft_timeline_offset(timeline, cell.integer));
-        } else {
-            weft_json_add_cell(out, entry, column->name, cell);
+    const size_t count = weft_path_segment_count(path);
+    struct intern_set steps = {0};
+    struct buffer text = {0};
+    weft_buffer_printf(out, "\"segmentCount\":%zu,\"begin\":%" PRId64 ",\"segments\":[", count,
+                       count ? weft_timeline_offset(timeline, weft_path_segment(path, 0)->begin_ns)
+                             : 0);
+    for (size_t i = 0; i < count && i < most; i++) {
+        const struct weft_path_segment *segment = weft_path_segment(path, i);
+        weft_buffer_printf(out, "%s[%" PRId64 ",%zu", i > 0 ? "," : "",
+                           segment->end_ns - segment->begin_ns,
+                           intern_step(&steps, &text, segment));
+        if (segment->uncertainty_ns != WEFT_TIME_UNKNOWN) {
+            weft_buffer_printf(out, ",%" PRId64, segment->uncertainty_ns);
         }
+        weft_buffer_append_text(out, "]");
     }
-}
-
-static void add_causes(struct buffer *out, struct json_object *answer,
-                       const struct weft_timeline *timeline, const struct weft_table *causes)
-{
-    struct json_object *list = add_array(out, answer, "causes");
-    for (size_t row = 0; row < weft_table_row_count(causes) && row < MOST_CAUSES; row++) {
-        add_row(out, list, timeline, causes, row);
+    weft_buffer_append_text(out, "],\"steps\":[");
+    for (size_t i = 0; i < steps.by_number.count; i++) {
+        weft_buffer_printf(out, "%s%s", i > 0 ? "," : "", steps.by_number.items[i]->bytes);
     }
-    list = add_array(out, answer, "warnings");
-    for (size_t i = 0; i < weft_table_warning_count(causes); i++) {
-        add_text(out, list, NULL, weft_table_warning(causes, i));
-    }
+    weft_buffer_append_text(out, "]");
+    out->failed |= text.failed;
+    weft_buffer_release(&text);
+    weft_intern_release(&steps);
 }
 
 static enum weft_status open_history(struct weft_timeline *timeline, struct weft_error **error)
@@ -83,46 +86,13 @@ enum weft_status weft_timeline_explain(struct weft_timeline *timeline, struct pa
                          weft_timeline_absolute(timeline, query.window), &path, error));
     const enum weft_status status = weft_path_tabulate(path, WEFT_PATH_CAUSES, &causes, error);
     if (status == WEFT_OK) {
-        const size_t count = weft_path_segment_count(path);
-        struct json_object *answer = json_object_new_object();
-        add_number(out, answer, "segmentCount", (int64_t)count);
-        struct json_object *segments = add_array(out, answer, "segments");
-        for (size_t i = 0; i < count && i < query.most_segments; i++) {
-            add_segment(out, segments, timeline, weft_path_segment(path, i));
-        }
-        add_causes(out, answer, timeline, causes);
-        weft_json_append(out, answer);
+        weft_buffer_append_text(out, "{");
+        append_segments(timeline, path, query.most_segments, out);
+        weft_buffer_append_text(out, ",\"causes\":");
+        weft_timeline_append_table(timeline, causes, MOST_CAUSES, out);
+        weft_buffer_append_text(out, "}");
     }
     weft_table_destroy(causes);
     weft_path_destroy(path);
-    return status;
-}
-
-enum weft_status weft_timeline_list_waits(const struct weft_timeline *timeline, struct buffer *out,
-                                          struct weft_error **error)
-{
-    const struct weft_question question = {.analysis = weft_path_wait_finder()};
-    const struct weft_selection selection = {
-        .size = sizeof selection,
-        .window = &timeline->window,
-        .host = timeline->host_count == 1 ? timeline->hosts->host : NULL,
-    };
-    struct weft_result *result = NULL;
-    struct weft_table *waits = NULL;
-    TRY(weft_result_create(&result, error));
-    enum weft_status status =
-        weft_analysis_collect(timeline->traces, &question, 1, &selection, NULL, result, error);
-    if (status == WEFT_OK) {
-        status = weft_analysis_present(&question, result, &waits, error);
-    }
-    if (status == WEFT_OK) {
-        struct json_object *list = json_object_new_array();
-        for (size_t row = 0; row < weft_table_row_count(waits) && row < MOST_WAITS; row++) {
-            add_row(out, list, timeline, waits, row);
-        }
-        weft_json_append(out, list);
-    }
-    weft_table_destroy(waits);
-    weft_result_destroy(result);
     return status;
 }

@@ -2,16 +2,13 @@
 #include <inttypes.h>
 #include <nettle/base64.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/error.h"
-#include "view/timeline.h"
+#include "view/contents.h"
 
 enum {
-    MOST_EVENTS = 50000, /* for their fields to be included */
-    MOST_ARROWS = 50000,
     LEAST_INTERVAL_BYTES = 3,
-    MARKUP_BYTES = 256, /* around the data */
+    MARKUP_BYTES = 512, /* around the data */
 };
 
 /* viewer/embed.py writes this. It leaves <body> open, so that elements can follow it. */
@@ -20,72 +17,6 @@ extern const unsigned char weft_viewer_page[];
 const char *weft_timeline_page(void)
 {
     return (const char *)weft_viewer_page;
-}
-
-static size_t count_events(const struct weft_timeline *timeline)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < timeline->host_count; i++) {
-        for (size_t j = 0; j < timeline->hosts[i].events.count; j++) {
-            count += timeline->hosts[i].events.items[j]->lane.track.end.index;
-        }
-    }
-    return count;
-}
-
-static enum weft_status append_extras(struct weft_timeline *timeline, size_t room_bytes,
-                                      struct buffer *out, struct weft_error **error)
-{
-    weft_buffer_append_text(out, ",\"graphs\":");
-    TRY(weft_timeline_list_graphs(timeline, out, error));
-    weft_buffer_append_text(out, ",\"waits\":");
-    TRY(weft_timeline_list_waits(timeline, out, error));
-    weft_buffer_append_text(out, ",\"paths\":");
-    TRY(weft_timeline_explain_longest(timeline, room_bytes, out, error));
-    if (count_events(timeline) > MOST_EVENTS) {
-        return WEFT_OK;
-    }
-    weft_buffer_append_text(out, ",\"events\":");
-    const struct event_query all = {.window = weft_timeline_whole(timeline), .most = MOST_EVENTS};
-    return weft_timeline_list_events(timeline, all, out, error);
-}
-
-static void deflate_into(const struct buffer *plain, struct buffer *out)
-{
-    uLongf length = compressBound(plain->length);
-    out->length = 0;
-    char *room = weft_buffer_reserve(out, length);
-    out->failed =
-        !room || plain->failed ||
-        compress((Bytef *)room, &length, (const Bytef *)plain->bytes, plain->length) != Z_OK;
-    out->length = out->failed ? 0 : length;
-}
-
-/* The extras are left out if they would take more than half of the room. */
-static enum weft_status pack_facts(struct weft_timeline *timeline, size_t room_bytes,
-                                   struct buffer *packed, struct weft_error **error)
-{
-    struct buffer json = {0};
-    weft_buffer_append_text(&json, "{\"arrows\":");
-    weft_timeline_list_arrows(timeline, weft_timeline_whole(timeline),
-                              MINIMUM(room_bytes / 100 + 1, MOST_ARROWS), &json);
-    weft_buffer_append_text(&json, ",\"overview\":");
-    enum weft_status status = weft_timeline_describe(timeline, &json, error);
-    const size_t essential_bytes = json.length;
-    if (status == WEFT_OK) {
-        status = append_extras(timeline, room_bytes, &json, error);
-    }
-    if (status == WEFT_OK) {
-        weft_buffer_append_text(&json, "}");
-        deflate_into(&json, packed);
-    }
-    if (packed->length > room_bytes / 2) {
-        json.length = essential_bytes;
-        weft_buffer_append_text(&json, "}");
-        deflate_into(&json, packed);
-    }
-    weft_buffer_release(&json);
-    return status == WEFT_OK && packed->failed ? weft_fail_memory(error) : status;
 }
 
 static bool lanes_fit(const struct weft_timeline *timeline, int64_t resolution_ns,
@@ -133,37 +64,53 @@ static void append_element(struct buffer *html, const char *id, const struct buf
     html->failed |= data->failed;
 }
 
+/* The chief answers may take half of the room. The lanes take what they need of the rest, and what
+ * they leave goes to the other answers. */
+static enum weft_status pack(struct contents *contents, size_t room_bytes, struct buffer *lanes,
+                             int64_t *resolution_ns, struct weft_error **error)
+{
+    const struct weft_timeline *timeline = contents->timeline;
+    TRY(weft_contents_add_essentials(contents, room_bytes, error));
+    TRY(weft_contents_add_chief(contents, room_bytes / 2, error));
+    if (contents->packed.length > room_bytes ||
+        !pack_lanes(timeline, room_bytes - contents->packed.length, lanes, resolution_ns)) {
+        return weft_fail(error, WEFT_ERROR_LIMIT,
+                         "even the coarsest summary of %zu lanes takes more than %zu bytes; "
+                         "allow a larger file, or choose a shorter window",
+                         timeline->tracks.count, contents->most_bytes);
+    }
+    TRY(weft_contents_add_details(contents, room_bytes - lanes->length, *resolution_ns == 0,
+                                  error));
+    return weft_spill_check(timeline->spill, error);
+}
+
 enum weft_status weft_timeline_write_html(struct weft_timeline *timeline, size_t most_bytes,
                                           struct weft_output *output, int64_t *resolution_ns,
                                           struct weft_error **error)
 {
+    TRY(weft_timeline_read(timeline, error));
     const size_t fixed_bytes = strlen(weft_timeline_page()) + MARKUP_BYTES;
     const size_t room_bytes = most_bytes > fixed_bytes ? (most_bytes - fixed_bytes) / 4 * 3 : 0;
-    struct buffer facts = {0};
+    struct contents contents = {.timeline = timeline, .most_bytes = most_bytes};
     struct buffer lanes = {0};
     struct buffer html = {0};
-    enum weft_status status = pack_facts(timeline, room_bytes, &facts, error);
-    if (status == WEFT_OK &&
-        (facts.length > room_bytes ||
-         !pack_lanes(timeline, room_bytes - facts.length, &lanes, resolution_ns))) {
-        status = weft_fail(error, WEFT_ERROR_LIMIT,
-                           "even the coarsest summary of %zu lanes takes more than %zu bytes; "
-                           "allow a larger file, or choose a shorter window",
-                           timeline->tracks.count, most_bytes);
-    }
-    if (status == WEFT_OK) {
-        status = weft_spill_check(timeline->spill, error);
-    }
+    enum weft_status status = pack(&contents, room_bytes, &lanes, resolution_ns, error);
     if (status == WEFT_OK) {
         weft_buffer_append_text(&html, weft_timeline_page());
-        append_element(&html, "packed-facts", &facts);
+        append_element(&html, "packed-answers", &contents.packed);
         append_element(&html, "packed-lanes", &lanes);
         weft_buffer_printf(&html, "<data id=\"resolution\" value=\"%" PRId64 "\"></data>\n",
                            *resolution_ns);
+        weft_buffer_printf(&html, "<data id=\"most-bytes\" value=\"%zu\"></data>\n", most_bytes);
+        weft_buffer_append_text(&html, "<data id=\"crowded-out\" value=\"");
+        for (size_t i = 0; i < contents.crowded_out.by_number.count; i++) {
+            weft_buffer_printf(&html, "%s ", contents.crowded_out.by_number.items[i]->bytes);
+        }
+        weft_buffer_append_text(&html, "\"></data>\n");
         status = html.failed ? weft_fail_memory(error)
                              : weft_output_write(output, html.bytes, html.length, error);
     }
-    weft_buffer_release(&facts);
+    weft_contents_release(&contents);
     weft_buffer_release(&lanes);
     weft_buffer_release(&html);
     return status;

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <weft/filter.h>
+
 #include "base/error.h"
 #include "model/type.h"
 #include "view/timeline.h"
@@ -66,9 +68,9 @@ static enum weft_status append_value(void *context, const struct weft_value *val
     return WEFT_OK;
 }
 
-static enum weft_status append_event(const struct weft_timeline *timeline,
-                                     const struct weft_event *event, struct buffer *out,
-                                     struct weft_error **error)
+enum weft_status weft_timeline_append_event(const struct weft_timeline *timeline,
+                                            const struct weft_event *event, struct buffer *out,
+                                            struct weft_error **error)
 {
     static const enum weft_scope scopes[] = {WEFT_SCOPE_PAYLOAD, WEFT_SCOPE_SPECIFIC_CONTEXT,
                                              WEFT_SCOPE_COMMON_CONTEXT};
@@ -91,28 +93,69 @@ static enum weft_status append_event(const struct weft_timeline *timeline,
     return status;
 }
 
-enum weft_status weft_timeline_list_events(const struct weft_timeline *timeline,
-                                           struct event_query query, struct buffer *out,
-                                           struct weft_error **error)
+static enum weft_status list_page(const struct weft_timeline *timeline, struct event_query query,
+                                  const struct weft_filter *filter, struct buffer *out,
+                                  struct weft_error **error)
 {
     const struct weft_window window = weft_timeline_absolute(timeline, query.window);
-    const struct shown_host *only = timeline->host_count == 1 ? timeline->hosts : query.host;
-    const struct weft_selection selection = {sizeof selection, &window, timeline->filter,
-                                             only ? only->host : NULL};
+    const struct weft_selection selection = {sizeof selection, &window, filter,
+                                             query.host ? query.host->host
+                                                        : weft_timeline_only_host(timeline)};
     struct weft_cursor *cursor = NULL;
     const struct weft_event *event = NULL;
     enum weft_status status = weft_cursor_open(timeline->traces, &selection, &cursor, error);
     size_t count = 0;
-    weft_buffer_append_text(out, "[");
-    while (count < query.most && status == WEFT_OK &&
-           (status = weft_cursor_next(cursor, &event, error)) == WEFT_OK) {
-        if (weft_event_time_ns(event) != WEFT_TIME_UNKNOWN &&
-            (!query.events || query.events->cpu == weft_event_cpu(event))) {
-            weft_buffer_append_text(out, count++ > 0 ? "," : "");
-            status = append_event(timeline, event, out, error);
+    weft_buffer_append_text(out, "{\"events\":[");
+    while (status == WEFT_OK && (status = weft_cursor_next(cursor, &event, error)) == WEFT_OK) {
+        if (weft_event_time_ns(event) == WEFT_TIME_UNKNOWN ||
+            (query.events && query.events->cpu != weft_event_cpu(event)) ||
+            query.skipped_count-- > 0) {
+            continue;
         }
+        if (count == query.most) {
+            break;
+        }
+        weft_buffer_append_text(out, count++ > 0 ? "," : "");
+        status = weft_timeline_append_event(timeline, event, out, error);
     }
-    weft_buffer_append_text(out, "]");
+    weft_buffer_printf(out, "],\"hasMore\":%s}", status == WEFT_END ? "false" : "true");
     weft_cursor_close(cursor);
     return status == WEFT_END ? WEFT_OK : status;
+}
+
+/* It is first compiled alone, so that a mistake is shown as it was typed. */
+static enum weft_status narrow_filter(const struct weft_timeline *timeline, const char *text,
+                                      struct weft_filter **filter, struct weft_error **error)
+{
+    TRY(weft_filter_create(timeline->traces, text, filter, error));
+    if (!timeline->filter) {
+        return WEFT_OK;
+    }
+    weft_filter_destroy(*filter);
+    *filter = NULL;
+    if (!timeline->options.filter_text) {
+        return weft_fail(error, WEFT_ERROR_UNSUPPORTED, "this timeline takes no second filter");
+    }
+    struct buffer both = {0};
+    weft_buffer_printf(&both, "(%s) && (%s)", timeline->options.filter_text, text);
+    const enum weft_status status =
+        both.failed ? weft_fail_memory(error)
+                    : weft_filter_create(timeline->traces, both.bytes, filter, error);
+    weft_buffer_release(&both);
+    return status;
+}
+
+enum weft_status weft_timeline_list_events(const struct weft_timeline *timeline,
+                                           struct event_query query, struct buffer *out,
+                                           struct weft_error **error)
+{
+    struct weft_filter *filter = NULL;
+    struct weft_error *failure = NULL;
+    enum weft_status status =
+        query.filter[0] ? narrow_filter(timeline, query.filter, &filter, &failure) : WEFT_OK;
+    status = status == WEFT_OK
+                 ? list_page(timeline, query, filter ? filter : timeline->filter, out, error)
+                 : weft_timeline_append_failure(status, failure, out, error);
+    weft_filter_destroy(filter);
+    return status;
 }

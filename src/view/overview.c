@@ -19,19 +19,16 @@ static void add_thread(struct buffer *out, struct json_object *list,
                        const struct shown_thread *thread)
 {
     const struct track *track = &thread->lane.track;
-    int64_t cpu_ns = 0;
-    for (size_t state = SHOWN_USER; state <= SHOWN_RUNNING; state++) {
-        cpu_ns += (int64_t)track->end.totals_ns[state];
-    }
     struct json_object *entry = add_object(out, list, NULL);
     add_number(out, entry, "tid", thread->tid);
     add_number(out, entry, "pid", thread->pid);
     add_text(out, entry, "name", thread->name);
     add_text(out, entry, "process", thread->process);
+    add_text(out, entry, "cgroup", thread->cgroup);
     add_number(out, entry, "lane", (int64_t)thread->lane.number);
     add_number(out, entry, "begin", track->begin_ns);
     add_number(out, entry, "end", track->end.time_ns);
-    add_number(out, entry, "cpuTime", cpu_ns);
+    add_number(out, entry, "cpuTime", thread->cpu_ns);
 }
 
 static void add_lanes(struct buffer *out, struct json_object *entry, const struct shown_host *host)
@@ -87,6 +84,8 @@ static void add_host(struct buffer *out, struct json_object *list,
     add_names(out, entry, "names", &host->names);
     add_names(out, entry, "eventNames", &host->event_names);
     add_lanes(out, entry, host);
+    weft_timeline_describe_spans(host, out, entry);
+    add_number(out, entry, "stackKinds", weft_stacks_kinds(timeline->stacks, host->host));
     weft_timeline_describe_clock(timeline, host, out, entry);
     struct json_object *losses = add_array(out, entry, "losses");
     for (size_t i = 0; i < weft_traces_trace_count(timeline->traces); i++) {
@@ -112,11 +111,14 @@ enum weft_status weft_timeline_describe(const struct weft_timeline *timeline, st
                                         struct weft_error **error)
 {
     const struct weft_sync *clocks = timeline->options.clocks;
+    const char *filter = timeline->options.filter_text;
     char origin[24];
     (void)snprintf(origin, sizeof origin, "%" PRId64, timeline->window.begin_ns);
 
     struct json_object *overview = json_object_new_object();
     add_text(out, overview, "title", timeline->options.title ? timeline->options.title : "");
+    add_text(out, overview, "filter", timeline->filter ? filter ? filter : "" : NULL);
+    add_text(out, overview, "operands", timeline->operands);
     add_text(out, overview, "origin", origin);
     add_number(out, overview, "length", weft_timeline_whole(timeline).end_ns);
     add_number(out, overview, "arrowCount", (int64_t)timeline->arrows.count);

@@ -111,6 +111,9 @@ static void paint_stretches(void *context, const struct weft_fact *first,
         return;
     }
     struct shown_thread *shown = thread->is_idle ? NULL : find_thread(painter, thread->index);
+    if (shown) {
+        shown->cpu_ns += last_ns - begin_ns;
+    }
     const int64_t own_ns = weft_timeline_offset(painter->timeline, weft_own_begin_ns(first));
     for (size_t i = 0; i < count; i++) {
         const struct weft_submode *submode = stretches[i].submode;
@@ -209,6 +212,8 @@ static void name_threads(struct painter *painter, const struct weft_state *state
         shown->pid = weft_thread_pid(thread);
         shown->name = weft_thread_name(thread);
         shown->process = weft_thread_process_name(thread);
+        shown->cgroup = weft_thread_cgroup(thread, painter->timeline->window.begin_ns +
+                                                       shown->lane.track.end.time_ns - 1);
     }
 }
 

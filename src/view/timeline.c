@@ -1,5 +1,7 @@
 #include "view/timeline.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
@@ -103,7 +105,34 @@ static enum weft_status number_lanes(struct weft_timeline *timeline, struct show
     for (size_t i = 0; i < host->threads.count; i++) {
         is_whole &= number_lane(timeline, &host->threads.items[i].lane);
     }
+    for (size_t i = 0; i < host->spans.count; i++) {
+        for (size_t j = 0; j < host->spans.items[i]->lane_count; j++) {
+            is_whole &= number_lane(timeline, host->spans.items[i]->lanes[j]);
+        }
+    }
     return is_whole ? WEFT_OK : weft_fail_memory(error);
+}
+
+static enum weft_status read_all(struct weft_timeline *timeline, struct weft_error **error)
+{
+    TRY(weft_parallel_for(timeline->traces->options.threads, timeline->host_count, read_host,
+                          timeline, error));
+    TRY(weft_timeline_read_spans(timeline, error));
+    for (size_t i = 0; i < timeline->host_count; i++) {
+        TRY(number_lanes(timeline, &timeline->hosts[i], error));
+    }
+    TRY(timeline->host_count > 1 ? weft_timeline_read_arrows(timeline, error) : WEFT_OK);
+    TRY(weft_stacks_create(timeline->traces, &timeline->stacks, error));
+    TRY(weft_timeline_describe(timeline, &timeline->overview, error));
+    return timeline->overview.failed ? weft_fail_memory(error) : WEFT_OK;
+}
+
+enum weft_status weft_timeline_read(struct weft_timeline *timeline, struct weft_error **error)
+{
+    if (!timeline->is_read && !timeline->failure) {
+        timeline->is_read = read_all(timeline, &timeline->failure) == WEFT_OK;
+    }
+    return timeline->is_read ? WEFT_OK : weft_fail_like(error, timeline->failure);
 }
 
 static enum weft_status build(struct weft_timeline *timeline, const struct weft_selection *given,
@@ -113,19 +142,18 @@ static enum weft_status build(struct weft_timeline *timeline, const struct weft_
     struct weft_selection selection;
     TRY(weft_options_copy(&selection, sizeof selection, given, error));
     TRY(weft_options_copy(&timeline->options, sizeof timeline->options, options, error));
+    TRY(weft_options_check_flags(timeline->options.flags, WEFT_TIMELINE_CACHED, error));
     timeline->filter = selection.filter;
     timeline->spill = weft_spill_create(TRACKS_MEMORY_BYTES);
-    if (!timeline->spill) {
+    timeline->operands = strdup(timeline->options.operands ? timeline->options.operands : "TRACE");
+    if (!timeline->spill || !timeline->operands) {
         return weft_fail_memory(error);
     }
     TRY(choose_window(timeline, selection.window, error));
     TRY(choose_hosts(timeline, selection.host, error));
-    TRY(weft_parallel_for(timeline->traces->options.threads, timeline->host_count, read_host,
-                          timeline, error));
-    for (size_t i = 0; i < timeline->host_count; i++) {
-        TRY(number_lanes(timeline, &timeline->hosts[i], error));
-    }
-    return timeline->host_count > 1 ? weft_timeline_read_arrows(timeline, error) : WEFT_OK;
+    TRY(timeline->options.flags & WEFT_TIMELINE_CACHED ? weft_sketch_find(timeline, error)
+                                                       : WEFT_OK);
+    return timeline->sketch.is_found ? WEFT_OK : weft_timeline_read(timeline, error);
 }
 
 enum weft_status weft_timeline_create(const struct weft_traces *traces,
@@ -139,6 +167,7 @@ enum weft_status weft_timeline_create(const struct weft_traces *traces,
         return weft_fail_memory(error);
     }
     made->traces = traces;
+    pthread_mutex_init(&made->lock, NULL);
     const enum weft_status status = build(made, selection, options, error);
     if (status != WEFT_OK) {
         weft_timeline_destroy(made);
@@ -161,6 +190,13 @@ static void release_host(struct shown_host *host)
         weft_track_release(&host->events.items[i]->lane.track);
         free(host->events.items[i]);
     }
+    for (size_t i = 0; i < host->spans.count; i++) {
+        for (size_t j = 0; j < host->spans.items[i]->lane_count; j++) {
+            weft_track_release(&host->spans.items[i]->lanes[j]->track);
+        }
+    }
+    VECTOR_RELEASE(&host->spans);
+    weft_intern_release(&host->span_names);
     VECTOR_RELEASE(&host->cpus);
     VECTOR_RELEASE(&host->threads);
     VECTOR_RELEASE(&host->events);
@@ -175,12 +211,23 @@ void weft_timeline_destroy(struct weft_timeline *timeline)
     if (!timeline) {
         return;
     }
+    weft_table_destroy(timeline->waits);
+    weft_table_destroy(timeline->slow.causes);
+    weft_table_destroy(timeline->slow.each);
+    weft_table_destroy(timeline->slow.compared);
+    weft_error_destroy(timeline->slow.failure);
+    weft_error_destroy(timeline->failure);
+    weft_stacks_destroy(timeline->stacks);
+    weft_buffer_release(&timeline->overview);
+    weft_sketch_release(&timeline->sketch);
+    pthread_mutex_destroy(&timeline->lock);
     weft_history_destroy(timeline->history);
     weft_sync_destroy(timeline->messages);
     for (size_t i = 0; i < timeline->host_count; i++) {
         release_host(&timeline->hosts[i]);
     }
     free(timeline->hosts);
+    free(timeline->operands);
     weft_spill_destroy(timeline->spill);
     VECTOR_RELEASE(&timeline->tracks);
     VECTOR_RELEASE(&timeline->arrows);

@@ -3,12 +3,15 @@ import json
 import signal
 import subprocess
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 
+from support import shop as faults
 from support.cluster import ORIGIN_NS, write_cluster
 from support.kernel_trace import KernelTrace
+from support.perf_data import CALLCHAIN, USUAL, PerfData
+from support.scene import SDA, Scene
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'>"
 SWITCH = ("prev_comm:string prev_tid:s32 prev_prio:s32 prev_state:s64 "
@@ -66,6 +69,70 @@ def dense(tmp_path_factory):
     return write_cluster(tmp_path_factory.mktemp("dense"), 1, 8000)
 
 
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    """Requests 200 ms apart, of which the 41st to the 45th each meet another fault."""
+    served = faults.Shop().serve(faults.futex(), faults.fsync, faults.preempt, faults.throttle,
+                                 faults.rwsem, typical=40)
+    return served.write(tmp_path_factory.mktemp("shop") / "shop's trace")
+
+
+@pytest.fixture(scope="session")
+def stacks(tmp_path_factory):
+    """Thread 7 waits in `lock` from 1 to 5 ms, and 8 wakes it from `unlock`."""
+    folder = tmp_path_factory.mktemp("stacks")
+    kernel, text = 2**64 - 128, 0xFFFFFFFF81000000
+    names = ["_text", "entry", "lock", "unlock", "_etext"]
+    (folder / "kallsyms").write_text(
+        "".join(f"{text + 256 * i:x} T {name}\n" for i, name in enumerate(names)))
+    data = PerfData()
+    for name in "sched:sched_switch", "sched:sched_waking":
+        data.declare(name, USUAL | CALLCHAIN)
+    data.switch(10**9, 0, 0, 7, state=0)
+    data.switch(10**9, 1, 0, 8, state=0)
+    data.switch(10**9 + 10**6, 0, 7, 0, chain=(kernel, text + 520, text + 264), misc=1)
+    data.sample("sched:sched_waking", 10**9 + 5 * 10**6, 1, 8, "t7", 7,
+                chain=(kernel, text + 776, text + 264), misc=1)
+    data.switch(10**9 + 6 * 10**6, 0, 0, 7, state=0)
+    data.switch(10**9 + 8 * 10**6, 0, 7, 0)
+    data.switch(10**9 + 8 * 10**6, 1, 8, 0)
+    data.write(folder / "perf.data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gauges(tmp_path_factory):
+    """In 8 ms: 7 runs from 2 to 6 while 8 waits for the CPU from 4, the frequency doubles at 4, and
+    at 5 a disk writes 4096 bytes and an interface sends 1000."""
+    scene, ms = Scene(tmp_path_factory.mktemp("gauges")), 10**6
+    scene.trace.declare("power_cpu_frequency", "state:u32 cpu_id:u32")
+    scene.trace.declare("level", "depth:s32")
+    scene.run(0, 1, 0, 8)
+    scene.switch(2 * ms, 0, 0, 7)
+    scene.wake(4 * ms, 0, 8)
+    scene.switch(6 * ms, 0, 7, 8)
+    scene.switch(8 * ms - 1, 0, 8, 0)
+    for time_ns, kilohertz, depth in (2, 800_000, -3), (4 * ms, 1_600_000, 12):
+        scene.emit(time_ns, 0, "power_cpu_frequency", state=kilohertz, cpu_id=0)
+        scene.emit(time_ns, 0, "level", depth=depth)
+    request = {"dev": SDA, "sector": 8, "nr_sector": 8, "rwbs": 1}
+    scene.emit(5 * ms - 9, 0, "block_rq_issue", bytes=4096, **request)
+    scene.emit(5 * ms, 0, "block_rq_complete", **request)
+    scene.emit(5 * ms, 0, "net_dev_xmit", len=1000, name="eth0")
+    return scene.finish()
+
+
+@pytest.fixture(scope="session")
+def claimed(tmp_path_factory):
+    """No system calls were recorded, and two CPUs claim thread 7 from 2 to 3 ms. Then 150 run."""
+    scene, ms = Scene(tmp_path_factory.mktemp("claimed"), declared=()), 10**6
+    scene.run(0, 3 * ms, 0, 7)
+    scene.run(2 * ms, 5 * ms, 1, 7)
+    for index in range(150):
+        scene.run(6 * ms + 1000 * index, 6 * ms + 1000 * index + 500, 0, 100 + index)
+    return scene.finish()
+
+
 class Server:
     def __init__(self, process):
         self.process = process
@@ -82,7 +149,7 @@ class Server:
         return response
 
     def get(self, *words, status=200):
-        response = self.request(self.url.path + "/".join(map(str, words)))
+        response = self.request(self.url.path + quote("/".join(map(str, words))))
         assert response.status == status, response.body
         return response.body
 

@@ -1,5 +1,6 @@
 """What the server tells the page, against built truths and the other commands."""
 
+import os
 from collections import Counter, namedtuple
 
 import pytest
@@ -39,6 +40,18 @@ def read_lane(server, lane, begin, end, resolution):
         spans.append(Span(time, time + sum(times.values()), count, times, name))
         time = spans[-1].end
     return spans
+
+
+def events_of(server, begin, end, lane=0, skipped=0, text=""):
+    return server.json("events", begin, end, lane, skipped, f":{text}")["events"]
+
+
+def steps_of(path):
+    time, steps = path["begin"], []
+    for length, step, *_ in path["segments"]:
+        steps.append({**path["steps"][step], "begin": time, "end": time + length})
+        time += length
+    return steps
 
 
 def lane_of(host, tid):
@@ -91,14 +104,14 @@ def test_what_is_learnt_later_corrects_the_lanes(serve, tmp_path):
 def test_filter_on_the_state_selects_the_marks(serve, story):
     with serve("--filter", 'state.mode == "syscall"', story) as server:
         marked = {lane["cpu"]: lane["count"] for lane in server.overview["hosts"][0]["events"]}
-        assert marked == Counter(event["cpu"] for event in server.json("events", 0, 20 * MS, 0))
+        assert marked == Counter(event["cpu"] for event in events_of(server, 0, 20 * MS))
     assert marked == {0: 3, 1: 3}  # the first exit too: it proves the mode before it
 
 
 def test_path_of_a_wait_is_that_of_why(serve, weft, story):
     with serve(story) as server:
         path = server.json("path", 2 * MS, 8 * MS, lane_of(server.overview["hosts"][0], 7))
-    steps = [(one["tid"], one["state"], one["begin"], one["end"]) for one in path["segments"]]
+    steps = [(one["tid"], one["state"], one["begin"], one["end"]) for one in steps_of(path)]
     assert [step[:2] for step in steps] == [(8, "timer"), (8, "woken"), (8, "running")]
     rows = weft.rows("why", "--thread", 7, "--begin", "+2ms", "--end", "+7999999ns", story)
     assert steps == [(row["tid"], row["state"], row["begin_ns"] - ORIGIN_NS,
@@ -110,7 +123,7 @@ def test_window_moves_the_origin_and_filter_leaves_states_whole(serve, story):
                story) as server:
         host, = server.overview["hosts"]
         first = read_lane(server, lane_of(host, 7), 0, MS, 1000)[0]
-        events = server.json("events", 0, 4 * MS, 0)
+        events = events_of(server, 0, 4 * MS)
     assert server.overview["origin"] == str(ORIGIN_NS + 5 * MS)
     assert (first.begin, first.times) == (0, {"blocked": 3 * MS})
     assert [(event["time"], event["cpu"]) for event in events] == [(900_000, 1), (1_100_000, 1)]
@@ -127,9 +140,9 @@ def test_fields_of_every_kind_are_listed(serve, tmp_path):
     trace.emit_bytes(0, 10, "all", b"\xfe\xff\xff\xff\xff" + bytes(7) + b"\1hi\0\3\4\0\0\xc0\x3f")
     trace.emit(1, 20, "long", text="x" * 5000)
     with serve(trace.finish()) as server:
-        first, second = server.json("events", 0, 11, 0)
+        first, second = events_of(server, 0, 11)
         lane = server.overview["hosts"][0]["events"][1]["lane"]
-        assert server.json("events", 0, 11, lane) == [second]
+        assert events_of(server, 0, 11, lane) == [second]
     assert first["fields"] == 'a = -2, b = 0xff, c = 1 (on), d = "hi", f = {e = [3, 4]}, g = 1.5'
     assert second["fields"].endswith("...") and len(second["fields"]) < 2100
 
@@ -178,6 +191,55 @@ def test_totals_of_a_range_are_those_of_top_and_count(dense_server, weft, dense)
         == weft.json("count", *window, dense)["events"]
 
 
+def test_pages_of_events_are_those_of_print(dense_server, weft, dense):
+    text = 'event == "sched_switch" && cpu == 0'
+    pages = [events_of(dense_server, 0, 10**10, 0, skipped, text) for skipped in (0, 200)]
+    lines = weft("print", "--filter", text, "--end", "+10s", "--clock-seconds", dense).stdout
+    origin = int(dense_server.overview["origin"])
+    assert [origin + event["time"] for page in pages for event in page] == [
+        int(line[1:line.index("]")].replace(".", "")) for line in lines.splitlines()[:400]]
+    assert "^" in dense_server.json("events", 0, 1, 0, 0, ":cpu ==")["failure"]
+
+
+def test_questions_that_cannot_be_answered_say_why(dense_server):
+    assert "no event has a number" in dense_server.json("levels", 0, 99, 1, ":a.b")["failure"]
+    assert "not a table" in dense_server.json("table", 0, 99, 0, ":sync")["failure"]
+    assert "nonsense" in dense_server.json("table", 0, 99, 0, ":top\nby=nonsense")["failure"]
+    dense_server.get("levels", 0, 10**9, 1, ":", status=400)
+    dense_server.get("table", 0, 99, 2, ":top", status=400)
+
+
+def test_spans_nest_in_lanes_and_are_those_of_spans(serve, weft, shop):
+    with serve(shop) as server:
+        host, = server.overview["hosts"]
+        worker = next(owner for owner in host["spanOwners"] if owner["tid"] == 11)
+        origin = int(server.overview["origin"])
+        depths = [read_lane(server, lane, 0, 30_000, 0)[0] for lane in worker["lanes"]]
+    assert [host["spanKinds"][span.name - 1]["name"] for span in depths] == ["request", "render"]
+    assert [origin + span.begin for span in depths] == [10**9, 10**9 + 1000]
+    assert {kind["name"]: (kind["count"], kind["end"] - kind["begin"]) for kind in host["spanKinds"]
+            } == {row["span"]: (row["count"], row["max_ns"]) for row in weft.rows("spans", shop)}
+
+
+def test_first_picture_comes_from_the_cache_and_is_the_same(serve, story, tmp_path):
+    env = {**os.environ, "WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path)}
+
+    def visit(*options):
+        with serve(story, *options, env=env) as server:
+            lanes = server.get("lanes", 0, server.overview["length"], 2**14, 1, 2, 9)
+            indexes = set(tmp_path.glob("weft/*"))
+            server.get("ready")
+            return (server.overview, lanes, server.get("lanes", 0, 9999, 0, 2)), indexes
+
+    first, (index,) = visit()
+    sketch, = set(tmp_path.glob("weft/*")) - {index}
+    index.unlink()  # Reading the trace would make it again.
+    assert visit() == (first, {sketch})
+    assert visit("--end", "+9ms")[0][0]["length"] == 9 * MS + 1
+    sketch.write_bytes(b"?" + sketch.read_bytes()[1:])
+    assert visit()[0] == first
+
+
 def test_hosts_come_with_clocks_arrows_and_graphs(serve, cluster):
     with serve(cluster) as server:
         overview = server.overview
@@ -209,11 +271,11 @@ def test_clocks_from_a_file_have_bounds_and_graphs(serve, weft, cluster, tmp_pat
 
 def test_slow_waits_lead_with_the_worst_of_why(serve, weft, unpacked):
     with serve(unpacked("pair")) as server:
-        wait = server.json("waits")[0]
+        wait = server.json("waits")["rows"][0]
         host = next(host for host in server.overview["hosts"] if host["name"] == wait["host"])
         path = server.json("path", wait["begin_ns"], wait["end_ns"], lane_of(host, wait["tid"]))
     origin = int(server.overview["origin"])
-    assert [(one["host"], one["state"], origin + one["begin"]) for one in path["segments"]] == [
+    assert [(one["host"], one["state"], origin + one["begin"]) for one in steps_of(path)] == [
         (row["host"], row["state"], row["begin_ns"])
         for row in weft.rows("why", "--worst", unpacked("pair"))]
-    assert (wait["host"], path["causes"][0]["host"]) == ("client", "server")
+    assert (wait["host"], path["causes"]["rows"][0]["host"]) == ("client", "server")

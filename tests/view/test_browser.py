@@ -1,5 +1,6 @@
 """Runs the tests of viewer/tests in Chromium, on traces that are built here."""
 
+import json
 import os
 import subprocess
 
@@ -25,10 +26,14 @@ def run_node(program):
 def drive(run_node, program, weft, tmp_path_factory):
     program(VIEWER / "node_modules/.bin/playwright-core")
 
-    def run(name, trace, *options):
-        page = tmp_path_factory.mktemp("page") / "page.html"
-        weft("view", trace, *options, "-o", page)
-        run_node(name, CHROMIUM=program("chromium"), WEFT=weft.path, TRACE=trace, PAGE=page)
+    def run(name, megabytes=9, **sets):
+        """Each set is a trace, or a tuple of one and its options."""
+        folder, described = tmp_path_factory.mktemp("pages"), {}
+        for key, given in sets.items():
+            trace, *options = map(str, given if isinstance(given, tuple) else [given])
+            described[key] = {"trace": trace, "options": options, "file": f"{folder}/{key}.html"}
+            weft("view", trace, *options, "--max-size", megabytes, "-o", described[key]["file"])
+        run_node(name, CHROMIUM=program("chromium"), WEFT=weft.path, SETS=json.dumps(described))
     return run
 
 
@@ -39,14 +44,25 @@ def test_parts_that_need_no_browser(run_node):
 
 @pytest.mark.unsanitized
 def test_one_host(drive, story):
-    drive("story.test.js", story)
+    drive("story.test.js", story=story, filtered=(story, "--filter", "cpu == 1"))
 
 
 @pytest.mark.unsanitized
 def test_several_hosts(drive, cluster):
-    drive("cluster.test.js", cluster)
+    drive("cluster.test.js", cluster=cluster)
 
 
 @pytest.mark.unsanitized
 def test_summaries(drive, dense):
-    drive("dense.test.js", dense, "--max-size", 1)
+    drive("dense.test.js", megabytes=1, dense=dense)
+
+
+@pytest.mark.unsanitized
+def test_requests(drive, shop, stacks, gauges, claimed):
+    drive("requests.test.js", shop=shop, stacks=stacks, gauges=gauges, claimed=claimed)
+
+
+@pytest.mark.unsanitized
+def test_recordings(drive, unpacked):
+    drive("recordings.test.js", ust=unpacked("kernel-ust"), pair=unpacked("pair"),
+          rtems=unpacked("captures") / "real-v4-t4240.bin")

@@ -26,35 +26,53 @@ export function readAddress(length) {
     const [begin, end] = numbers(key).map((time) => Math.min(time, length));
     return begin < end ? { begin, end } : null;
   }
-  const [lane, time] = numbers("pick");
+  const [lane, time, name = 0] = numbers("pick");
+  const text = (/** @type {string} */ key) => given.get(key) ?? "";
   return {
     window: fitWindow(stretch("window") ?? { begin: 0, end: length }, length),
     scroll: numbers("scroll")[0] ?? 0,
-    query: given.get("find") ?? "",
+    row: text("row"),
+    query: text("find"),
     collapsed: new Set(numbers("collapsed")),
     expanded: new Set(numbers("expanded")),
-    pick: time < length ? { lane, time } : null,
+    grouping: text("group"),
+    opened: new Set(numbers("opened")),
+    pinned: new Set(numbers("pinned")),
+    charts: given.getAll("chart").filter(Boolean),
+    pick: time < length ? { lane, time, name } : null,
     range: stretch("range"),
-    tab: given.get("tab") ?? "",
-    theme: given.get("theme") ?? "",
+    subject: numbers("thread")[0] ?? 0,
+    listed: text("of"),
+    tab: text("tab"),
+    filter: text("filter"),
+    flame: text("flame"),
+    theme: text("theme"),
     showsArrows: given.get("messages") !== "off",
   };
 }
 
 /** @param {View} view */
-export function writeAddress({ window, pick, range, ...view }) {
+export function formatAddress({ window, pick, range, ...view }) {
   const entries = Object.entries({
     window: `${Math.round(window.begin)}-${Math.round(window.end)}`,
     scroll: Math.round(view.scroll),
+    row: view.row,
     find: view.query,
     collapsed: [...view.collapsed].join("-"),
     expanded: [...view.expanded].join("-"),
-    pick: pick && `${pick.lane}-${pick.time}`,
+    group: view.grouping,
+    opened: [...view.opened].join("-"),
+    pinned: [...view.pinned].join("-"),
+    pick: pick && `${pick.lane}-${pick.time}${pick.name ? `-${pick.name}` : ""}`,
     range: range && `${range.begin}-${range.end}`,
+    thread: view.subject,
+    of: view.listed,
     tab: view.tab,
+    filter: view.filter,
+    flame: view.flame,
     theme: view.theme,
     messages: !view.showsArrows && "off",
   });
   const kept = entries.filter(([, value]) => value).map(([key, value]) => [key, `${value}`]);
-  history.replaceState(null, "", `#${new URLSearchParams(kept)}`);
+  return `#${new URLSearchParams([...kept, ...view.charts.map((chart) => ["chart", chart])])}`;
 }

@@ -1,20 +1,21 @@
 // The page's state, and the changes that can be made to it.
 
-import { fitWindow, readAddress, writeAddress } from "./address.js";
+import { fitWindow, readAddress } from "./address.js";
+import { Charts } from "./charts.js";
+import { hasFailed } from "./commands.js";
 import { byId } from "./dom.js";
 import { showFailure, showFrame, showNames } from "./frame.js";
+import { ViewHistory } from "./history.js";
 import { drawLanes } from "./lanes.js";
 import { Loader } from "./loader.js";
 import { drawOverlay } from "./overlay.js";
-import { showPanel } from "./panel.js";
-import { findThreadLane, layOut, listLanes } from "./rows.js";
+import { countWarnings, showPanel } from "./panel.js";
+import { findThreadLane, layOut, listLanes, stickRows } from "./rows.js";
 import { drawMap, drawPathStrip, drawRuler, loadDensity } from "./ruler.js";
-import { isWait } from "./states.js";
+import { isWait, State } from "./states.js";
 import { Surface } from "./surface.js";
+import { tallyThreads } from "./tally.js";
 import { applyTheme } from "./theme.js";
-
-/** Browsers limit how often the address may change. */
-const ADDRESS_DELAY_MS = 150;
 
 /** How long a change waits for its data before it is drawn with the old. */
 const PATIENCE_MS = 60;
@@ -31,14 +32,20 @@ export class App {
   rows = [];
   /** @type {Map<string, Row>} */
   rowsByKey = new Map();
-  /** The key of the row that the keyboard is on. */
-  currentRow = "";
   /** @type {Picked | null} */
   picked = null;
-  /** @type {CriticalPath | null | undefined} of the picked wait; undefined while it is sought */
+  /** @type {Lane | null} of the thread whose path is followed */
+  subject = null;
+  /** @type {CriticalPath | null} */
   path = null;
   /** @type {number[]} by segment of the path */
   pathLanes = [];
+  /** @type {Promise<unknown>} until `picked`, `subject` and `pathWork` are those of the view */
+  selectionWork = Promise.resolve();
+  /** @type {Promise<CriticalPath | Failure | null>} */
+  pathWork = Promise.resolve(null);
+  charts = new Charts();
+  history = new ViewHistory(this);
   /** @type {number | null} */
   pointerX = null;
   density = new Float32Array();
@@ -46,7 +53,8 @@ export class App {
   #isLoading = false;
   #frame = 0;
   #patience = 0;
-  #addressTimer = 0;
+  #selectionCount = 0;
+  #onPicture = () => {};
 
   /** @param {Source} source */
   constructor(source) {
@@ -59,31 +67,51 @@ export class App {
   }
 
   async start() {
-    this.restore();
+    const hasSpans = this.overview.hosts.some(({ spanKinds }) => spanKinds.length > 0);
+    const picture = new Promise((resolve) => {
+      this.#onPicture = () => resolve(null);
+    });
+    this.restore(hasSpans && !location.hash ? "slow" : "");
     this.density = await loadDensity(this.source);
     drawMap(this);
+    await picture;
+    await countWarnings(this);
   }
 
-  /** Takes the view from the address. */
-  restore() {
+  /** Takes the view from the address. Its scroll counts from the rows that its path adds. */
+  async restore(firstTab = "") {
     const view = readAddress(this.overview.length);
+    const { scroll } = view;
+    view.tab ||= firstTab;
     this.view = view;
     this.theme = applyTheme(view.theme);
-    this.#resolvePick();
-    this.scroller.scrollTop = view.scroll;
+    const work = this.#resolveSelection();
+    this.#scrollTo(scroll);
+    if (await work) this.#scrollTo(scroll);
   }
 
+  /** @param {number} scroll */
+  #scrollTo(scroll) {
+    this.scroller.scrollTop = scroll;
+    this.view.scroll = this.scroller.scrollTop;
+    this.refresh();
+  }
+
+  /** The pinned ones come last, as they lie over the others. */
   visibleRows() {
     const { scroll } = this.view;
     const bottom = scroll + this.scroller.clientHeight;
-    return this.rows.filter(({ top, height }) => top + height > scroll && top < bottom);
+    const { stuck, covered } = stickRows(this.rows, scroll, this.scroller.clientHeight);
+    const others = this.rows.slice(stuck.length);
+    const top = scroll + covered;
+    return [...others.filter((row) => row.top + row.height > top && row.top < bottom), ...stuck];
   }
 
   /** To be called after any change of the view. */
   refresh() {
     this.scroller.ariaBusy = "true";
-    clearTimeout(this.#addressTimer);
-    this.#addressTimer = setTimeout(() => writeAddress(this.view), ADDRESS_DELAY_MS);
+    this.history.update();
+    this.charts.load(this);
     this.#load();
     // Drawing what is about to be replaced would only delay its replacement.
     if (this.#isLoading) this.#patience ||= setTimeout(() => this.#draw(), PATIENCE_MS);
@@ -117,11 +145,11 @@ export class App {
     showNames(this);
     for (const draw of [drawMap, drawRuler, drawPathStrip, drawLanes, drawOverlay]) draw(this);
     this.scroller.ariaBusy = `${this.#isLoading}`;
+    if (!this.#isLoading) this.#onPicture();
   }
 
   layOut() {
-    const wanted = new Set([this.view.pick?.lane ?? 0, ...this.pathLanes]);
-    this.rows = layOut(this.overview, this.lanes, this.view, wanted);
+    this.rows = layOut(this);
     this.rowsByKey = new Map(this.rows.map((row) => [row.key, row]));
     const last = this.rows[this.rows.length - 1];
     byId("extent").style.height = `${last.top + last.height}px`;
@@ -131,12 +159,14 @@ export class App {
 
   /** @param {Stretch} window */
   show(window) {
+    this.history.noteMove();
     this.view.window = fitWindow(window, this.overview.length);
     this.refresh();
   }
 
   /** @param {Stretch} stretch */
   zoomTo({ begin, end }) {
+    this.history.beginStep();
     const margin = (end - begin) / 8;
     this.show({ begin: begin - margin, end: end + margin });
   }
@@ -159,93 +189,200 @@ export class App {
   }
 
   /**
-   * Opens or shuts a host, or its list of threads.
+   * Opens or shuts a host, a group or a list of threads.
    * @param {Row} row
    */
-  toggle({ kind, host }) {
-    const hosts = kind === "host" ? this.view.collapsed : this.view.expanded;
-    const index = this.overview.hosts.indexOf(host);
-    if (!hosts.delete(index)) hosts.add(index);
+  toggle({ switches }) {
+    if (switches && !switches.set.delete(switches.member)) switches.set.add(switches.member);
+    this.layOut();
+  }
+
+  /** @param {Row | undefined} row */
+  pin(row) {
+    const { pinned } = this.view;
+    if (row?.thread && !pinned.delete(row.thread.row)) pinned.add(row.thread.row);
     this.layOut();
   }
 
   /** @param {Row} row */
-  moveTo({ key, top, height }) {
+  moveTo(row) {
     const { scroller } = this;
-    this.currentRow = key;
-    const least = top + height - scroller.clientHeight;
-    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, least), top);
-    this.refresh();
+    const { stuck, covered } = stickRows(this.rows, scroller.scrollTop, scroller.clientHeight);
+    const least = row.top + row.height - scroller.clientHeight;
+    const scroll = Math.min(Math.max(scroller.scrollTop, least), row.top - covered);
+    this.view.row = row.key;
+    this.#scrollTo(stuck.includes(row) ? scroller.scrollTop : scroll);
   }
 
   /** @param {string} name */
   setTheme(name) {
     this.view.theme = name;
     this.theme = applyTheme(name);
-    this.openTab(this.view.tab);
+    this.showTab(this.view.tab);
   }
 
   /** @param {string} tab */
-  openTab(tab) {
+  showTab(tab) {
     this.view.tab = tab;
     showPanel(this);
     this.refresh();
   }
 
+  /**
+   * The same, as a step that Back undoes.
+   * @param {string} tab
+   */
+  openTab(tab) {
+    this.history.beginStep();
+    this.showTab(tab);
+  }
+
+  /** @param {string} filter */
+  filterEvents(filter) {
+    this.history.beginStep();
+    this.view.filter = filter;
+    this.showTab("events");
+  }
+
+  whole() {
+    return { begin: 0, end: this.overview.length };
+  }
+
   /** The stretch of whatever is selected; or null. */
   selection() {
-    if (this.picked?.lane.kind !== "events") return this.picked?.span ?? this.view.range;
+    if (!this.picked) return this.view.range;
     const { begin, end, parts } = this.picked.span;
-    return { begin, end: parts ? Math.max(end, begin + 1) : begin + 1 };
+    const isInstant = this.picked.lane.kind === "events" && !parts;
+    return { begin, end: isInstant ? begin + 1 : Math.max(end, begin + 1) };
+  }
+
+  /** The selection, or else the window. */
+  scope() {
+    const { begin, end } = this.selection() ?? this.view.window;
+    return { begin: Math.floor(begin), end: Math.floor(end) };
   }
 
   /**
-   * Selects an interval or a range, or nothing.
-   * @param {Pick<View, "pick"> | Pick<View, "range"> | null} chosen
+   * Selects an interval or a range, or nothing. The current row stays where it is on the screen,
+   * or comes back onto it.
+   * @param {Partial<Pick<View, "pick" | "range" | "subject" | "listed">> | null} chosen
    */
-  select(chosen) {
-    Object.assign(this.view, { pick: null, range: null }, chosen);
-    if (chosen && this.view.tab !== "events") this.view.tab = "selection";
-    return this.#resolvePick();
+  async select(chosen, isStep = true) {
+    const { view } = this;
+    if (isStep) this.history.beginStep();
+    Object.assign(view, { pick: null, range: null, subject: 0, listed: "" }, chosen);
+    if (chosen && !["events", "flame"].includes(view.tab)) view.tab = "selection";
+    const place = (this.rowsByKey.get(view.row)?.top ?? 0) - view.scroll;
+    const keepInSight = () => {
+      const row = this.rowsByKey.get(view.row);
+      if (!row || !chosen) return;
+      if (!row.isPinned) this.#scrollTo(view.listed ? 0 : row.top - place);
+      this.moveTo(row);
+    };
+    const work = this.#resolveSelection();
+    keepInSight();
+    if (await work) keepInSight();
   }
 
-  /** @param {Wait} wait */
-  async explain({ host, tid, begin_ns: begin, end_ns: end }) {
-    const lane = findThreadLane(this.overview, { host, tid, begin, end });
-    this.view.query = "";
-    this.view.collapsed.clear();
-    this.zoomTo({ begin, end });
-    await this.select({ pick: { lane, time: begin } });
-    const row = this.rowsByKey.get(`thread ${lane}`);
-    if (row) this.moveTo(row);
+  /**
+   * Goes to an interval that was chosen elsewhere than on its lane.
+   * @param {Choice} pick
+   * @param {Stretch} [stretch] to zoom to
+   */
+  visit(pick, stretch) {
+    const { begin, end } = this.view.window;
+    const { host, cpu, thread } = this.lanes.get(pick.lane) ?? {};
+    const index = host ? this.overview.hosts.indexOf(host) : -1;
+    this.history.beginStep();
+    if (stretch) this.zoomTo(stretch);
+    else if (pick.time < begin || pick.time >= end)
+      this.pan((pick.time - begin) / (end - begin) - 0.5);
+    this.view.collapsed.delete(index);
+    this.view.query = thread ? this.view.query : "";
+    this.view.row = thread ? `thread ${thread.row}` : `cpu ${index} ${cpu}`;
+    this.view.tab = "selection";
     this.scroller.focus();
+    return this.select({ pick });
   }
 
-  /** Finds the interval that the view names, and then its critical path if it is a wait. */
-  async #resolvePick() {
+  /**
+   * Goes to a row of a list, and gathers the threads of its path at the top.
+   * @param {string} listed "slow" or "wait"
+   * @param {Stretch & { host: string, tid: number }} entry
+   */
+  explain(listed, entry) {
+    const subject = findThreadLane(this.overview, entry);
+    const range = { begin: entry.begin, end: Math.max(entry.end, entry.begin + 1) };
+    this.zoomTo(range);
+    Object.assign(this.view, { query: "", row: `thread ${subject}`, tab: "selection" });
+    this.scroller.focus();
+    return this.select({ range, subject, listed });
+  }
+
+  /**
+   * Of several events at one time, the one that has the name.
+   * @param {Lane} lane
+   * @param {Omit<Choice, "lane">} choice
+   * @returns {Promise<Span | null>}
+   */
+  async spanAt(lane, { time, name }) {
+    const [spans] = await this.source.lanes([lane.number], { begin: time, end: time + 1 }, 0);
+    if (spans.length === 0) return null;
+    const span = spans.at(spans.indexAt(time));
+    const isOther = name && (span.name !== name || span.begin !== time);
+    const state = State.unknown;
+    return isOther
+      ? { begin: time, end: time + 1, state, name, other: 0, count: 1, parts: null }
+      : span;
+  }
+
+  /**
+   * A range that was not dragged across a thread follows the busiest in it.
+   * @param {Picked | null} picked
+   */
+  async #chooseSubject(picked) {
+    const { range, subject, listed } = this.view;
+    if (picked) {
+      const { lane, span } = picked;
+      const hasPath = lane.kind === "spans" ? span.name > 0 : isWait(span.state);
+      return (hasPath && lane.thread?.lane) || 0;
+    }
+    if (!range || subject || listed) return range ? subject : 0;
+    const threads = await tallyThreads(this, range);
+    const busiest = hasFailed(threads) ? null : threads.rows[0];
+    return busiest ? findThreadLane(this.overview, { ...busiest, ...range }) : 0;
+  }
+
+  /** Finds what the view selects, and then its path. False if another selection came meanwhile. */
+  async #resolveSelection() {
+    const count = ++this.#selectionCount;
+    const isCurrent = () => count === this.#selectionCount;
     const { pick } = this.view;
     const lane = pick && this.lanes.get(pick.lane);
-    /**
-     * @param {Picked | null} picked
-     * @param {CriticalPath | null | undefined} path
-     */
-    const settle = (picked, path) => {
-      if (pick !== this.view.pick) return;
+    Object.assign(this, { picked: null, subject: null, path: null, pathLanes: [] });
+    this.selectionWork = (async () => {
+      const span = pick && lane && (await this.spanAt(lane, pick));
+      const picked = lane && span ? { lane, span } : null;
+      const subject = this.lanes.get(await this.#chooseSubject(picked));
+      if (!isCurrent()) return;
       this.picked = picked;
-      this.path = path;
-      this.pathLanes = path?.segments.map((one) => findThreadLane(this.overview, one)) ?? [];
-      showPanel(this);
-      this.layOut();
-    };
-    if (!pick || !lane) return settle(null, null);
-
+      this.subject = subject?.kind === "thread" ? subject : null;
+      this.pathWork = this.subject
+        ? this.source.path(this.scope(), this.subject.number)
+        : Promise.resolve(null);
+    })();
+    byId("path-strip").ariaBusy = "true";
+    showPanel(this);
     this.layOut();
-    byId("panel").ariaBusy = "true";
-    const instant = { begin: pick.time, end: pick.time + 1 };
-    const [spans] = await this.source.lanes([lane.number], instant, 0);
-    const span = spans.length > 0 && spans.at(spans.indexAt(pick.time));
-    if (!span || !isWait(span.state)) return settle(span ? { lane, span } : null, null);
-    settle({ lane, span }, undefined);
-    settle({ lane, span }, await this.source.path(span, lane.number));
+    await this.selectionWork;
+    const path = await this.pathWork;
+    if (!isCurrent()) return false;
+    this.path = path && !hasFailed(path) ? path : null;
+    this.pathLanes = (this.path?.segments ?? []).map(({ step: { host, tid }, begin, end }) =>
+      findThreadLane(this.overview, { host, tid, begin, end }),
+    );
+    byId("path-strip").ariaBusy = "false";
+    this.layOut();
+    return true;
   }
 }

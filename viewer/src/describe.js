@@ -32,6 +32,8 @@ function threadNumbered(host, number) {
  */
 export function spanLabel({ kind, host }, { state, name, other }) {
   if (kind === "events") return host.eventNames[name - 1];
+  if (kind === "spans" && name)
+    return host.spanKinds[name - 1].name + (other ? ` ${other - 1}` : "");
   if (kind === "runs" && other) return threadNumbered(host, other);
   return host.names[name - 1] ?? STATE_NAMES[state].toLowerCase();
 }
@@ -42,10 +44,24 @@ export function spanLabel({ kind, host }, { state, name, other }) {
  */
 export function spanTitle(lane, span) {
   if (span.parts) return counted(span.count, lane.kind === "events" ? "event" : "short interval");
-  if (lane.kind === "events" || (lane.kind === "runs" && span.other)) return spanLabel(lane, span);
+  if (lane.kind === "events" || lane.kind === "spans" || (lane.kind === "runs" && span.other))
+    return spanLabel(lane, span);
   const name = lane.host.names[span.name - 1];
   const joint = span.state >= State.blocked ? " in " : " ";
   return STATE_NAMES[span.state] + (name ? joint + name : "");
+}
+
+/**
+ * Who ended a thread's blocked interval; null if that is unknown.
+ * @param {Lane} lane
+ * @param {Span} span
+ */
+export function wakerOf({ kind, host }, { state, other }) {
+  const cause = kind === "thread" && state >= State.blocked ? other % WAKER_KINDS : 0;
+  const thread = cause === WAKER_THREAD ? host.threads[Math.floor(other / WAKER_KINDS) - 1] : null;
+  return cause
+    ? { thread, title: thread ? threadTitle(thread.name, thread.tid) : WAKERS[cause] }
+    : null;
 }
 
 /**
@@ -53,7 +69,10 @@ export function spanTitle(lane, span) {
  * @param {Span} span
  * @returns {Fact[]}
  */
-function placeFacts({ kind, host, cpu, thread }, { state, other }) {
+function placeFacts(lane, span) {
+  const { kind, host, cpu, thread } = lane;
+  const { state, other } = span;
+  const waker = wakerOf(lane, span);
   const subject = thread ?? (kind === "events" ? undefined : host.threads[other - 1]);
   /** @type {Fact[]} */
   const facts = [["Host", host.name]];
@@ -63,12 +82,10 @@ function placeFacts({ kind, host, cpu, thread }, { state, other }) {
   }
   if (!thread) {
     facts.push(["On", cpuTitle(cpu)]);
-  } else if (other && state < State.blocked) {
+  } else if (kind === "thread" && other && state < State.blocked) {
     facts.push([state < State.preempted ? "On" : "Next runs on", cpuTitle(other - 1)]);
-  } else if (other % WAKER_KINDS) {
-    const cause = other % WAKER_KINDS;
-    const waker = cause === WAKER_THREAD && threadNumbered(host, Math.floor(other / WAKER_KINDS));
-    facts.push(["Woken by", waker || WAKERS[cause]]);
+  } else if (waker) {
+    facts.push(["Woken by", waker.title]);
   }
   return facts;
 }

@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so nothing from a trace is parsed as HTML.
 
+const FIRST_ROWS = 100;
+
 /** @param {string} id */
 export function byId(id) {
   const found = document.getElementById(id);
@@ -69,6 +71,76 @@ export function table(headings, rows) {
   const head = headings.map((heading, i) => make("th", classes[i], heading.replace(/^>/, "")));
   const body = rows.map((row) => make("tr", "", ...row.map((x, i) => make("td", classes[i], x))));
   return make("table", "", make("thead", "", make("tr", "", ...head)), make("tbody", "", ...body));
+}
+
+/**
+ * A table that shows its rows a hundred at a time.
+ * @template Item
+ * @param {string[]} headings
+ * @param {Item[]} items
+ * @param {(item: Item) => (Node | string)[]} rowOf
+ */
+export function longTable(headings, items, rowOf) {
+  const list = make("div", "");
+  function show(/** @type {number} */ count) {
+    const more = link(`Show more of the ${items.length}`, () => show(4 * count));
+    const rows = items.slice(0, count).map(rowOf);
+    list.replaceChildren(table(headings, rows), count < items.length ? more : "");
+  }
+  show(FIRST_ROWS);
+  return list;
+}
+
+/**
+ * Stands in for what is still being worked out, and is busy until then.
+ * @param {() => Promise<Node[]>} work
+ */
+export function pending(work, text = "Working…") {
+  const place = make("div", "pending", text ? remark(text) : "");
+  place.ariaBusy = "true";
+  work().then((nodes) => {
+    place.replaceChildren(...nodes);
+    place.ariaBusy = "false";
+  });
+  return place;
+}
+
+/**
+ * A line of text that Enter submits.
+ * @param {string} id
+ * @param {string} hint
+ * @param {string} value
+ * @param {(text: string) => void} submit
+ */
+export function field(id, hint, value, submit) {
+  const input = Object.assign(make("input", "field"), { id, value, placeholder: hint });
+  Object.assign(input, { ariaLabel: hint, spellcheck: false });
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && submit(input.value.trim()));
+  return input;
+}
+
+/**
+ * Buttons of which one is pressed.
+ * @param {Record<string, string>} titles by key
+ * @param {string} chosen
+ * @param {(key: string) => void} choose
+ */
+export function choices(titles, chosen, choose) {
+  const buttons = Object.entries(titles).map(([key, title]) =>
+    Object.assign(
+      link(title, () => choose(key)),
+      { ariaPressed: `${key === chosen}` },
+    ),
+  );
+  return make("p", "choices", ...buttons);
+}
+
+/**
+ * The innermost function comes first.
+ * @param {string} stack
+ */
+export function stackList(stack) {
+  return make("code", "stack", stack.split(";").reverse().join("\n"));
 }
 
 /**

@@ -46,6 +46,17 @@ export function counted(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/**
+ * A number without a unit is exact.
+ * @param {number} value
+ * @param {string} unit
+ */
+export function formatFigure(value, unit) {
+  if (!unit) return Number.isSafeInteger(value) ? formatCount(value) : `${value}`;
+  const power = Math.min(Math.max(Math.floor(Math.log10(value) / 3), 0), 4);
+  return `${Number((value / 1000 ** power).toPrecision(3))} ${["", "k", "M", "G", "T"][power]}${unit}`;
+}
+
 /** @param {number} share */
 export function formatShare(share) {
   return `${(100 * share).toFixed(1)}%`;
@@ -64,6 +75,7 @@ export function formatTid(tid) {
  * @param {number} tid
  */
 export function threadTitle(name, tid) {
+  if (tid < 0) return "Spans of no thread";
   return `${name ?? "thread"} ${formatTid(tid)}`;
 }
 

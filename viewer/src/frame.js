@@ -48,6 +48,9 @@ export function showFrame(app) {
   const { overview, theme, view } = app;
   fill("title", [overview], () => [overview.title]);
   fill("summary", [overview], () => [summarise(app)]);
+  const filter =
+    overview.filter === null ? "" : `Only the events that match: ${overview.filter || "a filter"}`;
+  fill("filter", [filter], () => [filter]);
   fill("legend", [theme], () => [
     ...IN_LEGEND.map((state) => swatch(theme.states[state], STATE_NAMES[state])),
     make("span", "", make("i", "swatch unknown"), "Unknown"),
@@ -64,8 +67,8 @@ export function showFrame(app) {
   byId("theme").ariaPressed = `${theme.isDark}`;
   const search = /** @type {HTMLInputElement} */ (byId("search"));
   if (search.value !== view.query) search.value = view.query;
-  const findsNothing = view.query.trim() && app.rows.every(({ kind }) => kind !== "thread");
-  byId("notice").textContent = findsNothing ? "No thread matches the search." : "";
+  /** @type {HTMLSelectElement} */ (byId("grouping")).value = view.grouping;
+  fill("notice", [overview], () => []);
 }
 
 /**
@@ -77,12 +80,17 @@ function makeName(app, row) {
   name.append(make("small", "", row.note));
   name.id = row.key.replaceAll(" ", "-");
   name.role = "treeitem";
-  name.title = row.kind === "thread" ? `${row.title}: ${row.note} on a CPU` : row.title;
-  name.ariaLevel = row.kind === "host" ? "1" : "2";
-  name.ariaSelected = `${row.key === app.currentRow}`;
-  if (row.kind === "host") {
-    name.ariaExpanded = `${!app.view.collapsed.has(app.overview.hosts.indexOf(row.host))}`;
-  }
+  name.title = row.thread?.lane
+    ? `${row.title}: ${formatDuration(row.thread.cpuTime)} on a CPU`
+    : row.title;
+  name.ariaLevel = ["host", "heading"].includes(row.kind) ? "1" : "2";
+  name.ariaSelected = `${row.key === app.view.row}`;
+  if (row.switches) name.ariaExpanded = `${row.switches.isOpen}`;
+  if (row.thread)
+    name.append(
+      Object.assign(make("button", "pin", row.isPinned ? "unpin" : "pin"), { tabIndex: -1 }),
+    );
+  name.classList.toggle("pinned", row.isPinned === true);
   name.style.top = `${row.top - app.view.scroll}px`;
   name.style.height = `${row.height}px`;
   return name;
@@ -90,9 +98,9 @@ function makeName(app, row) {
 
 /** @param {App} app */
 export function showNames(app) {
-  const { rows, view, currentRow, scroller } = app;
-  fill("names", [rows, view.scroll, currentRow, scroller.clientHeight], () =>
+  const { rows, view, scroller } = app;
+  fill("names", [rows, view.scroll, view.row, scroller.clientHeight], () =>
     app.visibleRows().map((row) => makeName(app, row)),
   );
-  scroller.setAttribute("aria-activedescendant", currentRow.replaceAll(" ", "-"));
+  scroller.setAttribute("aria-activedescendant", view.row.replaceAll(" ", "-"));
 }

@@ -32,7 +32,7 @@ const MOTIONS = {
  * @param {number} step
  */
 function moveRow(app, step) {
-  const index = app.rows.findIndex(({ key }) => key === app.currentRow);
+  const index = app.rows.findIndex(({ key }) => key === app.view.row);
   app.moveTo(app.rows[Math.min(Math.max(index + step, 0), app.rows.length - 1)]);
 }
 
@@ -42,11 +42,13 @@ function moveRow(app, step) {
  * @param {number} direction
  */
 async function moveAlong(app, direction) {
-  const lanes = app.rowsByKey.get(app.currentRow)?.bands.map(({ lane }) => lane) ?? [];
+  const lanes = app.rowsByKey.get(app.view.row)?.bands.map(({ lane }) => lane) ?? [];
   if (lanes.length === 0) return;
   const { begin, end } = app.view.window;
+  await app.selectionWork;
   const from = app.picked && lanes.includes(app.picked.lane) ? app.picked : null;
-  const beside = from && (direction > 0 ? from.span.end : from.span.begin - 1);
+  const last = from?.span ?? app.view.range;
+  const beside = last && (direction > 0 ? last.end : last.begin - 1);
   const lane = from?.lane ?? lanes[0];
   const life = lane.thread ?? { begin: 0, end: app.overview.length };
   const time = Math.min(
@@ -54,20 +56,19 @@ async function moveAlong(app, direction) {
     life.end - 1,
   );
   if (time < begin || time >= end) app.pan((time - begin) / (end - begin) - 0.5);
-  await app.select({ pick: { lane: lane.number, time } });
+  await app.select({ pick: { lane: lane.number, time, name: 0 } }, false);
 }
 
 /** @param {App} app */
 function enterRow(app) {
-  const row = app.rowsByKey.get(app.currentRow);
-  if (row?.bands.length === 0) app.toggle(row);
+  const row = app.rowsByKey.get(app.view.row);
+  if (row?.switches) app.toggle(row);
   else moveAlong(app, 1);
 }
 
 /** @param {App} app */
 function markRange(app) {
-  const { begin, end } = app.selection() ?? app.view.window;
-  app.select({ range: { begin: Math.floor(begin), end: Math.floor(end) } });
+  app.select({ range: app.scope(), subject: app.rowsByKey.get(app.view.row)?.thread?.lane ?? 0 });
 }
 
 /** @type {Record<string, (app: App) => unknown>} */
@@ -75,6 +76,7 @@ const ANYWHERE = {
   f: (app) => app.zoomTo(app.selection() ?? app.view.window),
   0: (app) => app.show({ begin: 0, end: app.overview.length }),
   m: markRange,
+  p: (app) => app.pin(app.rowsByKey.get(app.view.row)),
   ",": (app) => moveAlong(app, -1),
   ".": (app) => moveAlong(app, 1),
   "/": () => byId("search").focus(),
@@ -95,25 +97,6 @@ const ON_TIMELINE = {
 };
 
 /** @param {App} app */
-function listenToSearch(app) {
-  const search = /** @type {HTMLInputElement} */ (byId("search"));
-  function find(/** @type {string} */ query) {
-    app.view.query = query;
-    app.scroller.scrollTop = 0;
-    app.layOut();
-  }
-  search.addEventListener("input", () => find(search.value));
-  search.addEventListener("keydown", (event) => {
-    event.stopPropagation();
-    if (event.key !== "Enter" && event.key !== "Escape") return;
-    if (event.key === "Escape") find("");
-    const first = app.rows.find(({ kind }) => kind === "thread");
-    if (first && event.key === "Enter") app.moveTo(first);
-    app.scroller.focus();
-  });
-}
-
-/** @param {App} app */
 export function listenToKeyboard(app) {
   /** @type {Map<string, number>} the time up to which each held key has been acted on */
   const held = new Map();
@@ -130,6 +113,11 @@ export function listenToKeyboard(app) {
 
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (
+      event.target instanceof Element &&
+      event.target.matches("select, input:not([type=checkbox])")
+    )
+      return;
     const key = event.key.toLowerCase();
     const act = ANYWHERE[key] ?? (event.target === app.scroller ? ON_TIMELINE[key] : undefined);
     if (!MOTIONS[event.code] && !act) return;
@@ -145,5 +133,4 @@ export function listenToKeyboard(app) {
   });
   addEventListener("keyup", (event) => held.delete(event.code), { capture: true });
   addEventListener("blur", () => held.clear());
-  listenToSearch(app);
 }

@@ -1,5 +1,6 @@
 // Draws the rows: their intervals, labels, losses and clock errors, and the messages between them.
 
+import { drawChart } from "./charts.js";
 import { boundsAt } from "./clocks.js";
 import { lossTitle, spanLabel } from "./describe.js";
 import { colourOf, Raster } from "./raster.js";
@@ -32,12 +33,13 @@ function paintBands(app, rows) {
   raster.fillRows(theme.page, 0, height);
   for (const row of rows) {
     const rowEnd = yOf(row.top + row.height);
-    if (row.kind === "host") raster.fillRows(theme.raised, yOf(row.top), rowEnd);
-    if (row.kind !== "thread") raster.fillRows(theme.line, rowEnd - 1, rowEnd);
+    if (row.isPinned) raster.fillRows(theme.page, yOf(row.top), rowEnd);
+    if (["host", "heading"].includes(row.kind)) raster.fillRows(theme.raised, yOf(row.top), rowEnd);
+    if (row.kind !== "thread" || row.isPinned) raster.fillRows(theme.line, rowEnd - 1, rowEnd);
     for (const { lane, top, height } of row.bands) {
       const spans = app.loader.spans(lane);
       if (lane.kind === "events") raster.paintEvents(theme, spans, yOf(top), yOf(top + height));
-      else raster.paintStates(theme, lane.kind === "runs", spans, yOf(top), yOf(top + height));
+      else raster.paintStates(theme, lane.kind, spans, yOf(top), yOf(top + height));
     }
   }
   surface.context.putImageData(raster.image, 0, 0);
@@ -66,9 +68,7 @@ function labelBand({ lanesSurface: surface, theme, view, loader }, { lane, top, 
     } else {
       surface.label(
         text,
-        isQuiet
-          ? theme.faint
-          : inkOn(colourOf(theme, lane.kind === "runs", span.state, span.other)),
+        isQuiet ? theme.faint : inkOn(colourOf(theme, lane.kind, span)),
         span,
         middle,
       );
@@ -191,10 +191,20 @@ export function drawLanes(app) {
       0.14,
     );
   }
+  const pinned = rows.filter(({ isPinned }) => isPinned);
+  for (const band of pinned.flatMap(({ bands }) => bands)) labelBand(app, band);
+  // The rest must not be drawn over those.
+  const top = Math.max(view.scroll, ...pinned.map((row) => row.top + row.height));
+  const below = new Path2D();
+  below.rect(0, top, surface.width, surface.height);
+  surface.context.save();
+  if (pinned.length > 0) surface.context.clip(below);
   hatchLosses(app, rows);
-  for (const row of rows) {
+  for (const row of rows.filter(({ isPinned }) => !isPinned)) {
     if (row.kind === "host") drawClockError(app, row);
+    if (row.series) drawChart(app, row, row.series);
     for (const band of row.bands) labelBand(app, band);
   }
   drawArrows(app);
+  surface.context.restore();
 }

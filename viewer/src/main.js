@@ -6,6 +6,7 @@ import { openPacked } from "./packed.js";
 import { listenToTabs } from "./panel.js";
 import { listenToPointer } from "./pointer.js";
 import { rehearse } from "./rehearsal.js";
+import { listenToSearch } from "./search.js";
 import { openServed } from "./served.js";
 import { applyTheme } from "./theme.js";
 
@@ -16,6 +17,13 @@ function listenToPage(app) {
   byId("messages").addEventListener("click", () => {
     app.view.showsArrows = !app.view.showsArrows;
     app.refresh();
+  });
+  const grouping = /** @type {HTMLSelectElement} */ (byId("grouping"));
+  grouping.addEventListener("change", () => {
+    app.history.beginStep();
+    app.view.grouping = grouping.value;
+    app.layOut();
+    scroller.focus();
   });
   scroller.addEventListener("scroll", () => {
     app.view.scroll = scroller.scrollTop;
@@ -28,12 +36,12 @@ function listenToPage(app) {
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
     app.setTheme(app.view.theme);
   });
-  addEventListener("hashchange", () => app.restore());
+  addEventListener("popstate", () => app.restore());
 }
 
 async function main() {
   const theme = applyTheme("");
-  const opening = document.getElementById("packed-facts") ? openPacked() : openServed();
+  const opening = document.getElementById("packed-answers") ? openPacked() : openServed();
   rehearse(theme, opening);
   const app = new App(await opening);
   document.title = `${app.overview.title || "Timeline"} · Weft`;
@@ -41,6 +49,7 @@ async function main() {
   listenToTabs(app);
   listenToPointer(app);
   listenToKeyboard(app);
+  listenToSearch(app);
   app.scroller.focus();
   await app.start();
 }

@@ -1,29 +1,35 @@
 // Draws over the lanes what is selected or pointed at, so that the lanes need no redrawing for it.
 
 import { boundsAt } from "./clocks.js";
+import { fitPath } from "./path.js";
+
+/** In pixels. Where the path changes threads more often, the lines between them would hide the lanes. */
+const LEAST_HOP_SPACING = 8;
 
 /**
  * A line that runs along each thread for as long as the wait was up to it.
  * @param {App} app
  */
-function tracePath({ overlaySurface: surface, theme, picked, path, pathLanes, rowsByKey }) {
-  if (!picked || !path) return;
-  const line = new Path2D();
-  /**
-   * @param {number} lane
-   * @param {number} time
-   */
-  function reach(lane, time) {
-    const row = rowsByKey.get(`thread ${lane}`);
-    if (row) line.lineTo(surface.nearXOf(time), row.top + row.height - 2);
+function tracePath({ overlaySurface: surface, theme, subject, path, pathLanes, rowsByKey }) {
+  if (!subject || !path) return;
+  function yOf(/** @type {number} */ lane) {
+    const band = rowsByKey.get(`thread ${lane}`)?.bands[0];
+    return band ? band.top + band.height : null;
   }
-  reach(picked.lane.number, picked.span.begin);
-  path.segments.forEach(({ begin, end }, i) => {
-    reach(pathLanes[i], begin);
-    reach(pathLanes[i], end);
-  });
+  const line = new Path2D();
+  let last = { y: yOf(subject.number), x: -Infinity };
+  for (const { index, left, right } of fitPath(path, surface)) {
+    const y = yOf(pathLanes[index]);
+    if (y === null) continue;
+    if (last.y !== null && y !== last.y && left - last.x >= LEAST_HOP_SPACING && left > 0) {
+      line.moveTo(left, last.y);
+      line.lineTo(left, y);
+    }
+    line.moveTo(left, y);
+    line.lineTo(right, y);
+    if (y !== last.y) last = { y, x: left };
+  }
   const { context } = surface;
-  context.lineJoin = "round";
   context.lineWidth = 3.5;
   context.strokeStyle = theme.page;
   context.stroke(line);
@@ -65,7 +71,7 @@ export function drawOverlay(app) {
   surface.begin(view.window, view.scroll);
   if (view.range) {
     const box = surface.box(view.range, view.scroll, surface.height);
-    surface.fill(theme.accent, box, 0.13);
+    surface.fill(theme.accent, box, 0.07);
     for (const x of [box[0], box[0] + box[2] - 1])
       surface.fill(theme.accent, [x, box[1], 1, box[3]]);
   }

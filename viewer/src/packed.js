@@ -1,21 +1,14 @@
 // The source of a page that holds its own data: see src/view/html.c.
 
+import { literal } from "./commands.js";
 import { byId } from "./dom.js";
+import { PAGE_EVENTS } from "./events.js";
+import { formatTime } from "./format.js";
+import { cutPath, unpackPath } from "./path.js";
 import { splitLanes, unpackLane } from "./spans.js";
 
 /** As many as a server gives. */
 const MOST_ARROWS = 600;
-export const MOST_EVENTS = 500;
-
-/**
- * @typedef {object} Facts
- * @property {Overview} overview
- * @property {Arrows} arrows
- * @property {Graphs} [graphs]
- * @property {Wait[]} [waits]
- * @property {Record<string, CriticalPath>} [paths]
- * @property {TraceEvent[]} [events]
- */
 
 /** @param {string} id */
 function readBytes(id) {
@@ -38,13 +31,137 @@ function chooseArrows(all, { begin, end }) {
   return { stride: stride * all.stride, arrows: crossing.filter((_, i) => i % stride === 0) };
 }
 
+/** @param {string} id */
+function readValue(id) {
+  return byId(id).getAttribute("value") ?? "";
+}
+
+/** The answers of src/view/contents.h, each inflated when it is first wanted. */
+class Answers {
+  /** @type {Map<string, Uint8Array>} */
+  #deflated = new Map();
+  /** @type {Map<string, Promise<any>>} */
+  #inflated = new Map();
+
+  constructor() {
+    const parts = splitLanes(readBytes("packed-answers"));
+    for (let i = 0; i < parts.length; i += 2) {
+      this.#deflated.set(new TextDecoder().decode(parts[i]), parts[i + 1]);
+    }
+  }
+
+  /**
+   * @param {string} request
+   * @returns {Promise<any>}
+   */
+  get(request) {
+    const bytes = this.#deflated.get(request);
+    if (!bytes) return Promise.resolve({ failure: this.lack(request.split("/")[0]) });
+    const inflate = () =>
+      new Response(
+        new Blob([bytes.slice()]).stream().pipeThrough(new DecompressionStream("deflate")),
+      ).json();
+    const answer = this.#inflated.get(request) ?? inflate();
+    this.#inflated.set(request, answer);
+    return answer;
+  }
+
+  /** @param {string} resource */
+  list(resource) {
+    const requests = [...this.#deflated.keys()].filter((one) => one.startsWith(`${resource}/`));
+    return requests.map((request) => {
+      const [begin, end, lane] = request.split("/").slice(1).map(Number);
+      return { request, begin, end, lane };
+    });
+  }
+
+  /** @param {string} resource */
+  lack(resource) {
+    const megabytes = Number(readValue("most-bytes")) / 1e6;
+    return readValue("crowded-out").split(" ").includes(resource)
+      ? `This did not fit in the file's ${megabytes} MB. Raise --max-size, or run weft on the traces.`
+      : "This takes the traces, which a file does not hold. Run weft on them.";
+  }
+}
+
+/**
+ * @param {Answers} answers
+ * @param {Stretch} stretch
+ * @param {number} lane
+ * @returns {Promise<CriticalPath | Failure>}
+ */
+async function findPath(answers, { begin, end }, lane) {
+  const around = answers
+    .list("path")
+    .filter((one) => one.lane === lane && one.begin <= begin && one.end >= end)
+    .sort((a, b) => a.end - a.begin - (b.end - b.begin));
+  for (const held of around) {
+    const path = unpackPath(await answers.get(held.request));
+    if (held.begin === begin && held.end === end) return path;
+    if (path.segments.length === path.segmentCount) return cutPath(path, { begin, end });
+  }
+  return { failure: answers.lack("path") };
+}
+
+/**
+ * The language of filters is the library's. A file knows only those that name events.
+ * @param {string} filter
+ * @returns {((name: string) => boolean) | null}
+ */
+function readNameFilter(filter) {
+  const pattern = filter ? /^\s*event\s*==\s*"((?:[^"\\]|\\.)*)"\s*$/.exec(filter)?.[1] : "*";
+  if (pattern === undefined) return null;
+  const parts = (pattern.match(/\\.|./gs) ?? []).map((part) => {
+    const code = part.codePointAt(part[0] === "\\" ? 1 : 0)?.toString(16);
+    return part === "*" ? ".*" : part === "?" ? "." : `\\u{${code}}`;
+  });
+  // As in the library, the name may be given without its subsystem.
+  const expression = new RegExp(`^(.*:)?${parts.join("")}$`, "su");
+  return (name) => expression.test(name);
+}
+
+/**
+ * @param {Answers} answers
+ * @returns {Source["events"]}
+ */
+function pageEvents(answers) {
+  const chunks = answers.list("events");
+  const held = chunks.at(-1)?.end ?? 0;
+  const lack = `The file has the fields of events until ${formatTime(held)}. ${answers.lack("events")}`;
+  return async ({ begin, end }, lane, skipped, filter) => {
+    const isNamed = readNameFilter(filter);
+    const example = `event == ${literal("sched_switch")}`;
+    if (!isNamed)
+      return {
+        failure: `A file filters only by name, as in ${example}. For more, run weft on the traces.`,
+      };
+    if (begin >= held) return { failure: lack };
+    /** @type {TraceEvent[]} */
+    let found = [];
+    for (const chunk of chunks) {
+      if (chunk.end <= begin || chunk.begin >= end || found.length > skipped + PAGE_EVENTS)
+        continue;
+      /** @type {TraceEvent[]} */
+      const events = await answers.get(chunk.request);
+      found = found.concat(
+        events
+          .filter(({ time, name }) => time >= begin && time < end && isNamed(name))
+          .filter(({ host, cpu }) => !lane || (host === lane.host.name && cpu === lane.cpu)),
+      );
+    }
+    const hasMore = found.length > skipped + PAGE_EVENTS;
+    const events = found.slice(skipped, skipped + PAGE_EVENTS);
+    return { events, hasMore, lack: end > held && !hasMore ? lack : "" };
+  };
+}
+
 /** @returns {Promise<Source>} */
 export async function openPacked() {
-  const deflated = new Blob([readBytes("packed-facts")]).stream();
-  /** @type {Facts} */
-  const facts = await new Response(deflated.pipeThrough(new DecompressionStream("deflate"))).json();
+  const answers = new Answers();
+  /** @type {Overview} */
+  const overview = await answers.get("overview");
   const packed = splitLanes(readBytes("packed-lanes"));
-  const finest = Number(byId("resolution").getAttribute("value"));
+  const finest = Number(readValue("resolution"));
 
   /** @type {Map<number, Spans>[]} */
   const levels = packed.map(() => new Map());
@@ -67,18 +184,15 @@ export async function openPacked() {
   }
 
   return {
-    overview: facts.overview,
+    overview,
     resolution: finest,
+    isFile: true,
+    ask: (request) => answers.get(request),
     lanes: async (numbers, _, resolution) => numbers.map((lane) => level(lane, resolution)),
-    arrows: async (stretch) => chooseArrows(facts.arrows, stretch),
+    arrows: async (stretch) => chooseArrows(await answers.get("arrows"), stretch),
     totals: async (stretch) => packed.map((_, i) => level(i + 1, 0).total(stretch)),
-    events: async ({ begin, end }, lane) =>
-      facts.events
-        ?.filter(({ time }) => time >= begin && time < end)
-        .filter(({ host, cpu }) => !lane || (host === lane.host.name && cpu === lane.cpu))
-        .slice(0, MOST_EVENTS) ?? null,
-    path: async ({ begin, end }, lane) => facts.paths?.[`${begin}/${end}/${lane}`] ?? null,
-    waits: async () => facts.waits ?? null,
-    graphs: async () => facts.graphs ?? null,
+    events: pageEvents(answers),
+    path: (stretch, lane) => findPath(answers, stretch, lane),
+    stacks: () => answers.get(`stacks/0/${overview.length}`),
   };
 }

@@ -1,5 +1,6 @@
 // The mouse: hovering, clicking, dragging and the wheel.
 
+import { tipOfChart } from "./charts.js";
 import { lossTitle, spanFacts, spanTitle } from "./describe.js";
 import { byId, factList, make } from "./dom.js";
 import { formatDuration, formatTime, stepTitle, threadTitle } from "./format.js";
@@ -11,8 +12,6 @@ const REACH = 4;
 const ZOOM_PER_WHEEL_PIXEL = 0.003;
 const PIXELS_PER_WHEEL_LINE = 30;
 
-/** @typedef {{ title: string, facts: Fact[] }} Tip */
-
 /**
  * @param {App} app
  * @param {MouseEvent} event
@@ -21,7 +20,9 @@ function locate(app, event) {
   const { left, top } = app.lanesSurface.canvas.getBoundingClientRect();
   const [x, y] = [event.clientX - left, event.clientY - top + app.view.scroll];
   const time = Math.floor(Math.min(Math.max(app.lanesSurface.timeAt(x), 0), app.overview.length));
-  const row = app.rows.find((one) => y >= one.top && y < one.top + one.height);
+  const row = app
+    .visibleRows()
+    .findLast((one) => y >= app.view.scroll && y >= one.top && y < one.top + one.height);
   return { x, y, time, row };
 }
 
@@ -44,7 +45,7 @@ function spanUnder(app, event) {
     .map((one) => spans.at(one))
     .filter((one) => (lane.kind === "events" ? distance(one) <= REACH : holds(one)))
     .sort((a, b) => distance(a) - distance(b));
-  return span ? { lane, span } : null;
+  return span && (lane.kind !== "spans" || span.name || span.parts) ? { lane, span } : null;
 }
 
 /**
@@ -69,6 +70,7 @@ function tipOfLanes(app, event) {
       ],
     };
   }
+  if (row?.series) return tipOfChart(app, row.series, time);
   const loss = row && lossesOf(row).find(({ begin, end }) => begin <= time && time < end);
   if (loss) {
     return { title: lossTitle(loss), facts: [["Duration", formatDuration(loss.end - loss.begin)]] };
@@ -90,11 +92,11 @@ function tipOfPath(app, event) {
   if (!segment) return null;
   const error = segment.uncertainty === null ? "" : ` ±${formatDuration(segment.uncertainty)}`;
   return {
-    title: stepTitle(segment),
+    title: stepTitle(segment.step),
     facts: [
       ["Duration", formatDuration(segment.end - segment.begin) + error],
-      ["Host", segment.host],
-      ["Thread", threadTitle(segment.thread, segment.tid)],
+      ["Host", segment.step.host],
+      ["Thread", threadTitle(segment.step.thread, segment.step.tid)],
     ],
   };
 }
@@ -147,11 +149,15 @@ function onDrag(element, begin) {
  */
 function clickLanes(app, press) {
   const { row, time } = locate(app, press);
-  if (row) app.currentRow = row.key;
-  if (row && row.bands.length === 0) return app.toggle(row);
+  if (row) app.view.row = row.key;
+  if (row?.switches) return app.toggle(row);
   const under = spanUnder(app, press);
-  const at = under?.lane.kind === "events" ? under.span.begin : time;
-  app.select(under && { pick: { lane: under.lane.number, time: at } });
+  if (!under) return app.select(null);
+  const { lane, span } = under;
+  const pick = lane.kind === "events" ? { time: span.begin, name: span.name } : { time, name: 0 };
+  // The threads that a listed path has gathered stay where they are.
+  const { listed, subject } = row?.isGathered ? app.view : { listed: "", subject: 0 };
+  app.select({ pick: { lane: lane.number, ...pick }, listed, subject });
 }
 
 /**
@@ -160,7 +166,8 @@ function clickLanes(app, press) {
  * @param {PointerEvent} press
  */
 function dragAcross(app, press) {
-  const first = locate(app, press).time;
+  const { time: first, row } = locate(app, press);
+  let hasMoved = false;
   let lastX = press.clientX;
   const pan = (/** @type {PointerEvent} */ event) => {
     app.pan((lastX - event.clientX) / app.lanesSurface.width);
@@ -169,11 +176,17 @@ function dragAcross(app, press) {
   const stretch = (/** @type {PointerEvent} */ event) => {
     const { time } = locate(app, event);
     const range = { begin: Math.min(first, time), end: Math.max(first, time) };
+    if (!hasMoved) app.history.beginStep();
+    hasMoved = true;
     app.view.range = range.begin < range.end ? range : null;
     app.refresh();
   };
   if (press.shiftKey) return { move: pan };
-  return { move: stretch, end: () => app.select({ range: app.view.range }) };
+  function end() {
+    if (row) app.view.row = row.key;
+    app.select({ range: app.view.range, subject: row?.thread?.lane ?? 0 }, false);
+  }
+  return { move: stretch, end };
 }
 
 /**
@@ -230,6 +243,7 @@ export function listenToPointer(app) {
   byId("names").addEventListener("click", (event) => {
     const { row } = locate(app, event);
     if (row) app.moveTo(row);
-    if (row?.bands.length === 0) app.toggle(row);
+    if (row?.switches) app.toggle(row);
+    if (event.target instanceof Element && event.target.matches(".pin")) app.pin(row);
   });
 }

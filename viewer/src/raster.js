@@ -51,14 +51,21 @@ function pixelOf(colour) {
 
 /**
  * @param {Theme} theme
- * @param {boolean} isRuns whether the lane is that of a CPU's runs
- * @param {number} state
- * @param {number} other
+ * @param {Lane["kind"]} kind
+ * @param {Pick<Span, "state" | "name" | "other">} span
  */
-export function colourOf(theme, isRuns, state, other) {
-  return isRuns && state === State.running
-    ? theme.threads[other % theme.threads.length]
+export function colourOf(theme, kind, { state, name, other }) {
+  return isTinted(kind) && state === State.running
+    ? theme.threads[(kind === "runs" ? other : name) % theme.threads.length]
     : theme.states[state];
+}
+
+/**
+ * Whether a lane's colours part threads or spans, rather than tell states.
+ * @param {Lane["kind"]} kind
+ */
+function isTinted(kind) {
+  return kind === "runs" || kind === "spans";
 }
 
 /**
@@ -168,12 +175,12 @@ export class Raster {
 
   /**
    * @param {Theme} theme
-   * @param {boolean} isRuns whether the lane is that of a CPU's runs
+   * @param {Lane["kind"]} kind
    * @param {Spans} spans
    * @param {number} top
    * @param {number} bottom
    */
-  paintStates(theme, isRuns, spans, top, bottom) {
+  paintStates(theme, kind, spans, top, bottom) {
     const { window, scale } = this.surface;
     const { times, counts, firstParts, partStates } = spans;
     const origin = window.begin;
@@ -190,15 +197,19 @@ export class Raster {
       }
       const state = partStates[firstParts[i]];
       if (state === State.idle) continue;
-      const isParted = isRuns && right - left > LEAST_PARTED_RUN * scale;
+      const isParted = isTinted(kind) && right - left > LEAST_PARTED_RUN * scale;
       const end = isParted ? Math.floor(right) - 1 : Math.ceil(right);
       const trim = isWait(state) ? inset : 0;
-      const pixel = pixelOf(colourOf(theme, isRuns, state, spans.others[i]));
+      const pixel = pixelOf(
+        colourOf(theme, kind, { state, name: spans.names[i], other: spans.others[i] }),
+      );
       const [from, to] = [Math.max(left, 0) | 0, Math.min(end, this.width) | 0];
       this.#block(pixel, from, to, top + trim, bottom - trim, state === State.unknown);
     }
 
-    this.slotPixels.set(STACKED.map((state) => pixelOf(colourOf(theme, isRuns, state, 0))));
+    this.slotPixels.set(
+      STACKED.map((state) => pixelOf(colourOf(theme, kind, { state, name: 0, other: 0 }))),
+    );
     const blockedPixel = pixelOf(theme.states[State.blocked]);
     for (let x = 0; x < this.width; x++) {
       const slots = this.filledSlots[x];

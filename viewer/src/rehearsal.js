@@ -43,7 +43,8 @@ export async function rehearse(theme, opening) {
   const bytes = makeLane();
   for (let round = 0; round < ROUNDS && !isOver; round++) {
     const spans = unpackLane(bytes);
-    for (const isRuns of [true, false]) raster.paintStates(theme, isRuns, spans, 0, ROWS);
+    raster.paintStates(theme, "runs", spans, 0, ROWS);
+    raster.paintStates(theme, "thread", spans, 0, ROWS);
     raster.paintEvents(theme, spans, 0, ROWS);
     spans.findLong(surface.window, 10 * CELL);
     await new Promise((resolve) => setTimeout(resolve));

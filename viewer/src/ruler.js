@@ -2,6 +2,7 @@
 
 import { formatDuration, formatTime, stepTitle } from "./format.js";
 import { resolutionFor } from "./loader.js";
+import { fitPath } from "./path.js";
 import { countEvents } from "./raster.js";
 import { stateOfStep } from "./states.js";
 import { inkOn } from "./theme.js";
@@ -11,7 +12,7 @@ const MAP_COLUMNS = 600;
 
 /**
  * Round times across a surface.
- * @param {Surface} surface
+ * @param {Pick<Surface, "window" | "width">} surface
  */
 export function ticksOf({ window, width }) {
   const least = Math.max(((window.end - window.begin) * LEAST_TICK_SPACING) / width, 1);
@@ -82,10 +83,13 @@ export function drawRuler({ rulerSurface: surface, theme, view }) {
 /** @param {App} app */
 export function drawPathStrip({ pathSurface: surface, theme, view, path }) {
   surface.begin(view.window);
-  for (const segment of path?.segments ?? []) {
-    const colour = theme.states[stateOfStep(segment)];
-    surface.fill(colour, surface.box(segment, 3, surface.height - 6));
-    const text = `${segment.thread ?? segment.tid} · ${stepTitle(segment)}`;
+  if (!path) return;
+  for (const { index, left, right } of fitPath(path, surface)) {
+    const segment = path.segments[index];
+    const { step } = segment;
+    const colour = theme.states[stateOfStep(step)];
+    surface.fill(colour, [left, 3, right - left, surface.height - 6]);
+    const text = `${step.thread ?? step.tid} · ${stepTitle(step)}`;
     surface.label(text, inkOn(colour), segment, surface.height / 2 + 0.5);
   }
 }

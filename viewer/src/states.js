@@ -40,8 +40,8 @@ export function isWait(state) {
 }
 
 /**
- * The state whose colour a segment of a critical path takes.
- * @param {PathStep} step
+ * The state whose colour a segment of a critical path takes, or the cause of a slow span.
+ * @param {Pick<PathStep, "state">} step
  */
 export function stateOfStep(step) {
   /** @type {Record<string, number>} */
@@ -53,6 +53,8 @@ export function stateOfStep(step) {
     disk: State.uninterruptible,
     network: State.syscall,
     interrupt: State.irq,
+    lock: State.softirq,
+    throttled: State.running,
   };
   return states[step.state] ?? State.unknown;
 }

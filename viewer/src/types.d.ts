@@ -8,6 +8,10 @@ interface Stretch {
 
 interface Overview {
   title: string;
+  /** That is in force; "" if its text is unknown. */
+  filter: string | null;
+  /** That end a command. */
+  operands: string;
   /** In nanoseconds, and too great for a number. */
   origin: string;
   length: number;
@@ -23,6 +27,14 @@ interface Host {
   cpus: { cpu: number; runs: number; modes: number }[];
   events: { cpu: number; lane: number; count: number }[];
   threads: Thread[];
+  /** rows.js adds this. */
+  byTid: Map<number, Thread[]>;
+  spanOwners: (Stretch & { tid: number; name: string | null; lanes: number[] })[];
+  /** With the longest of each. */
+  spanKinds: (Stretch & { name: string; count: number; lane: number })[];
+  hiddenSpanCount: number;
+  /** Of enum weft_capture_kind. */
+  stackKinds: number;
   losses: Loss[];
   clock?: Clock;
 }
@@ -32,9 +44,13 @@ interface Thread extends Stretch {
   pid: number;
   name: string | null;
   process: string | null;
+  cgroup: string | null;
   /** 0 if it did nothing in the timeline. */
   lane: number;
   cpuTime: number;
+  /** rows.js adds these: its lanes of spans, and the first lane of its row. */
+  spans: number[];
+  row: number;
 }
 
 interface Loss extends Stretch {
@@ -74,6 +90,97 @@ interface TraceEvent {
   fields: string | null;
 }
 
+interface EventPage {
+  events: TraceEvent[];
+  hasMore: boolean;
+  /** Why a file's list ends early. */
+  lack?: string;
+}
+
+/** Why there is no answer. */
+interface Failure {
+  failure: string;
+}
+
+/** Its rows have the keys of the command's JSON. */
+interface Table<Row> {
+  rows: Row[];
+  /** May be more than are listed. */
+  rowCount: number;
+  warnings: string[];
+}
+
+interface ThreadTimes
+  extends Record<"cpu_ns" | "user_ns" | "system_ns" | "wait_cpu_ns" | "blocked_ns", number | null> {
+  host: string;
+  tid: number;
+  thread: string | null;
+}
+
+interface CpuTimes extends Record<"cpu" | "busy_ns" | "idle_ns" | "unknown_ns", number> {
+  host: string;
+}
+
+interface FlameRow {
+  stack: string;
+  total_ns: number | null;
+  period?: number;
+}
+
+type SlowText = "command" | "function" | "syscall" | "detail" | "behind" | "stack";
+type CulpritText = "by_host" | "by_thread" | "by_cgroup" | "by_function" | "by_stack";
+
+/** Or the worst of a group, with its count. */
+interface SlowSpan
+  extends Record<SlowText | CulpritText, string | null>,
+    Record<"host" | "end_host" | "span" | "cause", string>,
+    Record<"begin_ns" | "end_ns" | "duration_ns" | "excess_ns" | "p50_ns" | "count", number> {
+  key: string | number | null;
+  by_tid: number | null;
+  end_tid: number | null;
+}
+
+interface Compared extends Record<"count" | "slow" | "p50_ns", number> {
+  span: string;
+  kind: string;
+  command: string | null;
+  above_ns: number | null;
+}
+
+interface Slow {
+  causes: Table<SlowSpan>;
+  each: Table<SlowSpan>;
+  compared: Table<Compared>;
+}
+
+interface Dot {
+  time: number;
+  length: number;
+  title: string;
+  /** "" unless it is slow. */
+  colour: string;
+  visit(): void;
+}
+
+interface Stacks {
+  /** The tid is of who waits, also where the stack is its waker's. */
+  captures: [host: number, tid: number, time: number, isWaking: number, stack: number][];
+  texts: [stack: number, text: string][];
+  isCut: boolean;
+}
+
+interface Point extends Stretch, Record<"least" | "greatest" | "last" | "weight", number> {}
+
+interface Plot extends Stretch {
+  period: number;
+  /** By host and name, then by beginning. */
+  series: Map<string, Map<number, Point>>;
+  warnings: string[];
+}
+
+/** One row of a chart. Without a key, `lack` says why there is nothing to draw. */
+interface Series extends Record<"chart" | "key" | "title" | "lack", string> {}
+
 interface PathStep {
   host: string;
   tid: number;
@@ -83,14 +190,22 @@ interface PathStep {
   detail: string | null;
 }
 
-interface Segment extends PathStep, Stretch {
+interface Segment extends Stretch {
+  step: PathStep;
   uncertainty: number | null;
 }
 
 interface Cause extends PathStep {
   total_ns: number;
-  segments: number;
   uncertainty_ns: number | null;
+}
+
+interface PackedPath {
+  begin: number;
+  segmentCount: number;
+  segments: [length: number, step: number, uncertainty?: number][];
+  steps: PathStep[];
+  causes: Table<Cause>;
 }
 
 interface CriticalPath {
@@ -108,6 +223,7 @@ interface Wait {
   syscall: string | null;
   begin_ns: number;
   end_ns: number;
+  duration_ns: number;
   count: number;
   p50_ns: number;
 }
@@ -128,24 +244,32 @@ interface Span extends Stretch {
   parts: [state: number, time: number][] | null;
 }
 
-/** A server, or the data in the page. Null is an answer that the page does not hold. */
+/** A server, or the data in the page. */
 interface Source {
   overview: Overview;
   /** Shorter intervals are only ever given in summaries. */
   resolution: number;
+  isFile: boolean;
+  /** The answer to a request of src/view/answer.c, or a Failure. */
+  ask<Answer extends object>(request: string): Promise<Answer | Failure>;
   lanes(numbers: number[], stretch: Stretch, resolution: number): Promise<Spans[]>;
   arrows(stretch: Stretch): Promise<Arrows>;
   /** By lane number - 1: how many intervals begin in the stretch, then the time in each state. */
   totals(stretch: Stretch): Promise<number[][]>;
-  events(stretch: Stretch, lane: Lane | null): Promise<TraceEvent[] | null>;
-  path(stretch: Stretch, lane: number): Promise<CriticalPath | null>;
-  waits(): Promise<Wait[] | null>;
-  graphs(): Promise<Graphs | null>;
+  events(
+    stretch: Stretch,
+    lane: Lane | null,
+    skipped: number,
+    filter: string,
+  ): Promise<EventPage | Failure>;
+  path(stretch: Stretch, lane: number): Promise<CriticalPath | Failure>;
+  /** At least those of that time. */
+  stacks(time: number): Promise<Stacks | Failure>;
 }
 
 interface Lane {
   number: number;
-  kind: "runs" | "modes" | "events" | "thread";
+  kind: "runs" | "modes" | "events" | "thread" | "spans";
   host: Host;
   /** -1 for a thread, and for events of no CPU. */
   cpu: number;
@@ -161,13 +285,20 @@ interface Band {
 
 interface Row {
   key: string;
-  kind: "host" | "cpu" | "thread" | "more";
+  kind: "host" | "cpu" | "thread" | "more" | "group" | "chart" | "heading";
   host: Host;
   title: string;
   note: string;
   top: number;
   height: number;
   bands: Band[];
+  thread?: Thread;
+  series?: Series;
+  /** A click puts the member into a set of the view, or takes it out. */
+  switches?: { set: Set<number>; member: number; isOpen: boolean };
+  isPinned?: boolean;
+  /** At the top, with the other threads of a path. */
+  isGathered?: boolean;
 }
 
 interface Picked {
@@ -175,16 +306,39 @@ interface Picked {
   span: Span;
 }
 
+/** The interval of a lane that holds a time. `name` tells apart events at one time; or is 0. */
+interface Choice {
+  lane: number;
+  time: number;
+  name: number;
+}
+
 /** All that the address keeps. */
 interface View {
   window: Stretch;
   scroll: number;
+  /** The key of the row that the keyboard is on. */
+  row: string;
   query: string;
   /** Indexes of hosts. */
   collapsed: Set<number>;
   expanded: Set<number>;
-  pick: { lane: number; time: number } | null;
+  /** "process", "cgroup" or "". */
+  grouping: string;
+  /** First lanes of groups, and of threads. */
+  opened: Set<number>;
+  pinned: Set<number>;
+  charts: string[];
+  pick: Choice | null;
   range: Stretch | null;
+  /** The first lane of the thread that the range is about; or 0. */
+  subject: number;
+  /** "slow" or "wait" if the selection came from that list; else "". */
+  listed: string;
+  /** Of the list of events. */
+  filter: string;
+  /** The kind of time in the flame graph. */
+  flame: string;
   /** "" when the panel is shut. */
   tab: string;
   /** "" follows the system. */
@@ -203,7 +357,12 @@ interface Theme extends Colours {
   threads: string[];
 }
 
-type Fact = [label: string, value: string];
+type Fact = [label: string, value: string | Node];
+
+interface Tip {
+  title: string;
+  facts: Fact[];
+}
 
 type App = import("./app.js").App;
 type Spans = import("./spans.js").Spans;

@@ -6,7 +6,8 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
 export function launch(executablePath) {
-  return chromium.launch({ executablePath });
+  const args = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  return chromium.launch({ executablePath, args });
 }
 
 /** Resolves as soon as weft prints its address, which is before it has read the traces. */
@@ -33,10 +34,10 @@ export async function serve(weft, ...options) {
  * Resolves when all that the view needs is loaded and drawn. It asks for no frame while the page is
  * busy, since each would take time from the server.
  */
-export function settle(page) {
-  return page.evaluate(async () => {
+export function settle(page, part = "") {
+  return page.evaluate(async (part) => {
     const failure = document.getElementById("failure");
-    const isBusy = () => !failure.textContent && document.querySelector('[aria-busy="true"]');
+    const isBusy = () => !failure.textContent && document.querySelector(`${part}[aria-busy="true"]`);
     const changes = { subtree: true, childList: true, attributeFilter: ["aria-busy"] };
     do {
       while (isBusy()) {
@@ -50,5 +51,5 @@ export function settle(page) {
       await new Promise(requestAnimationFrame);
     } while (isBusy());
     if (failure.textContent) throw new Error(failure.textContent);
-  });
+  }, part);
 }

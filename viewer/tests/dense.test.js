@@ -20,14 +20,17 @@ check("a server goes down to single events", { view: `${NARROW}&tab=events` }, a
   await viewer.press("f");
   const [begin, end] = await viewer.window();
   assert.equal(end - begin, 20);
-  assert.match(await viewer.text("#panel"), / 1 event from 5\./);
+  assert.match(await viewer.text("#panel"), / Events 1 to 1 from 5\./);
 });
 
 check(
   "a file says what it leaves out",
-  { forms: ["file"], view: `${NARROW}&tab=events` },
+  { forms: ["file"], view: "window=70000000000-70020000000&tab=events" },
   async (viewer) => {
     assert.match(await viewer.text("#summary"), /summarised below [\d.]+ ms/);
-    assert.match(await viewer.text("#panel"), /no room for the events' fields/);
+    assert.match(
+      await viewer.text("#panel"),
+      /fields of events until .* did not fit in the file's 1 MB/,
+    );
   },
 );

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { fitWindow } from "../src/address.js";
 import { boundsAt, describeClock } from "../src/clocks.js";
 import { formatDuration, formatTime } from "../src/format.js";
+import { fitPath } from "../src/path.js";
 import { unpackLane } from "../src/spans.js";
 import { STATE_NAMES, State } from "../src/states.js";
 import { channelsOf, STATE_COLOURS } from "../src/theme.js";
@@ -40,6 +41,15 @@ test("a total cuts intervals exactly, and summaries in proportion", () => {
   const spans = spansOf(10, 30, 10, 30);
   assert.deepEqual(spans.total({ begin: 5, end: 45 }).slice(0, 4), [2, 0, 10, 30]);
   assert.deepEqual(spans.coarsen(100).total({ begin: 0, end: 40 }).slice(0, 4), [2, 0, 10, 30]);
+});
+
+test("a path of many steps gives each pixel to its longest", () => {
+  const ends = [1, 8, 10, 11, 40, 41];
+  const segments = ends.map((end, i) => ({ begin: ends[i - 1] ?? 0, end }));
+  assert.deepEqual(fitPath({ segments }, { width: 4, xOf: (time) => time / 10 }), [
+    { index: 1, left: 0, right: 1 },
+    { index: 4, left: 1, right: 4 },
+  ]);
 });
 
 test("a window stays inside the timeline", () => {

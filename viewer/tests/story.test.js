@@ -67,13 +67,14 @@ check(
     const text = await viewer.text("#panel");
     assert.match(text, /Duration 8.25 ms Events 11 /);
     assert.match(text, /reader 7 1.75 ms 500 µs 1.25 ms 500 µs 6 ms/);
+    await viewer.agreesWith("why", "top", "cpus");
     await viewer.page.click("#tab-events");
     assert.match(
       await viewer.text("#panel"),
-      /^11 events .* timer_hrtimer_expire_exit hrtimer = 0xabc/,
+      /^Events 1 to 11 .* timer_hrtimer_expire_exit hrtimer = 0xabc/,
     );
     await viewer.page.click("text=0.005 900 000 s");
-    assert.match(await viewer.text("#panel"), /^timer_hrtimer_expire_entry .* 1 event from/);
+    assert.match(await viewer.text("#panel"), /^timer_hrtimer_expire_entry .* Events 1 to 1 from/);
   },
 );
 
@@ -132,7 +133,7 @@ check("threads that ran little are found, or listed on request", {}, async (view
   await viewer.page.fill("#search", "129");
   assert.deepEqual(await viewer.names(), ["box", "extra 129"]);
   await viewer.page.fill("#search", "nobody");
-  assert.equal(await viewer.text("#notice"), "No thread matches the search.");
+  assert.match(await viewer.text("#panel"), /^Threads None. Spans None. Events None./);
   await viewer.page.fill("#search", "");
   await viewer.page.click("text=8 more threads");
   await viewer.page.locator("#timeline").evaluate((timeline) => timeline.scrollTo(0, 9999));
@@ -190,6 +191,134 @@ check(
   async (viewer) => {
     assert.match(await viewer.text("#panel"), /6.5 ms 6.5 ms 1 box reader 7 read/);
     await viewer.page.click("#panel .link");
+    assert.match(
+      await viewer.text("#panel"),
+      /^Wait .* 6.5 ms .* timer in nanosleep.* woken in read/,
+    );
+    await viewer.agreesWith("why", "top");
+    assert.deepEqual((await viewer.names()).slice(0, 3), [
+      "On the path",
+      "reader 7",
+      `${HOSTILE} 8`,
+    ]);
+  },
+);
+
+check(
+  "at twice the density, pixels and clicks fall in the same places",
+  { density: 2 },
+  async (viewer) => {
+    assert.ok(
+      await viewer.page.locator("#lanes").evaluate((one) => one.width === 2 * one.clientWidth),
+    );
+    const colours = await viewer.colours(await viewer.pointAt("reader", 1.9 * MS, 5), 20);
+    assert.deepEqual([colours[0], colours[19]], [SYSCALL, BLOCKED]);
+    await viewer.click("reader", 3 * MS);
     assert.match(await viewer.text("#panel"), /^Blocked in read .* timer in nanosleep/);
+  },
+);
+
+check(
+  "the address of a listed wait keeps its rows and its keys",
+  { view: "tab=waits" },
+  async (viewer) => {
+    await viewer.choose("#panel .link");
+    const state = async () => [
+      await viewer.address(),
+      await viewer.names(),
+      await viewer.text("#panel"),
+    ];
+    const before = await state();
+    await viewer.open(viewer.page.url());
+    assert.deepEqual(await state(), before);
+    await viewer.press("ArrowRight");
+    assert.match(await viewer.text("#panel"), /^System call read Start 0.008 500 000 s/);
+  },
+);
+
+check(
+  "Back and Forward go through the steps",
+  { forms: BOTH, view: "tab=waits" },
+  async (viewer) => {
+    const state = async () => [await viewer.address(), await viewer.text("#panel")];
+    const states = [await state()];
+    for (const step of ["#panel .link", "#tab-events"]) {
+      await viewer.choose(step);
+      states.push(await state());
+    }
+    for (const [go, index] of [
+      ["goBack", 1],
+      ["goBack", 0],
+      ["goForward", 1],
+    ]) {
+      await viewer.page[go]();
+      assert.deepEqual(await state(), states[index]);
+    }
+  },
+);
+
+check("a wait links to its waker, also from its woken part", { forms: BOTH }, async (viewer) => {
+  await viewer.click("reader", 8.2 * MS);
+  await viewer.choose("#panel dd .link");
+  assert.match(await viewer.text("#panel"), /^User Start 0.006 500 000 s .* Thread <\/script>/);
+});
+
+check(
+  "a thread that only waits in a range has its row",
+  { forms: BOTH, view: "find=reader" },
+  async (viewer) => {
+    await viewer.drag(
+      await viewer.pointAt("reader", 3 * MS),
+      await viewer.pointAt("reader", 5 * MS),
+    );
+    assert.match(await viewer.text("#panel"), /Blocked box reader 7 0 ns 0 ns 0 ns 0 ns [\d.]+ ms/);
+    assert.deepEqual(await viewer.names(), ["box", `${HOSTILE} 8`, "reader 7"]);
+    await viewer.agreesWith("why", "top");
+  },
+);
+
+check("the panel leaves a row near the bottom in sight", {}, async (viewer) => {
+  await viewer.click("extra 121", 12.15 * MS);
+  assert.match(await viewer.text("#panel"), /Thread extra 121/);
+  assert.ok(await viewer.shows("extra 121"));
+});
+
+check(
+  "each of two events at one time has its own title",
+  { forms: BOTH, view: "range=6500000-6500001" },
+  async (viewer) => {
+    for (const [row, name] of ["sched_switch", "syscall_exit_nanosleep"].entries()) {
+      await viewer.choose("#tab-events");
+      await viewer.choose(`#panel tbody tr:nth-child(${row + 1}) .link`);
+      assert.ok((await viewer.text("#panel")).startsWith(`${name} Time`));
+    }
+  },
+);
+
+check("a tab shows nothing old while it loads", { view: "tab=keys" }, async (viewer) => {
+  const text = await viewer.page.evaluate(() => {
+    document.getElementById("tab-waits").click();
+    return document.getElementById("panel").textContent;
+  });
+  assert.equal(text, "Working…");
+});
+
+check("a pinned thread stays at the top", { view: "expanded=0&tab=keys" }, async (viewer) => {
+  await viewer.choose(".name >> text=reader");
+  await viewer.press("p");
+  await viewer.page.locator("#timeline").evaluate((timeline) => timeline.scrollTo(0, 9999));
+  assert.ok((await viewer.shows("Fewer threads")) && (await viewer.shows("reader")));
+  assert.match(await viewer.hover("reader", 3 * MS), /^Blocked in read/);
+  await viewer.choose("text=unpin");
+  assert.ok(!(await viewer.shows("reader")));
+});
+
+check(
+  "a filter in force is stated, and the list narrows it",
+  { set: "filtered", forms: BOTH, view: "tab=events&filter=waking" },
+  async (viewer) => {
+    assert.equal(await viewer.text("#filter"), "Only the events that match: cpu == 1");
+    assert.match(await viewer.text("#panel"), /^Events 1 to 2 /);
+    assert.equal((await viewer.run("print", "")).trim().split("\n").length, 2);
   },
 );
