@@ -15,16 +15,28 @@ ZOOM_TARGET_MS = 50
 PAGE_TARGET_MB = 10
 
 
-def drive_browser(bench: Bench) -> dict[str, list[float]]:
+def drive_browser(bench: Bench, trace: Path, starts: int) -> dict[str, list[float]]:
     node, chromium = shutil.which("node"), shutil.which("chromium")
     if not node or not chromium:
         raise Unavailable("needs node and chromium")
-    process = subprocess.run([node, MEASURE, chromium, bench.build / "weft", bench.trace],
+    process = subprocess.run([node, MEASURE, chromium, bench.build / "weft", trace, str(starts)],
                              capture_output=True, text=True, timeout=TIME_CAP_SECONDS)
     if process.returncode != 0:
         raise Unavailable(process.stderr.strip()[-300:])
     seconds: dict[str, list[float]] = json.loads(process.stdout)
     return seconds
+
+
+def time_page(bench: Bench, trace: Path, top: Measurement, name: str, starts: int) -> None:
+    seconds = drive_browser(bench, trace, starts)
+    bench.within(Measurement(f"{name}, to the first picture", min(seconds["firstPictures"])), top,
+                 at_most=2)
+    bench.within(Measurement("  with the index of that run", min(seconds["indexedPictures"])), top,
+                 at_most=0.5)
+    steps_ms = [1000 * step for step in seconds["zoomSteps"]]
+    for which, figure in ("median", statistics.median(steps_ms)), ("slowest", max(steps_ms)):
+        bench.note(f"  a zoom step: the {which} of {len(steps_ms)}", f"{figure:.0f} ms",
+                   bench.verdict(f"<= {ZOOM_TARGET_MS} ms", figure <= ZOOM_TARGET_MS))
 
 
 def run(bench: Bench) -> None:
@@ -36,10 +48,6 @@ def run(bench: Bench) -> None:
     bench.note("  its size", f"{megabytes:.1f} MB",
                bench.verdict(f"< {PAGE_TARGET_MB} MB", megabytes < PAGE_TARGET_MB))
 
-    seconds = drive_browser(bench)
-    bench.within(Measurement("view, to the first picture", min(seconds["firstPictures"])), top,
-                 at_most=5)
-    steps_ms = [1000 * step for step in seconds["zoomSteps"]]
-    for name, figure in ("median", statistics.median(steps_ms)), ("slowest", max(steps_ms)):
-        bench.note(f"view, a zoom step: the {name} of {len(steps_ms)}", f"{figure:.0f} ms",
-                   bench.verdict(f"<= {ZOOM_TARGET_MS} ms", figure <= ZOOM_TARGET_MS))
+    time_page(bench, bench.trace, top, "view", starts=5)
+    with bench.tenfold_kernel() as tenfold:
+        time_page(bench, tenfold, bench.weft("top", tenfold), "view at ten times", starts=2)

@@ -330,6 +330,21 @@ void weft_tracks_replay(struct tracks *tracks, const struct replay *replay)
     weft_state_unsubscribe_all(tracks->state);
 }
 
+void weft_tracks_replay_or_defer(struct tracks *tracks, const struct replay *replay)
+{
+    if (!tracks->history.is_large) {
+        weft_tracks_replay(tracks, replay);
+        return;
+    }
+    if (tracks->status == WEFT_OK) {
+        tracks->status = weft_host_history_replay(&tracks->history, replay, &tracks->error);
+    }
+    if (tracks->status == WEFT_OK) {
+        tracks->status = weft_host_history_conclude(&tracks->history, &tracks->error);
+    }
+    tracks->state->subscribers.count = tracks->state->kinds = 0;
+}
+
 /* NULL after a failure. It lasts until the next load. */
 static const struct tracks_part *load(struct tracks *tracks, struct weft_window window)
 {

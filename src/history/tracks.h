@@ -52,6 +52,9 @@ void weft_tracks_load(struct tracks *tracks, struct weft_window window);
  * told its facts, and none later. */
 void weft_tracks_replay(struct tracks *tracks, const struct replay *replay);
 
+/* That replay alone, where there is an index from which searches can load what they need. */
+void weft_tracks_replay_or_defer(struct tracks *tracks, const struct replay *replay);
+
 /* A run or a wait of a thread. The time between two is unknown. */
 struct stretch {
     struct weft_window span;

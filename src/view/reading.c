@@ -89,7 +89,7 @@ static enum weft_status read_all(struct reading *reading, struct weft_error **er
         .feed = feed,
         .context = reading,
     };
-    weft_tracks_replay(tracks, &replay);
+    weft_tracks_replay_or_defer(tracks, &replay);
     TRY(weft_tracks_check(tracks, error));
     return weft_painter_finish(&reading->painter, reading->state, error);
 }

@@ -11,6 +11,7 @@
 
 enum {
     COLUMNS = 2048, /* a wider screen waits for the traces */
+    LEVELS = 3,     /* each half as fine as the one before */
     MOST_BYTES = 32 << 20,
 };
 
@@ -84,9 +85,9 @@ void weft_sketch_keep(struct weft_timeline *timeline)
     sketch->is_wanted = false;
     struct buffer bytes = {0};
     weft_buffer_append(&bytes, timeline->overview.bytes, timeline->overview.length + 1);
-    for (size_t i = 0; i < timeline->tracks.count && bytes.length <= MOST_BYTES; i++) {
-        weft_lane_summarise(timeline->tracks.items[i], weft_timeline_whole(timeline),
-                            sketch->resolution_ns, &bytes);
+    for (size_t i = 0; i < LEVELS * timeline->tracks.count && bytes.length <= MOST_BYTES; i++) {
+        weft_lane_summarise(timeline->tracks.items[i / LEVELS], weft_timeline_whole(timeline),
+                            sketch->resolution_ns << i % LEVELS, &bytes);
     }
     struct index file;
     if (weft_index_create(&file, 0) && bytes.length <= MOST_BYTES &&
@@ -107,12 +108,16 @@ void weft_sketch_append_overview(const struct sketch *sketch, struct buffer *out
 bool weft_sketch_append_lanes(const struct sketch *sketch, int64_t resolution_ns,
                               const int64_t *lanes, size_t count, struct buffer *out)
 {
+    size_t level = 0;
+    while (level + 1 < LEVELS && sketch->resolution_ns << (level + 1) <= resolution_ns) {
+        level++;
+    }
     bool serves = resolution_ns >= sketch->resolution_ns;
     for (size_t i = 0; i < count; i++) {
-        serves &= lanes[i] > 0 && (uint64_t)lanes[i] < sketch->ends.count;
+        serves &= lanes[i] > 0 && (uint64_t)lanes[i] * LEVELS < sketch->ends.count;
     }
     for (size_t i = 0; serves && i < count; i++) {
-        const size_t *end = &sketch->ends.items[lanes[i]];
+        const size_t *end = &sketch->ends.items[(size_t)(lanes[i] - 1) * LEVELS + level + 1];
         weft_buffer_append(out, sketch->bytes.bytes + end[-1], end[0] - end[-1]);
     }
     return serves;

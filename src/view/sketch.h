@@ -15,7 +15,7 @@ struct sketch {
     bool is_wanted; /* the cache lacks it */
     bool is_found;
     int64_t resolution_ns;
-    struct buffer bytes; /* the overview and a NUL, then the lanes as the page gets them */
+    struct buffer bytes; /* the overview and a NUL, then each lane at each level */
     VECTOR(size_t) ends; /* of each of those */
 };
 

@@ -214,7 +214,7 @@ def test_spans_nest_in_lanes_and_are_those_of_spans(serve, weft, shop):
         host, = server.overview["hosts"]
         worker = next(owner for owner in host["spanOwners"] if owner["tid"] == 11)
         origin = int(server.overview["origin"])
-        depths = [read_lane(server, lane, 0, 30_000, 0)[0] for lane in worker["lanes"]]
+        depths = [read_lane(server, lane, 900_000, 930_000, 0)[0] for lane in worker["lanes"]]
     assert [host["spanKinds"][span.name - 1]["name"] for span in depths] == ["request", "render"]
     assert [origin + span.begin for span in depths] == [10**9, 10**9 + 1000]
     assert {kind["name"]: (kind["count"], kind["end"] - kind["begin"]) for kind in host["spanKinds"]
@@ -226,9 +226,11 @@ def test_first_picture_comes_from_the_cache_and_is_the_same(serve, story, tmp_pa
 
     def visit(*options):
         with serve(story, *options, env=env) as server:
-            lanes = server.get("lanes", 0, server.overview["length"], 2**14, 1, 2, 9)
+            lanes = server.get("lanes", 0, server.overview["length"], 2**15, 1, 2, 9)
             indexes = set(tmp_path.glob("weft/*"))
             server.get("ready")
+            path = server.json("path", 2 * MS, 8 * MS, lane_of(server.overview["hosts"][0], 7))
+            assert [step["state"] for step in steps_of(path)] == ["timer", "woken", "running"]
             return (server.overview, lanes, server.get("lanes", 0, 9999, 0, 2)), indexes
 
     first, (index,) = visit()

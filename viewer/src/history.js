@@ -3,7 +3,7 @@
 import { formatAddress } from "./address.js";
 
 /** Browsers limit how often the address may change. */
-const DELAY_MS = 150;
+const DELAY_MS = 60;
 
 /** Zooming or panning after such a pause is a new step. */
 const PAUSE_MS = 1000;

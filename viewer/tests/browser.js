@@ -37,7 +37,8 @@ export async function serve(weft, ...options) {
 export function settle(page, part = "") {
   return page.evaluate(async (part) => {
     const failure = document.getElementById("failure");
-    const isBusy = () => !failure.textContent && document.querySelector(`${part}[aria-busy="true"]`);
+    const isBusy = () =>
+      !failure.textContent && document.querySelector(`${part}[aria-busy="true"]`);
     const changes = { subtree: true, childList: true, attributeFilter: ["aria-busy"] };
     do {
       while (isBusy()) {

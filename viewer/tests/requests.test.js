@@ -27,37 +27,49 @@ check(
   },
 );
 
-check("one click goes to a slow request and its path", { forms: BOTH }, async (viewer) => {
-  await viewer.choose(".groups >> text=futex");
-  assert.match(
-    await viewer.text(".verdict"),
-    /^request 41 took 51.04 ms, .*held by janitor in rebuild/,
-  );
-  assert.deepEqual((await viewer.names()).slice(0, 3), ["On the path", "worker 11", "janitor 12"]);
-  await viewer.agreesWith("why", "top", "cpus");
-  const [drawn] = await viewer.colours(
-    await viewer.pointAt("janitor", 8030 * MS, 19),
-    1,
-    "overlay",
-  );
-  assert.equal(drawn, "#5b3fd6");
+check(
+  "one click goes to a slow request and its path",
+  { forms: BOTH, view: "tab=slow" },
+  async (viewer) => {
+    await viewer.choose(".groups >> text=futex");
+    assert.match(
+      await viewer.text(".verdict"),
+      /^request 41 took 51.04 ms, .*held by janitor in rebuild/,
+    );
+    assert.deepEqual((await viewer.names()).slice(0, 3), [
+      "On the path",
+      "worker 11",
+      "janitor 12",
+    ]);
+    await viewer.agreesWith("why", "top", "cpus");
+    const [drawn] = await viewer.colours(
+      await viewer.pointAt("janitor", 8030 * MS, 19),
+      1,
+      "overlay",
+    );
+    assert.equal(drawn, "#5b3fd6");
 
-  await viewer.choose("#tab-flame");
-  const titles = await viewer.page
-    .locator(".flame button")
-    .evaluateAll((all) => all.map((one) => one.title));
-  const [{ stack, total_ns }] = await viewer.rows("flame");
-  const leaf = `${stack.split(";").at(-1)}: ${formatDuration(total_ns)}`;
-  assert.ok(
-    titles.some((title) => title.startsWith(leaf)),
-    `${leaf} in ${titles}`,
-  );
-});
+    await viewer.choose("#tab-flame");
+    const titles = await viewer.page
+      .locator(".flame button")
+      .evaluateAll((all) => all.map((one) => one.title));
+    const [{ stack, total_ns }] = await viewer.rows("flame");
+    const leaf = `${stack.split(";").at(-1)}: ${formatDuration(total_ns)}`;
+    assert.ok(
+      titles.some((title) => title.startsWith(leaf)),
+      `${leaf} in ${titles}`,
+    );
+  },
+);
 
-check("a dot of the scatter goes to its request", { forms: BOTH }, async (viewer) => {
-  await viewer.page.locator("circle[r='2']").nth(3).dispatchEvent("click");
-  assert.match(await viewer.text("#panel"), /^request 4 Start .* Critical path of worker 11/);
-});
+check(
+  "a dot of the scatter goes to its request",
+  { forms: BOTH, view: "tab=slow" },
+  async (viewer) => {
+    await viewer.page.locator("circle[r='2']").nth(3).dispatchEvent("click");
+    assert.match(await viewer.text("#panel"), /^request 4 Start .* Critical path of worker 11/);
+  },
+);
 
 check("spans nest under their thread", { forms: BOTH, view: LOCKED }, async (viewer) => {
   assert.match(await viewer.hover("worker", 8030 * MS, 28), /^request 41 .*Duration 51.04 ms/);
@@ -86,7 +98,7 @@ check("the search finds spans and events, and takes a filter", { forms: BOTH }, 
   assert.match(await viewer.text("#panel"), isFile ? /filters only by name/ : /^Events 1 to 1 /);
 });
 
-check("threads group by process or cgroup", { view: "collapsed=&tab=" }, async (viewer) => {
+check("threads group by process or cgroup", {}, async (viewer) => {
   const groups = () => viewer.page.locator(".name.group > span").allTextContents();
   await viewer.page.selectOption("#grouping", "cgroup");
   await viewer.names();

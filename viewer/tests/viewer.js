@@ -22,15 +22,15 @@ let page;
 let complaints = [];
 let requests = [];
 
-async function usePage(deviceScaleFactor) {
-  page = pages.get(deviceScaleFactor);
+async function usePage(form, deviceScaleFactor) {
+  page = pages.get(form + deviceScaleFactor);
   if (page) return;
   page = await browser.newPage({ viewport: { width: 1260, height: 900 }, deviceScaleFactor });
   page.on("pageerror", (error) => complaints.push(error.stack));
   page.on("console", (message) => complaints.push(message.text()));
   page.on("request", (request) => requests.push(request.url()));
   page.setDefaultTimeout(PATIENCE_MS);
-  pages.set(deviceScaleFactor, page);
+  pages.set(form + deviceScaleFactor, page);
 }
 
 async function addressOf(name, form) {
@@ -153,6 +153,17 @@ class Viewer {
     await settle(page);
   }
 
+  /** Edits the address of the open page, which costs far less than loading it. */
+  async change(view) {
+    await page.mouse.move(0, 0);
+    await page.evaluate((view) => {
+      document.getElementById("timeline").focus();
+      location.hash = `${view}&changed`;
+    }, view);
+    await page.waitForURL((url) => !url.hash.endsWith("&changed"));
+    await settle(page);
+  }
+
   /** The view in the address, once that has caught up. */
   async address() {
     await settle(page);
@@ -234,11 +245,13 @@ export function check(name, { set, forms = ["served"], view = "", density = 1 },
   for (const form of forms) {
     test(`${name} (${form})`, { timeout: 2 * PATIENCE_MS }, async () => {
       [complaints, requests] = [[], []];
-      await usePage(density);
+      await usePage(form, density);
       const chosen = set ?? Object.keys(SETS)[0];
       const address = await addressOf(chosen, form);
       const viewer = new Viewer(SETS[chosen].trace);
-      await viewer.open(`${address}#${view}`);
+      await (page.url().startsWith(address)
+        ? viewer.change(view)
+        : viewer.open(`${address}#${view}`));
       await body(viewer);
       assert.deepEqual(complaints, []);
       const isOwn = (url) => url.startsWith(address) || url.startsWith("data:");
