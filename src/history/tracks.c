@@ -342,7 +342,7 @@ void weft_tracks_replay_or_defer(struct tracks *tracks, const struct replay *rep
     if (tracks->status == WEFT_OK) {
         tracks->status = weft_host_history_conclude(&tracks->history, &tracks->error);
     }
-    tracks->state->subscribers.count = tracks->state->kinds = 0;
+    weft_state_unsubscribe_all(tracks->state);
 }
 
 /* NULL after a failure. It lasts until the next load. */

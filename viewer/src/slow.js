@@ -35,10 +35,10 @@ export function tellWhy(row) {
   const isHeld = culprit !== "" && (cause === "preempted" || cause === "lock");
   return [
     row.function !== span && part("in ", row.function, ": "),
-    !isHeld && part("", culprit, cause === "unknown" ? "'s time is " : " was "),
+    !isHeld && (cause === "unknown" ? part("waiting for ", culprit, ", cause ") : part("", culprit, " was ")),
     WORDS[cause] ?? "unknown",
     part(" (", row.detail, ")"),
-    !isForCpu && !isHeld && (culprit || syscall !== span) && part(" in ", syscall),
+    !isForCpu && !isHeld && !row.detail?.includes(syscall ?? "") && (culprit || syscall !== span) && part(" in ", syscall),
     isHeld && `, held by ${culprit}`,
     cause === "throttled" && part(" by the CPU quota of ", row.by_cgroup),
     cause === "preempted" && row.by_cgroup !== "/" && part(" of ", row.by_cgroup),
