@@ -1,4 +1,5 @@
 /* Finding a host's index, and moving its state between borders. */
+#include "base/bisect.h"
 #include "base/error.h"
 #include "history/cache.h"
 #include "history/slices.h"
@@ -118,16 +119,8 @@ enum weft_status weft_host_history_gain_hindsight(struct history *history, struc
 
 size_t weft_history_borders_until(const struct history *history, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = history->index.borders.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (history->index.borders.items[middle].time_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, history->index.borders.count,
+                  history->index.borders.items[i].time_ns <= time_ns);
 }
 
 static enum weft_status read_section(struct history *history, struct section section,

@@ -1,5 +1,6 @@
 #include "history/tracks.h"
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "history/lives.h"
 #include "history/slices.h"
@@ -465,16 +466,7 @@ bool weft_tracks_find_send(struct tracks *tracks, int32_t cpu, int64_t time_ns,
 
 static size_t count_begun_before(const struct disk_times *disk, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = disk->busy.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (disk->busy.items[middle].begin_ns < time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, disk->busy.count, disk->busy.items[i].begin_ns < time_ns);
 }
 
 bool weft_tracks_find_busy(struct tracks *tracks, uint64_t device, struct weft_window window,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bisect.h"
 #include "kernel/machine.h"
 
 /* LTTng's form of the letters that the kernel's own tracepoints give. */
@@ -244,16 +245,7 @@ void weft_requests_abandon(struct weft_state *state)
 
 static size_t count_disks_before(const struct requests *requests, uint64_t device)
 {
-    size_t low = 0;
-    for (size_t high = requests->disks.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (requests->disks.items[middle].device < device) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, requests->disks.count, requests->disks.items[i].device < device);
 }
 
 void weft_state_name_disk(struct weft_state *state, uint32_t device, const char *text,

@@ -1,6 +1,8 @@
 /* What threads do off the CPUs: why they left, who woke them, and for how long they waited. */
 #include "kernel/machine.h"
 
+#include "base/bisect.h"
+
 enum {
     TASK_SLEEPING = 1,
     TASK_UNINTERRUPTIBLE = 2,
@@ -75,19 +77,10 @@ void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64
 
 const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns)
 {
-    size_t low = 0;
-    size_t high = state->holes.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (state->holes.items[middle].end_ns > since_ns) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
+    const size_t place = BISECT(i, state->holes.count, state->holes.items[i].end_ns <= since_ns);
     const bool has_begun =
-        low < state->holes.count && state->holes.items[low].begin_ns <= state->now_ns;
-    return has_begun ? &state->holes.items[low] : NULL;
+        place < state->holes.count && state->holes.items[place].begin_ns <= state->now_ns;
+    return has_begun ? &state->holes.items[place] : NULL;
 }
 
 /* Until when the thread's wait is certain: now, or the beginning of a hole. */

@@ -1,5 +1,6 @@
 #include "model/clock.h"
 
+#include "base/bisect.h"
 #include "base/wide.h"
 
 static struct wide scale_to_ns(uint64_t cycles, uint64_t frequency)
@@ -20,16 +21,7 @@ bool weft_clock_to_ns(const struct clock_schema *clock, uint64_t cycles, int64_t
 
 static size_t find_piece(struct clock_map map, int64_t local_ns)
 {
-    size_t first = 0;
-    for (size_t last = map.count - 2; first < last;) {
-        const size_t middle = last - (last - first) / 2;
-        if (map.points[middle].local_ns <= local_ns) {
-            first = middle;
-        } else {
-            last = middle - 1;
-        }
-    }
-    return first;
+    return BISECT(i, map.count - 2, map.points[i + 1].local_ns <= local_ns);
 }
 
 int64_t weft_clock_map_follow(struct clock_map map, int64_t local_ns, size_t *piece)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/bisect.h"
 #include "base/error.h"
 
 /* When memory runs out, libdw either ends the process, unless its handler jumps away, or reports
@@ -50,16 +51,8 @@ int weft_compare_ranges(const void *left, const void *right)
 
 const struct code_range *weft_find_range(const code_ranges *ranges, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].begin <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+    const size_t place = BISECT(i, ranges->count, ranges->items[i].begin <= address);
+    return place > 0 && address < ranges->items[place - 1].end ? &ranges->items[place - 1] : NULL;
 }
 
 /* A function written in assembly may state no size, and then ends with its section. */

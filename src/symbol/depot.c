@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "base/limits.h"
 
@@ -31,17 +32,10 @@ enum weft_status weft_depots_check(const struct weft_traces *traces, struct weft
 /* The first member whose path begins so; or NULL. */
 static const struct input_file *find_member(const struct depot *depot, const char *start)
 {
-    size_t low = 0;
-    for (size_t high = depot->member_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (strcmp(depot->members[middle].path, start) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < depot->member_count && strncmp(depot->members[low].path, start, strlen(start)) == 0
-               ? &depot->members[low]
+    const size_t place = BISECT(i, depot->member_count, strcmp(depot->members[i].path, start) < 0);
+    return place < depot->member_count &&
+                   strncmp(depot->members[place].path, start, strlen(start)) == 0
+               ? &depot->members[place]
                : NULL;
 }
 

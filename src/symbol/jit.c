@@ -1,6 +1,7 @@
 /* perf-PID.map, in which a runtime lists the code that it compiled: "START SIZE name" a line. */
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "symbol/stacks.h"
 
 struct compiled {
@@ -76,18 +77,10 @@ bool weft_jit_name(struct weft_stacks *stacks, const struct space *space, uint64
         return false;
     }
     const struct compiled *functions = map->functions.items;
-    size_t low = 0;
-    for (size_t high = map->functions.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (functions[middle].begin <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t place = BISECT(i, map->functions.count, functions[i].begin <= address);
     /* The file has no times, so where memory was used twice there is no telling which it was. */
-    for (; low > 0 && functions[low - 1].reach > address; low--) {
-        const struct compiled *function = &functions[low - 1];
+    for (; place > 0 && functions[place - 1].reach > address; place--) {
+        const struct compiled *function = &functions[place - 1];
         if (function->end > address && *name && strcmp(*name, function->name) != 0) {
             *name = NULL;
             break;

@@ -1,4 +1,5 @@
 /* Learns from a host's events what each process had mapped, and which process an event is of. */
+#include "base/bisect.h"
 #include "base/error.h"
 #include "decode/field.h"
 #include "symbol/stacks.h"
@@ -293,18 +294,11 @@ int64_t weft_stacks_tid(const struct code_class *code, const struct weft_event *
     if (!switches || switches->count == 0) {
         return -1;
     }
-    size_t low = 0;
-    for (size_t high = switches->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (switches->items[middle].time_ns < event->time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    const size_t place = BISECT(i, switches->count, switches->items[i].time_ns < event->time_ns);
     /* The switches on both sides must agree, or events were lost between them. */
-    const int32_t tid = low > 0 ? switches->items[low - 1].next_tid : switches->items->previous_tid;
-    return low == switches->count || switches->items[low].previous_tid == tid ? tid : -1;
+    const int32_t tid =
+        place > 0 ? switches->items[place - 1].next_tid : switches->items->previous_tid;
+    return place == switches->count || switches->items[place].previous_tid == tid ? tid : -1;
 }
 
 static struct space space_of(const struct weft_stacks *stacks, struct code_trace *trace,

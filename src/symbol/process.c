@@ -1,5 +1,7 @@
 #include "symbol/process.h"
 
+#include "base/bisect.h"
+
 enum {
     MOST_ANCESTORS = 256
 };
@@ -17,45 +19,22 @@ struct epoch *weft_process_change(struct process *process, int64_t time_ns, uint
 
 const struct epoch *weft_process_epoch(const struct process *process, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = process ? process->epochs.count : 0; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (process->epochs.items[middle].begin_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 ? &process->epochs.items[low - 1] : NULL;
+    const size_t place = BISECT(i, process ? process->epochs.count : 0,
+                                process->epochs.items[i].begin_ns <= time_ns);
+    return place > 0 ? &process->epochs.items[place - 1] : NULL;
 }
 
 static size_t count_regions_up_to(const struct process *process, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = process->regions.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (process->regions.items[middle].base <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, process->regions.count, process->regions.items[i].base <= address);
 }
 
 static struct mapping *mapping_at(const struct region *region, const struct epoch *epoch,
                                   int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = region->mappings.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (region->mappings.items[middle].serial <= epoch->serial) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    struct mapping *mapping = low > 0 ? &region->mappings.items[low - 1] : NULL;
+    const size_t place =
+        BISECT(i, region->mappings.count, region->mappings.items[i].serial <= epoch->serial);
+    struct mapping *mapping = place > 0 ? &region->mappings.items[place - 1] : NULL;
     return mapping && mapping->serial >= epoch->birth_serial && time_ns < mapping->lifetime.end_ns
                ? mapping
                : NULL;

@@ -1,6 +1,8 @@
 /* What callers ask of a result. */
 #include "sync/sync.h"
 
+#include "base/bisect.h"
+
 size_t weft_sync_host_count(const struct weft_sync *sync)
 {
     return sync->hosts.count;
@@ -73,16 +75,7 @@ struct clock_bounds weft_bounds_between(const struct clock_bounds ends[2], doubl
 /* The first piece of a map that ends at or after a time; else the last. */
 static size_t find_piece(const struct sync_host *host, int64_t synced_ns)
 {
-    size_t first = 0;
-    for (size_t last = host->points.count - 2; first < last;) {
-        const size_t middle = first + (last - first) / 2;
-        if (host->points.items[middle + 1].synced_ns < synced_ns) {
-            first = middle + 1;
-        } else {
-            last = middle;
-        }
-    }
-    return first;
+    return BISECT(i, host->points.count - 2, host->points.items[i + 1].synced_ns < synced_ns);
 }
 
 void weft_sync_host_bounds(const struct weft_sync *sync, size_t host, int64_t synced_ns,

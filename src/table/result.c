@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "table/series.h"
@@ -59,16 +60,7 @@ enum weft_status weft_result_open_tally(struct weft_result *result, const char *
 static size_t place_of(const void *item, const void *items, size_t count, size_t item_size,
                        int (*compare)(const void *, const void *))
 {
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (compare((const char *)items + middle * item_size, item) < 0) {
-            low = middle + 1;
-        } else {
-            count = middle;
-        }
-    }
-    return low;
+    return BISECT(i, count, compare((const char *)items + i * item_size, item) < 0);
 }
 
 static int compare_warnings(const void *a, const void *b)

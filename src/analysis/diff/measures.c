@@ -5,6 +5,7 @@
 #include <weft/spans.h>
 
 #include "analysis/diff/diff.h"
+#include "base/bisect.h"
 #include "base/error.h"
 
 const struct weft_tally_column weft_measure_columns[COLUMN_COUNT] = {
@@ -144,17 +145,8 @@ static enum weft_status take_edge(void *context, const struct weft_span *span,
 
 static bool is_in_span(const struct worker *worker, int64_t time_ns)
 {
-    size_t low = 0;
-    size_t high = worker->spans.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (worker->spans.items[middle].end_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < worker->spans.count && worker->spans.items[low].begin_ns <= time_ns;
+    const size_t place = BISECT(i, worker->spans.count, worker->spans.items[i].end_ns <= time_ns);
+    return place < worker->spans.count && worker->spans.items[place].begin_ns <= time_ns;
 }
 
 /* For a trace that does not show who slept. */

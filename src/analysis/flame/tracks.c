@@ -2,6 +2,7 @@
 #include <weft/slow.h>
 
 #include "analysis/flame/flame.h"
+#include "base/bisect.h"
 #include "engine/analysis/run.h"
 
 struct track *weft_flame_track(struct flame *flame, struct flame_host *host, int64_t tid)
@@ -21,16 +22,7 @@ struct track *weft_flame_track(struct flame *flame, struct flame_host *host, int
 
 size_t weft_moments_until(const moments *list, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = list->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (list->items[middle].time_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, list->count, list->items[i].time_ns <= time_ns);
 }
 
 const struct nest *weft_track_nest(const struct track *track, int64_t time_ns, int64_t *until_ns)
@@ -46,20 +38,13 @@ bool weft_flame_first_part(const struct flame *flame, const struct track *track,
     span->begin_ns = MAXIMUM(span->begin_ns, flame->window.begin_ns);
     span->end_ns = MINIMUM(span->end_ns, flame->window.end_ns);
     if (flame->is_chosen) {
-        size_t low = 0;
-        for (size_t high = track ? track->chosen.count : 0; low < high;) {
-            const size_t middle = low + (high - low) / 2;
-            if (track->chosen.items[middle].end_ns <= span->begin_ns) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        if (!track || low == track->chosen.count) {
+        const size_t place = BISECT(i, track ? track->chosen.count : 0,
+                                    track->chosen.items[i].end_ns <= span->begin_ns);
+        if (!track || place == track->chosen.count) {
             return false;
         }
-        span->begin_ns = MAXIMUM(span->begin_ns, track->chosen.items[low].begin_ns);
-        span->end_ns = MINIMUM(span->end_ns, track->chosen.items[low].end_ns);
+        span->begin_ns = MAXIMUM(span->begin_ns, track->chosen.items[place].begin_ns);
+        span->end_ns = MINIMUM(span->end_ns, track->chosen.items[place].end_ns);
     }
     return span->begin_ns < span->end_ns;
 }

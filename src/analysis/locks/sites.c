@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "trace/set.h"
@@ -71,16 +72,7 @@ static size_t count_before(const struct sighting_of_stack *items, size_t count, 
                            uint32_t kind, int64_t time_ns)
 {
     const struct sighting_of_stack sought = {tid, {time_ns, time_ns}, kind, NULL};
-    size_t low = 0;
-    while (low < count) {
-        const size_t middle = low + (count - low) / 2;
-        if (compare_sightings(&items[middle], &sought) < 0) {
-            low = middle + 1;
-        } else {
-            count = middle;
-        }
-    }
-    return low;
+    return BISECT(i, count, compare_sightings(&items[i], &sought) < 0);
 }
 
 static enum weft_status keep_capture(void *context, const struct weft_capture *capture,

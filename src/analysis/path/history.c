@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/path/calls.h"
+#include "base/bisect.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "history/lives.h"
@@ -115,18 +116,10 @@ enum weft_status weft_history_reach(struct weft_history *history, size_t index,
 /* Whether one of the windows holds all of `span`. */
 static bool windows_hold(struct windows windows, struct weft_window span)
 {
-    size_t low = 0;
-    for (size_t high = windows.count - 1; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (windows.items[middle].end_ns <= span.begin_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    const size_t place = BISECT(i, windows.count - 1, windows.items[i].end_ns <= span.begin_ns);
     return span.begin_ns == span.end_ns ||
-           (span.begin_ns < span.end_ns && windows.items[low].begin_ns <= span.begin_ns &&
-            span.end_ns <= windows.items[low].end_ns);
+           (span.begin_ns < span.end_ns && windows.items[place].begin_ns <= span.begin_ns &&
+            span.end_ns <= windows.items[place].end_ns);
 }
 
 static uint64_t shared_ns(struct weft_window a, struct weft_window b)
@@ -170,17 +163,9 @@ enum weft_status weft_history_find_thread(struct path_host *host, int64_t tid,
         return weft_fail_memory(error);
     }
     const struct tid_holder *holders = host->holders.items;
-    size_t low = 0;
-    for (size_t high = host->holders.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (holders[middle].tid < tid) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    const size_t place = BISECT(i, host->holders.count, holders[i].tid < tid);
     uint64_t longest_ns = 0;
-    for (size_t i = low; i < host->holders.count && holders[i].tid == tid; i++) {
+    for (size_t i = place; i < host->holders.count && holders[i].tid == tid; i++) {
         const uint64_t length_ns =
             shared_ns(weft_thread_life(host->tracks->state, holders[i].thread), window);
         if (!*thread || length_ns > longest_ns) {

@@ -1,5 +1,6 @@
 #include "analysis/spans/holes.h"
 
+#include "base/bisect.h"
 #include "trace/set.h"
 
 static bool add_stream(struct holes *holes, const struct stream *stream)
@@ -66,17 +67,9 @@ bool weft_holes_interrupt(struct holes *holes, int64_t begin_ns, int64_t end_ns)
     if (!holes->is_ordered) {
         put_in_order(holes);
     }
-    size_t low = 0;
-    size_t high = holes->windows.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (holes->windows.items[middle].end_ns <= begin_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < holes->windows.count && holes->windows.items[low].begin_ns < end_ns;
+    const size_t place =
+        BISECT(i, holes->windows.count, holes->windows.items[i].end_ns <= begin_ns);
+    return place < holes->windows.count && holes->windows.items[place].begin_ns < end_ns;
 }
 
 void weft_holes_release(struct holes *holes)

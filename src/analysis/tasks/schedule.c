@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
+
 struct task *weft_schedule_task(struct schedule *schedule, const struct weft_thread *thread)
 {
     struct task *task = weft_map_get(&schedule->tasks_by_thread, (uintptr_t)thread);
@@ -120,18 +122,9 @@ static int compare_waits(const void *left, const void *right)
 /* The first run of a CPU that begins at or after a time; or the next CPU's first. */
 static size_t find_run(const struct schedule *schedule, int32_t cpu, int64_t time_ns)
 {
-    size_t low = 0;
-    size_t high = schedule->runs.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        const struct task_run *run = &schedule->runs.items[middle];
-        if (run->cpu < cpu || (run->cpu == cpu && run->begin_ns < time_ns)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    const struct task_run *runs = schedule->runs.items;
+    return BISECT(i, schedule->runs.count,
+                  runs[i].cpu < cpu || (runs[i].cpu == cpu && runs[i].begin_ns < time_ns));
 }
 
 void weft_schedule_count(struct schedule *schedule, bool (*counts)(const struct task_run *run))

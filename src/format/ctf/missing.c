@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "base/intern.h"
 
@@ -96,16 +97,7 @@ static enum weft_status find_stream(struct weft_trace *trace, uint64_t class_id,
 
 static size_t count_begun_before(const struct stream *stream, uint64_t cycles)
 {
-    size_t low = 0;
-    for (size_t high = stream->packets.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (stream->packets.items[middle].begin_cycles < cycles) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, stream->packets.count, stream->packets.items[i].begin_cycles < cycles);
 }
 
 static bool has_packet(const struct stream *stream, uint64_t begin_cycles)

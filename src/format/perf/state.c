@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "base/intern.h"
 #include "base/json.h"
 #include "base/limits.h"
@@ -122,15 +123,7 @@ static void claim_stamps(struct state_reader *reader, const struct perf_extent *
     const uint64_t begin_ns = MAXIMUM(extent->first_ns, reader->recording->first_ns);
     const uint64_t end_ns = MINIMUM(extent->last_ns, reader->recording->last_ns);
     struct stamp *stamps = reader->stamps.items;
-    size_t first = 0;
-    for (size_t end = reader->stamps.count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (stamps[middle].time_ns <= begin_ns) {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
+    size_t first = BISECT(i, reader->stamps.count, stamps[i].time_ns <= begin_ns);
     for (; first < reader->stamps.count && stamps[first].time_ns < end_ns && stamps[first].cpu < 0;
          first++) {
         stamps[first].cpu = cpu;

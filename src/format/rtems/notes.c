@@ -1,5 +1,6 @@
 #include "format/rtems/notes.h"
 
+#include "base/bisect.h"
 #include "base/compiler.h"
 
 static int compare_names(const void *left, const void *right)
@@ -20,14 +21,6 @@ const char *weft_rtems_noted_name(const struct cpu_notes *notes, uint32_t thread
 {
     const struct noted_name wanted = {.thread_key = thread_key, .first_switch = switch_number};
     const struct noted_name *names = notes->names.items;
-    size_t low = 0;
-    for (size_t high = notes->names.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (compare_names(&names[middle], &wanted) <= 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 && names[low - 1].thread_key == thread_key ? names[low - 1].name : NULL;
+    const size_t place = BISECT(i, notes->names.count, compare_names(&names[i], &wanted) <= 0);
+    return place > 0 && names[place - 1].thread_key == thread_key ? names[place - 1].name : NULL;
 }

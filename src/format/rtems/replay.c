@@ -1,5 +1,7 @@
 #include "format/rtems/replay.h"
 
+#include "base/bisect.h"
+
 enum {
     WINDOW_BYTES = 16 << 10,
     LARGEST_GAP_BYTES = 2048, /* reading over it costs less than another call */
@@ -49,16 +51,8 @@ static enum weft_status take_packet(void *context, uint32_t cpu, const void *byt
 
 static const struct checkpoint *checkpoint_before(const struct cpu_index *own, size_t packet_index)
 {
-    size_t low = 0;
-    for (size_t high = own->checkpoints.count - 1; low < high;) {
-        const size_t middle = high - (high - low) / 2;
-        if (own->checkpoints.items[middle].packet_index <= packet_index) {
-            low = middle;
-        } else {
-            high = middle - 1;
-        }
-    }
-    return &own->checkpoints.items[low];
+    const struct checkpoint *all = own->checkpoints.items;
+    return &all[BISECT(i, own->checkpoints.count - 1, all[i + 1].packet_index <= packet_index)];
 }
 
 static bool restore(struct records *records, const struct checkpoint *point)

@@ -1,6 +1,8 @@
 /* The steepest and the flattest line between the two hulls, and their bisector. */
 #include "sync/pair/pair.h"
 
+#include "base/bisect.h"
+
 enum {
     /* Real hulls have tens of corners. The fallback line, which promises nothing, tries this many
      * of each. */
@@ -12,16 +14,9 @@ enum {
 static struct line tangent(const struct weft_message *corners, size_t count,
                            const struct weft_message *point, double sign)
 {
-    size_t first = 0;
-    for (size_t last = count - 1; first < last;) {
-        const size_t middle = first + (last - first) / 2;
-        if (sign * weft_line_through(&corners[middle + 1], point).drift <
-            sign * weft_line_through(&corners[middle], point).drift) {
-            first = middle + 1;
-        } else {
-            last = middle;
-        }
-    }
+    const size_t first = BISECT(i, count - 1,
+                                sign * weft_line_through(&corners[i + 1], point).drift <
+                                    sign * weft_line_through(&corners[i], point).drift);
     return weft_line_through(&corners[first], point);
 }
 

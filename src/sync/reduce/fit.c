@@ -1,6 +1,8 @@
 /* The clocks of a fit, and the places of times on them. */
 #include "sync/reduce/fit.h"
 
+#include "base/bisect.h"
+
 enum {
     LEAST_SPAN_NS = 1000000,
     MAX_REACH = 4096, /* how many times its span a clock may have to be extrapolated */
@@ -74,16 +76,9 @@ struct clock_place weft_fit_locate(const struct fit *fit, uint32_t host, int64_t
 {
     const struct fit_clock *clocks = fit->clocks.items;
     host = weft_clock_owner(fit->cluster->sync, host);
-    size_t first = 0;
-    for (size_t last = fit->clocks.count - 1; first < last;) {
-        const size_t middle = first + (last - first) / 2;
-        if (clocks[middle].host < host ||
-            (clocks[middle].host == host && clocks[middle].to_ns < local_ns)) {
-            first = middle + 1;
-        } else {
-            last = middle;
-        }
-    }
+    const size_t first =
+        BISECT(i, fit->clocks.count - 1,
+               clocks[i].host < host || (clocks[i].host == host && clocks[i].to_ns < local_ns));
     return local_ns >= clocks[first].from_ns ? weft_fit_place(fit, (uint32_t)first, local_ns)
                                              : (struct clock_place){NO_CLOCK, 0, 0};
 }

@@ -1,5 +1,7 @@
 #include "sync/reduce/outline.h"
 
+#include "base/bisect.h"
+
 /* The share of the width that a piece may add at its worst, if there is room for the pieces. */
 #define USUAL_LOSS 0.05
 
@@ -94,16 +96,7 @@ bool weft_outline_simplify(const struct outline *exact, size_t most, struct outl
 
 size_t weft_outline_next(const struct outline *outline, int64_t local_ns)
 {
-    size_t first = 0;
-    for (size_t end = outline->vertices.count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (outline->vertices.items[middle].local_ns <= local_ns) {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
-    return first;
+    return BISECT(i, outline->vertices.count, outline->vertices.items[i].local_ns <= local_ns);
 }
 
 double weft_outline_reach_ns(const struct outline *outline, int64_t local_ns, enum side side)

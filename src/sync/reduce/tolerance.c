@@ -7,6 +7,7 @@
  */
 #include "sync/reduce/tolerance.h"
 
+#include "base/bisect.h"
 #include "sync/limits.h"
 #include "sync/reduce/jumps.h"
 
@@ -197,17 +198,11 @@ static double gap_ns(const struct web *web, size_t index)
 static void allow_leap(struct web *web, uint32_t clock, struct weft_window window, float size_ns)
 {
     const struct node *nodes = web->nodes;
-    size_t at = 0;
-    for (size_t end = web->count; at < end;) {
-        const size_t middle = at + (end - at) / 2;
-        if (nodes[middle].clock < clock ||
-            (nodes[middle].clock == clock &&
-             weft_fit_synced_ns(web->fit, clock, nodes[middle].local_ns) <= window.begin_ns)) {
-            at = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
+    size_t at =
+        BISECT(i, web->count,
+               nodes[i].clock < clock ||
+                   (nodes[i].clock == clock &&
+                    weft_fit_synced_ns(web->fit, clock, nodes[i].local_ns) <= window.begin_ns));
     for (at -= at > 0 && nodes[at - 1].clock == clock;
          at < web->count && nodes[at].clock == clock &&
          weft_fit_synced_ns(web->fit, clock, nodes[at].local_ns) < window.end_ns;
