@@ -4,6 +4,7 @@
 
 #include "analysis/built_in.h"
 #include "base/error.h"
+#include "base/text.h"
 
 enum {
     MILLION = 1000000
@@ -131,8 +132,8 @@ static enum weft_status answer(const struct weft_question *question,
     char total[128];
     (void)snprintf(total, sizeof total, "%s event%s in %zu trace%s.",
                    weft_quantity_format((int64_t)summary.events, WEFT_UNIT_COUNT, events),
-                   summary.events == 1 ? "" : "s", summary.trace_count,
-                   summary.trace_count == 1 ? "" : "s");
+                   weft_plural(summary.events), summary.trace_count,
+                   weft_plural(summary.trace_count));
     TRY(weft_table_add_footnote(*table, total, error));
     return weft_table_sort(*table, "events", error);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <weft/state.h>
 
+#include "base/text.h"
 #include "decode/field.h"
 #include "filter/glob.h"
 #include "filter/names.h"
@@ -13,13 +14,13 @@ enum weft_status weft_fail_unknown_name(const struct compilation *compilation,
 {
     struct nearest nearest = {.wanted = word->text};
     weft_nearest_offer_properties(&nearest);
-    if (strncmp(word->text, "state.", strlen("state.")) == 0) {
+    if (weft_starts_with(word->text, "state.")) {
         return weft_fail_mistake(compilation, word->offset, &nearest,
                                  "the state has nothing named '%s'", word->text);
     }
     static const char *const heads[] = {"$ctx.", "context.", "fields.", "payload.", "packet."};
     for (size_t index = 0; index < COUNT_OF(heads); index++) {
-        if (strncmp(word->text, heads[index], strlen(heads[index])) == 0) {
+        if (weft_starts_with(word->text, heads[index])) {
             nearest = (struct nearest){.wanted = word->text + strlen(heads[index])};
         }
     }

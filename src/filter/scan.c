@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/text.h"
 #include "filter/syntax.h"
 
 #define DIGITS "0123456789"
@@ -93,7 +94,7 @@ static enum weft_status scan_symbol(const struct compilation *compilation, const
     }
     for (size_t index = 0; index < COUNT_OF(symbols); index++) {
         const struct spelling *symbol = &symbols[index];
-        if (strncmp(text, symbol->text, strlen(symbol->text)) == 0) {
+        if (weft_starts_with(text, symbol->text)) {
             *token =
                 (struct token){symbol->kind, symbol->outcomes, token->offset, strlen(symbol->text)};
             return WEFT_OK;

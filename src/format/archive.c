@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "format/ctf/file_kind.h"
 #include "format/ctf/format.h"
 #include "format/formats.h"
@@ -76,7 +77,7 @@ static enum weft_status take_other(struct archive_search *search, struct input_f
                    : weft_fail_memory(search->error);
     }
     found = trace_above(search, member->path, 2);
-    if (found && strncmp(member->path + strlen(found->path), "/index/", strlen("/index/")) == 0) {
+    if (found && weft_starts_with(member->path + strlen(found->path), "/index/")) {
         return VECTOR_PUSH(&found->indexes, *member) ? WEFT_OK : weft_fail_memory(search->error);
     }
     uint8_t start[4];

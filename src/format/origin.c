@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "format/ctf/file_kind.h"
 #include "trace/format.h"
 #include "trace/group.h"
@@ -32,7 +33,7 @@ static void add_environment(struct sha256_ctx *hash, const struct schema *schema
 {
     for (size_t i = 0; i < schema->env.count; i++) {
         const struct env_entry *entry = &schema->env.items[i];
-        if (with_own || strncmp(entry->name, OWN_ENV_PREFIX, strlen(OWN_ENV_PREFIX)) != 0) {
+        if (with_own || !weft_starts_with(entry->name, OWN_ENV_PREFIX)) {
             add_text(hash, entry->name);
             add_text(hash, entry->text);
             add_number(hash, (uint64_t)entry->integer);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "format/ctf/repair.h"
 #include "format/origin.h"
 #include "trace/group.h"
@@ -127,7 +128,7 @@ static enum weft_status compare_events(const struct weft_trace *copy,
         TRY(read_first(&copy->streams.items[i], span.end_ns == WEFT_TIME_UNKNOWN ? ALL_TIME : span,
                        batch, error));
         const char *name = batch->event_count > 0 ? weft_class_of(batch->events)->name : NULL;
-        if (!name || strncmp(name, OWN_ENV_PREFIX, strlen(OWN_ENV_PREFIX)) == 0) {
+        if (!name || weft_starts_with(name, OWN_ENV_PREFIX)) {
             continue;
         }
         const int64_t time_ns = batch->events->time_ns;
@@ -153,8 +154,7 @@ static bool contains(struct weft_window outer, struct weft_window inner)
 static bool share_classes(const struct weft_trace *a, const struct weft_trace *b)
 {
     for (size_t i = 0; i < a->class_count; i++) {
-        const bool is_own =
-            strncmp(a->classes[i].name, OWN_ENV_PREFIX, strlen(OWN_ENV_PREFIX)) == 0;
+        const bool is_own = weft_starts_with(a->classes[i].name, OWN_ENV_PREFIX);
         for (size_t k = 0; !is_own && k < b->class_count; k++) {
             if (strcmp(a->classes[i].name, b->classes[k].name) == 0) {
                 return true;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "format/archive.h"
 #include "format/ctf/file_kind.h"
 #include "format/ctf/folder.h"
@@ -233,7 +234,7 @@ static enum weft_status search_folder(struct search *search, const char *path,
     for (int i = 0; i < folder.entry_count && !folder.metadata_name; i++) {
         const char *name = folder.entries[i]->d_name;
         const size_t stem = weft_compressed_stem(name);
-        if (strncmp(name, "metadata", strlen("metadata")) == 0 &&
+        if (weft_starts_with(name, "metadata") &&
             (stem > 0 ? stem : strlen(name)) == strlen("metadata")) {
             folder.metadata_name = name;
         }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
 #include "kernel/mapping.h"
@@ -94,7 +95,7 @@ enum weft_status weft_state_find_field(const struct weft_state *state,
     }
     const bool is_perf = speaks(event_class->trace, DIALECT_LINUX) &&
                          !weft_is_cut_class(event_class) &&
-                         strncmp(event_class->name, "perf_", strlen("perf_")) != 0;
+                         !weft_starts_with(event_class->name, "perf_");
     const char *spelling = is_perf ? weft_role_perf_field(name) : name;
     if (mapped || !spelling) {
         return WEFT_OK;

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "kernel/state.h"
 
 #define CUT_CLASS_PREFIX "weft_cut_"
@@ -225,7 +226,7 @@ static inline int64_t weft_cut_begin_ns(const struct weft_state *state, int64_t 
 
 static inline bool weft_is_cut_class(const struct weft_class *event_class)
 {
-    return strncmp(event_class->name, CUT_CLASS_PREFIX, strlen(CUT_CLASS_PREFIX)) == 0;
+    return weft_starts_with(event_class->name, CUT_CLASS_PREFIX);
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* What is known of a host before its events are applied: its span, its CPUs, who was running when
  * each stream began, and where data is missing. */
 #include "base/error.h"
+#include "base/text.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
 #include "trace/merge.h"
@@ -170,9 +171,8 @@ static enum weft_status probe_event(void *context, const struct weft_event *even
     const int64_t tid = weft_event_integer(event, binding->context_tid, -1);
     probe->only_tid = !probe->has_events || probe->only_tid == tid ? tid : -1;
     if (!probe->is_enabled) {
-        const bool is_of_task =
-            strncmp(weft_class_of(event)->name, "perf_", strlen("perf_")) == 0 &&
-            !(binding->role && binding->role->handle == weft_on_switch);
+        const bool is_of_task = weft_starts_with(weft_class_of(event)->name, "perf_") &&
+                                !(binding->role && binding->role->handle == weft_on_switch);
         probe->enabled_ns = probe->has_events ? event->time_ns : INT64_MIN;
         probe->is_enabled = !is_of_task;
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "trace/set.h"
 
 /* Names of consecutive numbers, each followed by a space. */
@@ -78,9 +79,9 @@ static unsigned abis_of_events(const struct weft_trace *trace)
     for (size_t i = 0; i < trace->class_count; i++) {
         const char *name = trace->classes[i].name;
         has_open |= strcmp(name, "syscall_entry_open") == 0;
-        call_count += strncmp(name, "syscall_entry_", strlen("syscall_entry_")) == 0;
+        call_count += weft_starts_with(name, "syscall_entry_");
         for (size_t k = 0; k < COUNT_OF(events); k++) {
-            if (strncmp(name, events[k].text, strlen(events[k].text)) == 0) {
+            if (weft_starts_with(name, events[k].text)) {
                 abis &= events[k].abis;
             }
         }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "decode/field.h"
 #include "symbol/stacks.h"
 
@@ -210,8 +211,7 @@ static bool is_of_tracer(const struct weft_frame *frame)
                                            "ftrace_trace_stack",
                                            "__ftrace_trace_stack"};
     for (size_t i = 0; frame->origin == WEFT_FRAME_KERNEL && i < COUNT_OF(prefixes); i++) {
-        if (frame->name[0] == prefixes[i][0] &&
-            strncmp(frame->name, prefixes[i], strlen(prefixes[i])) == 0) {
+        if (frame->name[0] == prefixes[i][0] && weft_starts_with(frame->name, prefixes[i])) {
             return true;
         }
     }

@@ -9,6 +9,7 @@
 #include "base/bisect.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 static enum weft_status check_given(const char *path, bool is_folder, struct weft_error **error)
 {
@@ -33,8 +34,7 @@ enum weft_status weft_depots_check(const struct weft_traces *traces, struct weft
 static const struct input_file *find_member(const struct depot *depot, const char *start)
 {
     const size_t place = BISECT(i, depot->member_count, strcmp(depot->members[i].path, start) < 0);
-    return place < depot->member_count &&
-                   strncmp(depot->members[place].path, start, strlen(start)) == 0
+    return place < depot->member_count && weft_starts_with(depot->members[place].path, start)
                ? &depot->members[place]
                : NULL;
 }

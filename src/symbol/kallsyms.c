@@ -1,6 +1,7 @@
 /* Names for the kernel's addresses, from a list that is known to be of that kernel. */
 #include <elf.h>
 
+#include "base/text.h"
 #include "symbol/stacks.h"
 
 #define KERNEL_MAPPING "[kernel.kallsyms]"
@@ -16,8 +17,8 @@ static const struct mapping *find_kernel(const struct process *process)
 {
     for (size_t i = 0; process && i < process->regions.count; i++) {
         const struct region *region = &process->regions.items[i];
-        if (region->mappings.count > 0 && strncmp(region->mappings.items->name.path, KERNEL_MAPPING,
-                                                  strlen(KERNEL_MAPPING)) == 0) {
+        if (region->mappings.count > 0 &&
+            weft_starts_with(region->mappings.items->name.path, KERNEL_MAPPING)) {
             return region->mappings.items;
         }
     }
@@ -141,8 +142,7 @@ bool weft_kallsyms_name(struct weft_stacks *stacks, const struct space *kernel, 
     }
     /* A module's functions lie inside it, and in another boot they lie anywhere. */
     const struct mapping *holder = weft_process_find(kernel->process, address, kernel->time_ns);
-    const bool is_module =
-        holder && strncmp(holder->name.path, KERNEL_MAPPING, strlen(KERNEL_MAPPING)) != 0;
+    const bool is_module = holder && !weft_starts_with(holder->name.path, KERNEL_MAPPING);
     if (!is_module || (kallsyms->shift == 0 && symbol->address >= holder->base)) {
         *name = symbol->text;
     }

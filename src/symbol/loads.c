@@ -1,6 +1,7 @@
 /* Learns from a host's events what each process had mapped, and which process an event is of. */
 #include "base/bisect.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "decode/field.h"
 #include "symbol/stacks.h"
 #include "trace/merge.h"
@@ -231,7 +232,7 @@ static enum weft_status take_news(struct weft_stacks *stacks, const struct weft_
         .pid = weft_event_integer(event, code->pid, 0),
     };
     TRY(read_report(&report, event, error));
-    if (strncmp(report.mapping.name.path, "[kernel.", strlen("[kernel.")) == 0) {
+    if (weft_starts_with(report.mapping.name.path, "[kernel.")) {
         report.pid = KERNEL_PID;
     }
     return apply(stacks, code->trace, &report) ? WEFT_OK : weft_fail_memory(error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "table/table.h"
 #include "table/text.h"
 
@@ -121,7 +122,7 @@ void weft_aligned_end(struct table_writer *writer)
     } else if (left_out > 0) {
         weft_buffer_printf(&writer->block, "%*s... and %s more row%s\n", indent, "",
                            weft_quantity_format((int64_t)left_out, WEFT_UNIT_COUNT, count),
-                           left_out == 1 ? "" : "s");
+                           weft_plural(left_out));
     }
     for (size_t i = 0; i < table->footnotes.by_number.count; i++) {
         weft_buffer_printf(&writer->block, "%*s", indent, "");

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "trace/group.h"
 
 enum {
@@ -35,7 +36,7 @@ static void append_time(struct buffer *text, const char *before, int64_t time_ns
 static void tell_loss(struct teller *teller, struct weft_loss loss)
 {
     struct buffer *text = &teller->text;
-    const char *plural = loss.count == 1 ? "" : "s";
+    const char *plural = weft_plural(loss.count);
     if (loss.kind == WEFT_LOSS_EVENTS && loss.count == 0) {
         weft_buffer_printf(text, "%s: the tracer discarded an unknown number of events", loss.path);
     } else if (loss.kind == WEFT_LOSS_EVENTS) {
@@ -81,7 +82,7 @@ static void tell_beginning(struct teller *teller, const struct weft_trace *trace
     }
     if (count > 0) {
         weft_buffer_printf(&teller->text, "%s: the start of %zu stream%s is missing: %s",
-                           trace->path, count, count == 1 ? "" : "s", latest.cause);
+                           trace->path, count, weft_plural(count), latest.cause);
         append_time(&teller->text, "; all have begun by ", latest.end_ns);
         tell(teller);
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/flame/flame.h"
+#include "base/text.h"
 #include "filter/glob.h"
 
 enum {
@@ -67,7 +68,7 @@ static void add_short_frame(struct buffer *brief, const char *name)
 static bool is_call(const struct weft_frame *frame)
 {
     return weft_glob_matches("__*64_sys_*", frame->name, strlen(frame->name)) ||
-           strncmp(frame->name, "ksys_", strlen("ksys_")) == 0;
+           weft_starts_with(frame->name, "ksys_");
 }
 
 /* The last few functions of user space, else its call, and the last of the kernel before its

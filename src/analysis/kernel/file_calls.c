@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "base/text.h"
 
 static const struct file_call calls[] = {
     {"read", FILE_READ, .first = "fd", .places = {1}},
@@ -100,7 +101,7 @@ static const char *without_machine(const char *name)
 {
     static const char *const prefixes[] = {"ia32_", "x86_", "aarch32_"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
+        if (weft_starts_with(name, prefixes[i])) {
             return name + strlen(prefixes[i]);
         }
     }

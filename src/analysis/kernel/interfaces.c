@@ -8,6 +8,7 @@
 #include "analysis/kernel/devices.h"
 #include "analysis/kernel/finder.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "decode/field.h"
 
 enum {
@@ -77,7 +78,7 @@ static int64_t link_header_bytes(const struct devices *devices, const char *name
         return *(const int64_t *)entry->value;
     }
     for (size_t i = 0; name && i < COUNT_OF(bare_links); i++) {
-        if (strncmp(name, bare_links[i], strlen(bare_links[i])) == 0) {
+        if (weft_starts_with(name, bare_links[i])) {
             return 0;
         }
     }

@@ -4,6 +4,7 @@
 
 #include "analysis/kernel/advice.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "filter/glob.h"
 #include "kernel/machine.h"
 
@@ -169,7 +170,7 @@ bool weft_call_is_futex(const char *name)
 {
     const char *rest = name ? strstr(name, "futex") : NULL;
     rest = rest ? rest + strlen("futex") : NULL;
-    return rest && (!*rest || strncmp(rest, "_time", strlen("_time")) == 0);
+    return rest && (!*rest || weft_starts_with(rest, "_time"));
 }
 
 static bool is_futex(struct lock_watch *watch, const struct weft_submode *call)

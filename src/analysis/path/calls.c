@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* Linux's numbers, whatever machine reads the trace. */
 enum {
     ON_ZERO = 0,
@@ -73,10 +75,10 @@ static const struct known_call *find_call(const char *name)
 {
     static const struct known_call working = {NULL, CALL_WORKS, NEVER};
     static const struct known_call unnamed = {NULL, CALL_RECEIVES, NEVER};
-    if (!name || strncmp(name, "nr", strlen("nr")) == 0) {
+    if (!name || weft_starts_with(name, "nr")) {
         return &unnamed;
     }
-    name += strncmp(name, "compat_", strlen("compat_")) == 0 ? strlen("compat_") : 0;
+    name = weft_skip_start(name, "compat_");
     /* 32-bit machines have two of many calls, such as futex_time32 and futex_time64. */
     const char *suffix = strstr(name, "_time");
     const bool has_width =

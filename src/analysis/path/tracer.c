@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "base/text.h"
 
 bool weft_name_is_tracer(const char *name)
 {
@@ -34,8 +35,8 @@ bool weft_name_is_tracer(const char *name)
     }
     /* liblttng-ust names its listeners after the program that they are in. */
     const char *dash = strrchr(name, '-');
-    return strncmp(name, "lttng", strlen("lttng")) == 0 ||
-           strncmp(name, "ltt-", strlen("ltt-")) == 0 || (dash && strcmp(dash, "-ust") == 0);
+    return weft_starts_with(name, "lttng") || weft_starts_with(name, "ltt-") ||
+           (dash && strcmp(dash, "-ust") == 0);
 }
 
 bool weft_thread_is_tracer(const struct weft_thread *thread)

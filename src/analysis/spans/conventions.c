@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "analysis/spans/marks.h"
+#include "base/text.h"
 #include "decode/field.h"
 #include "filter/glob.h"
 #include "trace/set.h"
@@ -98,7 +99,7 @@ static bool is_probe(const struct weft_class *event_class)
 {
     static const char *const systems[] = {"sdt_", "probe", "user_events:"};
     for (size_t i = 0; i < COUNT_OF(systems); i++) {
-        if (strncmp(event_class->name, systems[i], strlen(systems[i])) == 0) {
+        if (weft_starts_with(event_class->name, systems[i])) {
             return true;
         }
     }
@@ -271,7 +272,7 @@ static enum weft_status mark_special(struct conventions *conventions,
                                      const struct special *special, struct mark *mark,
                                      struct weft_error **error)
 {
-    const bool is_function = strncmp(special->family, "func", strlen("func")) == 0;
+    const bool is_function = weft_starts_with(special->family, "func");
     mark->role = special->role;
     mark->family = intern_name(conventions, special->family);
     mark->name = intern_name(conventions, UNKNOWN_NAME);
@@ -299,7 +300,7 @@ static const char *choose_key(const struct stem *stem, struct mark *mark)
     const char *first = NULL;
     for (size_t i = 0; payload && i < weft_type_child_count(payload); i++) {
         const char *name = weft_type_child_name(payload, i);
-        if (!name || strncmp(name, "__probe", strlen("__probe")) == 0 || !has_member(begin, name)) {
+        if (!name || weft_starts_with(name, "__probe") || !has_member(begin, name)) {
             continue;
         }
         first = first ? first : name;

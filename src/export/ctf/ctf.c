@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/text.h"
 #include "export/ctf/stream.h"
 #include "export/folder.h"
 #include "filter/filter.h"
@@ -27,7 +28,7 @@ bool weft_ctf_owns_file(int folder, const char *name)
 {
     return strcmp(name, "metadata") == 0
                ? weft_folder_file_holds(folder, name, FILE_START, COPY_ENV_ENTRY)
-               : strncmp(name, STREAM_FILE_PREFIX, strlen(STREAM_FILE_PREFIX)) == 0;
+               : weft_starts_with(name, STREAM_FILE_PREFIX);
 }
 
 /* A state without the switches that follow it would show threads running for ever. */

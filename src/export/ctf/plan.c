@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "export/ctf/copy.h"
 #include "filter/filter.h"
 #include "format/ctf/format.h"
@@ -10,7 +11,7 @@
 
 static bool is_own_entry(const char *name)
 {
-    return strncmp(name, OWN_ENV_PREFIX, strlen(OWN_ENV_PREFIX)) == 0;
+    return weft_starts_with(name, OWN_ENV_PREFIX);
 }
 
 static bool copy_entry(struct trace_copy *copy, struct env_entry entry)

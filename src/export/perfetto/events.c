@@ -1,5 +1,6 @@
 /* System calls and spans as slices, and every other event as an instant, each with its fields. */
 #include "base/error.h"
+#include "base/text.h"
 #include "export/perfetto/host.h"
 #include "trace/set.h"
 
@@ -63,7 +64,7 @@ static enum weft_status sort_class(struct host_export *exporter, const struct in
                                    struct exported_class *exported, struct weft_error **error)
 {
     exported->form = form_of_role(weft_state_class_role(exporter->state, event_class));
-    if (exported->form == FORM_STATE && strncmp(event_class->name, "sched", strlen("sched")) == 0 &&
+    if (exported->form == FORM_STATE && weft_starts_with(event_class->name, "sched") &&
         !weft_state_recording(exporter->state)->has_switches) {
         exported->form = FORM_INSTANT;
     }

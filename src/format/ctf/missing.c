@@ -9,6 +9,7 @@
 #include "base/bisect.h"
 #include "base/error.h"
 #include "base/intern.h"
+#include "base/text.h"
 
 #define INDEX_MAGIC UINT32_C(0xC1F1DCC1)
 
@@ -282,7 +283,7 @@ enum weft_status weft_note_missing(struct weft_trace *trace, const struct file_i
     TRY(status);
     for (size_t i = 0; i < trace->schema->env.count; i++) {
         const struct env_entry *entry = &trace->schema->env.items[i];
-        if (entry->text && strncmp(entry->name, GAP_ENV_PREFIX, strlen(GAP_ENV_PREFIX)) == 0) {
+        if (entry->text && weft_starts_with(entry->name, GAP_ENV_PREFIX)) {
             TRY(take_stated_gap(trace, entry->text, error));
         }
     }

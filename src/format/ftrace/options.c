@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "format/ftrace/blocks.h"
 
 enum option_id {
@@ -164,7 +165,7 @@ static void read_stats(struct dat_cursor *option, const char *text)
 {
     static const char naming[] = "\nBuffer: ";
     struct dat *dat = option->dat;
-    if (strncmp(text, naming, strlen(naming)) == 0) {
+    if (weft_starts_with(text, naming)) {
         const char *name = text + strlen(naming);
         dat->stats_instance =
             find_instance(option, name, MINIMUM(strcspn(name, "\n"), DAT_NAME_BYTES - 1));

@@ -1,5 +1,6 @@
 /* The classes of perf.data, each declared beside the code that writes its fields. Numbers keep the
  * file's byte order. */
+#include "base/text.h"
 #include "base/wide.h"
 #include "format/perf/records.h"
 
@@ -240,7 +241,7 @@ static void put_build_id(const struct perf_recording *recording, const uint8_t *
                          const char *path, struct packer *packer)
 {
     static const char kernel[] = "[kernel.kallsyms]"; /* its mapping adds the name of a symbol */
-    const bool is_kernel = strncmp(path, kernel, strlen(kernel)) == 0;
+    const bool is_kernel = weft_starts_with(path, kernel);
     const struct interned *listed =
         weft_intern_find(&recording->build_ids, path, strlen(is_kernel ? kernel : path));
     char *text = (char *)packer->next;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define RECORDING_FILE_NAME "perf.data"
 #define STATE_FILE_NAME "state.json"
 #define STATE_FORMAT_NAME "weft-state"
@@ -17,7 +19,7 @@ enum {
  * for `weft`, and `weftPID_GROUP` for GROUP. Returns that, or any other group as it is. */
 static inline const char *weft_probe_group_shown(const char *group)
 {
-    if (strncmp(group, PROBE_GROUP_PREFIX, strlen(PROBE_GROUP_PREFIX)) != 0) {
+    if (!weft_starts_with(group, PROBE_GROUP_PREFIX)) {
         return group;
     }
     const char *digits = group + strlen(PROBE_GROUP_PREFIX);

@@ -10,6 +10,7 @@
 #include <weft/output.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "format/ctf/file_kind.h"
 #include "format/rtems/capture.h"
@@ -117,9 +118,8 @@ static bool is_stale_name(const char *name, uint32_t cpu_count)
     if (!digits || !*++digits || digits[strspn(digits, "0123456789")] != '\0') {
         return false;
     }
-    return strncmp(name, "event_", strlen("event_")) == 0 ||
-           (strncmp(name, "stream_", strlen("stream_")) == 0 &&
-            strtoul(digits, NULL, 10) >= cpu_count);
+    return weft_starts_with(name, "event_") ||
+           (weft_starts_with(name, "stream_") && strtoul(digits, NULL, 10) >= cpu_count);
 }
 
 /* Streams of an earlier conversion would pass for part of this one. Other files are left. */

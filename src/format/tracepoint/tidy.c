@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define DIGITS "0123456789"
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
@@ -12,7 +14,7 @@ enum {
 static bool take_label(const char **text, const char *label)
 {
     const char *at = *text + strspn(*text, " \t");
-    const bool is_there = strncmp(at, label, strlen(label)) == 0;
+    const bool is_there = weft_starts_with(at, label);
     *text = is_there ? at + strlen(label) : *text;
     return is_there;
 }

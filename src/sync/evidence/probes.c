@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "decode/field.h"
 #include "sync/evidence/evidence.h"
 
@@ -9,7 +10,7 @@ enum weft_status weft_probe_bind(const struct weft_class *event_class, struct pa
                                  struct weft_error **error)
 {
     const char *name = weft_class_name(event_class);
-    name += strncmp(name, "weft:", strlen("weft:")) == 0 ? strlen("weft:") : 0;
+    name = weft_skip_start(name, "weft:");
     *probe = (struct packet_probe){.is_send = strcmp(name, "packet_out") == 0};
     if (!probe->is_send && strcmp(name, "packet_in") != 0) {
         return WEFT_OK;

@@ -32,11 +32,6 @@ double weft_host_drift_ppm(const struct sync_host *host);
 #define QUANTITY(value, unit)                                                                      \
     weft_quantity_format((int64_t)(value), WEFT_UNIT_##unit, (char[WEFT_QUANTITY_BYTES]){0})
 
-static inline const char *weft_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* Appends sentences as lines that fit a terminal, with control characters escaped. */
 void weft_say(struct buffer *out, const char *format, ...) PRINTF_LIKE(2);
 

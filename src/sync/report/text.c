@@ -1,6 +1,7 @@
 /* A result for people. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "sync/report/report.h"
 
 enum {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/ctf/metadata/classes.h"
 #include "format/ctf/metadata/tsdl/parser.h"
 
@@ -111,7 +112,7 @@ static bool is_lttng_clock(const struct lowering *lowering, const struct clock_s
 {
     const struct name *key = weft_draft_find_name(lowering->draft, "tracer_name");
     const struct env_entry *tracer = key ? weft_map_get(&lowering->env, key->number) : NULL;
-    return tracer && tracer->text && strncmp(tracer->text, "lttng", strlen("lttng")) == 0 &&
+    return tracer && tracer->text && weft_starts_with(tracer->text, "lttng") &&
            strcmp(clock->name, "monotonic") == 0;
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/ctf/metadata/tsdl/parser.h"
 
 static enum weft_status get_encoding(const struct block *block, int *is_text)
@@ -52,7 +53,7 @@ static enum weft_status get_clock(struct draft *draft, const struct block *block
         return WEFT_OK;
     }
     const char *text = map->kind == VALUE_WORDS || map->kind == VALUE_STRING ? map->text->text : "";
-    const char *start = strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : "";
+    const char *start = weft_starts_with(text, prefix) ? text + strlen(prefix) : "";
     const char *end = strrchr(start, '.');
     if (!end || strcmp(end, ".value") != 0) {
         return weft_tsdl_wrong_value(block, map, "clock.NAME.value");
