@@ -3,12 +3,6 @@
 #include "table/json.h"
 #include "table/result.h"
 
-static struct json_object *add_array(struct buffer *out, struct json_object *parent,
-                                     const char *key)
-{
-    return weft_json_add(out, parent, key, json_object_new_array());
-}
-
 static void add_unsigned(struct buffer *out, struct json_object *array, uint64_t value)
 {
     weft_json_add_cell(out, array, NULL, weft_cell_unsigned(value));
@@ -21,7 +15,7 @@ static void add_wide(struct buffer *out, struct json_object *array, struct wide 
         weft_json_add_cell(out, array, NULL, narrow);
         return;
     }
-    struct json_object *halves = add_array(out, array, NULL);
+    struct json_object *halves = weft_json_add_array(out, array, NULL);
     add_unsigned(out, halves, value.high);
     add_unsigned(out, halves, value.low);
 }
@@ -56,9 +50,9 @@ static void append_row(struct buffer *out, const struct weft_tally *tally, size_
         if (!figure->known) {
             weft_json_add_cell(out, line, NULL, row.keys[i]);
         } else if (tally->columns[i].aggregate == WEFT_AGGREGATE_HISTOGRAM) {
-            add_histogram(out, add_array(out, line, NULL), figure->histogram);
+            add_histogram(out, weft_json_add_array(out, line, NULL), figure->histogram);
         } else if (tally->columns[i].aggregate == WEFT_AGGREGATE_LATEST) {
-            struct json_object *pair = add_array(out, line, NULL);
+            struct json_object *pair = weft_json_add_array(out, line, NULL);
             add_wide(out, pair, figure->value);
             weft_json_add_cell(out, pair, NULL, weft_cell_text(figure->text));
         } else {
@@ -74,9 +68,9 @@ static void append_tally(struct buffer *out, const char *name, const struct weft
     struct json_object *line = json_object_new_object();
     weft_json_add_cell(out, line, "name", weft_cell_text(name));
     weft_json_add_cell(out, line, "keep", weft_cell_unsigned(tally->keep));
-    struct json_object *columns = add_array(out, line, "columns");
+    struct json_object *columns = weft_json_add_array(out, line, "columns");
     for (size_t i = 0; i < tally->column_count; i++) {
-        struct json_object *column = add_array(out, columns, NULL);
+        struct json_object *column = weft_json_add_array(out, columns, NULL);
         weft_json_add_cell(out, column, NULL, weft_cell_text(tally->columns[i].name));
         add_unsigned(out, column, tally->columns[i].unit);
         add_unsigned(out, column, tally->columns[i].aggregate);
@@ -96,20 +90,20 @@ static void append_head(struct buffer *out, const struct weft_result *result)
 {
     struct json_object *line = json_object_new_object();
     weft_json_add_cell(out, line, "weft_partial", weft_cell_signed(RESULT_VERSION));
-    struct json_object *settings = weft_json_add(out, line, "settings", json_object_new_object());
+    struct json_object *settings = weft_json_add_object(out, line, "settings");
     for (size_t i = 0; i < result->settings.by_number.count; i++) {
         const struct interned *setting = result->settings.by_number.items[i];
         weft_json_add_cell(out, settings, setting->bytes, weft_cell_text(setting->value));
     }
-    struct json_object *pieces = add_array(out, line, "pieces");
+    struct json_object *pieces = weft_json_add_array(out, line, "pieces");
     for (size_t i = 0; i < result->pieces.count; i++) {
         const struct weft_piece *piece = &result->pieces.items[i];
-        struct json_object *triple = add_array(out, pieces, NULL);
+        struct json_object *triple = weft_json_add_array(out, pieces, NULL);
         weft_json_add_cell(out, triple, NULL, weft_cell_text(piece->host));
         weft_json_add_cell(out, triple, NULL, weft_cell_signed(piece->window.begin_ns));
         weft_json_add_cell(out, triple, NULL, weft_cell_signed(piece->window.end_ns));
     }
-    struct json_object *warnings = add_array(out, line, "warnings");
+    struct json_object *warnings = weft_json_add_array(out, line, "warnings");
     for (size_t i = 0; i < result->warnings.count; i++) {
         weft_json_add_cell(out, warnings, NULL, weft_cell_text(result->warnings.items[i]));
     }

@@ -17,6 +17,18 @@ struct json_object *weft_json_add(struct buffer *out, struct json_object *parent
 void weft_json_add_cell(struct buffer *out, struct json_object *parent, const char *key,
                         struct weft_cell cell);
 
+static inline struct json_object *weft_json_add_object(struct buffer *out,
+                                                       struct json_object *parent, const char *key)
+{
+    return weft_json_add(out, parent, key, json_object_new_object());
+}
+
+static inline struct json_object *weft_json_add_array(struct buffer *out,
+                                                      struct json_object *parent, const char *key)
+{
+    return weft_json_add(out, parent, key, json_object_new_array());
+}
+
 /* Appends `value` as text on one line, and releases it. */
 void weft_json_append(struct buffer *out, struct json_object *value);
 

@@ -5,18 +5,6 @@
 #include "format/ctf/metadata/json/vocabulary.h"
 #include "table/json.h"
 
-static struct json_object *add_object(struct buffer *out, struct json_object *parent,
-                                      const char *key)
-{
-    return weft_json_add(out, parent, key, json_object_new_object());
-}
-
-static struct json_object *add_array(struct buffer *out, struct json_object *parent,
-                                     const char *key)
-{
-    return weft_json_add(out, parent, key, json_object_new_array());
-}
-
 /* Adds nothing for NULL. */
 static void add_text(struct buffer *out, struct json_object *parent, const char *key,
                      const char *text)
@@ -41,9 +29,9 @@ static void add_signed(struct buffer *out, struct json_object *parent, const cha
 static void add_ranges(struct buffer *out, struct json_object *parent, const char *key,
                        struct range_set ranges, bool is_signed)
 {
-    struct json_object *list = add_array(out, parent, key);
+    struct json_object *list = weft_json_add_array(out, parent, key);
     for (size_t i = 0; i < ranges.count; i++) {
-        struct json_object *pair = add_array(out, list, NULL);
+        struct json_object *pair = weft_json_add_array(out, list, NULL);
         const struct value_range range = ranges.items[i];
         if (is_signed) {
             add_signed(out, pair, NULL, (int64_t)range.low);
@@ -58,9 +46,9 @@ static void add_ranges(struct buffer *out, struct json_object *parent, const cha
 static void add_location(struct buffer *out, struct json_object *parent, const char *key,
                          const struct field_location *location)
 {
-    struct json_object *json = add_object(out, parent, key);
+    struct json_object *json = weft_json_add_object(out, parent, key);
     add_text(out, json, "origin", weft_json_origin(location->scope));
-    struct json_object *path = add_array(out, json, "path");
+    struct json_object *path = weft_json_add_array(out, json, "path");
     for (size_t i = 0; i < location->name_count; i++) {
         add_text(out, path, NULL, location->names[i]);
     }
@@ -97,12 +85,13 @@ static void describe_number(struct buffer *out, struct json_object *json,
         add_unsigned(out, json, "preferred-display-base", type->base);
     }
     const char *key = type->kind == WEFT_KIND_BITS ? "flags" : "mappings";
-    struct json_object *labels = type->label_count > 0 ? add_object(out, json, key) : NULL;
+    struct json_object *labels =
+        type->label_count > 0 ? weft_json_add_object(out, json, key) : NULL;
     for (uint32_t i = 0; i < type->label_count; i++) {
         add_ranges(out, labels, type->labels[i].name, type->labels[i].ranges,
                    type->kind == WEFT_KIND_SIGNED);
     }
-    struct json_object *roles = type->roles ? add_array(out, json, "roles") : NULL;
+    struct json_object *roles = type->roles ? weft_json_add_array(out, json, "roles") : NULL;
     const struct role_word *role = NULL;
     for (size_t i = 0; type->roles && (role = weft_json_role(i)); i++) {
         add_text(out, roles, NULL, type->roles & role->role ? role->text : NULL);
@@ -141,8 +130,10 @@ static void name_child(struct buffer *out, struct json_object *json,
                             weft_type_find_child(compound, label, strlen(label)) < 0;
     add_text(out, json, "name", is_escaped ? label : child->name);
     if (is_escaped) {
-        add_text(out, add_object(out, add_object(out, json, "attributes"), WEFT_NAMESPACE), "name",
-                 child->name);
+        add_text(out,
+                 weft_json_add_object(out, weft_json_add_object(out, json, "attributes"),
+                                      WEFT_NAMESPACE),
+                 "name", child->name);
     }
 }
 
@@ -172,11 +163,13 @@ static void describe_compound(struct buffer *out, struct json_object *json,
         describe_child(out, json, type, type->children);
     } else {
         const bool is_variant = type->kind == WEFT_KIND_VARIANT;
-        struct json_object *list = add_array(out, json, is_variant ? "options" : "member-classes");
+        struct json_object *list =
+            weft_json_add_array(out, json, is_variant ? "options" : "member-classes");
         for (uint32_t i = 0; i < type->child_count; i++) {
             /* TSDL allows an option that no value chooses. */
             if (!is_variant || type->children[i].ranges.count > 0) {
-                describe_child(out, add_object(out, list, NULL), type, &type->children[i]);
+                describe_child(out, weft_json_add_object(out, list, NULL), type,
+                               &type->children[i]);
             }
         }
     }
@@ -185,7 +178,7 @@ static void describe_compound(struct buffer *out, struct json_object *json,
 static void add_type(struct buffer *out, struct json_object *parent, const char *key,
                      const struct weft_type *type)
 {
-    struct json_object *json = add_object(out, parent, key);
+    struct json_object *json = weft_json_add_object(out, parent, key);
     add_text(out, json, "type", class_name(type));
     if (type->kind <= WEFT_KIND_REAL) {
         describe_number(out, json, type);
@@ -221,7 +214,7 @@ static void end_fragment(struct buffer *out, struct json_object *fragment)
 static void write_trace(struct buffer *out, const struct schema *schema)
 {
     struct json_object *fragment = begin_fragment(out, "trace-class");
-    struct json_object *environment = add_object(out, fragment, "environment");
+    struct json_object *environment = weft_json_add_object(out, fragment, "environment");
     for (size_t i = 0; i < schema->env.count; i++) {
         const struct env_entry *entry = &schema->env.items[i];
         if (entry->text) {
@@ -246,7 +239,7 @@ static void write_clock(struct buffer *out, const struct clock_schema *clock)
     if (clock->precision_cycles > 0) {
         add_unsigned(out, fragment, "precision", clock->precision_cycles);
     }
-    struct json_object *offset = add_object(out, fragment, "offset-from-origin");
+    struct json_object *offset = weft_json_add_object(out, fragment, "offset-from-origin");
     add_signed(out, offset, "seconds", clock->offset_seconds);
     add_unsigned(out, offset, "cycles", clock->offset_cycles);
     end_fragment(out, fragment);
@@ -259,8 +252,8 @@ static void write_event(struct buffer *out, uint64_t stream_id, const struct eve
     add_unsigned(out, fragment, "data-stream-class-id", stream_id);
     add_text(out, fragment, "name", event->name);
     if (event->log_level >= 0 || event->emf_uri) {
-        struct json_object *known =
-            add_object(out, add_object(out, fragment, "attributes"), BABELTRACE_NAMESPACE);
+        struct json_object *known = weft_json_add_object(
+            out, weft_json_add_object(out, fragment, "attributes"), BABELTRACE_NAMESPACE);
         add_text(out, known, "log-level", weft_json_log_level((size_t)event->log_level));
         add_text(out, known, "emf-uri", event->emf_uri);
     }

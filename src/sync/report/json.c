@@ -62,16 +62,15 @@ static void describe_host(struct buffer *out, struct json_object *element,
     const int64_t error_ns = weft_host_error_ns(host);
     add_text(out, element, "name", host->name);
     if (host->has_identity) {
-        describe_identity(out, weft_json_add(out, element, "clock", json_object_new_object()),
-                          &host->identity);
+        describe_identity(out, weft_json_add_object(out, element, "clock"), &host->identity);
     }
     add_integer(out, element, "island", host->island);
     weft_json_add(out, element, "reference",
                   json_object_new_boolean(weft_sync_host_is_reference(sync, index)));
     add_integer(out, element, "max_error_ns", error_ns < 0 ? WEFT_TIME_UNKNOWN : error_ns);
-    struct json_object *points = weft_json_add(out, element, "points", json_object_new_array());
+    struct json_object *points = weft_json_add_array(out, element, "points");
     for (size_t i = 0; i < host->points.count; i++) {
-        struct json_object *point = weft_json_add(out, points, NULL, json_object_new_object());
+        struct json_object *point = weft_json_add_object(out, points, NULL);
         add_integer(out, point, "local_ns", host->points.items[i].local_ns);
         add_integer(out, point, "synced_ns", host->points.items[i].synced_ns);
         add_integer(out, point, "min_ns", host->bounds.items[i].min_ns);
@@ -155,11 +154,10 @@ static void describe_latencies(struct buffer *out, struct json_object *element,
     add_integer(out, element, "mean_ns", rounded(has_any ? own->mean_ns : NAN));
     add_integer(out, element, "max_ns", has_any ? own->max_ns : WEFT_TIME_UNKNOWN);
     add_integer(out, element, "deviation_ns", rounded(has_any ? own->deviation_ns : NAN));
-    struct json_object *buckets = weft_json_add(out, element, "histogram", json_object_new_array());
+    struct json_object *buckets = weft_json_add_array(out, element, "histogram");
     for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
         if (own->buckets[i] > 0) {
-            struct json_object *bucket =
-                weft_json_add(out, buckets, NULL, json_object_new_object());
+            struct json_object *bucket = weft_json_add_object(out, buckets, NULL);
             add_integer(out, bucket, "from_ns", weft_bucket_start_ns(i));
             add_integer(out, bucket, "messages", (int64_t)own->buckets[i]);
         }
@@ -215,7 +213,7 @@ void weft_sync_write_json(struct buffer *out, const struct weft_sync *sync)
     add_integer(out, head, "inversions_before", (int64_t)sync->inversions_before);
     add_integer(out, head, "inversions_after", (int64_t)sync->inversions_after);
     add_integer(out, head, "outliers", (int64_t)sync->outlier_count);
-    struct json_object *warnings = weft_json_add(out, head, "warnings", json_object_new_array());
+    struct json_object *warnings = weft_json_add_array(out, head, "warnings");
     for (size_t i = 0; i < sync->warnings.count; i++) {
         add_text(out, warnings, NULL, sync->warnings.items[i]);
     }
