@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
+#include "decode/bits.h"
 #include "format/rtems/index.h"
 
 enum {
@@ -25,13 +26,6 @@ static uint32_t load_32(const uint8_t *bytes, bool big_endian)
     return big_endian ? be32toh(word) : le32toh(word);
 }
 
-static uint64_t load_64(const uint8_t *bytes, bool big_endian)
-{
-    uint64_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    return big_endian ? be64toh(word) : le64toh(word);
-}
-
 /* The format word is 0x11111111 times: 1 and 2 for little-endian, 32 and 64 bits; 3 and 4, big. */
 bool weft_rtems_is_preamble(const uint8_t bytes[RTEMS_PREAMBLE_BYTES])
 {
@@ -46,7 +40,7 @@ static enum weft_status read_preamble(struct records *records, const uint8_t *by
     if (!weft_rtems_is_preamble(bytes)) {
         return fail_here(records, error, WEFT_ERROR_INVALID,
                          "not RTEMS records: %016" PRIx64 " is not their format word and magic",
-                         load_64(bytes, true));
+                         weft_load_word(bytes, true));
     }
     records->big_endian = bytes[0] >= 0x33;
     records->target.word_bytes = bytes[0] % 2 == 0 ? 8 : 4;
@@ -252,7 +246,7 @@ static ALWAYS_INLINE struct item load_item(const struct records *records, const 
     const uint16_t event = word & (WEFT_RTEMS_EVENT_COUNT - 1);
     return (struct item){
         .data = records->target.word_bytes == 4 ? load_32(bytes + 4, records->big_endian)
-                                                : load_64(bytes + 4, records->big_endian),
+                                                : weft_load_word(bytes + 4, records->big_endian),
         .stamp = word >> EVENT_BITS,
         .event = event,
         .kind = vocabulary->kinds[event],

@@ -4,9 +4,13 @@
 #include "format/ctf/metadata/tsdl/parser.h"
 #include "format/ctf/metadata/tsdl/special.h"
 
-const struct special_name *weft_tsdl_special_name(size_t index)
+enum field_role weft_tsdl_role_of_name(enum weft_scope scope, const char *name)
 {
-    static const struct special_name names[] = {
+    static const struct {
+        const char *name;
+        enum weft_scope scope;
+        enum field_role role;
+    } names[] = {
         {"magic", WEFT_SCOPE_PACKET_HEADER, ROLE_MAGIC},
         {"uuid", WEFT_SCOPE_PACKET_HEADER, ROLE_METADATA_UUID},
         {"stream_id", WEFT_SCOPE_PACKET_HEADER, ROLE_STREAM_CLASS_ID},
@@ -20,15 +24,9 @@ const struct special_name *weft_tsdl_special_name(size_t index)
         {"id", WEFT_SCOPE_EVENT_HEADER, ROLE_EVENT_CLASS_ID},
         {"timestamp", WEFT_SCOPE_EVENT_HEADER, ROLE_CLOCK},
     };
-    return index < COUNT_OF(names) ? &names[index] : NULL;
-}
-
-enum field_role weft_tsdl_role_of_name(enum weft_scope scope, const char *name)
-{
-    const struct special_name *special = NULL;
-    for (size_t i = 0; name && (special = weft_tsdl_special_name(i)); i++) {
-        if (special->scope == scope && strcmp(special->name, name) == 0) {
-            return special->role;
+    for (size_t i = 0; name && i < COUNT_OF(names); i++) {
+        if (names[i].scope == scope && strcmp(names[i].name, name) == 0) {
+            return names[i].role;
         }
     }
     return 0;

@@ -5,15 +5,6 @@
 
 #include "model/type.h"
 
-struct special_name {
-    const char *name;
-    enum weft_scope scope;
-    enum field_role role;
-};
-
-/* NULL past the last. */
-const struct special_name *weft_tsdl_special_name(size_t index);
-
 /* 0 for an ordinary name, or NULL. */
 enum field_role weft_tsdl_role_of_name(enum weft_scope scope, const char *name);
 
