@@ -9,6 +9,7 @@ library_sources += files(
   'graph.c',
   'line.c',
   'pattern.c',
+  'piece.c',
   'spellings.c',
   'survey.c',
   'unwrap.c',
