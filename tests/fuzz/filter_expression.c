@@ -39,7 +39,7 @@ static const struct weft_traces *open_once(void)
 /* The shortcuts by class and by time must never drop what the full test keeps. */
 static void apply(const struct weft_traces *traces, const struct weft_filter *filter)
 {
-    static const struct filter_state state = {5, 4, -1, "a", NULL, "user", NULL};
+    static const struct filter_state state = {5, 4, -1, "a", NULL, "user", NULL, "/shop", NULL};
     struct weft_cursor *cursor = NULL;
     const struct weft_event *event = NULL;
     size_t count = 0;
