@@ -90,6 +90,17 @@ static int compare_busiest_first(const void *left, const void *right)
                                   : COMPARE(a->lane.number, b->lane.number);
 }
 
+/* A path goes on before a birth and after an exit, unless another thread then has the tid. */
+static struct subject widen(const struct weft_timeline *timeline, struct subject life)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < life.host->threads.count; i++) {
+        count += life.host->threads.items[i].tid == life.thread->tid;
+    }
+    life.window = count == 1 ? weft_timeline_whole(timeline) : life.window;
+    return life;
+}
+
 enum weft_status weft_contents_explain_lives(struct contents *contents, struct weft_error **error)
 {
     const struct weft_timeline *timeline = contents->timeline;
@@ -107,7 +118,9 @@ enum weft_status weft_contents_explain_lives(struct contents *contents, struct w
     enum weft_status status = fits ? WEFT_OK : weft_fail_memory(error);
     for (size_t i = 0, misses = 0; status == WEFT_OK && i < lives.count && misses < MOST_MISSES;
          i++) {
-        status = explain(contents, lives.items[i], contents->room_bytes, &misses, error);
+        const struct subject life =
+            i < MOST_THREADS ? widen(timeline, lives.items[i]) : lives.items[i];
+        status = explain(contents, life, contents->room_bytes, &misses, error);
     }
     VECTOR_RELEASE(&lives);
     return status;
@@ -175,7 +188,9 @@ enum weft_status weft_contents_explain_waits(struct contents *contents, struct w
     for (size_t i = 0; i < MOST_THREADS && candidates[i].thread; i++) {
         const struct subject life = {candidates[i].host, candidates[i].thread,
                                      life_of(candidates[i].thread)};
-        if (!is_held(contents, life, (char[REQUEST_BYTES]){0})) {
+        char request[REQUEST_BYTES];
+        if (!is_held(contents, life, request) &&
+            !is_held(contents, widen(timeline, life), request)) {
             choose_waits(&candidates[i]);
         }
     }

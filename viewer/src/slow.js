@@ -35,10 +35,17 @@ export function tellWhy(row) {
   const isHeld = culprit !== "" && (cause === "preempted" || cause === "lock");
   return [
     row.function !== span && part("in ", row.function, ": "),
-    !isHeld && (cause === "unknown" ? part("waiting for ", culprit, ", cause ") : part("", culprit, " was ")),
+    !isHeld &&
+      (cause === "unknown"
+        ? part("waiting for ", culprit, ", cause ")
+        : part("", culprit, " was ")),
     WORDS[cause] ?? "unknown",
     part(" (", row.detail, ")"),
-    !isForCpu && !isHeld && !row.detail?.includes(syscall ?? "") && (culprit || syscall !== span) && part(" in ", syscall),
+    !isForCpu &&
+      !isHeld &&
+      !row.detail?.includes(syscall ?? "") &&
+      (culprit || syscall !== span) &&
+      part(" in ", syscall),
     isHeld && `, held by ${culprit}`,
     cause === "throttled" && part(" by the CPU quota of ", row.by_cgroup),
     cause === "preempted" && row.by_cgroup !== "/" && part(" of ", row.by_cgroup),
@@ -159,6 +166,9 @@ export async function slowTab(app) {
     return [formatCount(row.count), ...[row.excess_ns, row.duration_ns].map(formatDuration), why];
   });
   const counts = kinds.map((kind) => make("h2", "", tellCounts(kind)));
+  if (kinds[0]?.kind === "syscall") {
+    counts.unshift(remark("There are no spans, so this is the system call whose waits stand out."));
+  }
   const list = slow.causes.rowCount > 0 ? [groups] : [];
   return [
     make("section", "groups", ...counts, ...list, ...listWarnings(slow.causes.warnings), line),

@@ -18,7 +18,7 @@ check(
     await viewer.agreesWith("why");
     const hosts = await viewer.page.locator(".name.thread > small").allTextContents();
     assert.deepEqual(hosts.slice(0, 2), ["client", "server"]);
-    await viewer.press("Escape", "m");
+    await viewer.press("Escape", "0", "m");
     await viewer.agreesWith("why", "top");
     await viewer.press("Escape", "0", "d", "w", "w", "d", "d", "d");
     await viewer.choose("#tab-events");
