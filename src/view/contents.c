@@ -12,7 +12,7 @@ enum {
     MOST_ARROWS = 50000,
     MOST_SCATTERS = 32,
     MOST_PATH_FLAMES = 8,
-    CHART_PERIODS = 2048, /* as in viewer/src/charts.js */
+    CHART_PERIODS = 1024, /* as in viewer/src/charts.js */
     CHUNK_EVENTS = 4000,
     REQUEST_BYTES = 96,
 };

@@ -89,7 +89,12 @@ static enum weft_status read_all(struct reading *reading, struct weft_error **er
         .feed = feed,
         .context = reading,
     };
-    weft_tracks_replay_or_defer(tracks, &replay);
+    /* A server is asked for few paths, but a file holds thousands. */
+    if (timeline->options.flags & WEFT_TIMELINE_CACHED) {
+        weft_tracks_replay_or_defer(tracks, &replay);
+    } else {
+        weft_tracks_replay(tracks, &replay);
+    }
     TRY(weft_tracks_check(tracks, error));
     return weft_painter_finish(&reading->painter, reading->state, error);
 }

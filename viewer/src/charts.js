@@ -6,7 +6,7 @@ import { byId, field, make, remark, section } from "./dom.js";
 import { cpuTitle, formatDuration, formatFigure, formatTime } from "./format.js";
 
 /** As in src/view/contents.c. */
-const WHOLE_PERIODS = 2048;
+const WHOLE_PERIODS = 1024;
 const WINDOW_PERIODS = 512;
 
 /** @typedef {[name: string, value: number | null, weight?: number]} Reading */
