@@ -11,7 +11,9 @@
 enum {
     MOST_ARROWS = 50000,
     MOST_SCATTERS = 32,
-    MOST_PATH_FLAMES = 8,
+    MOST_CLOSE_UPS = 8,       /* of the worst of each cause */
+    MOST_FLAME_RUNS = 100000, /* of a host, for those to have flame graphs */
+    CLOSE_UP_CELLS = 2048,
     CHART_PERIODS = 1024, /* as in viewer/src/charts.js */
     CHUNK_EVENTS = 4000,
     REQUEST_BYTES = 96,
@@ -109,16 +111,25 @@ static enum weft_status add_charts(struct contents *contents, struct weft_error 
                period_ns);
 }
 
+static size_t count_runs(const struct shown_host *host)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < host->cpus.count; i++) {
+        count += host->cpus.items[i]->runs.track.end.index;
+    }
+    return count;
+}
+
 static enum weft_status add_flames(struct contents *contents, struct weft_error **error)
 {
     const struct weft_timeline *timeline = contents->timeline;
     const struct weft_table *causes = timeline->slow.causes;
     TRY(ask_table(contents, "flame\ntime=cpu", 0, error));
     TRY(ask_table(contents, "flame\ntime=off", 0, error));
-    for (size_t i = 0; causes && i < weft_table_row_count(causes) && i < MOST_PATH_FLAMES; i++) {
+    for (size_t i = 0; causes && i < weft_table_row_count(causes) && i < MOST_CLOSE_UPS; i++) {
         const struct subject subject = weft_subject_of_row(timeline, causes, i);
         /* Each reads its host from the start. */
-        if (subject.thread && !weft_host_is_large(timeline->traces, subject.host->host)) {
+        if (subject.thread && count_runs(subject.host) <= MOST_FLAME_RUNS) {
             TRY(ask(contents, error,
                     "table/%" PRId64 "/%" PRId64 "/%td/:flame\ntime=path\ntid=%" PRId64,
                     subject.window.begin_ns, subject.window.end_ns,
@@ -128,8 +139,43 @@ static enum weft_status add_flames(struct contents *contents, struct weft_error 
     return WEFT_OK;
 }
 
+/* Every lane around a request, as the page shows it after a click. */
+static enum weft_status add_close_up(struct contents *contents, struct weft_window window,
+                                     struct weft_error **error)
+{
+    const struct weft_timeline *timeline = contents->timeline;
+    const int64_t length_ns = window.end_ns - window.begin_ns;
+    const int64_t margin_ns = length_ns / 2 + 1;
+    window = (struct weft_window){
+        MAXIMUM(window.begin_ns - margin_ns, 0),
+        MINIMUM(window.end_ns + margin_ns, weft_timeline_whole(timeline).end_ns)};
+    struct buffer lanes = {0};
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        weft_lane_summarise(timeline->tracks.items[i], window, length_ns / CLOSE_UP_CELLS, &lanes);
+    }
+    char request[REQUEST_BYTES];
+    (void)snprintf(request, sizeof request, "lanes/%" PRId64 "/%" PRId64, window.begin_ns,
+                   window.end_ns);
+    return weft_contents_add(contents, request, &lanes, error);
+}
+
+/* What summaries cannot tell of the worst requests. */
+static enum weft_status add_close_ups(struct contents *contents, struct weft_error **error)
+{
+    const struct weft_table *causes = contents->timeline->slow.causes;
+    for (size_t i = 0; causes && i < weft_table_row_count(causes) && i < MOST_CLOSE_UPS; i++) {
+        const struct weft_window window = weft_subject_of_row(contents->timeline, causes, i).window;
+        TRY(add_close_up(contents, window, error));
+        TRY(ask(contents, error, "table/%" PRId64 "/%" PRId64 "/0/:top", window.begin_ns,
+                window.end_ns));
+        TRY(ask(contents, error, "table/%" PRId64 "/%" PRId64 "/0/:cpus", window.begin_ns,
+                window.end_ns));
+    }
+    return WEFT_OK;
+}
+
 enum weft_status weft_contents_add_chief(struct contents *contents, size_t room_bytes,
-                                         struct weft_error **error)
+                                         bool has_every_interval, struct weft_error **error)
 {
     const struct weft_timeline *timeline = contents->timeline;
     contents->room_bytes = room_bytes;
@@ -140,6 +186,7 @@ enum weft_status weft_contents_add_chief(struct contents *contents, size_t room_
     TRY(ask_table(contents, "top", 0, error));
     TRY(ask_table(contents, "cpus", 0, error));
     TRY(add_scatters(contents, error));
+    TRY(has_every_interval ? WEFT_OK : add_close_ups(contents, error));
     TRY(ask(contents, error, "graphs"));
     TRY(add_charts(contents, error));
     TRY(add_flames(contents, error));

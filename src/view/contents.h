@@ -21,7 +21,7 @@ struct contents {
 enum weft_status weft_contents_add_essentials(struct contents *contents, size_t room_bytes,
                                               struct weft_error **error);
 enum weft_status weft_contents_add_chief(struct contents *contents, size_t room_bytes,
-                                         struct weft_error **error);
+                                         bool has_every_interval, struct weft_error **error);
 enum weft_status weft_contents_add_details(struct contents *contents, size_t room_bytes,
                                            bool has_every_interval, struct weft_error **error);
 void weft_contents_release(struct contents *contents);

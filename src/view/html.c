@@ -71,7 +71,8 @@ static enum weft_status pack(struct contents *contents, size_t room_bytes, struc
 {
     const struct weft_timeline *timeline = contents->timeline;
     TRY(weft_contents_add_essentials(contents, room_bytes, error));
-    TRY(weft_contents_add_chief(contents, room_bytes / 2, error));
+    const bool surely_fit = lanes_fit(timeline, 0, room_bytes / 2, lanes);
+    TRY(weft_contents_add_chief(contents, room_bytes / 2, surely_fit, error));
     if (contents->packed.length > room_bytes ||
         !pack_lanes(timeline, room_bytes - contents->packed.length, lanes, resolution_ns)) {
         return weft_fail(error, WEFT_ERROR_LIMIT,

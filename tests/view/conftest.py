@@ -78,6 +78,16 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def crowded_shop(tmp_path_factory):
+    """The 21st request waits for a futex. Then come more intervals than fit in a megabyte."""
+    served = faults.Shop().serve(faults.futex())
+    for time in range(served.now, served.now + 4_000_000, 100):
+        served.switch(time, 3, 0, faults.HOG)
+        served.switch(time + 40, 3, faults.HOG, 0)
+    return served.write(tmp_path_factory.mktemp("crowded") / "trace")
+
+
+@pytest.fixture(scope="session")
 def stacks(tmp_path_factory):
     """Thread 7 waits in `lock` from 1 to 5 ms, and 8 wakes it from `unlock`."""
     folder = tmp_path_factory.mktemp("stacks")

@@ -53,8 +53,8 @@ def test_several_hosts(drive, cluster):
 
 
 @pytest.mark.unsanitized
-def test_summaries(drive, dense):
-    drive("dense.test.js", megabytes=1, dense=dense)
+def test_summaries(drive, dense, crowded_shop):
+    drive("dense.test.js", megabytes=1, dense=dense, shop=crowded_shop)
 
 
 @pytest.mark.unsanitized

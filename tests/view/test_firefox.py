@@ -16,7 +16,8 @@ WHEN_SETTLED = """
     const done = arguments[0];
     (function look() {
       const failure = document.getElementById("failure").textContent;
-      if (!failure && document.querySelector("[aria-busy=true]")) return requestAnimationFrame(look);
+      const isBusy = !failure && document.querySelector("[aria-busy=true]");
+      if (isBusy) return requestAnimationFrame(look);
       const { width, height } = document.getElementById("lanes");
       const { data } = document.getElementById("lanes").getContext("2d")
         .getImageData(0, 0, width, height);
@@ -78,6 +79,7 @@ def test_slow_request_is_one_click_from_its_cause(firefox, serve, weft, shop, tm
         for address in server.address, (tmp_path / "page.html").as_uri():
             firefox.ask("Navigate", url=address)
             assert "5 of 45 'request' spans took over" in firefox.text()
-            assert re.search("took 51.04 ms.* Critical path of worker 11", firefox.click(".groups .link"))
+            text = firefox.click(".groups .link")
+            assert re.search("took 51.04 ms.* Critical path of worker 11", text)
             assert "all, 51.04 ms" in firefox.click("#tab-flame")
             assert "sched_switch" in firefox.click("#tab-events")

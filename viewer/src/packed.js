@@ -52,16 +52,16 @@ class Answers {
 
   /**
    * @param {string} request
+   * @param {(response: Response) => Promise<any>} read
    * @returns {Promise<any>}
    */
-  get(request) {
-    const bytes = this.#deflated.get(request);
-    if (!bytes) return Promise.resolve({ failure: this.lack(request.split("/")[0]) });
-    const inflate = () =>
-      new Response(
-        new Blob([bytes.slice()]).stream().pipeThrough(new DecompressionStream("deflate")),
-      ).json();
-    const answer = this.#inflated.get(request) ?? inflate();
+  get(request, read = (response) => response.json()) {
+    if (!this.#deflated.has(request)) {
+      return Promise.resolve({ failure: this.lack(request.split("/")[0]) });
+    }
+    const deflated = () => new Blob([this.#deflated.get(request)?.slice() ?? ""]).stream();
+    const inflate = () => new Response(deflated().pipeThrough(new DecompressionStream("deflate")));
+    const answer = this.#inflated.get(request) ?? read(inflate());
     this.#inflated.set(request, answer);
     return answer;
   }
@@ -183,12 +183,24 @@ export async function openPacked() {
     return spans;
   }
 
+  const closeUps = answers.list("lanes");
+  /** @type {Source["lanes"]} */
+  async function lanes(numbers, { begin, end }, resolution) {
+    const near = closeUps.find((one) => one.begin <= begin && one.end >= end);
+    if (!near || resolution >= finest) return numbers.map((lane) => level(lane, resolution));
+    /** @type {Uint8Array[]} */
+    const all = await answers.get(near.request, async (response) =>
+      splitLanes(new Uint8Array(await response.arrayBuffer())),
+    );
+    return numbers.map((lane) => unpackLane(all[lane - 1]));
+  }
+
   return {
     overview,
     resolution: finest,
     isFile: true,
     ask: (request) => answers.get(request),
-    lanes: async (numbers, _, resolution) => numbers.map((lane) => level(lane, resolution)),
+    lanes,
     arrows: async (stretch) => chooseArrows(await answers.get("arrows"), stretch),
     totals: async (stretch) => packed.map((_, i) => level(i + 1, 0).total(stretch)),
     events: pageEvents(answers),

@@ -8,6 +8,7 @@ import { stateOfStep } from "./states.js";
 import { inkOn } from "./theme.js";
 
 const LEAST_TICK_SPACING = 120;
+const LEAST_PARTED_STEP = 12;
 const MAP_COLUMNS = 600;
 
 /**
@@ -88,7 +89,8 @@ export function drawPathStrip({ pathSurface: surface, theme, view, path }) {
     const segment = path.segments[index];
     const { step } = segment;
     const colour = theme.states[stateOfStep(step)];
-    surface.fill(colour, [left, 3, right - left, surface.height - 6]);
+    const gap = right - left > LEAST_PARTED_STEP ? 1 : 0;
+    surface.fill(colour, [left + gap, 3, right - left - gap, surface.height - 6]);
     const text = `${step.thread ?? step.tid} · ${stepTitle(step)}`;
     surface.label(text, inkOn(colour), segment, surface.height / 2 + 0.5);
   }

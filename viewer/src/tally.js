@@ -1,5 +1,5 @@
 // The tables of `weft top` and `weft cpus` for any range. A file holds them only for all its time,
-// so it sums its lanes for the others.
+// so for the others it sums its lanes, if they hold every interval.
 
 import { hasFailed, tableRequest } from "./commands.js";
 import { State } from "./states.js";
@@ -45,7 +45,7 @@ async function takeRunsFromCpus({ source, lanes }, range, totals) {
  */
 async function sumThreads(app, range, whole) {
   const totals = await app.source.totals(range);
-  if (app.source.resolution === 0) await takeRunsFromCpus(app, range, totals);
+  await takeRunsFromCpus(app, range, totals);
   const examples = new Map(whole.map((row) => [row.host, row]));
   const rows = [...app.lanes.values()].flatMap(({ kind, number, host, thread }) => {
     if (kind !== "thread" || !thread || thread.begin >= range.end || thread.end <= range.begin) {
@@ -101,15 +101,12 @@ async function tally(app, range, name, sum) {
   const { source, overview } = app;
   /** @type {Table<Row> | Failure} */
   const exact = await source.ask(tableRequest(range, [name]));
-  if (!source.isFile || !hasFailed(exact)) return exact;
+  if (!source.isFile || source.resolution > 0 || !hasFailed(exact)) return exact;
   /** @type {Table<Row> | Failure} */
   const whole = await source.ask(tableRequest({ begin: 0, end: overview.length }, [name]));
   if (hasFailed(whole)) return whole;
   const rows = await sum(app, range, whole.rows);
-  if (rows.length === 0) return exact;
-  const estimate = "The file has only summaries of short intervals, so these are estimates.";
-  const warnings = [...(source.resolution > 0 ? [estimate] : []), ...whole.warnings];
-  return { rows, rowCount: rows.length, warnings };
+  return rows.length > 0 ? { rows, rowCount: rows.length, warnings: whole.warnings } : exact;
 }
 
 /**

@@ -34,3 +34,16 @@ check(
     );
   },
 );
+
+check(
+  "a file of summaries has its worst request in full, and estimates no table",
+  { set: "shop", forms: ["file"] },
+  async (viewer) => {
+    assert.match(await viewer.text("#summary"), /summarised below/);
+    await viewer.choose(".groups .link");
+    await viewer.agreesWith("why", "top", "cpus");
+    assert.match(await viewer.hover("worker", 4001.3 * MS, 45), /^render .*Duration 999 µs/);
+    await viewer.press("Escape", "w", "m");
+    assert.match(await viewer.text("#panel"), /Threads This takes the traces/);
+  },
+);

@@ -134,8 +134,14 @@ check(
     assert.match(await viewer.hover("CPU 0 frequency", 3 * MS), /Mean 800 MHz/);
     assert.match(await viewer.hover("CPU 0 frequency", 5 * MS), /Mean 1.6 GHz/);
     await viewer.open(viewer.page.url().replace(/window=[\d-]+/, "window=4000000-6000000"));
-    assert.match(await viewer.hover("written", 4_999_000), /Mean (1 GB\/s .* 4.096|500 MB\/s .* 8.192) µs/);
-    assert.match(await viewer.hover("eth0 sent", 4_999_000), /Mean (244 MB\/s .* 4.096|122 MB\/s .* 8.192) µs/);
+    assert.match(
+      await viewer.hover("written", 4_999_000),
+      /Mean (1 GB\/s .* 4.096|500 MB\/s .* 8.192) µs/,
+    );
+    assert.match(
+      await viewer.hover("eth0 sent", 4_999_000),
+      /Mean (244 MB\/s .* 4.096|122 MB\/s .* 8.192) µs/,
+    );
   },
 );
 
