@@ -14,7 +14,6 @@ enum {
     MOST_CLOSE_UPS = 8,       /* of the worst of each cause */
     MOST_FLAME_RUNS = 100000, /* of a host, for those to have flame graphs */
     CLOSE_UP_CELLS = 2048,
-    CHART_PERIODS = 1024, /* as in viewer/src/charts.js */
     CHUNK_EVENTS = 4000,
     REQUEST_BYTES = 96,
 };
@@ -102,7 +101,7 @@ static enum weft_status add_charts(struct contents *contents, struct weft_error 
 {
     static const char *const tables[] = {"top\nby=host", "io\nby=disk", "io\nby=interface",
                                          "cpus\nby=frequency"};
-    const int64_t period_ns = weft_timeline_period(contents->timeline, CHART_PERIODS);
+    const int64_t period_ns = weft_timeline_chart_period(contents->timeline);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         TRY(ask_table(contents, tables[i], period_ns, error));
     }

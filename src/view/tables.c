@@ -1,6 +1,5 @@
 /* The commands' own tables, so that the page cannot disagree with them. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include <weft/slow.h>
@@ -16,24 +15,24 @@ enum {
 };
 
 /* A number that names something goes as text if the page could not hold it exactly. */
-static void add_cell(const struct weft_timeline *timeline, struct buffer *out,
-                     struct json_object *row, const struct weft_column *column,
-                     struct weft_cell cell)
+static void append_cell(const struct weft_timeline *timeline, struct buffer *out,
+                        const struct weft_column *column, struct weft_cell cell)
 {
-    const bool is_number = cell.kind == WEFT_CELL_SIGNED || cell.kind == WEFT_CELL_UNSIGNED;
+    const bool is_signed = cell.kind == WEFT_CELL_SIGNED;
     const bool is_great =
-        cell.kind == WEFT_CELL_UNSIGNED
-            ? (uint64_t)cell.integer > (uint64_t)LONGEST_TIMELINE_NS
-            : cell.integer > LONGEST_TIMELINE_NS || cell.integer < -LONGEST_TIMELINE_NS;
-    char text[WEFT_QUANTITY_BYTES];
-    if (is_number && column->unit == WEFT_UNIT_INSTANT) {
-        cell = weft_cell_signed(weft_timeline_offset(timeline, cell.integer));
-    } else if (is_number && is_great && column->unit == WEFT_UNIT_LABEL) {
-        (void)snprintf(text, sizeof text, cell.kind == WEFT_CELL_SIGNED ? "%" PRId64 : "%" PRIu64,
-                       cell.integer);
-        cell = weft_cell_text(text);
+        cell.integer > LONGEST_TIMELINE_NS || cell.integer < (is_signed ? -LONGEST_TIMELINE_NS : 0);
+    const char *quote = is_great && column->unit == WEFT_UNIT_LABEL ? "\"" : "";
+    if (cell.kind == WEFT_CELL_NULL) {
+        weft_buffer_append_text(out, "null");
+    } else if (cell.kind == WEFT_CELL_TEXT) {
+        weft_json_append(out, json_object_new_string(cell.text));
+    } else if (column->unit == WEFT_UNIT_INSTANT) {
+        weft_buffer_printf(out, "%" PRId64, weft_timeline_offset(timeline, cell.integer));
+    } else if (is_signed) {
+        weft_buffer_printf(out, "%s%" PRId64 "%s", quote, cell.integer, quote);
+    } else {
+        weft_buffer_printf(out, "%s%" PRIu64 "%s", quote, (uint64_t)cell.integer, quote);
     }
-    weft_json_add_cell(out, row, column->name, cell);
 }
 
 void weft_timeline_append_table(const struct weft_timeline *timeline,
@@ -42,13 +41,13 @@ void weft_timeline_append_table(const struct weft_timeline *timeline,
 {
     weft_buffer_printf(out, "{\"rowCount\":%zu,\"rows\":[", weft_table_row_count(table));
     for (size_t row = 0; row < weft_table_row_count(table) && row < most_rows; row++) {
-        struct json_object *entry = json_object_new_object();
+        weft_buffer_append_text(out, row > 0 ? ",{" : "{");
         for (size_t i = 0; i < weft_table_column_count(table); i++) {
-            add_cell(timeline, out, entry, weft_table_column(table, i),
-                     weft_table_cell(table, row, i));
+            const struct weft_column *column = weft_table_column(table, i);
+            weft_buffer_printf(out, "%s\"%s\":", i > 0 ? "," : "", column->name);
+            append_cell(timeline, out, column, weft_table_cell(table, row, i));
         }
-        weft_buffer_append_text(out, row > 0 ? "," : "");
-        weft_json_append(out, entry);
+        weft_buffer_append_text(out, "}");
     }
     weft_buffer_append_text(out, "],\"warnings\":");
     struct json_object *warnings = json_object_new_array();

@@ -20,6 +20,7 @@
 
 enum {
     MOST_SPAN_LANES = 32, /* of a thread */
+    MOST_CHART_PERIODS = 1024,
     MOST_LISTED_WAITS = 50,
     MOST_LISTED_SLOW = 2000,
     MOST_SEGMENTS = 20000, /* of a path that a server gives */
@@ -153,6 +154,16 @@ static inline int64_t weft_timeline_period(const struct weft_timeline *timeline,
         period_ns *= 2;
     }
     return period_ns;
+}
+
+/* Of the charts of the whole timeline. They have no more periods than it has intervals. */
+static inline int64_t weft_timeline_chart_period(const struct weft_timeline *timeline)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < timeline->tracks.count && count < MOST_CHART_PERIODS; i++) {
+        count += timeline->tracks.items[i]->end.index;
+    }
+    return weft_timeline_period(timeline, (int64_t)MINIMUM(count, MOST_CHART_PERIODS));
 }
 
 /* The one host that is shown; NULL if all are. */

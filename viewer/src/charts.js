@@ -4,9 +4,8 @@
 import { hasFailed, tableRequest } from "./commands.js";
 import { byId, field, make, remark, section } from "./dom.js";
 import { cpuTitle, formatDuration, formatFigure, formatTime } from "./format.js";
+import { resolutionFor } from "./loader.js";
 
-/** As in src/view/contents.c. */
-const WHOLE_PERIODS = 1024;
 const WINDOW_PERIODS = 512;
 
 /** @typedef {[name: string, value: number | null, weight?: number]} Reading */
@@ -80,16 +79,6 @@ function kindOf(chart) {
 }
 
 /**
- * @param {number} length
- * @param {number} count
- */
-function periodOf(length, count) {
-  let period = 1;
-  while (period * count < length) period *= 2;
-  return period;
-}
-
-/**
  * @param {Source} source
  * @param {string} chart
  * @param {Stretch} stretch
@@ -133,8 +122,8 @@ export class Charts {
     if (this.#isLoading) return;
     const { view, source } = app;
     const { begin, end } = view.window;
-    const coarse = periodOf(app.overview.length, WHOLE_PERIODS);
-    const period = periodOf(end - begin, WINDOW_PERIODS);
+    const coarse = app.overview.chartPeriod;
+    const period = Math.max(resolutionFor(view.window, WINDOW_PERIODS), 1);
     const first = view.charts.find((chart) => !this.#whole.has(chart));
     const isStale = (/** @type {string} */ chart) => {
       const near = this.#near.get(chart);

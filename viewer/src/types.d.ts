@@ -15,6 +15,7 @@ interface Overview {
   /** In nanoseconds, and too great for a number. */
   origin: string;
   length: number;
+  chartPeriod: number;
   arrowCount: number;
   hosts: Host[];
   warnings: string[];

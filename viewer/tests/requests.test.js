@@ -134,14 +134,11 @@ check(
     assert.match(await viewer.hover("CPU 0 frequency", 3 * MS), /Mean 800 MHz/);
     assert.match(await viewer.hover("CPU 0 frequency", 5 * MS), /Mean 1.6 GHz/);
     await viewer.open(viewer.page.url().replace(/window=[\d-]+/, "window=4000000-6000000"));
-    assert.match(
-      await viewer.hover("written", 4_999_000),
-      /Mean (1 GB\/s .* 4.096|500 MB\/s .* 8.192) µs/,
-    );
-    assert.match(
-      await viewer.hover("eth0 sent", 4_999_000),
-      /Mean (244 MB\/s .* 4.096|122 MB\/s .* 8.192) µs/,
-    );
+    for (const [title, bytes] of Object.entries({ written: 4096, "eth0 sent": 1000 })) {
+      const tip = await viewer.hover(title, 4_999_000);
+      const [, rate, unit, length] = /Mean ([\d.]+) ([MG])B\/s .* Duration ([\d.]+) µs/.exec(tip);
+      assert.ok(Math.abs((rate * (unit === "G" ? 1000 : 1) * length) / bytes - 1) < 0.01, tip);
+    }
   },
 );
 
