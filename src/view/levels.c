@@ -201,7 +201,7 @@ enum weft_status weft_timeline_list_levels(const struct weft_timeline *timeline,
     struct weft_error *failure = NULL;
     enum weft_status status = find_fields(&levels, &failure);
     status = status == WEFT_OK ? read_levels(&levels, error)
-                               : weft_timeline_append_failure(status, failure, out, error);
+                               : weft_timeline_append_failure(failure, out, error);
     free((void *)levels.fields);
     weft_intern_release(&levels.series);
     weft_buffer_release(&levels.key);

@@ -155,7 +155,7 @@ enum weft_status weft_timeline_list_events(const struct weft_timeline *timeline,
         query.filter[0] ? narrow_filter(timeline, query.filter, &filter, &failure) : WEFT_OK;
     status = status == WEFT_OK
                  ? list_page(timeline, query, filter ? filter : timeline->filter, out, error)
-                 : weft_timeline_append_failure(status, failure, out, error);
+                 : weft_timeline_append_failure(failure, out, error);
     weft_filter_destroy(filter);
     return status;
 }

@@ -58,8 +58,9 @@ void weft_timeline_append_table(const struct weft_timeline *timeline,
     weft_buffer_append_text(out, "}");
 }
 
-static bool is_an_answer(enum weft_status status)
+static bool is_an_answer(const struct weft_error *failure)
 {
+    const enum weft_status status = weft_error_status(failure);
     return status == WEFT_ERROR_USAGE || status == WEFT_ERROR_UNSUPPORTED ||
            status == WEFT_ERROR_LIMIT;
 }
@@ -71,13 +72,14 @@ static void append_message(const struct weft_error *failure, struct buffer *out)
     weft_json_append(out, answer);
 }
 
-enum weft_status weft_timeline_append_failure(enum weft_status status, struct weft_error *failure,
-                                              struct buffer *out, struct weft_error **error)
+enum weft_status weft_timeline_append_failure(struct weft_error *failure, struct buffer *out,
+                                              struct weft_error **error)
 {
-    if (is_an_answer(status)) {
+    if (is_an_answer(failure)) {
         append_message(failure, out);
     }
-    status = is_an_answer(status) ? WEFT_OK : weft_fail_like(error, failure);
+    const enum weft_status status =
+        is_an_answer(failure) ? WEFT_OK : weft_fail_like(error, failure);
     weft_error_destroy(failure);
     return status;
 }
@@ -130,7 +132,7 @@ enum weft_status weft_timeline_tabulate(const struct weft_timeline *timeline,
     }
     weft_table_destroy(table);
     free(copy);
-    return status == WEFT_OK ? WEFT_OK : weft_timeline_append_failure(status, failure, out, error);
+    return status == WEFT_OK ? WEFT_OK : weft_timeline_append_failure(failure, out, error);
 }
 
 static struct weft_selection select_all(const struct weft_timeline *timeline)
@@ -180,8 +182,8 @@ enum weft_status weft_timeline_list_slow(struct weft_timeline *timeline, struct 
     if (!tables->causes && !tables->failure) {
         struct weft_error *failure = NULL;
         const enum weft_status status = find_slow(timeline, &failure);
-        if (status != WEFT_OK && !is_an_answer(status)) {
-            return weft_timeline_append_failure(status, failure, out, error);
+        if (status != WEFT_OK && !is_an_answer(failure)) {
+            return weft_timeline_append_failure(failure, out, error);
         }
         tables->failure = failure;
     }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
+#include "symbol/stacks.h"
 #include "trace/set.h"
 
 static enum weft_status choose_window(struct weft_timeline *timeline,
@@ -123,6 +124,10 @@ static enum weft_status read_all(struct weft_timeline *timeline, struct weft_err
     }
     TRY(timeline->host_count > 1 ? weft_timeline_read_arrows(timeline, error) : WEFT_OK);
     TRY(weft_stacks_create(timeline->traces, &timeline->stacks, error));
+    /* The overview asks for their kinds, which cannot tell of a failure. */
+    for (size_t i = 0; i < weft_traces_trace_count(timeline->traces); i++) {
+        TRY(weft_stacks_bind(timeline->stacks, weft_traces_trace(timeline->traces, i), error));
+    }
     TRY(weft_timeline_describe(timeline, &timeline->overview, error));
     return timeline->overview.failed ? weft_fail_memory(error) : WEFT_OK;
 }

@@ -212,10 +212,10 @@ void weft_timeline_append_table(const struct weft_timeline *timeline,
                                 const struct weft_table *table, size_t most_rows,
                                 struct buffer *out);
 
-/* Takes `failure`, which ended a question with `status`. If it says that the question is mistaken
+/* Takes `failure`, which ended a question. If it says that the question is mistaken
  * or that the traces cannot answer it, that is the answer; else it is passed on. */
-enum weft_status weft_timeline_append_failure(enum weft_status status, struct weft_error *failure,
-                                              struct buffer *out, struct weft_error **error);
+enum weft_status weft_timeline_append_failure(struct weft_error *failure, struct buffer *out,
+                                              struct weft_error **error);
 
 /* `words` is an analysis, then its arguments as NAME=VALUE, a line each. `host` may be NULL. */
 enum weft_status weft_timeline_tabulate(const struct weft_timeline *timeline,
