@@ -122,6 +122,7 @@ enum weft_status weft_timeline_describe(const struct weft_timeline *timeline, st
     add_text(out, overview, "origin", origin);
     add_number(out, overview, "length", weft_timeline_whole(timeline).end_ns);
     add_number(out, overview, "chartPeriod", weft_timeline_chart_period(timeline));
+    add_number(out, overview, "undatedCount", (int64_t)timeline->undated_count);
     add_number(out, overview, "arrowCount", (int64_t)timeline->arrows.count);
     struct json_object *hosts = add_array(out, overview, "hosts");
     for (size_t i = 0; i < timeline->host_count; i++) {

@@ -33,6 +33,7 @@ static enum weft_status make_key(struct weft_timeline *timeline, struct weft_err
     sha256_init(&sum);
     sha256_update(&sum, sizeof key->digest, key->digest);
     sha256_update(&sum, sizeof timeline->window, (const uint8_t *)&timeline->window);
+    sha256_update(&sum, sizeof timeline->undated_count, (const uint8_t *)&timeline->undated_count);
     add_to_sum(&sum, weft_host_name(timeline->hosts->host));
     add_to_sum(&sum, timeline->options.title);
     add_to_sum(&sum, timeline->operands);

@@ -1,6 +1,9 @@
 #include "view/timeline.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include <weft/cursor.h>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -31,6 +34,28 @@ static enum weft_status choose_window(struct weft_timeline *timeline,
     }
     timeline->window = span;
     return WEFT_OK;
+}
+
+/* perf gives no time to its records of what was there before it began. */
+static enum weft_status count_undated(struct weft_timeline *timeline,
+                                      struct weft_selection selection, struct weft_error **error)
+{
+    const struct weft_window before = {selection.window ? selection.window->begin_ns : INT64_MIN,
+                                       timeline->window.begin_ns};
+    if (before.begin_ns >= before.end_ns) {
+        return WEFT_OK;
+    }
+    selection.size = sizeof selection;
+    selection.window = &before;
+    const size_t class_count = weft_traces_class_count(timeline->traces);
+    uint64_t *counts = calloc(class_count + 1, sizeof *counts);
+    TRY(counts ? WEFT_OK : weft_fail_memory(error));
+    const enum weft_status status = weft_count(timeline->traces, &selection, counts, error);
+    for (size_t i = 0; i < class_count; i++) {
+        timeline->undated_count += counts[i];
+    }
+    free(counts);
+    return status;
 }
 
 static enum weft_status find_span(const struct weft_timeline *timeline, struct shown_host *host,
@@ -155,6 +180,7 @@ static enum weft_status build(struct weft_timeline *timeline, const struct weft_
         return weft_fail_memory(error);
     }
     TRY(choose_window(timeline, selection.window, error));
+    TRY(count_undated(timeline, selection, error));
     TRY(choose_hosts(timeline, selection.host, error));
     TRY(timeline->options.flags & WEFT_TIMELINE_CACHED ? weft_sketch_find(timeline, error)
                                                        : WEFT_OK);

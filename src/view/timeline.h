@@ -102,6 +102,7 @@ struct slow_tables {
 
 struct weft_timeline {
     const struct weft_traces *traces;
+    uint64_t undated_count; /* of selected events that have no place on it */
     const struct weft_filter *filter;
     struct weft_timeline_options options;
     char *operands;

@@ -6,6 +6,7 @@ from collections import Counter, namedtuple
 import pytest
 
 from support.cluster import ORIGIN_NS
+from support.command import PROJECT
 from support.kernel_trace import KernelTrace
 
 MS = 10**6
@@ -99,6 +100,16 @@ def test_what_is_learnt_later_corrects_the_lanes(serve, tmp_path):
     assert {state for span in voided for state in span.times} == {"unknown"}
     assert {state: time for state, time in zip(STATES, totals[1:]) if time} == {
         "syscall": 549, "irq": 51, "user": 900, "unknown": 2000, "idle": 500}
+
+
+@pytest.mark.parametrize("options", [(), ("--begin", "+0s"), ("--filter", "event == perf_comm")])
+def test_events_without_a_time_are_counted_too(serve, weft, options):
+    recording = PROJECT / "examples/shop.tar.zst"
+    with serve(*options, recording) as server:
+        dated = sum(lane["count"] for lane in server.overview["hosts"][0]["events"])
+        undated = server.overview["undatedCount"]
+    assert dated + undated == weft.json("count", *options, recording)["events"]
+    assert (undated > 0) == ("--begin" not in options)
 
 
 def test_filter_on_the_state_selects_the_marks(serve, story):

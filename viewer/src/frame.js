@@ -31,12 +31,12 @@ export function showFailure(error) {
 
 /** @param {App} app */
 function summarise({ overview, source }) {
-  const { hosts, length, arrowCount } = overview;
+  const { hosts, length, undatedCount, arrowCount } = overview;
   const events = hosts.flatMap((host) => host.events).reduce((sum, { count }) => sum + count, 0);
   const facts = [
     counted(hosts.length, "host"),
     formatDuration(length),
-    counted(events, "event"),
+    counted(events + undatedCount, "event"),
     arrowCount > 0 && counted(arrowCount, "message"),
     source.resolution > 0 && `summarised below ${formatDuration(source.resolution)}`,
   ];

@@ -16,6 +16,7 @@ interface Overview {
   origin: string;
   length: number;
   chartPeriod: number;
+  undatedCount: number;
   arrowCount: number;
   hosts: Host[];
   warnings: string[];
