@@ -24,6 +24,18 @@ static size_t count_packets_begun_before(const struct stream *stream, int64_t ti
     return low;
 }
 
+/* Each of the packets that begin together may have events from before, as perf's first ones do. */
+static size_t pass_packets_begun_with(const struct stream *stream, size_t index)
+{
+    const struct packet *packets = stream->packets.items;
+    size_t end = MINIMUM(index + 1, stream->packets.count);
+    while (end < stream->packets.count &&
+           packets[end].begin_cycles == packets[index].begin_cycles) {
+        end++;
+    }
+    return end;
+}
+
 struct reader weft_reader_for(const struct stream *stream, const struct weft_window *window)
 {
     struct reader reader = {
@@ -38,7 +50,7 @@ struct reader weft_reader_for(const struct stream *stream, const struct weft_win
     }
     if (stream->is_seekable && reader.window.end_ns != INT64_MAX) {
         const size_t begun = count_packets_begun_before(stream, reader.window.end_ns);
-        reader.packet_end = MINIMUM(MAXIMUM(begun, reader.packet_index) + 1, stream->packets.count);
+        reader.packet_end = pass_packets_begun_with(stream, MAXIMUM(begun, reader.packet_index));
     }
     return reader;
 }
