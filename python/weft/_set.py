@@ -88,8 +88,11 @@ class TraceSet:
         """As `call`, but on another thread, so that Ctrl-C reaches this one and ends the work."""
         failures: list[Error] = []
         is_over = threading.Event()
+        claim = threading.Lock()  # Ctrl-C may come at any point of starting the thread.
 
         def work() -> None:
+            if not claim.acquire(blocking=False):
+                return
             try:
                 call(function, *arguments)
             except Error as failure:
@@ -97,11 +100,14 @@ class TraceSet:
             finally:
                 is_over.set()
 
-        threading.Thread(target=work, daemon=True).start()
         try:
-            is_over.wait()
+            threading.Thread(target=work, daemon=True).start()
+            # A signal that comes just before a wait, or to another thread, does not end it.
+            while not is_over.wait(0.1):
+                pass
         finally:
-            self._cancel(is_over)
+            if not claim.acquire(blocking=False):
+                self._cancel(is_over)
         if failures and failures[0].status == Status.CANCELLED:
             with self._cancelling:  # That was meant for another thread's call.
                 pass

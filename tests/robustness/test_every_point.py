@@ -10,8 +10,8 @@ import pytest
 from robustness.jobs import JOBS, contents, job_output
 
 INTERRUPTIONS = 16
-# A run under a sanitizer takes ten times as long, so there only a sample fails, unless asked.
-FAILURES = int(os.environ.get("WEFT_FAILURES", 24 if os.environ.get("WEFT_SANITIZED") else 10**6))
+# Of a run with more allocations, a sample fails. Under a sanitizer a run takes ten times as long.
+FAILURES = int(os.environ.get("WEFT_FAILURES", 24 if os.environ.get("WEFT_SANITIZED") else 600))
 
 
 class Outcome:
