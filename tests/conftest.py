@@ -22,9 +22,17 @@ os.environ["XDG_CACHE_HOME"] = CACHE.name
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("unsanitized") and os.environ.get("WEFT_SANITIZED"):
-        pytest.skip("cannot run under a sanitizer")
+def pytest_collection_modifyitems(items):
+    if os.environ.get("WEFT_SANITIZED"):
+        items[:] = [item for item in items if not item.get_closest_marker("unsanitized")]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI has all that the tests need, so there a skip fails."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("WEFT_REQUIRE_TOOLS"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
 
 
 @pytest.fixture(scope="session")
@@ -64,10 +72,10 @@ def unpacked(shared):
 
 @pytest.fixture(scope="session")
 def program():
-    """`program("babeltrace2")` is its path. Without it the test skips, or in CI fails."""
+    """`program("babeltrace2")` is its path. Without it the test skips."""
     def find(name):
         path = shutil.which(name)
         if not path:
-            (pytest.fail if os.environ.get("WEFT_REQUIRE_TOOLS") else pytest.skip)(f"needs {name}")
+            pytest.skip(f"needs {name}")
         return path
     return find
