@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -27,10 +28,14 @@ OPTIONS = ["-Dlibrary_lto=true", "-Dcommand=disabled", "-Dtests=disabled"]
 
 def _build_library(folder: Path) -> tuple[Path, str]:
     """Gives its file and its version."""
-    if not shutil.which("meson") or subprocess.call(["meson", "setup", folder, PROJECT, *OPTIONS]):
+    # pip isolates a build with these, which would hide from Meson its own modules.
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")}
+    if not shutil.which("meson") or subprocess.call(["meson", "setup", folder, PROJECT, *OPTIONS],
+                                                    env=environment):
         sys.exit("Weft needs Meson, a C compiler and the libraries that docs/building.md lists. "
                  "On Debian, `scripts/packages build optional` installs them.")
-    subprocess.check_call(["meson", "compile", "-C", folder])
+    subprocess.check_call(["meson", "compile", "-C", folder], env=environment)
     version = json.loads((folder / "meson-info/intro-projectinfo.json").read_text())["version"]
     return folder / f"libweft.so.{version.split('.')[0]}", version
 
