@@ -22,9 +22,10 @@ enum {
     KEY_COLUMN_LIMIT = KEY_KINDS + 5
 };
 
-/* What a thread belongs to, for the lists of keys that analyses offer. */
-#define OWNER_KEYS                                                                                 \
-    {"command", WEFT_KEY_COMMAND, NULL}, {"cgroup", WEFT_KEY_CGROUP, NULL},                        \
+/* A thread and what it belongs to, for the lists of keys that analyses offer. */
+#define THREAD_KEYS                                                                                \
+    {"process", WEFT_KEY_PROCESS, NULL}, {"thread", WEFT_KEY_THREAD, NULL},                        \
+        {"command", WEFT_KEY_COMMAND, NULL}, {"cgroup", WEFT_KEY_CGROUP, NULL},                    \
     {                                                                                              \
         "container", WEFT_KEY_CONTAINER, NULL                                                      \
     }

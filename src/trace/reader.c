@@ -1,27 +1,23 @@
 #include "trace/reader.h"
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "trace/format.h"
 #include "trace/read_damage.h"
 #include "trace/set.h"
 #include "trace/timing.h"
 
+static bool begins_before(const struct stream *stream, size_t index, int64_t time_ns)
+{
+    const int64_t begin_ns = weft_stream_time_ns(stream, stream->packets.items[index].begin_cycles);
+    return begin_ns != WEFT_TIME_UNKNOWN && begin_ns < time_ns;
+}
+
 /* Some tracers put events before their packet's beginning or after its end. None puts one after
  * the next packet's beginning, so that is what a seek goes by. */
 static size_t count_packets_begun_before(const struct stream *stream, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = stream->packets.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        const int64_t begin_ns =
-            weft_stream_time_ns(stream, stream->packets.items[middle].begin_cycles);
-        if (begin_ns != WEFT_TIME_UNKNOWN && begin_ns < time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, stream->packets.count, begins_before(stream, i, time_ns));
 }
 
 /* Each of the packets that begin together may have events from before, as perf's first ones do. */

@@ -25,22 +25,14 @@ static const struct weft_column figures[IO_FIGURE_COUNT] = {
 };
 
 static const struct weft_key call_keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},
-    {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
-    {"file", WEFT_KEY_TEXT, NULL},
-    {"syscall", WEFT_KEY_SUBMODE, NULL},
-    {0},
+    {"host", WEFT_KEY_HOST, NULL}, {"cpu", WEFT_KEY_CPU, NULL},         THREAD_KEYS,
+    {"file", WEFT_KEY_TEXT, NULL}, {"syscall", WEFT_KEY_SUBMODE, NULL}, {0},
 };
 static const struct weft_key disk_keys[] = {
     {"host", WEFT_KEY_HOST, NULL},
     {"disk", WEFT_KEY_TEXT, NULL},
     {"direction", WEFT_KEY_DETAIL, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
+    THREAD_KEYS,
     {0},
 };
 static const struct weft_key interface_keys[] = {
@@ -133,9 +125,7 @@ static enum weft_status choose_source(struct io *io, const struct weft_run *run,
     static const struct weft_key all_keys[] = {
         {"host", WEFT_KEY_HOST, NULL},
         {"cpu", WEFT_KEY_CPU, NULL},
-        {"process", WEFT_KEY_PROCESS, NULL},
-        {"thread", WEFT_KEY_THREAD, NULL},
-        OWNER_KEYS,
+        THREAD_KEYS,
         {"file", WEFT_KEY_TEXT, NULL},
         {"syscall", WEFT_KEY_SUBMODE, NULL},
         {"disk", WEFT_KEY_NUMBER, NULL},

@@ -9,9 +9,7 @@
 static const struct weft_key keys[] = {
     {"host", WEFT_KEY_HOST, NULL},
     {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
+    THREAD_KEYS,
     {"mode", WEFT_KEY_MODE, NULL},
     {"irq", WEFT_KEY_MODE, "mode"},
     {"irq", WEFT_KEY_SUBMODE_NUMBER, NULL},

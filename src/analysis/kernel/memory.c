@@ -21,14 +21,8 @@ static const struct weft_column figures[FIGURE_COUNT] = {
 };
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},
-    {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
-    {"mode", WEFT_KEY_MODE, NULL},
-    {"submode", WEFT_KEY_SUBMODE, NULL},
-    {0},
+    {"host", WEFT_KEY_HOST, NULL}, {"cpu", WEFT_KEY_CPU, NULL},         THREAD_KEYS,
+    {"mode", WEFT_KEY_MODE, NULL}, {"submode", WEFT_KEY_SUBMODE, NULL}, {0},
 };
 
 /* The data of one class's hook. */

@@ -7,14 +7,8 @@
 #include "decode/field.h"
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},
-    {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
-    {"wait", WEFT_KEY_TEXT, NULL},
-    {"priority", WEFT_KEY_NUMBER, NULL},
-    {0},
+    {"host", WEFT_KEY_HOST, NULL}, {"cpu", WEFT_KEY_CPU, NULL},         THREAD_KEYS,
+    {"wait", WEFT_KEY_TEXT, NULL}, {"priority", WEFT_KEY_NUMBER, NULL}, {0},
 };
 
 static enum weft_status take_facts(void *context, const struct weft_fact *facts, size_t count,

@@ -18,14 +18,8 @@ enum {
 static const struct weft_column figures[] = {[ERRORS] = {"errors", WEFT_UNIT_COUNT, 0}};
 
 static const struct weft_key keys[] = {
-    {"host", WEFT_KEY_HOST, NULL},
-    {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
-    {"syscall", WEFT_KEY_SUBMODE, NULL},
-    {"error", WEFT_KEY_VALUE, NULL},
-    {0},
+    {"host", WEFT_KEY_HOST, NULL},       {"cpu", WEFT_KEY_CPU, NULL},     THREAD_KEYS,
+    {"syscall", WEFT_KEY_SUBMODE, NULL}, {"error", WEFT_KEY_VALUE, NULL}, {0},
 };
 
 struct syscalls {

@@ -31,9 +31,7 @@ static const struct weft_key built_in_keys[] = {
     {"span", WEFT_KEY_TEXT, NULL},
     {"key", WEFT_KEY_CELL, NULL},
     {"cpu", WEFT_KEY_CPU, NULL},
-    {"process", WEFT_KEY_PROCESS, NULL},
-    {"thread", WEFT_KEY_THREAD, NULL},
-    OWNER_KEYS,
+    THREAD_KEYS,
 };
 
 struct span_table {

@@ -386,12 +386,10 @@ const struct weft_analysis weft_tasks_analysis = {
     .summary = "period, jitter, latency and response of each periodic thread",
     .description =
         "An activation lasts from the wake-up that keeps the period, its release, to the end of "
-        "the "
-        "last run before the next; waits for locks and disks are inside it. Latency is from the "
-        "release to the first run, execution is time on a CPU, and response is the whole. Jitter "
-        "is "
-        "the most that the time between two releases strayed from the period. An inversion is a "
-        "wait inside an activation for a less urgent thread.",
+        "the last run before the next; waits for locks and disks are inside it. Latency is from "
+        "the release to the first run, execution is time on a CPU, and response is the whole. "
+        "Jitter is the most that the time between two releases strayed from the period. An "
+        "inversion is a wait inside an activation for a less urgent thread.",
     .examples = "weft tasks --deadline 2ms TRACE\n"
                 "weft tasks --map zephyr --deadline period --fail-if 'misses > 0' TRACE\n"
                 "weft tasks --worst 5 capture.bin\n",
