@@ -54,7 +54,8 @@ enum weft_fact_kind {
      * If a switch ended it, `value` is the priority that the switch gives; else it is the CPU that
      * the thread was woken to, if any. */
     WEFT_FACT_WAIT = 1 << 2,
-    /* These two lack a side whose event is missing. A call's `value` is its result. */
+    /* These two lack a side whose event is missing. A call's `value` is its result, and the
+     * `status` of a socketcall is its first argument, or 0 if that is unknown. */
     WEFT_FACT_SYSCALL = 1 << 3,
     WEFT_FACT_INTERRUPT = 1 << 4,
     /* From the raising of a softirq to its entry. */

@@ -10,16 +10,6 @@ static bool sums_by_thread(const struct weft_grouping *grouping)
     return grouping->run->period_ns == 0 && !(grouping->groups.kinds & finer);
 }
 
-static NEVER_INLINE bool add_threads(struct weft_grouping *grouping, size_t count)
-{
-    while (grouping->times.count < count) {
-        if (!VECTOR_PUSH(&grouping->times, (struct thread_times){0})) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void add_periods(struct weft_grouping *grouping, const struct weft_subject *subject,
                         size_t number, struct weft_window span)
 {
@@ -83,9 +73,8 @@ static ALWAYS_INLINE void add_time(struct weft_grouping *grouping, bool by_threa
                                    enum weft_group_number number, struct weft_window span)
 {
     const struct weft_thread *thread = activity->thread;
-    if (LIKELY(
-            by_thread && thread && !activity->submode->is_provisional &&
-            (thread->index < grouping->times.count || add_threads(grouping, thread->index + 1)))) {
+    if (LIKELY(by_thread && thread && !activity->submode->is_provisional &&
+               VECTOR_REACH(&grouping->times, thread->index, (struct thread_times){0}))) {
         struct thread_times *times = &grouping->times.items[thread->index];
         times->thread = thread;
         times->by_mode_ns[number][activity->submode->mode] += span.end_ns - span.begin_ns;

@@ -22,6 +22,8 @@ bool weft_groups_start(struct groups *groups, const struct weft_run *run, unsign
 {
     groups->run = run;
     groups->kinds = kinds;
+    groups->is_by_thread = run->period_ns == 0 && kinds & KINDS_OF_THREAD &&
+                           !(kinds & (KINDS_OF_CGROUP | ~(KINDS_OF_THREAD | 1U << WEFT_KEY_HOST)));
     groups->bucket_shift = 64 - FIRST_BUCKET_BITS;
     groups->buckets = calloc(bucket_count(groups), sizeof(struct group *));
     return groups->buckets != NULL;
@@ -44,6 +46,7 @@ void weft_groups_release(struct groups *groups)
     weft_buffer_release(&groups->batch);
     VECTOR_RELEASE(&groups->set_aside);
     VECTOR_RELEASE(&groups->all);
+    VECTOR_RELEASE(&groups->by_thread);
     free(groups->buckets);
 }
 
@@ -155,9 +158,18 @@ static struct group *add(struct groups *groups, const struct group *added)
 struct group *weft_groups_add(struct groups *groups, struct weft_subject subject,
                               const struct cgroup *cgroup)
 {
-    return add(groups, &(struct group){.subject = subject,
-                                       .cgroup = cgroup,
-                                       .period_begin_ns = groups->period.begin_ns});
+    struct group *group = add(groups, &(struct group){.subject = subject,
+                                                      .cgroup = cgroup,
+                                                      .period_begin_ns = groups->period.begin_ns});
+    const struct weft_thread *thread = subject.activity.thread;
+    if (groups->is_by_thread && thread) {
+        if (VECTOR_REACH(&groups->by_thread, thread->index, NULL)) {
+            groups->by_thread.items[thread->index] = group;
+        } else {
+            groups->out_of_memory = true;
+        }
+    }
+    return group;
 }
 
 struct group *weft_groups_add_repeated(struct groups *groups, const struct weft_subject *subject,

@@ -23,6 +23,9 @@ struct groups {
     struct group **buckets;
     unsigned bucket_shift;
     VECTOR(struct group *) all;
+    /* Where only threads tell groups apart, they are found by index too, with no hashing. */
+    bool is_by_thread;
+    VECTOR(struct group *) by_thread;
     struct arena arena;
     struct group spare; /* stands in once memory has run out */
     bool out_of_memory;
@@ -91,6 +94,11 @@ weft_groups_cgroup(const struct groups *groups, const struct weft_subject *subje
 static ALWAYS_INLINE struct group *
 weft_groups_find(struct groups *groups, const struct weft_subject *subject, int64_t time_ns)
 {
+    const struct weft_thread *thread = subject->activity.thread;
+    if (groups->is_by_thread && thread && thread->index < groups->by_thread.count &&
+        groups->by_thread.items[thread->index]) {
+        return groups->by_thread.items[thread->index];
+    }
     if (UNLIKELY(time_ns < groups->period.begin_ns || time_ns >= groups->period.end_ns)) {
         groups->period = weft_run_period(groups->run, time_ns);
     }

@@ -1,6 +1,6 @@
 #include "base/vector.h"
 
-#include "base/compiler.h"
+#include <string.h>
 
 void *weft_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
@@ -11,4 +11,13 @@ void *weft_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item
     }
     *capacity = grown;
     return moved;
+}
+
+void weft_vector_fill(void *items, size_t *count, size_t wanted, size_t item_size)
+{
+    char *first = (char *)items + *count * item_size;
+    for (size_t i = 1; i < wanted - *count; i++) {
+        memcpy(first + i * item_size, first, item_size);
+    }
+    *count = wanted;
 }

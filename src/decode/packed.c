@@ -100,12 +100,15 @@ static ALWAYS_INLINE void store_brief(struct taker *taker, struct stretch stretc
 }
 
 /* The last event is stored all the same, for its time to be checked. */
-static ALWAYS_INLINE void count_brief(struct taker *taker, struct stretch stretch, uint64_t *counts)
+static ALWAYS_INLINE void count_brief(struct taker *taker, struct stretch stretch,
+                                      const struct scan *scan)
 {
+    uint64_t *counts = scan->counts;
+    const size_t first_class = scan->first_class;
     const size_t last = stretch.count - 1;
 #pragma GCC unroll 4
     for (size_t i = 0; i < last; i++) {
-        counts[stretch.class_indexes[i]]++;
+        counts[stretch.class_indexes[i] - first_class]++;
     }
     taker->cycles += step_to(taker, stretch.stamps[last]);
     put_event(taker, stretch.starts[last], stretch.class_indexes[last]);
@@ -148,8 +151,8 @@ static ALWAYS_INLINE void select_brief(struct taker *taker, struct stretch stret
 static ALWAYS_INLINE void count_and_select_brief(struct taker *taker, struct stretch stretch,
                                                  const struct scan *scan)
 {
-    uint64_t *counts = scan->own_counts;
-    const uint32_t first_class = scan->first_class;
+    uint64_t *counts = scan->counts;
+    const size_t first_class = scan->first_class;
 #pragma GCC unroll 4
     for (size_t i = 0; i < stretch.count; i++) {
         counts[stretch.class_indexes[i] - first_class]++;
@@ -214,10 +217,10 @@ static ALWAYS_INLINE void take_marked(struct scan *scan)
         scan->end -= list_brief(&taker, stretch, scan->wanted_classes, scan->view->roll);
     } else if (wanted) {
         select_brief(&taker, stretch, wanted);
-    } else if (scan->own_counts) {
+    } else if (scan->counts && scan->kept_classes) {
         count_and_select_brief(&taker, stretch, scan);
     } else if (scan->counts) {
-        count_brief(&taker, stretch, scan->counts);
+        count_brief(&taker, stretch, scan);
     } else {
         store_brief(&taker, stretch);
     }

@@ -16,13 +16,10 @@ struct scan {
     const struct stream_class *stream_class;
     const struct packet_view *view;
     const bool *wanted_classes; /* NULL wants them all */
-    /* By class, or NULL. If all are wanted, any event may be counted here rather than stored. */
+    /* These two as in `struct reader`; the counts are by class from `first_class` on. */
     uint64_t *counts;
-    /* Or NULL. Likewise for those that are not of `kept_classes`, by class from `first_class` on.
-     */
-    uint64_t *own_counts;
     const bool *kept_classes;
-    uint32_t first_class;
+    size_t first_class;
     uint64_t position_bits;
     uint64_t cycles;
     struct weft_event *next;

@@ -38,7 +38,8 @@ static enum weft_status visit_range(struct sweep *sweep, struct sweep_range *ran
     struct reader reader = range->reader;
     enum weft_status status = WEFT_OK;
     do {
-        reader.counts = sweep->counts ? sweep->counts[worker] : NULL;
+        reader.counts =
+            sweep->counts ? sweep->counts[worker] + reader.stream->trace->first_class_index : NULL;
         weft_reader_fill(&reader, batch);
         for (size_t kind = 0; kind < ODDITY_KINDS; kind++) {
             if (!range->oddities[kind].packet) {

@@ -16,11 +16,9 @@ struct weft_window weft_thread_life(const struct weft_state *state,
 static int64_t *tell_gap(struct lives *lives, const struct weft_thread *thread, int64_t end_ns,
                          const struct weft_cause *waker)
 {
-    while (lives->told_until_ns.count <= thread->index) {
-        if (!VECTOR_PUSH(&lives->told_until_ns, WEFT_TIME_UNKNOWN)) {
-            lives->state->out_of_memory = true;
-            return NULL;
-        }
+    if (!VECTOR_REACH(&lives->told_until_ns, thread->index, WEFT_TIME_UNKNOWN)) {
+        lives->state->out_of_memory = true;
+        return NULL;
     }
     int64_t *until_ns = &lives->told_until_ns.items[thread->index];
     if (*until_ns == WEFT_TIME_UNKNOWN) {

@@ -295,6 +295,11 @@ static enum weft_status bind_role(struct weft_state *state, const struct weft_cl
         TRY(state->event_map ? WEFT_OK : bind_numbered_call(binding, event_class, error));
     }
     bind_submode(state, binding, event_class->name, rest);
+    if (role->handle == weft_on_syscall_entry &&
+        (!binding->submode || binding->submode->has_subcalls)) {
+        TRY(weft_state_find_field(state, event_class, binding->submode ? "call" : "args[0]",
+                                  &binding->fields[SYSCALL_SUBCALL], error));
+    }
     note_recorded(state, binding);
     binding->handle = role->topics == 0 ? role->handle : NULL;
     return WEFT_OK;

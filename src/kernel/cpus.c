@@ -16,10 +16,8 @@ static void name_idle_thread(struct weft_state *state, struct weft_thread *idle,
 bool weft_state_list_cpu(struct weft_state *state, struct cpu *cpu)
 {
     const int32_t number = cpu->activity.cpu;
-    while (state->cpu_by_number.count <= (size_t)number) {
-        if (!VECTOR_PUSH(&state->cpu_by_number, NULL)) {
-            return false;
-        }
+    if (!VECTOR_REACH(&state->cpu_by_number, (size_t)number, NULL)) {
+        return false;
     }
     if (!VECTOR_PUSH(&state->cpu_numbers, number)) {
         return false;

@@ -347,6 +347,13 @@ void weft_cpu_end_levels(struct weft_state *state, struct cpu *cpu);
 /* Gives up the thread's open call, if it has one, as one whose exit is missing. */
 void weft_thread_abandon_call(struct weft_state *state, struct weft_thread *thread);
 
+static inline void weft_thread_set_subcall(struct weft_thread *thread, int64_t argument)
+{
+    const int32_t number = (int32_t)argument;
+    thread->subcall =
+        thread->submode->has_subcalls && number > 0 && number <= UINT8_MAX ? (uint8_t)number : 0;
+}
+
 /* threads.c */
 
 /* A thread that executes takes over the tid of its leader, which is gone. */
@@ -479,6 +486,13 @@ weft_state_plain_activity(const struct weft_state *state, const struct weft_even
     const struct binding *binding = weft_state_binding(state, event->class_index);
     const struct cpu *cpu = weft_state_known_cpu(state, event->view->cpu);
     return LIKELY(binding->is_plain && cpu && cpu->thread) ? &cpu->activity : NULL;
+}
+
+static ALWAYS_INLINE struct weft_activity weft_state_activity_inline(struct weft_state *state,
+                                                                     const struct weft_event *event)
+{
+    const struct weft_activity *plain = weft_state_plain_activity(state, event);
+    return LIKELY(plain) ? *plain : weft_state_activity(state, event);
 }
 
 /* partial.c */

@@ -174,6 +174,15 @@ static void resume_request(struct weft_state *state, const struct cut_record *re
     }
 }
 
+static void resume_subcall(struct weft_state *state, const struct cut_value *values)
+{
+    struct weft_thread *thread =
+        weft_map_get(&state->thread_by_tid, (uint64_t)values[CUT_CALL_TID].integer);
+    if (thread) {
+        weft_thread_set_subcall(thread, values[CUT_CALL_FIRST].integer);
+    }
+}
+
 static bool resume_hole(struct weft_state *state, const struct cut_record *record)
 {
     const int64_t earlier_ns = begin_of(state, record, CUT_HOLE_AGE);
@@ -302,6 +311,9 @@ void weft_state_resume_record(void *context, const struct cut_record *record)
     case CUT_DISK:
         weft_state_name_disk(state, (uint32_t)values[CUT_DISK_DEVICE].integer,
                              values[CUT_DISK_NAME].text, strlen(values[CUT_DISK_NAME].text));
+        break;
+    case CUT_FILE_CALL:
+        resume_subcall(state, values);
         break;
     case CUT_HOLE:
         fits = resume_hole(state, record);

@@ -81,6 +81,7 @@ enum {
 enum {
     SYSCALL_ID,
     SYSCALL_RESULT,
+    SYSCALL_SUBCALL = SYSCALL_RESULT, /* of an entry */
 };
 enum {
     INTERRUPT_NUMBER,

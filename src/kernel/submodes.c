@@ -37,6 +37,7 @@ static struct weft_submode *intern_submode(struct weft_state *state, enum weft_m
         if (submode) {
             submode->name = length > 0 ? entry->bytes + name_offset : NULL;
             submode->number = number;
+            submode->has_subcalls = submode->name && strstr(submode->name, "socketcall");
         }
         entry->value = submode;
     }

@@ -114,6 +114,10 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
     }
     thread->call_begin_ns = state->now_ns;
     change_mode(state, cpu, thread, call);
+    weft_thread_set_subcall(thread,
+                            UNLIKELY(call->has_subcalls)
+                                ? weft_event_integer(event, binding->fields[SYSCALL_SUBCALL], 0)
+                                : 0);
     const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, call};
     thread->is_call_unselected = weft_state_drops(state, WEFT_FACT_SYSCALL, activity);
     if (UNLIKELY(state->kinds & FACT_CALL_ENTRY)) {
@@ -140,6 +144,7 @@ static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct bindi
         call.begin_ns = WEFT_TIME_UNKNOWN;
     }
     call.value = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
+    call.status = call.begin_ns != WEFT_TIME_UNKNOWN ? activity.thread->subcall : 0;
     if (UNLIKELY(state->keeps) &&
         (call.begin_ns == WEFT_TIME_UNKNOWN || call.activity.thread->is_call_unselected) &&
         weft_state_drops(state, WEFT_FACT_SYSCALL, call.activity)) {

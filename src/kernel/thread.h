@@ -15,6 +15,7 @@ enum {
 struct weft_submode {
     enum weft_mode mode;
     bool is_provisional;               /* such an unknown mode */
+    bool has_subcalls;                 /* socketcall, whose first argument says what it does */
     uint32_t index;                    /* dense in its state */
     const char *name;                  /* or NULL */
     int64_t number;                    /* of an interrupt or softirq; else -1 */
@@ -39,6 +40,8 @@ struct weft_thread {
     enum weft_thread_status status; /* holes aside: see weft_state_thread_status */
     int32_t cpu;                    /* where it runs or last ran; or -1 */
     int32_t target_cpu;             /* where it was woken to; or -1 */
+    uint32_t index;                 /* dense in its state, in the order first seen */
+    uint8_t subcall;                /* of the open call, if it has such; 0 if unknown */
     bool is_idle;
     bool stands_for_idle;    /* an RTOS thread in whose place its CPU's idle thread is run */
     bool is_call_unselected; /* the filter dropped the entry of its open call */
@@ -50,12 +53,14 @@ struct weft_thread {
     bool is_uninterruptible;
     bool is_away;         /* woken or moved to a CPU that the trace lacks, so it may have run */
     bool was_woken_early; /* by `waker`, before it had left its CPU */
-
-    const char *name; /* lasts as long as the state; or NULL */
-    size_t name_length;
     char raw_name[SHORT_TEXT_BYTES]; /* a field that is known to leave the name as it is */
     int64_t first_scheduled_ns;      /* when a switch, wake or fork first named it; or unknown */
     int64_t pid;                     /* or -1 */
+    const struct weft_submode *suspended_softirq;
+
+    /* Few switches and calls need those from here on. */
+    const char *name; /* lasts as long as the state; or NULL */
+    size_t name_length;
     int64_t parent_pid;
     int64_t vtid;                        /* in its innermost namespace */
     const struct weft_thread *leader;    /* of its process, perhaps itself; or NULL */
@@ -65,8 +70,6 @@ struct weft_thread {
     int64_t birth_ns;
     int64_t first_tid;   /* an exec may change `tid` */
     uint64_t tid_serial; /* counts all takings of a tid up to its last; 0 for an idle thread */
-    uint32_t index;      /* dense in its state, in the order first seen */
-    const struct weft_submode *suspended_softirq;
     int64_t suspended_softirq_begin_ns;
     struct weft_cause waker;
 };

@@ -16,10 +16,8 @@ struct cpu_history {
 
 static struct cpu_history *history_of(struct repeats *repeats, uint32_t cpu)
 {
-    while (repeats->cpus.count <= cpu) {
-        if (!VECTOR_PUSH(&repeats->cpus, NULL)) {
-            return NULL;
-        }
+    if (!VECTOR_REACH(&repeats->cpus, cpu, NULL)) {
+        return NULL;
     }
     struct cpu_history **history = &repeats->cpus.items[cpu];
     return *history ? *history : (*history = calloc(1, sizeof **history));

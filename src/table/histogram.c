@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "table/cell.h"
 
 enum {
     PRECISION_BITS = 8,
     BUCKETS_PER_OCTAVE = 1 << (PRECISION_BITS - 1),
+    LINE_SLOTS = 8,
 };
 
 uint32_t weft_histogram_bucket_of(uint64_t value)
@@ -40,13 +42,16 @@ void weft_histogram_destroy(struct weft_histogram *histogram)
     }
 }
 
+/* Neighbouring buckets are used together, so they share a cache line. */
 static uint64_t *probe(uint64_t *slots, uint32_t capacity, uint32_t bucket)
 {
-    uint32_t index = (bucket * UINT32_C(0x9e3779b1) >> 16) & (capacity - 1);
-    while (slots[index] != 0 && slots[index] >> HISTOGRAM_COUNT_BITS != bucket) {
-        index = (index + 1) & (capacity - 1);
+    uint32_t index = (uint32_t)weft_hash_integer(bucket / LINE_SLOTS) * LINE_SLOTS + bucket;
+    for (;; index += LINE_SLOTS + 1) {
+        uint64_t *slot = &slots[index & (capacity - 1)];
+        if (*slot == 0 || *slot >> HISTOGRAM_COUNT_BITS == bucket) {
+            return slot;
+        }
     }
-    return &slots[index];
 }
 
 static bool grow(struct weft_histogram *histogram)

@@ -60,6 +60,9 @@ struct format {
      * A failure goes in `batch->error`, and follows the events so far. */
     enum weft_status (*fill)(struct reader *reader, struct batch *batch);
 
+    /* Optional, where opening has counted the events: adds to `counts`, by class of the trace. */
+    void (*add_counts)(const struct weft_trace *trace, uint64_t *counts);
+
     /* Optional, for stacks: the kernel's symbols, where the recording holds them; and what is too
      * bulky to be a field of an event, which is false if it has none. */
     enum weft_status (*kernel_symbols)(const struct found_trace *found,

@@ -5,7 +5,7 @@
 static void count_and_drop(const struct lane *lane, struct batch *batch)
 {
     const uint32_t first_class = lane->reader.stream->trace->first_class_index;
-    uint64_t *counts = lane->reader.own_counts;
+    uint64_t *counts = lane->counts;
     const bool *kept_classes = lane->reader.kept_classes;
     struct weft_event *kept = batch->events;
     for (const struct weft_event *event = kept, *end = event + batch->event_count; event < end;
@@ -22,7 +22,7 @@ static void fill(struct task *task)
 {
     struct lane *lane = (struct lane *)task;
     weft_reader_fill(&lane->reader, lane->coming);
-    if (lane->reader.own_counts) {
+    if (lane->reader.counts) {
         count_and_drop(lane, lane->coming);
     }
 }
@@ -97,11 +97,11 @@ void weft_lane_release(struct lane *lane, struct supply *supply)
     if (supply->pool) {
         weft_pool_wait(supply->pool, &lane->task);
     }
-    const struct weft_trace *trace = lane->reader.own_counts ? lane->reader.stream->trace : NULL;
+    const struct weft_trace *trace = lane->counts ? lane->reader.stream->trace : NULL;
     for (size_t i = 0; trace && i < trace->class_count; i++) {
-        supply->counts[trace->first_class_index + i] += lane->reader.own_counts[i];
+        supply->counts[trace->first_class_index + i] += lane->counts[i];
     }
-    free(lane->reader.own_counts);
+    free(lane->counts);
     weft_batch_destroy(lane->current);
     weft_batch_destroy(lane->coming);
     weft_reader_release(&lane->reader);

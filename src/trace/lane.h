@@ -23,6 +23,7 @@ struct supply {
 struct lane {
     struct task task;
     struct reader reader;
+    uint64_t *counts; /* for its reader; or NULL */
     struct batch *current;
     struct batch *coming;
     /* The reading thread writes the members above, so keep those of the next lane away. */

@@ -268,7 +268,7 @@ static enum weft_status add_lanes(struct merge *merge, const struct merge_reques
             lane->reader = weft_reader_for(stream, request->window);
             lane->reader.wanted_classes = request->counts ? NULL : request->wanted_classes;
             lane->reader.kept_classes = request->wanted_classes;
-            if (request->counts && !(lane->reader.own_counts = calloc(
+            if (request->counts && !(lane->reader.counts = lane->counts = calloc(
                                          stream->trace->class_count + 1, sizeof(uint64_t)))) {
                 return weft_fail_memory(error);
             }

@@ -80,6 +80,25 @@ void weft_reader_release(struct reader *reader)
     }
 }
 
+/* The reader of the trace's first packet answers for all, and then only the kept are read. */
+static void take_known_counts(struct reader *reader, struct batch *batch)
+{
+    const struct weft_trace *trace = reader->stream->trace;
+    const struct stream *first = trace->streams.items;
+    while (first->packets.count == 0) {
+        first++;
+    }
+    if (reader->stream == first && reader->packet_index == 0) {
+        weft_format_of(trace)->add_counts(trace, reader->counts);
+    }
+    reader->counts = NULL;
+    reader->wanted_classes = reader->kept_classes;
+    if (!reader->kept_classes) {
+        batch->scanned_bytes = weft_reader_remaining_bytes(reader);
+        reader->packet_index = reader->packet_end;
+    }
+}
+
 void weft_reader_fill(struct reader *reader, struct batch *batch)
 {
     const struct stream *stream = reader->stream;
@@ -88,6 +107,10 @@ void weft_reader_fill(struct reader *reader, struct batch *batch)
     batch->event_count = batch->view_count = 0;
     batch->scanned_bytes = 0;
     memset(batch->oddities, 0, sizeof batch->oddities);
+    if (reader->counts && weft_format_of(stream->trace)->add_counts &&
+        weft_window_is_whole(reader->window) && reader->packet_index < reader->packet_end) {
+        take_known_counts(reader, batch);
+    }
 
     batch->status = reader->packet_index < reader->packet_end
                         ? weft_format_of(stream->trace)->fill(reader, batch)

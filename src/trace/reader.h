@@ -18,10 +18,10 @@ struct reader {
     /* Drops no unwanted event, but lists some in the batch's roll: only without a window, and only
      * those of the stream's own CPU. */
     bool keeps_roll;
-    uint64_t *counts; /* by class, or NULL: takes some events in the batch's place */
-    /* Or NULL; only without `wanted_classes`. Likewise takes some of the events that are not of
-     * `kept_classes`, but by class from the trace's first on. */
-    uint64_t *own_counts;
+    /* Or NULL; only without `wanted_classes`. Events that are not of `kept_classes`, of which NULL
+     * has none, may be counted here rather than stored, by class from the trace's first on. The
+     * reader clears it once it has counted those that it stores as well. */
+    uint64_t *counts;
     const bool *kept_classes;
 
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */

@@ -30,12 +30,10 @@ static ALWAYS_INLINE struct shown_cpu *find_cpu(struct painter *painter, int32_t
 
 static struct shown_thread *find_thread(struct painter *painter, size_t index)
 {
-    while (UNLIKELY(painter->host->threads.count <= index)) {
-        if (!VECTOR_PUSH(&painter->host->threads,
-                         (struct shown_thread){.lane.track.spill = painter->timeline->spill})) {
-            painter->out_of_memory = true;
-            return NULL;
-        }
+    if (!VECTOR_REACH(&painter->host->threads, index,
+                      (struct shown_thread){.lane.track.spill = painter->timeline->spill})) {
+        painter->out_of_memory = true;
+        return NULL;
     }
     return &painter->host->threads.items[index];
 }

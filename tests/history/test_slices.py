@@ -17,6 +17,7 @@ QUESTIONS = [
     "irq --filter event=='*_entry'", "sched --by thread,wait,priority", "io --by thread,file",
     "top --filter state.mode==user", "count --filter state.mode==syscall", "memory",
     "io --by disk,direction,thread", "io --by disk --filter event=='*_issue'",
+    "io --by thread,syscall --latency",
 ]
 
 

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from kernel.script import DEAD, Script, keyed, pick, warnings
+from kernel.script import DEAD, Script, keyed, pick, warnings, window
 
 BYTES = ("read_bytes", "written_bytes")
 O_CLOEXEC, CLONE_FILES, AT_FDCWD = 0o2000000, 0x400, -100
@@ -353,6 +353,18 @@ def test_socketcall_moves_the_bytes_of_the_call_that_it_stands_for(weft, program
     for call, result in (1, 3), (9, 100), (17, 40):
         program.do("socketcall", result, call=call)
     assert pick(weft.rows("io", "--by", key, program.finish()), *BYTES) == [(40, 100)]
+
+
+def test_socketcall_is_known_in_a_window_or_cut_without_its_entry(weft, program, tmp_path_factory):
+    program.declare("syscall_entry_socketcall", "call:s32")
+    program.call(0, 200, 400, "socketcall", 100, call=9)
+    program.emit(0, 500, "syscall_exit_socketcall", ret=7)
+    trace, cut = program.finish(), tmp_path_factory.mktemp("cut") / "ctf"
+    weft("convert", "--to", "ctf", *window(300), "-o", cut, trace)
+    for asked in (*window(300), trace), (cut,):
+        answer = weft.json("io", *asked)
+        assert pick(answer["rows"], *BYTES) == [(0, 100)]
+        assert any(text.endswith("socketcall; such calls: 1") for text in answer["warnings"])
 
 
 def test_call_known_by_its_number_moves_bytes_between_its_files(weft, program):

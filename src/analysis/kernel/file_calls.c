@@ -124,16 +124,15 @@ const struct file_call *weft_file_call_named(const char *name)
     return &other;
 }
 
-const struct file_call *weft_file_call_multiplexed(int64_t number)
+const struct file_call *weft_file_call_multiplexed(uint8_t number)
 {
     static const struct file_call unseen = {"socketcall", .action = FILE_HIDE};
     static const char *const names[] = {
         [9] = "send",     [10] = "recv",    [11] = "sendto",   [12] = "recvfrom",
         [16] = "sendmsg", [17] = "recvmsg", [19] = "recvmmsg", [20] = "sendmmsg",
     };
-    if (number < 0) {
+    if (number == 0) {
         return &unseen;
     }
-    return weft_file_call_named(number < (int64_t)COUNT_OF(names) && names[number] ? names[number]
-                                                                                   : "");
+    return weft_file_call_named(number < COUNT_OF(names) && names[number] ? names[number] : "");
 }

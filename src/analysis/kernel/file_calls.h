@@ -42,7 +42,8 @@ struct file_call {
 /* Never NULL. `name` is without `compat_`, and may be NULL. Any unknown call may hide bytes. */
 const struct file_call *weft_file_call_named(const char *name);
 
-/* What `socketcall` does with that first argument. Its descriptor does not show. */
-const struct file_call *weft_file_call_multiplexed(int64_t number);
+/* What `socketcall` does with that first argument, which is 0 if unknown. Its descriptor does not
+ * show. */
+const struct file_call *weft_file_call_multiplexed(uint8_t number);
 
 #endif

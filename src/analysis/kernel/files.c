@@ -50,27 +50,16 @@ struct entry {
     const char *second_name;
 };
 
-static NEVER_INLINE const struct file_call *learn_call(struct files *files,
-                                                       const struct weft_submode *submode)
+NEVER_INLINE const struct file_call *weft_files_learn_call(struct files *files,
+                                                           const struct weft_submode *submode)
 {
     const struct file_call *call = weft_file_call_named(submode->native->name);
-    bool fits = true;
-    while (fits && files->calls.count <= submode->index) {
-        fits = VECTOR_PUSH(&files->calls, NULL);
-    }
-    if (fits) {
+    if (VECTOR_REACH(&files->calls, submode->index, NULL)) {
         files->calls.items[submode->index] = call;
+    } else {
+        files->descriptors.out_of_memory = true;
     }
-    files->descriptors.out_of_memory |= !fits;
     return call;
-}
-
-static ALWAYS_INLINE const struct file_call *call_of(struct files *files,
-                                                     const struct weft_submode *submode)
-{
-    const struct file_call *call =
-        submode->index < files->calls.count ? files->calls.items[submode->index] : NULL;
-    return LIKELY(call) ? call : learn_call(files, submode);
 }
 
 static const struct file_fields *fields_of(const struct files *files,
@@ -176,13 +165,11 @@ static void enter(struct files *files, const struct weft_activity *activity,
                   const struct weft_event *event)
 {
     const struct weft_thread *thread = activity->thread;
-    const bool is_needed =
-        files->descriptors.state || call_of(files, activity->submode)->action == FILE_MULTIPLEX;
-    struct entry *entry = is_needed ? entry_of(files, thread) : NULL;
+    struct entry *entry = entry_of(files, thread);
     if (!entry) {
         return;
     }
-    *entry = (struct entry){.call = call_of(files, activity->submode)};
+    *entry = (struct entry){.call = weft_files_call_named(files, activity->submode)};
     const enum file_action action = entry->call->action;
     if (action == FILE_NOTHING) {
         return;
@@ -263,18 +250,14 @@ static struct file_use leave(struct files *files, const struct weft_fact *call,
                              const struct weft_event *event)
 {
     const struct weft_thread *thread = call->activity.thread;
-    struct entry entry = {call_of(files, call->activity.submode), -1, -1, -1, NULL, NULL};
-    const bool is_multiplexed = entry.call->action == FILE_MULTIPLEX;
-    if (entry.call->action == FILE_NOTHING || (!files->descriptors.state && !is_multiplexed)) {
-        return (struct file_use){entry.call, NULL, NULL};
+    struct entry entry = {
+        weft_files_call_named(files, call->activity.submode), -1, -1, -1, NULL, NULL};
+    if (!thread || entry.call->action == FILE_NOTHING || entry.call->action == FILE_MULTIPLEX) {
+        return (struct file_use){weft_files_call_of(files, call), NULL, NULL};
     }
-    const struct entry *seen = thread ? weft_map_get(&files->entry_by_thread, thread->index) : NULL;
+    const struct entry *seen = weft_map_get(&files->entry_by_thread, thread->index);
     if (seen && seen->call && call->begin_ns != WEFT_TIME_UNKNOWN) {
         entry = *seen;
-    }
-    if (is_multiplexed || !thread) {
-        return (struct file_use){
-            is_multiplexed ? weft_file_call_multiplexed(entry.first) : entry.call, NULL, NULL};
     }
     if (call->value >= 0 ||
         (entry.call->action == FILE_CONNECT && call->value == -LINUX_EINPROGRESS)) {
@@ -307,9 +290,9 @@ struct file_use weft_files_take_fact(struct files *files, const struct weft_fact
         enter(files, &fact->activity, event);
     } else if (fact->kind == WEFT_FACT_SYSCALL && fact->end_ns != WEFT_TIME_UNKNOWN) {
         return leave(files, fact, event);
-    } else if (files->descriptors.state && fact->kind == WEFT_FACT_EXEC) {
+    } else if (fact->kind == WEFT_FACT_EXEC) {
         weft_descriptors_exec(&files->descriptors, fact->activity.thread);
-    } else if (files->descriptors.state && fact->kind == WEFT_FACT_THREAD) {
+    } else if (fact->kind == WEFT_FACT_THREAD) {
         follow_fork(files, fact->activity.thread);
     }
     return (struct file_use){0};
@@ -380,7 +363,7 @@ static void resume_entry(struct files *files, const struct cut_value *values)
         weft_state_find_thread(files->state, values[CUT_CALL_TID].integer);
     struct entry *entry = thread ? entry_of(files, thread) : NULL;
     if (entry) {
-        *entry = (struct entry){call_of(files, thread->submode),
+        *entry = (struct entry){weft_files_call_named(files, thread->submode),
                                 values[CUT_CALL_FIRST].integer,
                                 values[CUT_CALL_SECOND].integer,
                                 values[CUT_CALL_FLAGS].integer,
@@ -400,7 +383,7 @@ void weft_files_resume(void *context, const struct cut_record *record)
         files->descriptors.out_of_memory |=
             owner && !weft_map_put(&files->owner_by_address,
                                    (uint64_t)values[CUT_OWNER_ADDRESS].integer, owner);
-    } else if (files->descriptors.state) {
+    } else {
         weft_descriptors_resume(&files->descriptors, record);
     }
 }
@@ -449,18 +432,15 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
                                  bool *is_dump, struct weft_error **error)
 {
     struct weft_state *state = files->state;
-    const bool names_files = files->descriptors.state != NULL;
     struct finder finder = {state, event_class, error, WEFT_OK};
     const bool dumps_processes =
         weft_state_class_is(state, event_class, "lttng_statedump_process_state");
-    *is_dump =
-        names_files && (dumps_processes ||
-                        weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor"));
+    *is_dump = dumps_processes ||
+               weft_state_class_is(state, event_class, "lttng_statedump_file_descriptor");
     const struct weft_submode *submode = weft_state_binding(state, event_class->index)->submode;
     const bool is_entry = weft_state_class_is(state, event_class, "syscall_entry");
     if (submode ? submode->mode != WEFT_MODE_SYSCALL ||
-                      call_of(files, submode)->action == FILE_NOTHING ||
-                      (!names_files && call_of(files, submode)->action != FILE_MULTIPLEX)
+                      weft_files_call_named(files, submode)->action == FILE_NOTHING
                 : !is_entry && !*is_dump) {
         return WEFT_OK;
     }
@@ -474,7 +454,7 @@ enum weft_status weft_files_bind(struct files *files, const struct weft_class *e
         return finder.status;
     }
     if (submode) {
-        find_call_fields(&finder, call_of(files, submode), is_entry, fields);
+        find_call_fields(&finder, weft_files_call_named(files, submode), is_entry, fields);
     }
     for (int i = 0; !submode && i < SYSCALL_ARGUMENTS; i++) {
         fields->arguments[i] = find_element(&finder, "args", i);

@@ -6,7 +6,7 @@
 #include "analysis/kernel/file_calls.h"
 #include "base/buffer.h"
 
-/* Zero but for `state` is empty, and names nothing until `descriptors` has that state too. */
+/* Zero can say what a call does. To name files, it and `descriptors` need the state. */
 struct files {
     struct weft_state *state;
     struct descriptors descriptors;
@@ -27,6 +27,26 @@ struct file_use {
 enum {
     FACTS_OF_FILES = FACT_CALL_ENTRY | WEFT_FACT_SYSCALL | WEFT_FACT_THREAD | WEFT_FACT_EXEC
 };
+
+const struct file_call *weft_files_learn_call(struct files *files,
+                                              const struct weft_submode *submode);
+
+static ALWAYS_INLINE const struct file_call *
+weft_files_call_named(struct files *files, const struct weft_submode *submode)
+{
+    const struct file_call *call =
+        submode->index < files->calls.count ? files->calls.items[submode->index] : NULL;
+    return LIKELY(call) ? call : weft_files_learn_call(files, submode);
+}
+
+/* What a system call that has ended does with files. */
+static inline const struct file_call *weft_files_call_of(struct files *files,
+                                                         const struct weft_fact *call)
+{
+    const struct file_call *named = weft_files_call_named(files, call->activity.submode);
+    return UNLIKELY(named->action == FILE_MULTIPLEX) ? weft_file_call_multiplexed(call->status)
+                                                     : named;
+}
 
 /* If it sets `*is_dump`, every event of the class is for weft_files_take_dump, before the state. */
 enum weft_status weft_files_bind(struct files *files, const struct weft_class *event_class,

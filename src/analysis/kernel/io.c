@@ -80,15 +80,9 @@ static enum weft_status warn_of_hiding_calls(struct io *io, struct weft_error **
     return WEFT_OK;
 }
 
-static void take_call(void *context, const struct weft_fact *call)
+static ALWAYS_INLINE void add_call(struct io *io, const struct weft_fact *call, struct file_use use)
 {
-    struct io *io = context;
     struct weft_grouping *grouping = &io->grouping;
-    const struct file_use use =
-        weft_files_take_fact(&io->files, call, weft_run_event(grouping->run));
-    if (!use.call) {
-        return;
-    }
     const enum file_action action = use.call->action;
     if (UNLIKELY(action == FILE_HIDE) && call->value >= 0 && call->activity.submode->name &&
         weft_run_selects(grouping->run, call)) {
@@ -116,6 +110,35 @@ static void take_call(void *context, const struct weft_fact *call)
         }
         numbers[IO_WRITTEN] += bytes;
     }
+}
+
+/* Only the names of files need all that came before. */
+static void watch_files(void *context, const struct weft_fact *fact)
+{
+    struct io *io = context;
+    const struct file_use use =
+        weft_files_take_fact(&io->files, fact, weft_run_event(io->grouping.run));
+    if (use.call) {
+        add_call(io, fact, use);
+    }
+}
+
+static enum weft_status take_calls(void *context, const struct weft_fact *facts, size_t count,
+                                   struct weft_error **error)
+{
+    (void)error;
+    struct io *io = context;
+    for (const struct weft_fact *call = facts; call < facts + count; call++) {
+        if (LIKELY(call->end_ns != WEFT_TIME_UNKNOWN)) {
+            add_call(io, call, (struct file_use){.call = weft_files_call_of(&io->files, call)});
+        }
+    }
+    return WEFT_OK;
+}
+
+static bool names_files(const struct io *io)
+{
+    return io->source == SOURCE_CALLS && weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT);
 }
 
 static enum weft_status choose_source(struct io *io, const struct weft_run *run,
@@ -197,38 +220,40 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     io->devices.grouping = &io->grouping;
     run->uses_state = true;
     run->needs_hindsight = true;
-    if (io->source == SOURCE_CALLS) {
-        weft_run_watch_facts(run, FACTS_OF_FILES | WEFT_FACTS_FILTERED, take_call);
+    TRY(weft_grouping_prepare(context, run, &shape, error));
+    if (names_files(io)) {
+        weft_run_watch_facts(run, FACTS_OF_FILES | WEFT_FACTS_FILTERED, watch_files);
+    } else if (io->source == SOURCE_CALLS) {
+        weft_run_use_facts(run, WEFT_FACT_SYSCALL | WEFT_FACTS_FILTERED | WEFT_FACTS_ADD_UP,
+                           take_calls);
     }
-    return weft_grouping_prepare(context, run, &shape, error);
+    return WEFT_OK;
 }
 
 static enum weft_status start(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct io *io = context;
     io->devices.has_issues = weft_state_recording(run->state)->has_disk_issues;
-    if (io->source == SOURCE_CALLS && weft_keys_have(&io->grouping.keys, WEFT_KEY_TEXT)) {
-        io->files.descriptors.state = run->state;
+    if (!names_files(io)) {
+        return WEFT_OK;
     }
-    io->files.state = run->state;
-    return io->source == SOURCE_CALLS
-               ? weft_cut_read_beginning(run->state, weft_files_resume, &io->files, error)
-               : WEFT_OK;
+    io->files.descriptors.state = io->files.state = run->state;
+    return weft_cut_read_beginning(run->state, weft_files_resume, &io->files, error);
 }
 
 static enum weft_status bind(void *context, struct weft_run *run,
                              const struct weft_class *event_class, struct weft_error **error)
 {
     struct io *io = context;
-    if (io->source == SOURCE_CALLS) {
+    if (names_files(io)) {
         bool is_dump = false;
         TRY(weft_files_bind(&io->files, event_class, &is_dump, error));
         return is_dump
                    ? weft_run_watch_class(run, event_class, weft_files_take_dump, &io->files, error)
                    : WEFT_OK;
     }
-    return io->source == SOURCE_DISKS ? WEFT_OK
-                                      : weft_interfaces_bind(&io->devices, event_class, error);
+    return io->source == SOURCE_INTERFACES ? weft_interfaces_bind(&io->devices, event_class, error)
+                                           : WEFT_OK;
 }
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)

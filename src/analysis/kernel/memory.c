@@ -3,7 +3,7 @@
 #include "analysis/grouping.h"
 #include "analysis/kernel/advice.h"
 #include "base/error.h"
-#include "decode/field.h"
+#include "kernel/machine.h"
 
 enum figure {
     ALLOCATED,
@@ -42,7 +42,7 @@ static enum weft_status count_pages(void *data, const struct weft_event *event,
     const bool has_failed = weft_event_integer(event, counter->frame_number, 0) == -1;
     if (!has_failed && order < ORDER_LIMIT) {
         const struct weft_subject subject = {
-            .activity = weft_state_activity(counter->grouping->run->state, event)};
+            .activity = weft_state_activity_inline(counter->grouping->run->state, event)};
         weft_grouping_numbers(counter->grouping, &subject, event->time_ns)[counter->figure] +=
             INT64_C(1) << order;
     }
@@ -61,7 +61,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     struct weft_grouping *grouping = context;
     TRY(weft_grouping_prepare(grouping, run, &shape, error));
     grouping->unknown_figures = 1 << ALLOCATED | 1 << FREED;
-    run->uses_state = run->needs_hindsight = true;
+    weft_run_use_facts(run, WEFT_FACTS_ADD_UP, NULL);
     return WEFT_OK;
 }
 

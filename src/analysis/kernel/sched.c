@@ -27,7 +27,8 @@ static enum weft_status take_facts(void *context, const struct weft_fact *facts,
         if (wait->flags & WEFT_FACT_IS_CUT) {
             weft_grouping_omit(grouping, &coming,
                                "waits for a CPU left out, as the trace lacks events during them");
-        } else if (wait->flags & WEFT_FACT_IS_WHOLE) {
+        } else if (wait->flags & WEFT_FACT_IS_WHOLE &&
+                   weft_grouping_takes(grouping, wait->end_ns - wait->begin_ns)) {
             const struct weft_subject subject = {coming, weft_thread_status_name(wait->status),
                                                  NULL, wait->value};
             (void)weft_grouping_add_duration(grouping, &subject, wait->begin_ns, wait->end_ns);

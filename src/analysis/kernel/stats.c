@@ -65,8 +65,7 @@ static ALWAYS_INLINE struct weft_subject subject_of(const struct counter *counte
         subject.activity.cpu = weft_cpu_of(event);
         return subject;
     }
-    const struct weft_activity *plain = weft_state_plain_activity(counter->state, event);
-    subject.activity = LIKELY(plain) ? *plain : weft_state_activity(counter->state, event);
+    subject.activity = weft_state_activity_inline(counter->state, event);
     return subject;
 }
 

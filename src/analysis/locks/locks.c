@@ -97,11 +97,9 @@ static const struct nest *nest_of(struct locks *locks, const struct weft_thread 
 static void note_sleep(struct locks *locks, const struct weft_fact *wait)
 {
     const uint32_t index = wait->activity.thread->index;
-    while (locks->sleeps.count <= index) {
-        if (!VECTOR_PUSH(&locks->sleeps, (struct sleep){.left_ns = WEFT_TIME_UNKNOWN})) {
-            locks->out_of_memory = true;
-            return;
-        }
+    if (!VECTOR_REACH(&locks->sleeps, index, (struct sleep){.left_ns = WEFT_TIME_UNKNOWN})) {
+        locks->out_of_memory = true;
+        return;
     }
     const struct weft_cause *cause = wait->cause;
     const struct weft_thread *waker =

@@ -57,11 +57,9 @@ struct lock_fields {
 
 static struct locker *locker_of(struct lock_watch *watch, const struct weft_thread *thread)
 {
-    while (watch->lockers.count <= thread->index) {
-        if (!VECTOR_PUSH(&watch->lockers, NULL)) {
-            watch->out_of_memory = true;
-            return NULL;
-        }
+    if (!VECTOR_REACH(&watch->lockers, thread->index, NULL)) {
+        watch->out_of_memory = true;
+        return NULL;
     }
     struct locker **locker = &watch->lockers.items[thread->index];
     *locker = *locker ? *locker : weft_run_allocate(watch->run, sizeof **locker);

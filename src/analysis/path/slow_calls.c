@@ -1,20 +1,11 @@
 #include "analysis/path/slow_calls.h"
 
-#include "analysis/path/calls.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
 
 enum {
     /* Of a host or a piece. So many of the longest names in all are then right. */
     STORED_NAMES = 5
-};
-
-struct longest_call {
-    uint64_t duration_ns; /* 0 if there is none */
-    int64_t begin_ns;
-    const struct weft_thread *thread;
-    const struct weft_submode *submode; /* NULL until the first such call */
-    enum call_kind kind;
 };
 
 static const struct weft_tally_column columns[] = {
@@ -51,16 +42,11 @@ bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *cal
                            const struct call_progress *progress)
 {
     const struct weft_submode *submode = call->activity.submode;
-    while (UNLIKELY(calls->by_submode.count <= submode->index)) {
-        if (!VECTOR_PUSH(&calls->by_submode, (struct longest_call){0})) {
-            return false;
-        }
+    if (!VECTOR_REACH(&calls->by_submode, submode->index, (struct longest_call){0})) {
+        return false;
     }
     struct longest_call *longest = &calls->by_submode.items[submode->index];
     const uint64_t duration_ns = (uint64_t)call->end_ns - (uint64_t)call->begin_ns;
-    if (LIKELY(duration_ns <= longest->duration_ns)) {
-        return true;
-    }
     if (!longest->submode) {
         longest->submode = submode;
         longest->kind = weft_call_kind(submode->name);
@@ -68,7 +54,8 @@ bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *cal
     const bool is_delay =
         longest->kind == CALL_WORKS ||
         (longest->kind == CALL_RECEIVES && !was_mostly_idle(call, *progress, duration_ns));
-    if (is_delay && weft_run_covers(calls->run, call->end_ns) &&
+    if (is_delay && duration_ns > longest->duration_ns &&
+        weft_run_covers(calls->run, call->end_ns) &&
         !weft_thread_is_tracer(call->activity.thread) &&
         weft_run_filter_keeps(calls->run, &call->activity)) {
         longest->duration_ns = duration_ns;

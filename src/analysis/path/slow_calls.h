@@ -2,6 +2,7 @@
 #ifndef WEFT_ANALYSIS_PATH_SLOW_CALLS_H
 #define WEFT_ANALYSIS_PATH_SLOW_CALLS_H
 
+#include "analysis/path/calls.h"
 #include "base/vector.h"
 #include "engine/analysis/run.h"
 
@@ -23,7 +24,13 @@ static inline void weft_call_progress_add(struct call_progress *progress,
     progress->active_ns += end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
 
-struct longest_call;
+struct longest_call {
+    uint64_t duration_ns; /* 0 if there is none */
+    int64_t begin_ns;
+    const struct weft_thread *thread;
+    const struct weft_submode *submode; /* NULL until the first such call */
+    enum call_kind kind;
+};
 
 struct slow_calls {
     struct weft_run *run;
@@ -33,6 +40,15 @@ struct slow_calls {
 
 enum weft_status weft_slow_calls_open(struct slow_calls *calls, struct weft_run *run,
                                       struct weft_error **error);
+
+/* A quick test that few calls pass. */
+static inline bool weft_slow_calls_may_take(const struct slow_calls *calls,
+                                            const struct weft_fact *call)
+{
+    const uint32_t index = call->activity.submode->index;
+    return index >= calls->by_submode.count || (uint64_t)call->end_ns - (uint64_t)call->begin_ns >
+                                                   calls->by_submode.items[index].duration_ns;
+}
 
 /* `progress` is that of the call's thread, up to its present run. False when memory runs out. */
 bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *call,

@@ -83,12 +83,11 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
 
 static struct waiter *waiter_of(struct waits *waits, const struct weft_thread *thread)
 {
-    while (waits->waiters.count <= thread->index) {
-        if (!VECTOR_PUSH(&waits->waiters, (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
-            waits->out_of_memory = true;
-            waits->spare.left_ns = WEFT_TIME_UNKNOWN;
-            return &waits->spare;
-        }
+    if (!VECTOR_REACH(&waits->waiters, thread->index,
+                      (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
+        waits->out_of_memory = true;
+        waits->spare.left_ns = WEFT_TIME_UNKNOWN;
+        return &waits->spare;
     }
     return &waits->waiters.items[thread->index];
 }
@@ -140,7 +139,7 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
     return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
 }
 
-static void note_wait(struct waits *waits, const struct weft_fact *wait)
+static NEVER_INLINE void note_wait(struct waits *waits, const struct weft_fact *wait)
 {
     const struct weft_cause *waker = wait->status == WEFT_THREAD_BLOCKED ? wait->cause : NULL;
     bool is_for_tracer = false;
@@ -179,12 +178,12 @@ static void note_call(struct waits *waits, const struct weft_fact *call)
         call->end_ns == WEFT_TIME_UNKNOWN) {
         return;
     }
-    struct waiter *waiter = waiter_of(waits, call->activity.thread);
-    if (weft_call_timed_out(waits->recording, call)) {
-        waiter->awaited = AWAITS_OTHER;
+    if (UNLIKELY(weft_call_timed_out(waits->recording, call))) {
+        waiter_of(waits, call->activity.thread)->awaited = AWAITS_OTHER;
     }
-    if (waits->calls.tally) {
-        waits->out_of_memory |= !weft_slow_calls_offer(&waits->calls, call, &waiter->progress);
+    if (waits->calls.tally && UNLIKELY(weft_slow_calls_may_take(&waits->calls, call))) {
+        waits->out_of_memory |= !weft_slow_calls_offer(
+            &waits->calls, call, &waiter_of(waits, call->activity.thread)->progress);
     }
 }
 
@@ -280,7 +279,7 @@ static bool add_to_series(struct waits *waits, struct waiter *waiter, struct wef
     return series->durations && weft_histogram_add(series->durations, length_ns);
 }
 
-static void note_run(struct waits *waits, const struct weft_fact *run)
+static NEVER_INLINE void note_run(struct waits *waits, const struct weft_fact *run)
 {
     const struct weft_thread *thread = run->activity.thread ? run->activity.thread : run->peer;
     const int32_t cpu = run->activity.cpu;

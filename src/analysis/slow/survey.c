@@ -47,10 +47,8 @@ static NEVER_INLINE struct notes *add_notes(struct surveying *surveying,
     struct survey *survey = surveying->survey;
     struct notes *notes = weft_map_get(&survey->notes, (uint64_t)thread->tid);
     notes = notes ? notes : ARENA_NEW(&survey->arena, struct notes);
-    bool fits = notes && weft_map_put(&survey->notes, (uint64_t)thread->tid, notes);
-    while (fits && surveying->notes.count <= thread->index) {
-        fits = VECTOR_PUSH(&surveying->notes, NULL);
-    }
+    const bool fits = notes && weft_map_put(&survey->notes, (uint64_t)thread->tid, notes) &&
+                      VECTOR_REACH(&surveying->notes, thread->index, NULL);
     surveying->out_of_memory |= !fits;
     return fits ? surveying->notes.items[thread->index] = notes : NULL;
 }
@@ -196,10 +194,7 @@ static NEVER_INLINE const struct known_submode *learn_submode(struct surveying *
     name = name ? name : "unknown";
     const size_t length = strlen(name);
     const struct interned *text = weft_intern(&surveying->survey->sites.texts, name, length);
-    bool fits = text != NULL;
-    while (fits && surveying->submodes.count <= submode->index) {
-        fits = VECTOR_PUSH(&surveying->submodes, nothing);
-    }
+    const bool fits = text != NULL && VECTOR_REACH(&surveying->submodes, submode->index, nothing);
     if (!fits) {
         surveying->out_of_memory = true;
         return &nothing;

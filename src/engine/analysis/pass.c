@@ -163,33 +163,41 @@ call_hooks(const struct hook *hook, const struct weft_event *event, struct weft_
     return WEFT_OK;
 }
 
+static enum weft_status deliver_event(struct pass *pass, const struct class_hooks *hooks,
+                                      struct weft_error **error)
+{
+    const struct weft_event *event = pass->event;
+    const struct weft_window window = pass->request->window;
+    TRY(call_hooks(hooks->watchers, event, error));
+    const bool is_selected = hooks->verdict != FILTER_NEVER && event->time_ns >= window.begin_ns &&
+                             event->time_ns < window.end_ns &&
+                             (hooks->verdict == FILTER_ALWAYS || filter_keeps(pass, NULL));
+    if (is_selected) {
+        TRY(call_hooks(hooks->by_moment[WEFT_BEFORE_STATE], event, error));
+        if (pass->log) {
+            weft_log_event(pass->log, pass->state, event);
+        }
+    }
+    if (pass->state) {
+        weft_state_apply_inline(pass->state, event);
+    }
+    return is_selected ? call_hooks(hooks->by_moment[WEFT_AFTER_STATE], event, error) : WEFT_OK;
+}
+
 static enum weft_status deliver(struct pass *pass, struct event_run run, struct weft_error **error)
 {
     struct weft_state *state = pass->state;
-    const struct weft_window window = pass->request->window;
     for (size_t i = 0; i < run.count; i++) {
         const struct weft_event *event = pass->event = run.events[i];
         weft_event_run_prefetch(run, i);
-        const struct class_hooks *hooks = &pass->hooks[event->class_index - pass->classes.first];
         if (state) {
             weft_state_advance_inline(state, event->time_ns);
         }
-        TRY(call_hooks(hooks->watchers, event, error));
-        const bool is_selected = hooks->verdict != FILTER_NEVER &&
-                                 event->time_ns >= window.begin_ns &&
-                                 event->time_ns < window.end_ns &&
-                                 (hooks->verdict == FILTER_ALWAYS || filter_keeps(pass, NULL));
-        if (is_selected) {
-            TRY(call_hooks(hooks->by_moment[WEFT_BEFORE_STATE], event, error));
-            if (pass->log) {
-                weft_log_event(pass->log, state, event);
-            }
-        }
-        if (state) {
+        const struct class_hooks *hooks = &pass->hooks[event->class_index - pass->classes.first];
+        if (state && !hooks->watchers && hooks->verdict == FILTER_NEVER) {
             weft_state_apply_inline(state, event);
-        }
-        if (is_selected) {
-            TRY(call_hooks(hooks->by_moment[WEFT_AFTER_STATE], event, error));
+        } else {
+            TRY(deliver_event(pass, hooks, error));
         }
     }
     return WEFT_OK;
@@ -281,7 +289,8 @@ static enum weft_status open_history(struct pass *pass, bool filters_facts,
         weft_state_filter_facts(pass->state, keeps_fact, pass);
     }
     for (size_t i = 0; i < request->question_count; i++) {
-        TRY(pass->runs[i].kinds != 0 ? subscribe(pass, i, error) : WEFT_OK);
+        const bool takes_facts = pass->runs[i].facts_hook || pass->runs[i].fact_watcher;
+        TRY(takes_facts ? subscribe(pass, i, error) : WEFT_OK);
     }
     return WEFT_OK;
 }

@@ -13,10 +13,8 @@ uint64_t weft_group_copy(struct row_group *group, const void *bytes, size_t leng
 
 static NEVER_INLINE struct lists *add_lists(struct row_group *group, size_t column_index)
 {
-    while (group->lists.count <= column_index) {
-        if (!VECTOR_PUSH(&group->lists, NULL)) {
-            return NULL;
-        }
+    if (!VECTOR_REACH(&group->lists, column_index, NULL)) {
+        return NULL;
     }
     return group->lists.items[column_index] = calloc(1, sizeof(struct lists));
 }

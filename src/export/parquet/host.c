@@ -18,10 +18,7 @@ static struct who who_is(const struct exported_host *host, const struct weft_thr
 static NEVER_INLINE struct known_thread learn_thread(struct exported_host *host,
                                                      const struct weft_thread *thread)
 {
-    bool fits = true;
-    while (fits && host->threads.count <= thread->index) {
-        fits = VECTOR_PUSH(&host->threads, (struct known_thread){0});
-    }
+    const bool fits = VECTOR_REACH(&host->threads, thread->index, (struct known_thread){0});
     struct known_thread *known = fits ? &host->threads.items[thread->index] : NULL;
     if (known) {
         known->final = known->final ? known->final : weft_state_final_thread(host->state, thread);

@@ -16,12 +16,10 @@ enum {
 struct exported_thread *weft_export_thread(struct host_export *exporter,
                                            const struct weft_thread *thread)
 {
-    while (exporter->threads.count <= thread->index) {
-        if (!VECTOR_PUSH(&exporter->threads,
-                         (struct exported_thread){.entry_ns = WEFT_TIME_UNKNOWN})) {
-            exporter->sequence.out->failed = true;
-            return NULL;
-        }
+    if (!VECTOR_REACH(&exporter->threads, thread->index,
+                      (struct exported_thread){.entry_ns = WEFT_TIME_UNKNOWN})) {
+        exporter->sequence.out->failed = true;
+        return NULL;
     }
     return &exporter->threads.items[thread->index];
 }
@@ -31,11 +29,10 @@ struct exported_cpu *weft_export_cpu(struct host_export *exporter, int32_t numbe
     if (number < 0 || number >= LIMIT_CPUS) {
         return NULL;
     }
-    while (exporter->cpus.count <= (size_t)number) {
-        if (!VECTOR_PUSH(&exporter->cpus, (struct exported_cpu){.priority = NORMAL_PRIORITY})) {
-            exporter->sequence.out->failed = true;
-            return NULL;
-        }
+    if (!VECTOR_REACH(&exporter->cpus, (size_t)number,
+                      (struct exported_cpu){.priority = NORMAL_PRIORITY})) {
+        exporter->sequence.out->failed = true;
+        return NULL;
     }
     return &exporter->cpus.items[number];
 }

@@ -263,7 +263,6 @@ enum weft_status weft_ctf_fill(struct reader *reader, struct batch *batch)
     scan.stream_class = reader->stream->stream_class;
     scan.wanted_classes = reader->wanted_classes;
     scan.counts = weft_window_is_whole(reader->window) ? reader->counts : NULL;
-    scan.own_counts = weft_window_is_whole(reader->window) ? reader->own_counts : NULL;
     scan.kept_classes = reader->kept_classes;
     scan.first_class = reader->stream->trace->first_class_index;
     scan.origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);

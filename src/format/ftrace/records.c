@@ -96,10 +96,8 @@ static enum weft_status keep_format(struct dat *dat, const struct record_format 
                             "an event's format has the id %" PRIu32 ", which no record could hold",
                             id);
     }
-    while (dat->formats.count <= id) {
-        if (!VECTOR_PUSH(&dat->formats, NULL)) {
-            return weft_fail_memory(error);
-        }
+    if (!VECTOR_REACH(&dat->formats, id, NULL)) {
+        return weft_fail_memory(error);
     }
     const struct record_format *known = dat->formats.items[id];
     if (known && !is(known->tracepoint.name, format->tracepoint.name)) {

@@ -290,32 +290,19 @@ static bool hand_out(struct reader *reader, struct batch *batch)
     return true;
 }
 
-/* The survey has counted them all, so one block answers for the whole text. */
-static void give_counts(const struct text_recording *recording, struct reader *reader,
-                        struct batch *batch)
+void weft_text_add_counts(const struct weft_trace *trace, uint64_t *counts)
 {
-    const struct weft_trace *trace = reader->stream->trace;
-    const struct stream *first = trace->streams.items;
-    while (first->packets.count == 0) {
-        first++;
-    }
-    for (size_t i = 0;
-         reader->stream == first && reader->packet_index == 0 && i < trace->class_count; i++) {
+    const struct text_recording *recording = trace->folders.items[0]->format_state;
+    for (size_t i = 0; i < trace->class_count; i++) {
         const struct text_class *text_class = recording->classes.by_number.items[i]->value;
-        reader->counts[trace->first_class_index + i] += text_class->count;
+        counts[i] += text_class->count;
     }
-    batch->scanned_bytes = weft_reader_remaining_bytes(reader);
-    reader->packet_index = reader->packet_end;
 }
 
 enum weft_status weft_text_fill(struct reader *reader, struct batch *batch)
 {
     const struct stream *stream = reader->stream;
     const struct text_recording *recording = stream->trace->folders.items[0]->format_state;
-    if (reader->counts && !reader->wanted_classes && weft_window_is_whole(reader->window)) {
-        give_counts(recording, reader, batch);
-        return WEFT_OK;
-    }
     if (!reader->format_state) {
         reader->format_state = calloc(1, sizeof(struct text_reader));
     }

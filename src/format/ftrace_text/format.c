@@ -251,6 +251,7 @@ const struct format weft_ftrace_text_format = {
     .describe = describe,
     .list_streams = list_streams,
     .fill = weft_text_fill,
+    .add_counts = weft_text_add_counts,
     .release_reader = weft_text_release_reader,
     .release_found = release_found,
 };

@@ -122,10 +122,8 @@ static struct text_damage damage_to(const struct surveyor *surveyor, struct text
 static NEVER_INLINE enum weft_status begin_run(struct surveyor *surveyor,
                                                const struct line_head *head, uint64_t offset_bytes)
 {
-    while (surveyor->open_runs.count <= head->cpu) {
-        if (!VECTOR_PUSH(&surveyor->open_runs, (struct open_run){0})) {
-            return weft_fail_memory(surveyor->error);
-        }
+    if (!VECTOR_REACH(&surveyor->open_runs, head->cpu, (struct open_run){0})) {
+        return weft_fail_memory(surveyor->error);
     }
     struct open_run *open = &surveyor->open_runs.items[head->cpu];
     if (!open->is_used && !VECTOR_PUSH(&surveyor->used_cpus, head->cpu)) {

@@ -112,6 +112,7 @@ enum weft_status weft_text_fail_kinds(const struct text_recording *recording,
                                       struct weft_error **error);
 
 enum weft_status weft_text_fill(struct reader *reader, struct batch *batch);
+void weft_text_add_counts(const struct weft_trace *trace, uint64_t *counts);
 void weft_text_release_reader(void *state);
 
 #endif

@@ -9,10 +9,8 @@ enum {
 /* NULL when memory runs out. */
 static struct perf_cpu *cpu_of(struct perf_recording *recording, uint32_t number)
 {
-    while (recording->cpus.count <= number) {
-        if (!VECTOR_PUSH(&recording->cpus, NULL)) {
-            return NULL;
-        }
+    if (!VECTOR_REACH(&recording->cpus, number, NULL)) {
+        return NULL;
     }
     struct perf_cpu **cpu = &recording->cpus.items[number];
     if (!*cpu && (*cpu = ARENA_NEW(&recording->found->arena, struct perf_cpu))) {

@@ -311,22 +311,18 @@ static enum weft_status pack_entries(struct reader *reader, struct batch *batch)
     return WEFT_OK;
 }
 
-/* The walk has counted them all, so the first block answers for the whole recording. */
-static void give_counts(struct reader *reader, struct batch *batch)
+void weft_perf_add_counts(const struct weft_trace *trace, uint64_t *counts)
 {
-    const struct perf_reader *own = reader->format_state;
-    const struct perf_recording *recording = own->recording;
-    if (reader->packet_index == 0 && reader->stream == reader->stream->trace->streams.items) {
-        for (uint32_t id = 0; id < PERF_FIRST_ATTRIBUTE; id++) {
-            reader->counts[class_index_of(own, id)] += recording->other_counts[id];
-        }
-        for (size_t i = 0; i < recording->attributes.count; i++) {
-            reader->counts[own->first_attribute_class + i] +=
-                recording->attributes.items[i]->sample_count;
+    const struct perf_recording *recording = trace->folders.items[0]->format_state;
+    for (uint32_t id = 0; id < PERF_FIRST_ATTRIBUTE; id++) {
+        if (recording->other_counts[id] > 0) {
+            counts[recording->other_places[id]] += recording->other_counts[id];
         }
     }
-    batch->scanned_bytes = weft_reader_remaining_bytes(reader);
-    reader->packet_index = reader->packet_end;
+    for (size_t i = 0; i < recording->attributes.count; i++) {
+        counts[recording->other_places[PERF_FIRST_ATTRIBUTE] + i] +=
+            recording->attributes.items[i]->sample_count;
+    }
 }
 
 static bool begin_reader(struct reader *reader)
@@ -359,10 +355,6 @@ enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch)
         (reader->keeps_roll && !weft_batch_open_roll(batch)) ||
         !weft_buffer_reserve(&batch->bytes, batch->read_bytes + RUN_SLACK_BYTES)) {
         return weft_fail_memory(&batch->error);
-    }
-    if (reader->counts && !reader->wanted_classes && weft_window_is_whole(reader->window)) {
-        give_counts(reader, batch);
-        return WEFT_OK;
     }
     struct perf_reader *own = reader->format_state;
     const struct perf_cpu *cpu = own->recording->cpus.items[stream->id];

@@ -104,6 +104,7 @@ const struct format weft_perf_format = {
     .describe = describe,
     .list_streams = list_streams,
     .fill = weft_perf_fill,
+    .add_counts = weft_perf_add_counts,
     .user_dump = weft_perf_user_dump,
     .release_reader = weft_perf_release_reader,
     .release_found = release_found,

@@ -297,6 +297,7 @@ enum {
 /* fill.c */
 
 enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch);
+void weft_perf_add_counts(const struct weft_trace *trace, uint64_t *counts);
 void weft_perf_release_reader(void *state);
 
 #endif

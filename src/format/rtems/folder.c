@@ -98,10 +98,8 @@ static enum weft_status write_packet(void *context, uint32_t cpu, const void *by
                                      struct weft_error **error)
 {
     struct folder *folder = context;
-    while (folder->streams.count <= cpu) {
-        if (!VECTOR_PUSH(&folder->streams, NULL)) {
-            return weft_fail_memory(error);
-        }
+    if (!VECTOR_REACH(&folder->streams, cpu, NULL)) {
+        return weft_fail_memory(error);
     }
     struct weft_output **stream = &folder->streams.items[cpu];
     if (!*stream) {
