@@ -1,4 +1,5 @@
 /* The messages between hosts. */
+#include "base/bisect.h"
 #include "base/error.h"
 #include "view/timeline.h"
 #include "view/values.h"
@@ -83,17 +84,7 @@ enum weft_status weft_timeline_read_arrows(struct weft_timeline *timeline,
 
 static size_t count_sent_before(const struct weft_timeline *timeline, int64_t time_ns)
 {
-    size_t low = 0;
-    size_t high = timeline->arrows.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (timeline->arrows.items[middle].send_ns < time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return BISECT(i, timeline->arrows.count, timeline->arrows.items[i].send_ns < time_ns);
 }
 
 static bool crosses(const struct weft_message *arrow, struct weft_window window)
