@@ -7,6 +7,7 @@
 enum {
     SLICE_BYTES = 4 << 20,
     LEAST_SLICES = 8,
+    LEAST_BYTES_PER_SAVED_BYTE = 32,
 };
 
 static uint64_t slice_bytes_of(const struct weft_traces *traces)
@@ -121,6 +122,12 @@ size_t weft_history_borders_until(const struct history *history, int64_t time_ns
 {
     return BISECT(i, history->index.borders.count,
                   history->index.borders.items[i].time_ns <= time_ns);
+}
+
+uint64_t weft_history_slice_after(const struct history *history, uint64_t saved_bytes)
+{
+    const bool is_chosen = history->state->traces->options.slice_bytes > 0;
+    return MAXIMUM(history->slice_bytes, is_chosen ? 0 : LEAST_BYTES_PER_SAVED_BYTE * saved_bytes);
 }
 
 static enum weft_status read_section(struct history *history, struct section section,

@@ -48,6 +48,15 @@ enum weft_status weft_host_history_seek(struct history *history, int64_t time_ns
 typedef enum weft_status replay_feed(void *context, const struct merge *merge, struct event_run run,
                                      struct weft_error **error);
 
+/* A reader of facts whose memory is kept in an annex to the index (annex.h). */
+struct annex_keeper {
+    const char *name; /* of what it remembers, which must depend on nothing but the trace */
+    void (*save)(void *context, struct buffer *bytes);
+    /* Before the first event. `bytes` is NULL at the beginning of the trace. */
+    enum weft_status (*load)(void *context, const struct buffer *bytes, struct weft_error **error);
+    void *context;
+};
+
 struct replay {
     struct weft_window window;
     /* Tells every fact that touches the window, however late it ends. Else the state is left at the
@@ -56,7 +65,9 @@ struct replay {
     /* The last replay left the state at or before this window: goes on from there, unless a border
      * is nearer. */
     bool goes_on;
-    bool needs_entries; /* starts before the entry of each call that ends in the window */
+    bool needs_entries;  /* starts before the entry of each call that ends in the window */
+    bool needs_run_ends; /* reads on until each thread's run that begins in it has ended */
+    const struct annex_keeper *keeper; /* or NULL; not with `goes_on` */
     /* Earlier times, in order, whose slices the feed must be given first. */
     const int64_t *moments_ns;
     size_t moment_count;

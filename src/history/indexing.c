@@ -2,10 +2,6 @@
 #include "history/cache.h"
 #include "history/slices.h"
 
-enum {
-    LEAST_BYTES_PER_SNAPSHOT_BYTE = 32
-};
-
 static void give_up(struct history *history, struct indexing *indexing)
 {
     indexing->is_going = false;
@@ -42,11 +38,7 @@ void weft_indexing_offer(struct history *history, struct indexing *indexing, int
     }
     state->border_ns = time_ns;
     state->border_count = history->index.borders.count;
-    /* With many threads alive, slices grow so that the index stays small. */
-    const bool is_chosen = state->traces->options.slice_bytes > 0;
-    indexing->next_work =
-        work + MAXIMUM(history->slice_bytes,
-                       is_chosen ? 0 : LEAST_BYTES_PER_SNAPSHOT_BYTE * border.snapshot.length);
+    indexing->next_work = work + weft_history_slice_after(history, border.snapshot.length);
 }
 
 /* Time that goes back cannot be sought, and a later window would not warn of any oddity. */

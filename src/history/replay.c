@@ -1,5 +1,6 @@
 /* Reading the slices of a window into a state. */
 #include "base/error.h"
+#include "history/annex.h"
 #include "history/slices.h"
 
 enum {
@@ -13,6 +14,7 @@ struct replayer {
     bool stops_at_border;
     struct buffer crossings; /* of that border */
     struct indexing indexing;
+    struct annex annex;
     bool *own_classes;
     struct merge *merge;
     uint64_t event_count;
@@ -40,29 +42,70 @@ static enum weft_status reach_entries(struct replayer *replayer, int64_t *begin_
     return WEFT_OK;
 }
 
-static enum weft_status choose_slices(struct replayer *replayer, struct weft_error **error)
+static enum weft_status choose_beginning(struct replayer *replayer, struct weft_error **error)
 {
     struct history *history = replayer->history;
     const struct replay *replay = replayer->replay;
+    int64_t *from_ns = &replayer->reading.begin_ns;
     int64_t begin_ns = replay->window.begin_ns;
     TRY(replay->needs_entries ? reach_entries(replayer, &begin_ns, error) : WEFT_OK);
+    if (replay->keeper) {
+        weft_annex_open(&replayer->annex, history, replay->keeper);
+        return weft_annex_seek(&replayer->annex, history, begin_ns, from_ns, error);
+    }
     if (replay->goes_on && weft_history_borders_until(history, history->reached_ns) ==
                                weft_history_borders_until(history, begin_ns)) {
-        replayer->reading.begin_ns = history->reached_ns;
-    } else {
-        TRY(weft_host_history_seek(history, begin_ns, &replayer->reading.begin_ns, error));
+        *from_ns = history->reached_ns;
+        return WEFT_OK;
     }
-    replayer->reading.end_ns = replay->tells_all ? INT64_MAX : replay->window.end_ns;
-    const bool is_empty = replay->window.end_ns <= replayer->reading.begin_ns;
-    const size_t last = weft_history_borders_until(history, is_empty ? replayer->reading.begin_ns
-                                                                     : replay->window.end_ns - 1);
-    if (replay->tells_all && last < history->index.borders.count) {
-        const int64_t border_ns = history->index.borders.items[last].time_ns;
-        TRY(weft_history_read_crossings(history, last, &replayer->crossings,
+    return weft_host_history_seek(history, begin_ns, from_ns, error);
+}
+
+/* At the first border after `last_ns`, or else at the end of the trace. */
+static enum weft_status stop_after(struct replayer *replayer, int64_t last_ns,
+                                   struct weft_error **error)
+{
+    struct history *history = replayer->history;
+    const size_t border = weft_history_borders_until(history, last_ns);
+    replayer->stops_at_border = false;
+    if (border < history->index.borders.count) {
+        TRY(weft_history_read_crossings(history, border, &replayer->crossings,
                                         &replayer->stops_at_border, error));
-        replayer->reading.end_ns = replayer->stops_at_border ? border_ns : INT64_MAX;
     }
+    replayer->reading.end_ns =
+        replayer->stops_at_border ? history->index.borders.items[border].time_ns : INT64_MAX;
     return WEFT_OK;
+}
+
+static int64_t last_run_end_ns(const struct replayer *replayer)
+{
+    int64_t end_ns = INT64_MIN;
+    const struct crossing *crossings = (const struct crossing *)replayer->crossings.bytes;
+    for (size_t i = 0; i < replayer->crossings.length / sizeof *crossings; i++) {
+        const struct weft_fact *run = &crossings[i].fact;
+        const struct weft_thread *thread = run->activity.thread ? run->activity.thread : run->peer;
+        if (run->kind == WEFT_FACT_RUN && run->begin_ns < replayer->replay->window.end_ns &&
+            thread && !weft_state_final_thread(replayer->history->state, thread)->is_idle) {
+            end_ns = MAXIMUM(end_ns, run->end_ns);
+        }
+    }
+    return end_ns;
+}
+
+static enum weft_status choose_slices(struct replayer *replayer, struct weft_error **error)
+{
+    const struct replay *replay = replayer->replay;
+    TRY(choose_beginning(replayer, error));
+    if (!replay->tells_all) {
+        replayer->reading.end_ns = replay->window.end_ns;
+        return WEFT_OK;
+    }
+    const bool is_empty = replay->window.end_ns <= replayer->reading.begin_ns;
+    TRY(stop_after(replayer, is_empty ? replayer->reading.begin_ns : replay->window.end_ns - 1,
+                   error));
+    const int64_t end_ns =
+        replay->needs_run_ends && replayer->stops_at_border ? last_run_end_ns(replayer) : INT64_MIN;
+    return end_ns >= replayer->reading.end_ns ? stop_after(replayer, end_ns, error) : WEFT_OK;
 }
 
 static enum weft_status feed(struct replayer *replayer, struct event_run run,
@@ -73,9 +116,10 @@ static enum weft_status feed(struct replayer *replayer, struct event_run run,
     const size_t most_events =
         (size_t)MINIMUM(history->slice_bytes / TYPICAL_EVENT_BYTES, INT32_MAX);
     while (run.count > 0) {
-        const struct event_run part = {run.events, MINIMUM(run.count, most_events + 1)};
+        struct event_run part = {run.events, MINIMUM(run.count, most_events + 1)};
         weft_indexing_offer(history, &replayer->indexing, run.events[0]->time_ns,
                             weft_merge_scanned_bytes(replayer->merge) + replayer->event_count);
+        part.count = weft_annex_offer(&replayer->annex, history, part);
         if (replay->feed) {
             TRY(replay->feed(replay->context, replayer->merge, part, error));
         } else {
@@ -170,6 +214,10 @@ enum weft_status weft_host_history_replay(struct history *history, const struct 
     const enum weft_status status = replay_window(&replayer, error);
     weft_merge_close(replayer.merge);
     weft_indexing_release(history, &replayer.indexing);
+    if (status == WEFT_OK) {
+        weft_annex_keep(&replayer.annex, history);
+    }
+    weft_annex_release(&replayer.annex);
     weft_buffer_release(&replayer.crossings);
     free(replayer.own_classes);
     return status;

@@ -9,6 +9,10 @@
 /* How many borders are not after `time_ns`. */
 size_t weft_history_borders_until(const struct history *history, int64_t time_ns);
 
+/* The bytes of trace that should follow a border at which so much was saved. With many threads
+ * alive, slices grow so that the index stays small. */
+uint64_t weft_history_slice_after(const struct history *history, uint64_t saved_bytes);
+
 /* Replaces `crossings` with those of a border. If the index proves corrupt it is dropped, and
  * `*is_read` is false. */
 enum weft_status weft_history_read_crossings(struct history *history, size_t border,

@@ -10,11 +10,15 @@ static uint32_t digest_of(const struct weft_thread *thread)
 
 static bool is_gone(const struct weft_state *state, const struct weft_thread *thread)
 {
-    const struct cpu *cpu = weft_state_known_cpu(state, thread->cpu);
-    return thread->status == WEFT_THREAD_DEAD && !(cpu && cpu->thread == thread);
+    bool is_so = thread->status == WEFT_THREAD_DEAD;
+    /* Where switches were lost, any CPU may still claim it. */
+    for (size_t i = 0; is_so && i < state->cpu_numbers.count; i++) {
+        is_so = weft_state_known_cpu(state, state->cpu_numbers.items[i])->thread != thread;
+    }
+    return is_so;
 }
 
-static bool update_roster(struct thread_roster *roster, const struct weft_state *state)
+bool weft_roster_update(struct thread_roster *roster, const struct weft_state *state)
 {
     while (roster->digests.count < state->threads.count) {
         if (!VECTOR_PUSH(&roster->living, (uint32_t)roster->digests.count) ||
@@ -74,7 +78,7 @@ static void save_requests(struct coder *coder, bool is_for_index, struct buffer 
 void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, struct buffer *out)
 {
     struct coder coder = {state, .is_packing = true};
-    out->failed |= roster && !update_roster(roster, state);
+    out->failed |= roster && !weft_roster_update(roster, state);
     const struct snapshot_head head = {
         .recording = state->recording,
         .now_ns = state->now_ns,

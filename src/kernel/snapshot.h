@@ -15,6 +15,9 @@ struct thread_roster {
     VECTOR(uint32_t) digests; /* of each thread, from when it was left out; else 0 */
 };
 
+/* Brings `living` up to date. False when memory runs out. */
+bool weft_roster_update(struct thread_roster *roster, const struct weft_state *state);
+
 /* Running out of memory sets `out->failed`. A NULL `roster` saves every thread. */
 void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, struct buffer *out);
 

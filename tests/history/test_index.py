@@ -41,9 +41,10 @@ def test_none_is_made_for_a_small_trace_or_when_refused(cache, question):
     assert not cache.folder.exists()
 
 
-def test_a_window_reads_only_its_slices(weft, program, cache, tmp_path):
+@pytest.mark.parametrize("command", ["top", "io", "report"])
+def test_a_window_reads_only_its_slices(weft, program, cache, tmp_path, command):
     trace = Simulation(tmp_path / "trace", 5, steps=40_000).path
-    question = "top", "-j", 1, "--begin", "+1us", "--end", "+2us", trace
+    question = command, "-j", 1, "--begin", "+1us", "--end", "+2us", trace
 
     def bytes_read():
         script = '"$@" > /dev/null; grep rchar /proc/$$/io'
@@ -57,9 +58,13 @@ def test_a_window_reads_only_its_slices(weft, program, cache, tmp_path):
     assert bytes_read() < first - size / 2
 
 
-def test_a_cut_or_corrupt_one_changes_nothing(cache, question):
+@pytest.mark.parametrize("is_annex", [False, True])
+def test_a_cut_or_corrupt_one_changes_nothing(cache, question, is_annex):
+    if is_annex:
+        question = "report", *question[3:]
     expected = cache(SLICE_BYTES, *question)
-    [index] = cache.indexes()
+    assert len(cache.indexes()) == 1 + is_annex
+    index = min(cache.indexes(), key=lambda path: path.stat().st_size)
     whole, dice = index.read_bytes(), random.Random(0)
     damaged = [b"", whole[:len(whole) // 2], whole[:-1], whole + b"\0", bytes(len(whole))]
     for start in range(0, len(whole), len(whole) // 40):

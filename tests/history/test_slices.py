@@ -60,7 +60,7 @@ def test_recordings(weft, cache, facts, unpacked, name):
     some = list(windows(weft, trace, random.Random(name), 4))
     check(weft, cache, 500, trace,
           [["report"], ["top"], *((*facts, *window) for window in some),
-           *((*question.split(), *some[0]) for question in QUESTIONS[1:])])
+           *((*question.split(), *some[0]) for question in QUESTIONS)])
     assert cache.indexes()
 
 
@@ -80,6 +80,23 @@ def test_paths_and_pages(weft, cache, tmp_path, kind):
             pages.append(page.read_bytes())
             page.unlink()
         assert pages[0] == pages[1], window
+
+
+@pytest.mark.parametrize("seed, slice_bytes", [(4, 1), (5, 700)])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_every_wait_of_a_window_is_found_from_a_border(weft, cache, tmp_path, kind, seed,
+                                                       slice_bytes):
+    """A stored result has all series of waits, of which a report shows one."""
+    trace, stored = WRITERS[kind](tmp_path / "trace", seed), tmp_path / "stored"
+    cache(slice_bytes, "report", trace)
+    for window in windows(weft, trace, random.Random(seed), 12):
+        rows = []
+        for index in (), ("--no-index",):
+            cache(slice_bytes, "report", "--partial", "-o", stored, "-j", 1, *window, *index, trace)
+            rows.append(sorted(stored.read_text().splitlines()))
+            stored.unlink()
+        assert rows[0] == rows[1], window
+    check(weft, cache, slice_bytes, trace, [["report"], ["why"]])
 
 
 @pytest.mark.parametrize("test", ["state.pid > 0", "state.mode == user && state.tid > 0"])

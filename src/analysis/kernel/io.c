@@ -207,7 +207,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         return weft_fail(error, WEFT_ERROR_USAGE, "packets have no durations");
     }
     if (io->source == SOURCE_DISKS) {
-        weft_run_use_facts(run, WEFT_FACT_DISK | WEFT_FACTS_FILTERED, take_requests);
+        weft_run_use_facts(run, WEFT_FACT_DISK | WEFT_FACTS_FILTERED | WEFT_FACTS_ADD_UP,
+                           take_requests);
         shape.keys = disk_keys;
         shape.worst_keys = "disk,direction,thread";
         shape.has_durations = true;

@@ -93,11 +93,42 @@ enum weft_status weft_slow_calls_store(struct slow_calls *calls, struct weft_err
     return WEFT_OK;
 }
 
+/* The other rows depend on how the work was cut. */
+static enum weft_status list_names(const struct weft_table *sorted, struct weft_table **table,
+                                   struct weft_error **error)
+{
+    struct weft_column shown[COUNT_OF(columns)];
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        shown[i] = *weft_table_column(sorted, i);
+    }
+    TRY(weft_table_create(shown, COUNT_OF(shown), table, error));
+    const char *names[STORED_NAMES];
+    for (size_t row = 0, count = 0; row < weft_table_row_count(sorted) && count < STORED_NAMES;
+         row++) {
+        struct weft_cell cells[COUNT_OF(columns)];
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            cells[i] = weft_table_cell(sorted, row, i);
+        }
+        names[count] = weft_table_value(sorted, row, "syscall").text;
+        size_t first = 0;
+        while (names[first] != names[count]) { /* a table holds each text once */
+            first++;
+        }
+        TRY(first == count ? weft_table_add_row(*table, cells, error) : WEFT_OK);
+        count += first == count;
+    }
+    return WEFT_OK;
+}
+
 enum weft_status weft_slow_calls_tabulate(const struct slow_calls *calls, struct weft_table **table,
                                           struct weft_error **error)
 {
-    TRY(weft_tally_to_table(calls->tally, table, error));
-    const enum weft_status status = weft_table_sort(*table, "duration_ns,begin_ns", error);
+    struct weft_table *all = NULL;
+    *table = NULL;
+    TRY(weft_tally_to_table(calls->tally, &all, error));
+    enum weft_status status = weft_table_sort(all, "duration_ns,begin_ns", error);
+    status = status == WEFT_OK ? list_names(all, table, error) : status;
+    weft_table_destroy(all);
     if (status != WEFT_OK) {
         weft_table_destroy(*table);
         *table = NULL;

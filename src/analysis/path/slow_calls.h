@@ -57,7 +57,7 @@ bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *cal
 /* After a host's events. */
 enum weft_status weft_slow_calls_store(struct slow_calls *calls, struct weft_error **error);
 
-/* The longest first. A name may recur. */
+/* The longest of each of a few names, and the longest first. */
 enum weft_status weft_slow_calls_tabulate(const struct slow_calls *calls, struct weft_table **table,
                                           struct weft_error **error);
 void weft_slow_calls_release(struct slow_calls *calls);

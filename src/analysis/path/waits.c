@@ -11,34 +11,11 @@
 #include <weft/path.h>
 
 #include "analysis/path/calls.h"
-#include "analysis/path/ranking.h"
-#include "analysis/path/slow_calls.h"
 #include "analysis/path/tracer.h"
+#include "analysis/path/waiters.h"
 #include "base/error.h"
 #include "decode/field.h"
-#include "kernel/cgroups.h"
-#include "kernel/roles.h"
 #include "sync/evidence/probes.h"
-
-enum awaited {
-    AWAITS_OTHER, /* such as a timer */
-    AWAITS_WORK,  /* from a thread or a packet, unasked */
-    AWAITS_ANSWER,
-};
-
-struct waiter {
-    int64_t left_ns; /* its CPU; or unknown */
-    const struct weft_submode *submode;
-    /* Since it last blocked. */
-    bool has_woken_another;
-    bool has_sent_request;
-    enum awaited awaited; /* in the wait since `left_ns` */
-    bool is_exiting;
-    bool is_tracer;
-    const char *judged_name; /* that `is_tracer` goes by */
-    struct call_progress progress;
-    struct series *series;
-};
 
 struct waits {
     struct weft_run *run;
@@ -50,9 +27,8 @@ struct waits {
     int64_t least_ns;
     bool takes_all;
     bool has_probe; /* of sent packets, which knows their ports where net_dev_queue does not */
-    struct slow_calls calls;       /* without a tally if they are not wanted */
-    VECTOR(struct waiter) waiters; /* by thread index */
-    struct waiter spare;           /* stands in when memory runs out */
+    struct slow_calls calls; /* without a tally if they are not wanted */
+    struct waiters waiters;
     bool out_of_memory;
 };
 
@@ -73,23 +49,14 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     waits->name = weft_run_argument(run, "thread");
     const char *least = weft_run_argument(run, "least");
     TRY(least ? weft_duration_parse(least, &waits->least_ns, error) : WEFT_OK);
-    weft_run_watch_facts(
-        run, WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL | WEFT_FACTS_WITH_WAKERS,
-        watch_fact);
+    weft_run_watch_facts(run,
+                         WEFT_FACT_RUN | WEFT_FACT_WAIT | WEFT_FACT_SYSCALL |
+                             WEFT_FACTS_WITH_WAKERS | WEFT_FACTS_ADD_UP,
+                         watch_fact);
+    weft_waiters_open(&waits->waiters, run);
     TRY(weft_ranking_open(&waits->ranking, run, error));
     return weft_run_argument(run, "calls") ? weft_slow_calls_open(&waits->calls, run, error)
                                            : WEFT_OK;
-}
-
-static struct waiter *waiter_of(struct waits *waits, const struct weft_thread *thread)
-{
-    if (!VECTOR_REACH(&waits->waiters, thread->index,
-                      (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
-        waits->out_of_memory = true;
-        waits->spare.left_ns = WEFT_TIME_UNKNOWN;
-        return &waits->spare;
-    }
-    return &waits->waiters.items[thread->index];
 }
 
 static bool is_tracer(struct waiter *waiter, const struct weft_thread *thread)
@@ -145,13 +112,13 @@ static NEVER_INLINE void note_wait(struct waits *waits, const struct weft_fact *
     bool is_for_tracer = false;
     bool is_for_exit = false;
     if (waker && waker->kind == WEFT_CAUSE_THREAD) {
-        struct waiter *other = waiter_of(waits, waker->thread);
+        struct waiter *other = weft_waiter_of(&waits->waiters, waker->thread);
         other->has_woken_another = true;
         is_for_exit = other->is_exiting;
         /* It may hold a lock of the kernel's like any other, and then delays a program. */
         is_for_tracer = !is_uninterruptible(wait) && is_tracer(other, waker->thread);
     }
-    struct waiter *waiter = waiter_of(waits, wait->activity.thread);
+    struct waiter *waiter = weft_waiter_of(&waits->waiters, wait->activity.thread);
     waiter->submode = wait->activity.submode;
     if (wait->flags & WEFT_FACT_IS_CUT) {
         waiter->left_ns = WEFT_TIME_UNKNOWN;
@@ -179,11 +146,11 @@ static void note_call(struct waits *waits, const struct weft_fact *call)
         return;
     }
     if (UNLIKELY(weft_call_timed_out(waits->recording, call))) {
-        waiter_of(waits, call->activity.thread)->awaited = AWAITS_OTHER;
+        weft_waiter_of(&waits->waiters, call->activity.thread)->awaited = AWAITS_OTHER;
     }
     if (waits->calls.tally && UNLIKELY(weft_slow_calls_may_take(&waits->calls, call))) {
         waits->out_of_memory |= !weft_slow_calls_offer(
-            &waits->calls, call, &waiter_of(waits, call->activity.thread)->progress);
+            &waits->calls, call, &weft_waiter_of(&waits->waiters, call->activity.thread)->progress);
     }
 }
 
@@ -228,7 +195,7 @@ static enum weft_status note_send(void *data, const struct weft_event *event,
     const struct weft_cause cause =
         weft_state_cause(sends->waits->run->state, weft_event_cpu(event));
     if (cause.kind == WEFT_CAUSE_THREAD) {
-        struct waiter *sender = waiter_of(sends->waits, cause.thread);
+        struct waiter *sender = weft_waiter_of(&sends->waits->waiters, cause.thread);
         sender->has_sent_request = sender->has_sent_request || is_request(sends, event);
     }
     return WEFT_OK;
@@ -241,7 +208,7 @@ static enum weft_status note_exit(void *data, const struct weft_event *event,
     struct waits *waits = data;
     const struct weft_thread *thread = weft_state_thread(waits->run->state, event);
     if (thread) {
-        waiter_of(waits, thread)->is_exiting = true;
+        weft_waiter_of(&waits->waiters, thread)->is_exiting = true;
     }
     return WEFT_OK;
 }
@@ -288,7 +255,7 @@ static NEVER_INLINE void note_run(struct waits *waits, const struct weft_fact *r
     if (!thread || thread->is_idle) {
         return;
     }
-    struct waiter *waiter = waiter_of(waits, thread);
+    struct waiter *waiter = weft_waiter_of(&waits->waiters, thread);
     const struct weft_activity activity = {cpu, thread,
                                            waiter->submode ? waiter->submode : thread->submode};
     if (is_wanted(waits, thread, waiter) && waiter->left_ns != WEFT_TIME_UNKNOWN &&
@@ -363,15 +330,16 @@ static enum weft_status bind(void *context, struct weft_run *run,
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct waits *waits = context;
-    if (waits->out_of_memory) {
+    if (waits->out_of_memory || waits->waiters.out_of_memory) {
         return weft_fail_memory(error);
     }
-    for (size_t i = 0; i < waits->waiters.count; i++) {
+    for (size_t i = 0; i < waits->waiters.all.count; i++) {
         const struct weft_thread *thread = weft_state_thread_at(run->state, i);
         if (waits->name && (!thread->name || strcmp(thread->name, waits->name) != 0)) {
             continue;
         }
-        for (const struct series *each = waits->waiters.items[i].series; each; each = each->next) {
+        for (const struct series *each = waits->waiters.all.items[i].series; each;
+             each = each->next) {
             TRY(weft_ranking_add_series(&waits->ranking, thread, each, error));
         }
     }
@@ -391,12 +359,7 @@ static enum weft_status present(void *context, struct weft_run *run, struct weft
 static void release(void *context)
 {
     struct waits *waits = context;
-    for (size_t i = 0; i < waits->waiters.count; i++) {
-        for (struct series *each = waits->waiters.items[i].series; each; each = each->next) {
-            weft_histogram_destroy(each->durations);
-        }
-    }
-    VECTOR_RELEASE(&waits->waiters);
+    weft_waiters_release(&waits->waiters);
     weft_slow_calls_release(&waits->calls);
 }
 

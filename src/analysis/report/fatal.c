@@ -1,6 +1,8 @@
 /* Finds the fatal errors of RTEMS, each of which is a record of its source and one of its code. */
 #include <string.h>
 
+#include <weft/facts.h>
+
 #include "analysis/report/report.h"
 
 enum record_column {
@@ -39,7 +41,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     };
     struct finder *finder = context;
     finder->run = run;
-    weft_run_use_state(run);
+    weft_run_use_facts(run, WEFT_FACTS_ADD_UP, NULL);
     return weft_run_open_tally(run, "records", columns, RECORD_COLUMNS, 0, &finder->records, error);
 }
 

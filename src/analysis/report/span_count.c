@@ -3,6 +3,7 @@
 #include <weft/spans.h>
 
 #include "analysis/report/report.h"
+#include "engine/analysis/run.h"
 
 struct span_count {
     struct weft_tally *tally;
@@ -31,6 +32,12 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
                                                .context = counting,
                                                .on_span = count_span};
     TRY(weft_run_open_tally(run, "spans", columns, COUNT_OF(columns), 0, &counting->tally, error));
+    /* A span may begin in any earlier slice. Several hosts are not cut, so need no survey. */
+    bool may_have_spans = true;
+    if (run->traces && !run->pass && weft_traces_host_count(run->traces) == 1) {
+        TRY(weft_traces_may_have_spans(run->traces, &may_have_spans, error));
+    }
+    weft_run_use_facts(run, may_have_spans ? 0 : WEFT_FACTS_ADD_UP, NULL);
     return weft_spans_create(run, &options, &counting->spans, error);
 }
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "engine/analysis/pass.h"
-#include "history/history.h"
+#include "history/annex.h"
 #include "table/result.h"
 
 enum {
@@ -22,7 +22,8 @@ struct collection {
     bool may_cut;  /* every question's windows add up */
     bool is_uncut; /* no question's do */
     unsigned topics;
-    VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */
+    struct annex_keeper keeper; /* only its name; or zero */
+    VECTOR(int64_t) cuts;       /* of the one host's window, with both its ends */
 };
 
 static enum weft_status collect_piece(void *context, size_t index, uint32_t worker,
@@ -85,6 +86,10 @@ static enum weft_status check_questions(struct collection *collection, struct we
         collection->may_cut &= (run.kinds & WEFT_FACTS_ADD_UP) != 0;
         collection->is_uncut &= (run.kinds & WEFT_FACTS_UNCUT) != 0;
         collection->topics |= run.topics;
+        if (run.keeper) {
+            collection->may_cut &= !collection->keeper.name;
+            collection->keeper.name = run.keeper->name;
+        }
         const int64_t period_ns = run.period_ns;
         weft_run_release(&run);
         TRY(status);
@@ -131,9 +136,15 @@ static enum weft_status find_cuts(struct collection *collection, struct weft_err
     struct history history = {0};
     TRY(weft_state_create(request->traces, request->host, collection->topics, &state, error));
     enum weft_status status = weft_host_history_open(&history, state, error);
-    if (status == WEFT_OK && !cut_at_borders(collection, &history.index)) {
+    struct annex annex = {0};
+    if (status == WEFT_OK && collection->keeper.name) {
+        weft_annex_open(&annex, &history, &collection->keeper);
+    }
+    if (status == WEFT_OK &&
+        !cut_at_borders(collection, annex.keeper ? &annex.saved : &history.index)) {
         status = weft_fail_memory(error);
     }
+    weft_annex_release(&annex);
     weft_host_history_close(&history);
     weft_state_destroy(state);
     return status;
@@ -153,6 +164,11 @@ static enum weft_status share_out(struct collection *collection, struct weft_err
         }
         count = collection->cuts.count - 1;
         request->row_limit = 0;
+        if (request->counts) {
+            const struct weft_selection all = {.size = sizeof all, .host = request->host};
+            TRY(weft_count(request->traces, &all, request->counts, error));
+            request->counts = NULL;
+        }
     }
     /* Threads that no piece would keep busy help with reading. */
     request->threads = (uint32_t)(threads / MAXIMUM(count, 1));
@@ -184,7 +200,7 @@ enum weft_status weft_collect_and_count(const struct weft_traces *traces,
                     whole ? *whole : window, threads, &progress, result->row_limit, counts},
         .result = result,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .may_cut = !counts,
+        .may_cut = true,
         .is_uncut = !counts && whole,
     };
     TRY(check_questions(&collection, error));

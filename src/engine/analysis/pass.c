@@ -99,7 +99,7 @@ enum weft_status weft_run_watch_class(struct weft_run *run, const struct weft_cl
                                       weft_hook *hook, void *data, struct weft_error **error)
 {
     struct pass *pass = run->pass;
-    pass->has_watchers = run->has_hooks = true;
+    run->has_watchers = run->has_hooks = true;
     pass->wanted_classes[event_class->index] = true;
     return add_hook(pass, &pass->hooks[event_class->index - pass->classes.first].watchers, hook,
                     data, error);
@@ -307,16 +307,20 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
         .feed = feed,
         .context = pass,
     };
+    bool needs_all = false;
     for (size_t i = 0; i < request->question_count; i++) {
         const struct weft_run *run = &pass->runs[i];
         replay.tells_all |= run->needs_hindsight;
         replay.needs_entries |= request->filter && run->kinds & WEFT_FACTS_FILTERED;
-        pass->has_watchers |= run->fact_watcher != NULL;
+        pass->has_watchers |= run->has_watchers;
+        needs_all |= run->has_watchers && (!run->keeper || replay.keeper);
+        replay.keeper = replay.keeper ? replay.keeper : run->keeper;
     }
+    replay.needs_run_ends = replay.keeper != NULL;
     if (pass->has_watchers && request->traces->steps) {
         request->traces->steps->needs_all = true;
     }
-    if (pass->has_watchers) {
+    if (needs_all) {
         replay.window.begin_ns = INT64_MIN;
         replay.window.end_ns = replay.tells_all ? INT64_MAX : replay.window.end_ns;
     }

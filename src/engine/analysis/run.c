@@ -207,6 +207,7 @@ void weft_run_watch_facts(struct weft_run *run, unsigned kinds, fact_taker *watc
 {
     ask_for_facts(run, kinds);
     run->fact_watcher = watcher;
+    run->has_watchers = true;
 }
 
 struct weft_state *weft_run_state(const struct weft_run *run)

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "kernel/state.h"
 
+struct annex_keeper;
 struct cgroup;
 struct pass;
 struct pool;
@@ -32,9 +33,12 @@ struct weft_run {
     unsigned kinds;             /* of fact, with their options */
     weft_facts_hook *facts_hook;
     fact_taker *fact_watcher;
+    /* Or NULL. With it, watching starts at a border, and ends once the window's runs have. */
+    const struct annex_keeper *keeper;
 
     bool has_taken_state; /* in `start`: the analysis destroys it, once collecting is over */
     bool has_hooks;       /* of events */
+    bool has_watchers;    /* of events or facts */
 
     /* While collecting. The first `prepare`, which only checks the arguments, has just `traces`. */
     struct pass *pass;

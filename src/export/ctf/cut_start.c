@@ -1,12 +1,7 @@
 #include "export/ctf/cut_start.h"
 
 #include "base/error.h"
-#include "history/cache.h"
-#include "history/slices.h"
-
-enum {
-    LEAST_BYTES_PER_SAVED_BYTE = 32
-};
+#include "kernel/machine.h"
 
 static void dump_request(const struct weft_state *state, const struct request *request,
                          cut_taker *take, void *context)
@@ -83,10 +78,20 @@ static bool decode(const char **next, const char *end, struct cut_record *record
     return true;
 }
 
-/* In place of whatever the snapshot had of them. */
-static void restore(struct cut_start *start)
+static void save(void *start, struct buffer *bytes)
 {
+    dump(start, encode, bytes);
+    bytes->failed |= ((struct cut_start *)start)->files.descriptors.out_of_memory;
+}
+
+/* In place of whatever the snapshot had of them. */
+static enum weft_status load(void *context, const struct buffer *bytes, struct weft_error **error)
+{
+    struct cut_start *start = context;
     struct weft_state *state = start->history->state;
+    if (!bytes) {
+        return weft_cut_read_beginning(state, weft_files_resume, &start->files, error);
+    }
     const struct requests named = {.disks = state->requests.disks};
     state->requests.disks = (struct requests){0}.disks;
     weft_requests_release(&state->requests);
@@ -97,54 +102,13 @@ static void restore(struct cut_start *start)
             cpu->raised_ns[vector] = WEFT_TIME_UNKNOWN;
         }
     }
-    const char *next = start->bytes.bytes;
+    const char *next = bytes->bytes;
     struct cut_record record = {.time_ns = state->now_ns};
-    while (decode(&next, start->bytes.bytes + start->bytes.length, &record)) {
+    while (decode(&next, bytes->bytes + bytes->length, &record)) {
         weft_state_resume_record(state, &record);
         weft_files_resume(&start->files, &record);
     }
-}
-
-/* With many files open, fewer borders are saved. */
-static void skip_borders(struct cut_start *start, int64_t time_ns)
-{
-    const struct history *history = start->history;
-    const bool is_chosen = history->state->traces->options.slice_bytes > 0;
-    start->next_border =
-        weft_history_borders_until(history, time_ns) +
-        (is_chosen
-             ? 0
-             : (size_t)(start->bytes.length / (history->slice_bytes / LEAST_BYTES_PER_SAVED_BYTE)));
-}
-
-/* A file in the cache is never changed, so a longer one starts as its copy. */
-static bool start_saving(struct cut_start *start)
-{
-    struct index longer;
-    bool is_copied = weft_index_create(&longer, 0);
-    for (size_t i = 0; is_copied && i < start->saved.borders.count; i++) {
-        struct border border = start->saved.borders.items[i];
-        is_copied = weft_index_read(&start->saved, border.snapshot, &start->bytes) &&
-                    weft_index_append(&longer, &start->bytes, &border.snapshot) &&
-                    VECTOR_PUSH(&longer.borders, border);
-    }
-    weft_index_close(&start->saved);
-    start->saved = longer;
-    return is_copied;
-}
-
-static NEVER_INLINE void save_border(struct cut_start *start)
-{
-    struct border border = {.time_ns =
-                                start->history->index.borders.items[start->next_border].time_ns};
-    weft_state_advance(start->history->state, border.time_ns);
-    start->is_saving = start->is_saving || start_saving(start);
-    start->bytes.length = 0;
-    dump(start, encode, &start->bytes);
-    start->is_saving = start->is_saving &&
-                       weft_index_append(&start->saved, &start->bytes, &border.snapshot) &&
-                       VECTOR_PUSH(&start->saved.borders, border);
-    skip_borders(start, start->is_saving ? border.time_ns : INT64_MAX);
+    return WEFT_OK;
 }
 
 static enum weft_status feed(void *context, const struct merge *merge, struct event_run run,
@@ -153,14 +117,9 @@ static enum weft_status feed(void *context, const struct merge *merge, struct ev
     (void)merge;
     struct cut_start *start = context;
     struct weft_state *state = start->history->state;
-    const struct index *index = &start->history->index;
     for (size_t i = 0; i < run.count; i++) {
         const struct weft_event *event = start->event = run.events[i];
         weft_event_run_prefetch(run, i);
-        while (start->next_border < index->borders.count &&
-               event->time_ns >= index->borders.items[start->next_border].time_ns) {
-            save_border(start);
-        }
         weft_state_advance_inline(state, event->time_ns);
         TRY(start->is_dump[event->class_index] ? weft_files_take_dump(&start->files, event, error)
                                                : WEFT_OK);
@@ -176,40 +135,6 @@ static void take_fact(void *context, const struct weft_fact *fact)
     if (start->event) {
         (void)weft_files_take_fact(&start->files, fact, start->event);
     }
-}
-
-/* Goes to the last saved border that is not after `time_ns`, or else to the beginning. */
-static enum weft_status go_near(struct cut_start *start, const struct index_key *key,
-                                int64_t time_ns, struct weft_error **error)
-{
-    struct weft_state *state = start->history->state;
-    const struct index *saved = &start->saved;
-    size_t count = start->history->is_large &&
-                           weft_index_open(&start->saved, weft_cache_find(state->traces, key), key)
-                       ? saved->borders.count
-                       : 0;
-    const size_t saved_count = count;
-    while (count > 0 && saved->borders.items[count - 1].time_ns > time_ns) {
-        count--;
-    }
-    const bool is_read =
-        count > 0 &&
-        weft_index_read(saved, saved->borders.items[count - 1].snapshot, &start->bytes);
-    const int64_t from_ns = is_read ? saved->borders.items[count - 1].time_ns : INT64_MIN;
-    const bool is_sound = saved_count > 0 && (is_read || count == 0);
-    if (!is_sound) {
-        weft_index_close(&start->saved);
-        weft_buffer_release(&start->bytes);
-    }
-    TRY(weft_host_history_replay(start->history, &(struct replay){.window = {from_ns, from_ns}},
-                                 error));
-    skip_borders(start, is_sound && count < saved_count ? INT64_MAX : from_ns);
-    if (!is_read) {
-        return weft_cut_read_beginning(state, weft_files_resume, &start->files, error);
-    }
-    weft_state_advance(state, from_ns);
-    restore(start);
-    return WEFT_OK;
 }
 
 static enum weft_status bind_classes(struct cut_start *start, bool *wanted_classes,
@@ -231,8 +156,7 @@ enum weft_status weft_cut_start_reach(struct cut_start *start, struct history *h
                                       struct weft_error **error)
 {
     struct weft_state *state = history->state;
-    *start = (struct cut_start){history, .files = {state, .descriptors.state = state},
-                                .saved.descriptor = -1};
+    *start = (struct cut_start){history, .files = {state, .descriptors.state = state}};
     start->is_dump =
         weft_arena_array(&start->files.arena, state->traces->class_count, sizeof(bool));
     bool *wanted_classes =
@@ -240,30 +164,20 @@ enum weft_status weft_cut_start_reach(struct cut_start *start, struct history *h
     TRY(start->is_dump && wanted_classes ? bind_classes(start, wanted_classes, error)
                                          : weft_fail_memory(error));
     weft_state_follow(state, TOPIC_RAISES | TOPIC_CAUSES);
-    struct index_key key = history->key;
-    key.digest[0] ^= 1;
-    TRY(go_near(start, &key, time_ns, error));
-    const struct replay rest = {{history->reached_ns, time_ns},
-                                .goes_on = true,
-                                .reading.wanted_classes = wanted_classes,
-                                .feed = feed,
-                                .context = start};
-    TRY(weft_host_history_replay(history, &rest, error));
+    const struct annex_keeper keeper = {"start of a cut", save, load, start};
+    const struct replay approach = {{time_ns, time_ns},
+                                    .keeper = &keeper,
+                                    .reading.wanted_classes = wanted_classes,
+                                    .feed = feed,
+                                    .context = start};
+    TRY(weft_host_history_replay(history, &approach, error));
     weft_state_advance(state, time_ns);
     dump(start, take, context);
-    TRY(start->files.descriptors.out_of_memory ? weft_fail_memory(error)
-                                               : weft_state_check(state, error));
-    if (start->is_saving && weft_index_finish(&start->saved, &key)) {
-        weft_cache_keep(state->traces, &key, start->saved.descriptor);
-    }
-    return WEFT_OK;
+    return start->files.descriptors.out_of_memory ? weft_fail_memory(error)
+                                                  : weft_state_check(state, error);
 }
 
 void weft_cut_start_release(struct cut_start *start)
 {
-    if (start->history) {
-        weft_index_close(&start->saved);
-    }
     weft_files_release(&start->files);
-    weft_buffer_release(&start->bytes);
 }

@@ -1,9 +1,5 @@
 /* Brings a host to the start of a cut, with what its index may lack: raised softirqs, disk requests
- * and open files.
- *
- * Only a replay from the beginning shows those. So it saves them at the borders that it passes, in
- * a second file of the cache, from which a later cut goes on.
- */
+ * and open files. It keeps those in an annex. */
 #ifndef WEFT_EXPORT_CTF_CUT_START_H
 #define WEFT_EXPORT_CTF_CUT_START_H
 
@@ -16,10 +12,6 @@ struct cut_start {
     struct files files;
     bool *is_dump;                  /* by class */
     const struct weft_event *event; /* at hand; or NULL */
-    struct index saved;
-    bool is_saving; /* `saved` is a new file */
-    size_t next_border;
-    struct buffer bytes;
 };
 
 /* Leaves the state at `time_ns`, and gives `take` the records of those things. */

@@ -1,0 +1,57 @@
+/* What the search for waits remembers of each thread. An annex keeps it at each border. */
+#ifndef WEFT_ANALYSIS_PATH_WAITERS_H
+#define WEFT_ANALYSIS_PATH_WAITERS_H
+
+#include "analysis/path/ranking.h"
+#include "analysis/path/slow_calls.h"
+#include "history/history.h"
+#include "kernel/snapshot.h"
+
+enum awaited {
+    AWAITS_OTHER, /* such as a timer */
+    AWAITS_WORK,  /* from a thread or a packet, unasked */
+    AWAITS_ANSWER,
+};
+
+struct waiter {
+    int64_t left_ns; /* its CPU; or unknown */
+    const struct weft_submode *submode;
+    struct call_progress progress;
+    enum awaited awaited; /* in the wait since `left_ns` */
+    /* Since it last blocked. */
+    bool has_woken_another;
+    bool has_sent_request;
+    bool is_exiting;
+
+    /* These are not kept. */
+    bool is_tracer;
+    const char *judged_name; /* that `is_tracer` goes by */
+    struct series *series;
+};
+
+struct waiters {
+    struct weft_run *run;
+    VECTOR(struct waiter) all; /* by thread index */
+    struct waiter spare;       /* stands in when memory runs out */
+    bool out_of_memory;
+    struct thread_roster roster;
+    struct annex_keeper keeper;
+};
+
+/* In `prepare`, on zero. */
+void weft_waiters_open(struct waiters *waiters, struct weft_run *run);
+void weft_waiters_release(struct waiters *waiters);
+
+static inline struct waiter *weft_waiter_of(struct waiters *waiters,
+                                            const struct weft_thread *thread)
+{
+    if (!VECTOR_REACH(&waiters->all, thread->index,
+                      (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
+        waiters->out_of_memory = true;
+        waiters->spare.left_ns = WEFT_TIME_UNKNOWN;
+        return &waiters->spare;
+    }
+    return &waiters->all.items[thread->index];
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* An annex to the index: what one reader of facts remembers at each border, beyond the machine.
+ *
+ * Only a replay from the beginning can learn that. It saves it at the borders that it passes, in a
+ * file of the cache, and a later one goes on from there.
+ */
+#ifndef WEFT_HISTORY_ANNEX_H
+#define WEFT_HISTORY_ANNEX_H
+
+#include "history/history.h"
+
+/* Zero may be released. */
+struct annex {
+    const struct annex_keeper *keeper; /* or NULL, and then it does nothing */
+    struct index saved;
+    bool is_saving; /* `saved` is a new file */
+    size_t next_border;
+    struct buffer bytes;
+};
+
+/* `saved.borders` then lists those that it has, if any. */
+void weft_annex_open(struct annex *annex, const struct history *history,
+                     const struct annex_keeper *keeper);
+
+/* As weft_host_history_seek, to a border that the annex has too; and the keeper loads it. */
+enum weft_status weft_annex_seek(struct annex *annex, struct history *history, int64_t time_ns,
+                                 int64_t *from_ns, struct weft_error **error);
+
+/* Before these events: saves the borders that are due. Returns how many precede the next one. */
+size_t weft_annex_offer(struct annex *annex, struct history *history, struct event_run run);
+
+/* After a replay that went well. */
+void weft_annex_keep(struct annex *annex, const struct history *history);
+void weft_annex_release(struct annex *annex);
+
+#endif
