@@ -19,6 +19,7 @@ struct spill {
     uint64_t written_bytes;
     struct buffer latest; /* which follow those */
     size_t most_latest_bytes;
+    struct weft_error *write_failure; /* or NULL */
     bool has_failed;
 };
 
@@ -40,35 +41,46 @@ void weft_spill_destroy(struct spill *spill)
         close(spill->descriptor);
     }
     pthread_mutex_destroy(&spill->lock);
+    weft_error_destroy(spill->write_failure);
     weft_buffer_release(&spill->latest);
     free(spill);
 }
 
-static void write_latest(struct spill *spill)
+static bool write_out(struct spill *spill, const void *bytes, size_t length)
 {
-    struct buffer *latest = &spill->latest;
-    if ((spill->descriptor < 0 && weft_scratch_create(&spill->descriptor, NULL) != WEFT_OK) ||
-        weft_scratch_append(spill->descriptor, latest->bytes, latest->length, NULL) != WEFT_OK) {
+    struct weft_error **error = &spill->write_failure;
+    if ((spill->descriptor < 0 && weft_scratch_create(&spill->descriptor, error) != WEFT_OK) ||
+        weft_scratch_append(spill->descriptor, bytes, length, error) != WEFT_OK) {
         spill->most_latest_bytes = SIZE_MAX;
-        return;
+        return false;
     }
-    spill->written_bytes += latest->length;
-    latest->length = 0;
+    spill->written_bytes += length;
+    return true;
+}
+
+static bool write_latest(struct spill *spill)
+{
+    if (!write_out(spill, spill->latest.bytes, spill->latest.length)) {
+        return false;
+    }
+    spill->latest.length = 0;
     if (spill->most_latest_bytes > WRITE_BYTES) {
         spill->most_latest_bytes = WRITE_BYTES;
-        weft_buffer_release(latest);
+        weft_buffer_release(&spill->latest);
     }
+    return true;
 }
 
 bool weft_spill_append(struct spill *spill, const void *bytes, size_t length, uint64_t *offset)
 {
     pthread_mutex_lock(&spill->lock);
     *offset = spill->written_bytes + spill->latest.length;
-    weft_buffer_append(&spill->latest, bytes, length);
-    const bool is_kept = !spill->latest.failed;
-    if (is_kept && spill->latest.length > spill->most_latest_bytes) {
-        write_latest(spill);
+    const bool has_file = spill->latest.length + length > spill->most_latest_bytes &&
+                          !spill->latest.failed && write_latest(spill);
+    if (!has_file || length < spill->most_latest_bytes || !write_out(spill, bytes, length)) {
+        weft_buffer_append(&spill->latest, bytes, length);
     }
+    const bool is_kept = !spill->latest.failed;
     pthread_mutex_unlock(&spill->lock);
     return is_kept;
 }
@@ -108,4 +120,12 @@ enum weft_status weft_spill_check(struct spill *spill, struct weft_error **error
     pthread_mutex_unlock(&spill->lock);
     return has_failed ? weft_fail(error, WEFT_ERROR_SYSTEM, "cannot read back a temporary file")
                       : WEFT_OK;
+}
+
+enum weft_status weft_spill_check_file(struct spill *spill, struct weft_error **error)
+{
+    pthread_mutex_lock(&spill->lock);
+    const struct weft_error *failure = spill->write_failure;
+    pthread_mutex_unlock(&spill->lock);
+    return failure ? weft_fail_like(error, failure) : WEFT_OK;
 }

@@ -20,4 +20,7 @@ void weft_spill_rewrite(struct spill *spill, uint64_t offset, const void *bytes,
 
 enum weft_status weft_spill_check(struct spill *spill, struct weft_error **error);
 
+/* Fails if a file was needed and could not be written, for a user whom memory will not do. */
+enum weft_status weft_spill_check_file(struct spill *spill, struct weft_error **error);
+
 #endif

@@ -2,6 +2,7 @@
  * each stream began, and where data is missing. */
 #include "base/error.h"
 #include "base/text.h"
+#include "base/windows.h"
 #include "kernel/cut_format.h"
 #include "kernel/machine.h"
 #include "trace/merge.h"
@@ -395,28 +396,6 @@ static int compare_edges(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->cpu, b->cpu);
 }
 
-static int compare_holes(const void *left, const void *right)
-{
-    const struct weft_window *a = left;
-    const struct weft_window *b = right;
-    return COMPARE(a->begin_ns, b->begin_ns);
-}
-
-static void join_holes(struct weft_state *state)
-{
-    VECTOR_SORT(&state->holes, compare_holes);
-    struct weft_window *holes = state->holes.items;
-    size_t count = 0;
-    for (size_t i = 0; i < state->holes.count; i++) {
-        if (count > 0 && holes[i].begin_ns <= holes[count - 1].end_ns) {
-            holes[count - 1].end_ns = MAXIMUM(holes[count - 1].end_ns, holes[i].end_ns);
-        } else {
-            holes[count++] = holes[i];
-        }
-    }
-    state->holes.count = count;
-}
-
 static enum weft_status survey_streams(struct survey *survey, struct weft_error **error)
 {
     struct weft_state *state = survey->state;
@@ -454,7 +433,7 @@ enum weft_status weft_state_survey(struct weft_state *state, struct weft_error *
     VECTOR_RELEASE(&survey.covers);
     weft_map_release(&survey.covered_cpus);
     VECTOR_SORT(&state->edges, compare_edges);
-    join_holes(state);
+    state->holes.count = weft_windows_join(state->holes.items, state->holes.count, true);
     state->next_edge_ns = INT64_MIN;
     return status;
 }

@@ -61,12 +61,12 @@ static bool erase_excess(const struct tracepoint *tracepoint, const struct sampl
         return false;
     }
     if (is_marker) {
-        const uint32_t location = weft_perf_load32(bytes, big_endian);
+        const uint32_t location = weft_load_32(bytes, big_endian);
         const size_t start = MINIMUM(location & UINT16_MAX, tail->raw_bytes);
         copied = MINIMUM(location >> 16, tail->raw_bytes - start);
         bytes = (uint8_t *)tail->raw + start;
     }
-    size_t kept = MINIMUM(weft_perf_load32(length, big_endian), copied);
+    size_t kept = MINIMUM(weft_load_32(length, big_endian), copied);
     kept = is_marker ? kept - (kept > 0 && bytes[kept - 1] == '\n') : header_bytes(bytes, kept);
     memset(bytes + kept, 0, copied - kept);
     return true;
@@ -90,7 +90,7 @@ static void erase_slack(const struct tracepoint *tracepoint, const struct sample
         if (run->place == PLACE_TAIL) {
             varying_end = tail->raw_bytes;
         } else if (run->place != PLACE_FIXED) {
-            const uint32_t location = weft_perf_load32(raw + start, big_endian);
+            const uint32_t location = weft_load_32(raw + start, big_endian);
             const size_t base = run->place == PLACE_REL_LOC ? start + sizeof location : 0;
             varying_end = MAXIMUM(varying_end, base + (location & UINT16_MAX) + (location >> 16));
         }

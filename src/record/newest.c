@@ -38,7 +38,7 @@ static bool is_of_task(uint32_t type)
 static uint64_t time_of(const struct perf_recording *recording, const uint8_t *record)
 {
     const bool big_endian = recording->big_endian;
-    if (weft_perf_load32(record, big_endian) != RECORD_SAMPLE) {
+    if (weft_load_32(record, big_endian) != RECORD_SAMPLE) {
         return weft_other_record(recording, record).place.time_ns;
     }
     const struct perf_attribute *attribute =
@@ -145,7 +145,7 @@ static bool drop_oldest(struct newest *newest, const struct perf_recording *reco
     for (size_t at = 0, size = 0; chunk->has_tasks && at < chunk->length; at += size) {
         const uint8_t *record = chunk->bytes + at;
         size = weft_record_size(record, recording->big_endian);
-        fits &= !is_of_task(weft_perf_load32(record, recording->big_endian)) ||
+        fits &= !is_of_task(weft_load_32(record, recording->big_endian)) ||
                 keep_task(newest, recording, record, size);
     }
     newest->cut_ns = MAXIMUM(newest->cut_ns, chunk->last_ns);
@@ -225,7 +225,7 @@ static bool choose_cut(struct newest *newest, const struct perf_recording *recor
         for (size_t at = 0, size = 0; at < chunk->length; at += size) {
             const uint8_t *record = chunk->bytes + at;
             const uint64_t time_ns = time_of(recording, record);
-            const uint32_t type = weft_perf_load32(record, big_endian);
+            const uint32_t type = weft_load_32(record, big_endian);
             size = weft_record_size(record, big_endian);
             if (is_of_task(type) || type == RECORD_ROUND) {
                 other_bytes += size;
@@ -261,7 +261,7 @@ enum weft_status weft_newest_give(struct newest *newest, const struct perf_recor
     for (const struct chunk *chunk = newest->oldest; chunk; chunk = chunk->next) {
         for (size_t at = 0, size = 0; at < chunk->length; at += size) {
             const uint8_t *record = chunk->bytes + at;
-            const uint32_t type = weft_perf_load32(record, big_endian);
+            const uint32_t type = weft_load_32(record, big_endian);
             size = weft_record_size(record, big_endian);
             if (is_of_task(type) || type == RECORD_ROUND ||
                 time_of(recording, record) > newest->cut_ns) {

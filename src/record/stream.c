@@ -78,11 +78,11 @@ enum weft_status weft_splitter_next(struct splitter *splitter, struct piece *pie
     } else {
         const bool big_endian = splitter->recording->big_endian;
         const size_t own_bytes = weft_record_size(bytes, big_endian);
-        next.type = weft_perf_load32(bytes, big_endian);
+        next.type = weft_load_32(bytes, big_endian);
         const bool has_appendix = next.type == RECORD_TRACING_DATA && own_bytes <= left &&
                                   own_bytes >= RECORD_HEADER_BYTES + sizeof(uint32_t);
         const size_t appendix_bytes =
-            has_appendix ? weft_perf_load32(bytes + RECORD_HEADER_BYTES, big_endian) : 0;
+            has_appendix ? weft_load_32(bytes + RECORD_HEADER_BYTES, big_endian) : 0;
         if (own_bytes < RECORD_HEADER_BYTES || appendix_bytes > LIMIT_METADATA_BYTES) {
             return refuse(splitter, "no record starts here", error);
         }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bisect.h"
 #include "base/intern.h"
 #include "record/elf.h"
 #include "record/host.h"
@@ -113,15 +114,8 @@ static int compare_pages(const void *a, const void *b)
 
 static bool is_touched(const struct survey *survey, const struct mapping *mapping)
 {
-    size_t first = 0;
-    for (size_t end = survey->pages.count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (survey->pages.items[middle] < mapping->start >> PAGE_BITS) {
-            first = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
+    const size_t first =
+        BISECT(i, survey->pages.count, survey->pages.items[i] < mapping->start >> PAGE_BITS);
     return first < survey->pages.count && survey->pages.items[first] << PAGE_BITS < mapping->end;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "base/map.h"
 #include "table/cell.h"
 
@@ -167,17 +168,10 @@ struct weft_cell weft_histogram_percentile(const struct weft_histogram *histogra
     if (rank <= 1) {
         return weft_histogram_least(histogram);
     }
-    uint32_t low = weft_histogram_bucket_of(histogram->least);
-    uint32_t high = weft_histogram_bucket_of(histogram->greatest);
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (count_up_to(histogram, middle) >= rank) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    const uint64_t value = MAXIMUM(middle_of(low), histogram->least);
+    const uint32_t low = weft_histogram_bucket_of(histogram->least);
+    const uint32_t high = weft_histogram_bucket_of(histogram->greatest);
+    const size_t below = BISECT(i, high - low, count_up_to(histogram, low + (uint32_t)i) < rank);
+    const uint64_t value = MAXIMUM(middle_of(low + (uint32_t)below), histogram->least);
     return weft_cell_unsigned(MINIMUM(value, histogram->greatest));
 }
 

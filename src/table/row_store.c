@@ -2,12 +2,9 @@
  * kind and the length of its number, then that number or its text. */
 #include "table/row_store.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "io/scratch.h"
 
 enum {
     MOST_BYTES_IN_MEMORY = 4 << 20,
@@ -74,18 +71,14 @@ void weft_row_pack(struct buffer *rows, struct stored_row row, size_t width)
 }
 
 static enum weft_status append(struct row_store *store, const struct buffer *rows,
-                               struct weft_error **error)
+                               batch_places *ranges, struct weft_error **error)
 {
-    if (store->descriptor < 0 && store->size_bytes + rows->length <= MOST_BYTES_IN_MEMORY) {
-        weft_buffer_append(&store->bytes, rows->bytes, rows->length);
-        return store->bytes.failed ? weft_fail_memory(error) : WEFT_OK;
-    }
-    if (store->descriptor < 0) {
-        TRY(weft_scratch_create(&store->descriptor, error));
-        TRY(weft_scratch_append(store->descriptor, store->bytes.bytes, store->bytes.length, error));
-        weft_buffer_release(&store->bytes);
-    }
-    return weft_scratch_append(store->descriptor, rows->bytes, rows->length, error);
+    uint64_t begin = 0;
+    store->spill = store->spill ? store->spill : weft_spill_create(MOST_BYTES_IN_MEMORY);
+    return store->spill && weft_spill_append(store->spill, rows->bytes, rows->length, &begin) &&
+                   VECTOR_PUSH(ranges, (struct batch_place){begin, begin + rows->length})
+               ? weft_spill_check_file(store->spill, error)
+               : weft_fail_memory(error);
 }
 
 enum weft_status weft_row_store_add(struct row_store *store, struct buffer *rows,
@@ -95,14 +88,7 @@ enum weft_status weft_row_store_add(struct row_store *store, struct buffer *rows
         return rows->failed ? weft_fail_memory(error) : WEFT_OK;
     }
     pthread_mutex_lock(&store->lock);
-    const struct batch_place range = {store->size_bytes, store->size_bytes + rows->length};
-    enum weft_status status = WEFT_OK;
-    if (store->failure || append(store, rows, &store->failure) != WEFT_OK) {
-        status = weft_fail_like(error, store->failure);
-    } else {
-        store->size_bytes = range.end;
-        status = VECTOR_PUSH(ranges, range) ? WEFT_OK : weft_fail_memory(error);
-    }
+    const enum weft_status status = append(store, rows, ranges, error);
     pthread_mutex_unlock(&store->lock);
     rows->length = 0;
     return status;
@@ -110,29 +96,8 @@ enum weft_status weft_row_store_add(struct row_store *store, struct buffer *rows
 
 void weft_row_store_release(struct row_store *store)
 {
-    if (store->descriptor >= 0) {
-        close(store->descriptor);
-    }
-    weft_error_destroy(store->failure);
-    weft_buffer_release(&store->bytes);
+    weft_spill_destroy(store->spill);
     pthread_mutex_destroy(&store->lock);
-}
-
-static enum weft_status fetch(struct row_store *store, uint64_t offset, char *to, size_t length,
-                              struct weft_error **error)
-{
-    enum weft_status status = WEFT_OK;
-    pthread_mutex_lock(&store->lock);
-    errno = EIO;
-    if (store->failure) {
-        status = weft_fail_like(error, store->failure);
-    } else if (store->descriptor < 0) {
-        memcpy(to, store->bytes.bytes + offset, length);
-    } else if (pread(store->descriptor, to, length, (off_t)offset) != (ssize_t)length) {
-        status = weft_fail_errno(error, errno, NULL, "read a temporary file");
-    }
-    pthread_mutex_unlock(&store->lock);
-    return status;
 }
 
 /* Has so many bytes at hand that are not yet used. */
@@ -150,7 +115,9 @@ static enum weft_status fill(struct row_store *store, struct batch_reader *reade
     if (!weft_buffer_reserve(bytes, length)) {
         return weft_fail_memory(error);
     }
-    TRY(fetch(store, reader->unread.begin, bytes->bytes, length, error));
+    if (!weft_spill_read(store->spill, reader->unread.begin, bytes->bytes, length)) {
+        return weft_spill_check(store->spill, error);
+    }
     bytes->length = length;
     reader->unread.begin += length;
     return WEFT_OK;

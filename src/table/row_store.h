@@ -5,19 +5,17 @@
 #include <pthread.h>
 
 #include "base/buffer.h"
+#include "io/spill.h"
 #include "table/grid.h"
 #include "table/histogram.h"
 
 /* Any thread may add to it and read from it. */
 struct row_store {
     pthread_mutex_t lock;
-    int descriptor;
-    uint64_t size_bytes;
-    struct buffer bytes;        /* until there is a file */
-    struct weft_error *failure; /* after which nothing is where it should be; or NULL */
+    struct spill *spill; /* NULL until there are rows */
 };
 
-#define EMPTY_ROW_STORE ((struct row_store){PTHREAD_MUTEX_INITIALIZER, .descriptor = -1})
+#define EMPTY_ROW_STORE ((struct row_store){PTHREAD_MUTEX_INITIALIZER, NULL})
 
 struct batch_place {
     uint64_t begin;

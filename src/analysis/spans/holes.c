@@ -1,6 +1,7 @@
 #include "analysis/spans/holes.h"
 
 #include "base/bisect.h"
+#include "base/windows.h"
 #include "trace/set.h"
 
 static bool add_stream(struct holes *holes, const struct stream *stream)
@@ -40,32 +41,11 @@ bool weft_holes_add_class(struct holes *holes, const struct weft_class *event_cl
     return weft_map_put(&holes->seen_stream_classes, key, holes);
 }
 
-static int compare_beginnings(const void *a, const void *b)
-{
-    return COMPARE(((const struct weft_window *)a)->begin_ns,
-                   ((const struct weft_window *)b)->begin_ns);
-}
-
-static void put_in_order(struct holes *holes)
-{
-    VECTOR_SORT(&holes->windows, compare_beginnings);
-    struct weft_window *windows = holes->windows.items;
-    size_t kept = 0;
-    for (size_t index = 0; index < holes->windows.count; index++) {
-        if (kept > 0 && windows[index].begin_ns < windows[kept - 1].end_ns) {
-            windows[kept - 1].end_ns = MAXIMUM(windows[kept - 1].end_ns, windows[index].end_ns);
-        } else {
-            windows[kept++] = windows[index];
-        }
-    }
-    holes->windows.count = kept;
-    holes->is_ordered = true;
-}
-
 bool weft_holes_interrupt(struct holes *holes, int64_t begin_ns, int64_t end_ns)
 {
     if (!holes->is_ordered) {
-        put_in_order(holes);
+        holes->windows.count = weft_windows_join(holes->windows.items, holes->windows.count, false);
+        holes->is_ordered = true;
     }
     const size_t place =
         BISECT(i, holes->windows.count, holes->windows.items[i].end_ns <= begin_ns);

@@ -1,7 +1,8 @@
 #include "export/parquet/packing.h"
 
-#include <endian.h>
 #include <string.h>
+
+#include "base/bytes.h"
 
 enum {
     GROUP_VALUES = 8,
@@ -13,24 +14,13 @@ enum {
 
 void weft_pack_varint(struct buffer *out, uint64_t value)
 {
-    uint8_t bytes[10];
-    size_t length = 0;
-    for (; value >= 0x80; value >>= 7) {
-        bytes[length++] = (uint8_t)(value | 0x80);
-    }
-    bytes[length++] = (uint8_t)value;
-    weft_buffer_append(out, bytes, length);
+    char bytes[VARINT_BYTES];
+    weft_buffer_append(out, bytes, (size_t)(weft_put_varint(bytes, value) - bytes));
 }
 
 void weft_pack_zigzag(struct buffer *out, int64_t value)
 {
     weft_pack_varint(out, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
-}
-
-static ALWAYS_INLINE void store_word(char *out, uint64_t word)
-{
-    const uint64_t stored = htole64(word);
-    memcpy(out, &stored, sizeof stored);
 }
 
 /* Eight values fill whole bytes, and those of up to a byte fill one word. */
@@ -43,7 +33,7 @@ static ALWAYS_INLINE void pack_eights(char *out, const uint64_t *values, size_t 
         for (size_t i = GROUP_VALUES; i-- > 0;) {
             word = word << width_bits | values[done + i];
         }
-        store_word(out, word);
+        weft_put_64(out, word, false);
     }
 }
 
@@ -66,13 +56,13 @@ void weft_pack_bits(struct buffer *out, const uint64_t *values, size_t count, un
         word |= values[i] << used_bits;
         used_bits += width_bits;
         if (used_bits >= 64) {
-            store_word(next, word);
+            weft_put_64(next, word, false);
             next += sizeof word;
             used_bits -= 64;
             word = used_bits > 0 ? values[i] >> (width_bits - used_bits) : 0;
         }
     }
-    store_word(next, word);
+    weft_put_64(next, word, false);
     out->length += length;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 
 enum proto_field {
     TRACE_PACKET = 1,
@@ -97,27 +98,13 @@ enum wire_type {
     WIRE_BYTES = 2,
 };
 
-enum {
-    VARINT_BYTES = 10
-};
-
-static inline size_t wire_encode_varint(char *bytes, uint64_t value)
-{
-    size_t length = 0;
-    for (; value >= 0x80; value >>= 7) {
-        bytes[length++] = (char)(value | 0x80);
-    }
-    bytes[length] = (char)value;
-    return length + 1;
-}
-
 static inline void wire_put(struct buffer *buffer, unsigned field, enum wire_type type,
                             uint64_t varint)
 {
     char *room = weft_buffer_reserve(buffer, (size_t)2 * VARINT_BYTES);
     if (LIKELY(room)) {
-        const size_t tag_bytes = wire_encode_varint(room, field << 3 | type);
-        buffer->length += tag_bytes + wire_encode_varint(room + tag_bytes, varint);
+        char *end = weft_put_varint(weft_put_varint(room, field << 3 | type), varint);
+        buffer->length += (size_t)(end - room);
     }
 }
 
@@ -129,12 +116,10 @@ static inline void wire_number(struct buffer *buffer, unsigned field, uint64_t v
 
 static inline void wire_fixed64(struct buffer *buffer, unsigned field, uint64_t value)
 {
-    char bytes[VARINT_BYTES + sizeof value];
-    size_t length = wire_encode_varint(bytes, field << 3 | WIRE_FIXED64);
-    for (size_t i = 0; i < sizeof value; i++) {
-        bytes[length++] = (char)(value >> (8 * i));
-    }
-    weft_buffer_append(buffer, bytes, length);
+    uint8_t bytes[VARINT_BYTES + sizeof value];
+    const uint8_t *end =
+        weft_put_64(weft_put_varint((char *)bytes, field << 3 | WIRE_FIXED64), value, false);
+    weft_buffer_append(buffer, bytes, (size_t)(end - bytes));
 }
 
 /* Starts a nested message, and returns what wire_close needs. */
@@ -149,7 +134,7 @@ static inline void wire_close(struct buffer *buffer, size_t start)
 {
     const size_t length = buffer->length - start;
     char varint[VARINT_BYTES];
-    const size_t extra = wire_encode_varint(varint, length) - 1;
+    const size_t extra = (size_t)(weft_put_varint(varint, length) - varint) - 1;
     if (LIKELY(extra == 0 && !buffer->failed)) {
         buffer->bytes[start - 1] = varint[0];
     } else if (weft_buffer_reserve(buffer, extra) && !buffer->failed) {

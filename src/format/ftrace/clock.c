@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/wide.h"
 
 static uint64_t scale(uint64_t value, uint64_t multiplier, uint64_t shift)
@@ -16,12 +17,8 @@ static uint64_t on_host(const struct guest_cpu *cpu, bool interpolates, uint64_t
     if (cpu->count < 2) {
         return stamp + (cpu->count > 0 ? cpu->samples->offset : 0);
     }
-    size_t low = 0;
-    for (size_t high = cpu->count - 1; high - low > 1;) {
-        const size_t middle = low + (high - low) / 2;
-        *(cpu->samples[middle].time <= stamp ? &low : &high) = middle;
-    }
-    const struct guest_sample *from = &cpu->samples[low];
+    const struct guest_sample *from =
+        &cpu->samples[BISECT(i, cpu->count - 2, cpu->samples[i + 1].time <= stamp)];
     const int64_t period = (int64_t)(from[1].time - from->time);
     uint64_t offset = from->offset;
     if (interpolates && period > 0) {

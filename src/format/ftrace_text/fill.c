@@ -1,4 +1,5 @@
 /* Reads a block's lines, packs their fields, and hands them out in time order. */
+#include "base/bytes.h"
 #include "format/ftrace_text/recording.h"
 #include "format/tracepoint/members.h"
 
@@ -39,8 +40,7 @@ void weft_text_release_reader(void *state)
 
 static ALWAYS_INLINE char *pack_word(char *out, uint64_t value, size_t size_bytes)
 {
-    value = htole64(value);
-    memcpy(out, &value, sizeof value);
+    weft_put_64(out, value, false);
     return out + size_bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <zlib.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "format/ftrace_text/line.h"
@@ -133,8 +134,7 @@ static enum weft_status take_compressed(struct unwrapper *unwrapper)
 
 static uint32_t unit_at(const struct unwrapper *unwrapper, size_t offset)
 {
-    const uint8_t *bytes = (const uint8_t *)unwrapper->block + offset;
-    return (uint32_t)bytes[!unwrapper->big_endian] << 8 | bytes[unwrapper->big_endian];
+    return weft_load_16(unwrapper->block + offset, unwrapper->big_endian);
 }
 
 /* As Windows PowerShell saves a command's output. */

@@ -65,7 +65,7 @@ static struct perf_attribute parse(struct perf_bytes bytes)
     /* Bit fields start at the other end of the word. */
     const uint64_t flags = weft_load_word(known + 40, big_endian);
     struct perf_attribute attribute = {
-        .type = weft_perf_load32(known, big_endian),
+        .type = weft_load_32(known, big_endian),
         .config = weft_load_word(known + 8, big_endian),
         .period = weft_load_word(known + 16, big_endian),
         .sample_type = weft_load_word(known + 24, big_endian),
@@ -76,7 +76,7 @@ static struct perf_attribute parse(struct perf_bytes bytes)
         .interrupt_registers = weft_load_word(known + 96, big_endian),
     };
     attribute.clock_id =
-        attribute.flags & FLAG_CLOCK_ID ? (int32_t)weft_perf_load32(known + 92, big_endian) : -1;
+        attribute.flags & FLAG_CLOCK_ID ? (int32_t)weft_load_32(known + 92, big_endian) : -1;
     lay_out(&attribute);
     return attribute;
 }

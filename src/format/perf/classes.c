@@ -22,14 +22,12 @@ static void put_bytes(struct packer *packer, const void *bytes, size_t length)
 
 static void put32(struct packer *packer, uint32_t value)
 {
-    value = packer->big_endian ? htobe32(value) : htole32(value);
-    put_bytes(packer, &value, sizeof value);
+    packer->next = weft_put_32(packer->next, value, packer->big_endian);
 }
 
 static void put64(struct packer *packer, uint64_t value)
 {
-    value = packer->big_endian ? htobe64(value) : htole64(value);
-    put_bytes(packer, &value, sizeof value);
+    packer->next = weft_put_64(packer->next, value, packer->big_endian);
 }
 
 /* The ids of a container have other names, as in LTTng, and so are not taken for the kernel's. */
@@ -278,7 +276,7 @@ uint8_t *weft_perf_pack_other(const struct perf_recording *recording, enum perf_
     for (size_t i = 0; i < COUNT_OF(others->words) && others[class_id].words[i]; i++) {
         put64(&packer, weft_perf_take64(body));
     }
-    const bool has_extra = weft_perf_load32(record, packer.big_endian) == RECORD_MMAP2;
+    const bool has_extra = weft_load_32(record, packer.big_endian) == RECORD_MMAP2;
     const uint8_t *extra = weft_perf_take(body, has_extra, MMAP2_EXTRA_BYTES);
     const char *text = (const char *)packer.next;
     if (others[class_id].text) {

@@ -82,7 +82,7 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
         }
         const size_t size = weft_record_size(record, big_endian);
         const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
-        const uint64_t raw_bytes = weft_perf_load32(record + attribute->head_bytes, big_endian);
+        const uint64_t raw_bytes = weft_load_32(record + attribute->head_bytes, big_endian);
         const uint64_t time_ns = weft_load_word(record + attribute->time_at, big_endian);
         if (UNLIKELY(size > (size_t)(end - record)) ||
             UNLIKELY(raw_at + raw_bytes + attribute->cgroup_bytes > size) ||
@@ -119,9 +119,8 @@ static void compare_ids(struct perf_recording *recording, const struct perf_attr
         COMMON_PID_AT = 4
     };
     if (attribute->tracepoint && attribute->tid_at && tail->raw_bytes >= 2 * sizeof(int32_t)) {
-        const uint32_t tid =
-            weft_perf_load32(record + attribute->tid_at + 4, recording->big_endian);
-        const uint32_t own = weft_perf_load32(tail->raw + COMMON_PID_AT, recording->big_endian);
+        const uint32_t tid = weft_load_32(record + attribute->tid_at + 4, recording->big_endian);
+        const uint32_t own = weft_load_32(tail->raw + COMMON_PID_AT, recording->big_endian);
         /* An idle or dying thread looks the same from everywhere. */
         recording->foreign_id_balance += own == 0 || tid == UINT32_MAX ? 0 : tid != own ? 1 : -1;
     }

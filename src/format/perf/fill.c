@@ -118,7 +118,7 @@ static bool list_one(struct perf_reader *own, size_t offset, struct choice choic
     }
     struct record_place place;
     uint32_t class_id = 0;
-    if (weft_perf_load32(record, big_endian) == RECORD_SAMPLE) {
+    if (weft_load_32(record, big_endian) == RECORD_SAMPLE) {
         const struct perf_attribute *attribute =
             weft_sample_attribute(recording, record, size, big_endian);
         if (!attribute) {

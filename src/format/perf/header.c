@@ -93,7 +93,7 @@ static enum weft_status read_attributes(struct loader *loader, struct section se
 /* The bits are in longs. Those of a big-endian machine of 32 bits show in the first being empty. */
 static bool has_feature(const uint8_t *bits, bool big_endian, unsigned feature)
 {
-    const bool has_short_words = big_endian && weft_perf_load32(bits + 4, true) == 0;
+    const bool has_short_words = big_endian && weft_load_32(bits + 4, true) == 0;
     const unsigned flip = !big_endian ? 0 : has_short_words ? 3 : 7;
     return bits[feature / 8 ^ flip] >> feature % 8 & 1;
 }

@@ -6,6 +6,7 @@
 #ifndef WEFT_FORMAT_PERF_RECORDING_H
 #define WEFT_FORMAT_PERF_RECORDING_H
 
+#include "base/bytes.h"
 #include "base/intern.h"
 #include "format/tracepoint/tracepoint.h"
 #include "trace/format.h"
@@ -171,24 +172,10 @@ static inline const uint8_t *weft_perf_take(struct perf_bytes *bytes, uint64_t c
     return start;
 }
 
-static ALWAYS_INLINE uint32_t weft_perf_load32(const uint8_t *bytes, bool big_endian)
-{
-    uint32_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    return big_endian ? be32toh(word) : le32toh(word);
-}
-
-static ALWAYS_INLINE uint16_t weft_perf_load16(const uint8_t *bytes, bool big_endian)
-{
-    uint16_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    return big_endian ? be16toh(word) : le16toh(word);
-}
-
 static inline uint32_t weft_perf_take32(struct perf_bytes *bytes)
 {
     const uint8_t *start = weft_perf_take(bytes, 1, sizeof(uint32_t));
-    return start ? weft_perf_load32(start, bytes->big_endian) : 0;
+    return start ? weft_load_32(start, bytes->big_endian) : 0;
 }
 
 static inline uint64_t weft_perf_take64(struct perf_bytes *bytes)

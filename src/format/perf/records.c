@@ -138,7 +138,7 @@ struct other_record weft_other_record(const struct perf_recording *recording, co
         [RECORD_CGROUP] = {PERF_CGROUP, 8},
     };
     const bool big_endian = recording->big_endian;
-    const uint32_t type = weft_perf_load32(record, big_endian);
+    const uint32_t type = weft_load_32(record, big_endian);
     const uint32_t size = weft_record_size(record, big_endian);
     struct other_record other = {
         .class_id = -1,
@@ -164,14 +164,14 @@ struct other_record weft_other_record(const struct perf_recording *recording, co
     const uint8_t *end = record + size;
     other.body.left -= attribute->trailer_bytes;
     if (attribute->tid_back) {
-        other.pid = (int32_t)weft_perf_load32(end - attribute->tid_back, big_endian);
-        other.tid = (int32_t)weft_perf_load32(end - attribute->tid_back + 4, big_endian);
+        other.pid = (int32_t)weft_load_32(end - attribute->tid_back, big_endian);
+        other.tid = (int32_t)weft_load_32(end - attribute->tid_back + 4, big_endian);
     }
     if (attribute->time_back) {
         other.place.time_ns = weft_load_word(end - attribute->time_back, big_endian);
     }
     if (recording->has_cpus && attribute->cpu_back) {
-        other.place.cpu = weft_perf_load32(end - attribute->cpu_back, big_endian);
+        other.place.cpu = weft_load_32(end - attribute->cpu_back, big_endian);
     }
     /* What a recorder makes up may have anything there. */
     if (other.place.cpu >= LIMIT_CPUS || other.place.time_ns >= INT64_MAX) {

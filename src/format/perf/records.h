@@ -79,12 +79,12 @@ enum attribute_type {
 
 static ALWAYS_INLINE uint16_t weft_record_misc(const uint8_t *record, bool big_endian)
 {
-    return weft_perf_load16(record + 4, big_endian);
+    return weft_load_16(record + 4, big_endian);
 }
 
 static ALWAYS_INLINE uint32_t weft_record_size(const uint8_t *record, bool big_endian)
 {
-    return weft_perf_load16(record + 6, big_endian);
+    return weft_load_16(record + 6, big_endian);
 }
 
 /* What follows a sample's head. */
@@ -153,8 +153,7 @@ weft_usual_attribute(struct sample_key key, const uint8_t *record, bool big_endi
 {
     const uint64_t place =
         (weft_load_word(record + key.id_at, big_endian) & key.id_mask) - key.first_id;
-    return LIKELY(weft_perf_load32(record, big_endian) == RECORD_SAMPLE) &&
-                   LIKELY(place < key.count)
+    return LIKELY(weft_load_32(record, big_endian) == RECORD_SAMPLE) && LIKELY(place < key.count)
                ? key.attributes[place]
                : NULL;
 }
@@ -163,7 +162,7 @@ static ALWAYS_INLINE uint32_t weft_usual_cpu(struct sample_key key,
                                              const struct perf_attribute *attribute,
                                              const uint8_t *record, bool big_endian)
 {
-    return weft_perf_load32(record + attribute->cpu_at, big_endian) & key.cpu_mask;
+    return weft_load_32(record + attribute->cpu_at, big_endian) & key.cpu_mask;
 }
 
 struct record_place {
@@ -177,7 +176,7 @@ static ALWAYS_INLINE struct record_place weft_sample_place(const struct perf_rec
 {
     return (struct record_place){
         LIKELY(attribute->time_at) ? weft_load_word(record + attribute->time_at, big_endian) : 0,
-        recording->has_cpus ? weft_perf_load32(record + attribute->cpu_at, big_endian) : 0};
+        recording->has_cpus ? weft_load_32(record + attribute->cpu_at, big_endian) : 0};
 }
 
 /* One of the kernel's records that is no sample. */

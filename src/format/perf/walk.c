@@ -33,7 +33,7 @@ static enum weft_status slide_window(struct walker *walker, struct weft_error **
 /* Whether a record could start so. No recorder has a type of more than 16 bits. */
 static bool is_header(const uint8_t *record, bool big_endian)
 {
-    const uint32_t type = weft_perf_load32(record, big_endian);
+    const uint32_t type = weft_load_32(record, big_endian);
     return type > 0 && type <= UINT16_MAX &&
            weft_record_size(record, big_endian) >= RECORD_HEADER_BYTES;
 }
@@ -59,7 +59,7 @@ static enum weft_status step(struct walker *walker, struct weft_error **error)
         TRY(slide_window(walker, error));
     }
     const uint8_t *record = weft_walker_here(walker);
-    const uint32_t type = weft_perf_load32(record, big_endian);
+    const uint32_t type = weft_load_32(record, big_endian);
     uint64_t size = weft_record_size(record, big_endian);
     if (weft_walker_available(walker) >= RECORD_HEADER_BYTES && !is_header(record, big_endian)) {
         return is_closing_text(walker)
@@ -95,7 +95,7 @@ static bool starts_chain(const struct walker *walker)
     size_t offset = 0;
     for (int i = 0; i < CHAINED_RECORDS && offset < weft_walker_available(walker); i++) {
         const uint8_t *record = weft_walker_here(walker) + offset;
-        const uint32_t type = weft_perf_load32(record, big_endian);
+        const uint32_t type = weft_load_32(record, big_endian);
         const uint32_t size = weft_record_size(record, big_endian);
         if (!is_header(record, big_endian) || type > RECORD_COMPRESSED2 ||
             (type < RECORD_ATTRIBUTE && size % sizeof(uint64_t) != 0) ||

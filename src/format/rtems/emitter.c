@@ -133,7 +133,8 @@ static uint8_t *put_thread(struct emitter *emitter, uint32_t cpu, uint32_t threa
     if (is_idle(thread)) {
         memcpy(place + RTEMS_IDLE_NAME_BYTES, state->idle_suffix, sizeof state->idle_suffix);
     }
-    return weft_put_32(weft_put_32(place + RTEMS_COMM_BYTES, is_idle(thread) ? 0 : thread), 0);
+    return weft_put_32(weft_put_32(place + RTEMS_COMM_BYTES, is_idle(thread) ? 0 : thread, false),
+                       0, false);
 }
 
 static enum weft_status put_switch(struct emitter *emitter, uint32_t cpu, uint32_t thread,
@@ -145,7 +146,7 @@ static enum weft_status put_switch(struct emitter *emitter, uint32_t cpu, uint32
     uint8_t *place =
         weft_rtems_packets_add(&state->packets, RTEMS_SCHED_SWITCH_ID, RTEMS_SCHED_SWITCH_BYTES);
     place = put_thread(emitter, cpu, state->leaving_thread, place);
-    return place && put_thread(emitter, cpu, thread, weft_put_64(place, leaving_state))
+    return place && put_thread(emitter, cpu, thread, weft_put_64(place, leaving_state, false))
                ? WEFT_OK
                : weft_fail_memory(error);
 }
@@ -208,12 +209,13 @@ enum weft_status weft_rtems_emitter_put(struct emitter *emitter, uint32_t cpu, u
         return WEFT_OK;
     case ITEM_INTERRUPT_ENTRY: /* with an empty name */
         *weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_ENTRY_ID, RTEMS_IRQ_ENTRY_BYTES),
-                     word) = 0;
+                     word, false) = 0;
         return WEFT_OK;
     case ITEM_INTERRUPT_EXIT: /* as handled */
         weft_put_32(
-            weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_EXIT_ID, RTEMS_WORD_BYTES), word),
-            1);
+            weft_put_32(weft_rtems_packets_add(packets, RTEMS_IRQ_EXIT_ID, RTEMS_WORD_BYTES), word,
+                        false),
+            1, false);
         return WEFT_OK;
     case ITEM_THREAD:
     case ITEM_THREAD_NAME:
@@ -221,7 +223,8 @@ enum weft_status weft_rtems_emitter_put(struct emitter *emitter, uint32_t cpu, u
     case ITEM_CODE:
         return put_code(emitter->options, packets, item, error);
     default:
-        weft_put_64(weft_rtems_packets_add(packets, item->event, RTEMS_WORD_BYTES), item->data);
+        weft_put_64(weft_rtems_packets_add(packets, item->event, RTEMS_WORD_BYTES), item->data,
+                    false);
         return WEFT_OK;
     }
 }

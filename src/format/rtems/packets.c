@@ -31,15 +31,15 @@ enum weft_status weft_rtems_packets_flush(struct packet_writer *writer, struct w
         return WEFT_OK;
     }
     memcpy(writer->bytes, weft_rtems_signature, RTEMS_SIGNATURE_BYTES);
-    uint8_t *place = weft_put_32(writer->bytes + RTEMS_SIGNATURE_BYTES, 0);
-    place = weft_put_64(place, writer->cpu);
-    place = weft_put_64(place, writer->begin_ns);
-    place = weft_put_64(place, writer->now_ns);
-    place = weft_put_64(place, (uint64_t)length * 8);
-    place = weft_put_64(place, (uint64_t)length * 8);
-    place = weft_put_64(place, writer->packet_count++);
-    place = weft_put_64(place, writer->discarded_events);
-    weft_put_32(place, writer->cpu);
+    uint8_t *place = weft_put_32(writer->bytes + RTEMS_SIGNATURE_BYTES, 0, false);
+    place = weft_put_64(place, writer->cpu, false);
+    place = weft_put_64(place, writer->begin_ns, false);
+    place = weft_put_64(place, writer->now_ns, false);
+    place = weft_put_64(place, (uint64_t)length * 8, false);
+    place = weft_put_64(place, (uint64_t)length * 8, false);
+    place = weft_put_64(place, writer->packet_count++, false);
+    place = weft_put_64(place, writer->discarded_events, false);
+    weft_put_32(place, writer->cpu, false);
     writer->length = 0;
     return writer->sink.write(writer->sink.context, writer->cpu, writer->bytes, length, error);
 }

@@ -5,6 +5,7 @@
 #include <endian.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 enum {
@@ -52,20 +53,6 @@ enum weft_status weft_rtems_packets_lose(struct packet_writer *writer, uint64_t 
 
 void weft_rtems_packets_release(struct packet_writer *writer);
 
-static inline uint8_t *weft_put_32(uint8_t *place, uint32_t value)
-{
-    value = htole32(value);
-    memcpy(place, &value, sizeof value);
-    return place + sizeof value;
-}
-
-static inline uint8_t *weft_put_64(uint8_t *place, uint64_t value)
-{
-    value = htole64(value);
-    memcpy(place, &value, sizeof value);
-    return place + sizeof value;
-}
-
 /* Moves on to `time_ns`, and makes room for any one event. */
 static inline enum weft_status weft_rtems_packets_advance(struct packet_writer *writer,
                                                           uint64_t time_ns,
@@ -87,7 +74,7 @@ static inline uint8_t *weft_rtems_packets_add(struct packet_writer *writer, uint
     uint8_t *place = writer->bytes + writer->length;
     writer->length += RTEMS_EVENT_HEADER_BYTES + payload_bytes;
     *place = extended_header;
-    return weft_put_64(weft_put_32(place + 1, id), writer->now_ns);
+    return weft_put_64(weft_put_32(place + 1, id, false), writer->now_ns, false);
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "decode/bits.h"
 #include "format/rtems/index.h"
@@ -19,19 +20,12 @@ enum {
                            : weft_fail_at(error, status, (records)->path, (records)->offset_bytes, \
                                           format, __VA_ARGS__))
 
-static uint32_t load_32(const uint8_t *bytes, bool big_endian)
-{
-    uint32_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    return big_endian ? be32toh(word) : le32toh(word);
-}
-
 /* The format word is 0x11111111 times: 1 and 2 for little-endian, 32 and 64 bits; 3 and 4, big. */
 bool weft_rtems_is_preamble(const uint8_t bytes[RTEMS_PREAMBLE_BYTES])
 {
     const uint32_t format = bytes[0] & 0xfU;
-    return format >= 1 && format <= 4 && load_32(bytes, false) == format * 0x11111111 &&
-           load_32(bytes + 4, format >= 3) == 0x82e14ec1;
+    return format >= 1 && format <= 4 && weft_load_32(bytes, false) == format * 0x11111111 &&
+           weft_load_32(bytes + 4, format >= 3) == 0x82e14ec1;
 }
 
 static enum weft_status read_preamble(struct records *records, const uint8_t *bytes,
@@ -242,10 +236,10 @@ static enum weft_status keep_suspect(struct records *records, const struct item 
 static ALWAYS_INLINE struct item load_item(const struct records *records, const uint8_t *bytes)
 {
     const struct vocabulary *vocabulary = &records->target.vocabulary;
-    const uint32_t word = load_32(bytes, records->big_endian);
+    const uint32_t word = weft_load_32(bytes, records->big_endian);
     const uint16_t event = word & (WEFT_RTEMS_EVENT_COUNT - 1);
     return (struct item){
-        .data = records->target.word_bytes == 4 ? load_32(bytes + 4, records->big_endian)
+        .data = records->target.word_bytes == 4 ? weft_load_32(bytes + 4, records->big_endian)
                                                 : weft_load_word(bytes + 4, records->big_endian),
         .stamp = word >> EVENT_BITS,
         .event = event,

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "format/tracepoint/tidy.h"
 
@@ -255,8 +256,7 @@ static bool locate(const struct tracepoint_field *field, bool big_endian, const 
     *start = field->offset_bytes;
     *length = size_bytes - *start;
     if (field->place != PLACE_TAIL) {
-        const uint64_t word = weft_load_word(record + *start, big_endian);
-        const uint32_t location = (uint32_t)(big_endian ? word >> 32 : word);
+        const uint32_t location = weft_load_32(record + *start, big_endian);
         *start =
             (location & 0xffff) + (field->place == PLACE_REL_LOC ? *start + sizeof location : 0);
         *length = location >> 16;
@@ -294,9 +294,6 @@ uint8_t *weft_tracepoint_pack_varying(const struct tracepoint_field *field, bool
         return out + length + 1;
     }
     const uint32_t count = (uint32_t)(length / field->element.size_bytes);
-    const uint32_t stored = big_endian ? htobe32(count) : htole32(count);
     length = (size_t)count * field->element.size_bytes;
-    memcpy(out, &stored, sizeof stored);
-    memcpy(out + sizeof stored, record + start, length);
-    return out + sizeof stored + length;
+    return mempcpy(weft_put_32(out, count, big_endian), record + start, length);
 }

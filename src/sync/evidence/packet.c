@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "base/bytes.h"
+
 enum {
     IPV4_HEADER_BYTES = 20,
     TCP_NEEDED_BYTES = 14,
@@ -47,16 +49,6 @@ bool weft_packet_is_local(const struct ip_packet *packet)
            (packet->source.bytes[IPV4_PLACE] == 127 && is_ipv4(&packet->source));
 }
 
-static uint16_t read_16(const uint8_t *bytes)
-{
-    return (uint16_t)(bytes[0] << 8 | bytes[1]);
-}
-
-static uint32_t read_32(const uint8_t *bytes)
-{
-    return (uint32_t)read_16(bytes) << 16 | read_16(bytes + 2);
-}
-
 static void parse_transport(const uint8_t *bytes, size_t length, uint8_t protocol,
                             struct ip_packet *packet)
 {
@@ -64,16 +56,16 @@ static void parse_transport(const uint8_t *bytes, size_t length, uint8_t protoco
         return;
     }
     packet->protocol = protocol;
-    packet->ports = read_32(bytes);
+    packet->ports = weft_load_32(bytes, true);
     if (protocol == IP_TCP) {
-        packet->numbers[TRACK_BYTES] = read_32(bytes + 4);
-        packet->numbers[TRACK_ACKS] = read_32(bytes + 8);
+        packet->numbers[TRACK_BYTES] = weft_load_32(bytes + 4, true);
+        packet->numbers[TRACK_ACKS] = weft_load_32(bytes + 8, true);
         packet->length -= INT64_C(4) * (bytes[12] >> 4);
         packet->tcp_flags = bytes[13];
     } else if (protocol == IP_UDP) {
         const int64_t hashed =
             MINIMUM(packet->length - DATAGRAM_HEADER_BYTES, HASHED_PAYLOAD_BYTES);
-        packet->checksum = read_16(bytes + 6);
+        packet->checksum = weft_load_16(bytes + 6, true);
         static const uint8_t zeros[HASHED_PAYLOAD_BYTES];
         packet->has_payload = hashed > 0 && (size_t)hashed <= length - DATAGRAM_HEADER_BYTES;
         packet->is_payload_blank = packet->has_payload && memcmp(bytes + DATAGRAM_HEADER_BYTES,
@@ -82,7 +74,7 @@ static void parse_transport(const uint8_t *bytes, size_t length, uint8_t protoco
                                                     packet->has_payload ? (size_t)hashed : 0);
     } else {
         packet->icmp_type = bytes[0];
-        packet->ports = read_32(bytes + 4);
+        packet->ports = weft_load_32(bytes + 4, true);
     }
 }
 
@@ -99,9 +91,9 @@ bool weft_packet_parse(const uint8_t *bytes, size_t length, size_t wire_length,
     uint8_t protocol = 0;
     if (length >= IPV4_HEADER_BYTES && bytes[0] >> 4 == 4) {
         header_bytes = (size_t)4 * (bytes[0] & 0xf);
-        protocol = read_16(bytes + 6) & IP_FRAGMENT_BITS ? 0 : bytes[9];
-        packet->length = read_16(bytes + 2);
-        packet->id = read_16(bytes + 4);
+        protocol = weft_load_16(bytes + 6, true) & IP_FRAGMENT_BITS ? 0 : bytes[9];
+        packet->length = weft_load_16(bytes + 2, true);
+        packet->id = weft_load_16(bytes + 4, true);
         packet->source = weft_address_from_ipv4(bytes + 12);
         packet->destination = weft_address_from_ipv4(bytes + 16);
     } else if (length >= IPV6_HEADER_BYTES && bytes[0] >> 4 == 6) {
@@ -110,7 +102,8 @@ bool weft_packet_parse(const uint8_t *bytes, size_t length, size_t wire_length,
             protocol = bytes[header_bytes];
             header_bytes += (size_t)8 * (bytes[header_bytes + 1] + 1);
         }
-        packet->length = read_16(bytes + 4) ? read_16(bytes + 4) + IPV6_HEADER_BYTES : 0;
+        packet->length =
+            weft_load_16(bytes + 4, true) ? weft_load_16(bytes + 4, true) + IPV6_HEADER_BYTES : 0;
         memcpy(packet->source.bytes, bytes + 8, sizeof packet->source);
         memcpy(packet->destination.bytes, bytes + 24, sizeof packet->destination);
     } else {

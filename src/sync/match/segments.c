@@ -1,4 +1,5 @@
 /* Pairs the segments of two legs, through a window that slides over the sends. */
+#include "base/bisect.h"
 #include "sync/match/leg.h"
 
 enum {
@@ -101,15 +102,8 @@ static bool covers(const struct send *send, enum track track, int64_t end)
 /* The send that first carried the byte before `end`. */
 static const struct send *find_original(struct send_window *window, enum track track, int64_t end)
 {
-    uint64_t first = window->first;
-    for (uint64_t last = window->end; first < last;) {
-        const uint64_t middle = first + (last - first) / 2;
-        if (send_at(window, middle)->reach < end) {
-            first = middle + 1;
-        } else {
-            last = middle;
-        }
-    }
+    const uint64_t first = window->first + BISECT(i, (size_t)(window->end - window->first),
+                                                  send_at(window, window->first + i)->reach < end);
     const struct send *send = send_at(window, first);
     return first < window->end && send->reach_before < end && covers(send, track, end) ? send
                                                                                        : NULL;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bisect.h"
+
 #define NO_COLUMN UINT32_MAX
 
 enum {
@@ -13,16 +15,9 @@ static uint32_t find_place(const struct cholesky *cholesky, uint32_t a, uint32_t
 {
     const uint32_t column = MINIMUM(cholesky->ranks[a], cholesky->ranks[b]);
     const uint32_t index = MAXIMUM(cholesky->ranks[a], cholesky->ranks[b]);
-    uint32_t first = cholesky->starts[column];
-    for (uint32_t last = cholesky->starts[column + 1] - 1; first < last;) {
-        const uint32_t middle = first + (last - first) / 2;
-        if (cholesky->indexes.items[middle] < index) {
-            first = middle + 1;
-        } else {
-            last = middle;
-        }
-    }
-    return first;
+    const uint32_t first = cholesky->starts[column];
+    return first + (uint32_t)BISECT(i, cholesky->starts[column + 1] - 1 - first,
+                                    cholesky->indexes.items[first + i] < index);
 }
 
 enum weft_status weft_cholesky_prepare(struct cholesky *cholesky, const struct program *program,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 enum {
@@ -35,20 +36,11 @@ struct metadata_packet {
 #define fail_in_packet(packet, status, ...)                                                        \
     weft_fail_at((packet)->error, status, (packet)->input->path, (packet)->offset, __VA_ARGS__)
 
-static uint32_t read_word(const uint8_t *bytes, bool big_endian)
-{
-    uint32_t word = 0;
-    for (int i = 0; i < 4; i++) {
-        word = word << 8 | bytes[big_endian ? i : 3 - i];
-    }
-    return word;
-}
-
 bool weft_metadata_has_packets(const struct metadata_input *input)
 {
     const uint8_t *bytes = (const uint8_t *)input->bytes;
-    return input->length >= 4 &&
-           (read_word(bytes, false) == PACKET_MAGIC || read_word(bytes, true) == PACKET_MAGIC);
+    return input->length >= 4 && (weft_load_32(bytes, false) == PACKET_MAGIC ||
+                                  weft_load_32(bytes, true) == PACKET_MAGIC);
 }
 
 static enum weft_status check_header(const struct metadata_packet *packet, size_t *header_bytes)
@@ -60,7 +52,7 @@ static enum weft_status check_header(const struct metadata_packet *packet, size_
         return fail_in_packet(packet, WEFT_ERROR_TRUNCATED,
                               "the file ends inside the header of a metadata packet");
     }
-    const uint32_t magic = read_word(bytes, packet->big_endian);
+    const uint32_t magic = weft_load_32(bytes, packet->big_endian);
     if (magic != PACKET_MAGIC) {
         /* Zeros are space that was reserved and never written. */
         return fail_in_packet(packet, magic == 0 ? WEFT_ERROR_TRUNCATED : WEFT_ERROR_INVALID,
@@ -80,7 +72,8 @@ static enum weft_status check_header(const struct metadata_packet *packet, size_
         return fail_in_packet(packet, WEFT_ERROR_INVALID,
                               "a metadata packet has another UUID than the first");
     }
-    if (is_ctf2 && read_word(bytes + AT_HEADER_BITS, packet->big_endian) != 8 * CTF2_HEADER_BYTES) {
+    if (is_ctf2 &&
+        weft_load_32(bytes + AT_HEADER_BITS, packet->big_endian) != 8 * CTF2_HEADER_BYTES) {
         return fail_in_packet(packet, WEFT_ERROR_INVALID,
                               "a metadata packet gives a wrong size for its header");
     }
@@ -91,8 +84,8 @@ static enum weft_status take_packet(struct metadata_packet *packet, struct buffe
 {
     size_t header_bytes = 0;
     TRY(check_header(packet, &header_bytes));
-    const uint32_t content_bits = read_word(packet->bytes + AT_CONTENT_BITS, packet->big_endian);
-    const uint32_t packet_bits = read_word(packet->bytes + AT_PACKET_BITS, packet->big_endian);
+    const uint32_t content_bits = weft_load_32(packet->bytes + AT_CONTENT_BITS, packet->big_endian);
+    const uint32_t packet_bits = weft_load_32(packet->bytes + AT_PACKET_BITS, packet->big_endian);
     if (content_bits % 8 != 0 || packet_bits % 8 != 0 || content_bits > packet_bits ||
         content_bits / 8 < header_bytes) {
         return fail_in_packet(packet, WEFT_ERROR_INVALID,
@@ -119,7 +112,7 @@ enum weft_status weft_metadata_join_packets(const struct metadata_input *input, 
 {
     const uint8_t *bytes = (const uint8_t *)input->bytes;
     struct metadata_packet packet = {
-        input, error, 0, bytes, input->length, read_word(bytes, true) == PACKET_MAGIC,
+        input, error, 0, bytes, input->length, weft_load_32(bytes, true) == PACKET_MAGIC,
     };
     if (!weft_buffer_reserve(text, input->length)) {
         return weft_fail_memory(error);
