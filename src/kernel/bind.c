@@ -82,6 +82,15 @@ static bool is_kernel_trace(const struct weft_state *state, const struct weft_tr
     return trace->producer->domain == DOMAIN_KERNEL;
 }
 
+/* A context has a `tid` and a `pid` too. */
+static enum weft_status find_in_payload(const struct weft_class *event_class, const char *name,
+                                        const struct weft_field **field, struct weft_error **error)
+{
+    char path[64] = "fields.";
+    return weft_class_find_field(event_class, strncat(path, name, sizeof path - sizeof "fields."),
+                                 field, error);
+}
+
 enum weft_status weft_state_find_field(const struct weft_state *state,
                                        const struct weft_class *event_class, const char *name,
                                        const struct weft_field **field, struct weft_error **error)
@@ -100,12 +109,8 @@ enum weft_status weft_state_find_field(const struct weft_state *state,
     if (mapped || !spelling) {
         return WEFT_OK;
     }
-    /* In the payload only: a context has a `tid` and a `pid` too. */
-    char path[64];
-    (void)snprintf(path, sizeof path, "fields.%s", spelling);
-    TRY(weft_class_find_field(event_class, path, field, error));
-    (void)snprintf(path, sizeof path, "fields.%s", name);
-    return *field || !is_perf ? WEFT_OK : weft_class_find_field(event_class, path, field, error);
+    TRY(find_in_payload(event_class, spelling, field, error));
+    return *field || !is_perf ? WEFT_OK : find_in_payload(event_class, name, field, error);
 }
 
 static enum weft_status find_either(const struct weft_class *event_class, const char *first,
@@ -120,6 +125,11 @@ static enum weft_status bind_context(struct binding *binding, const struct weft_
                                      struct weft_error **error)
 {
     const bool is_kernel = binding->is_kernel;
+    if (!weft_class_scope(event_class, WEFT_SCOPE_COMMON_CONTEXT) &&
+        !weft_class_scope(event_class, WEFT_SCOPE_SPECIFIC_CONTEXT) &&
+        !speaks(event_class->trace, DIALECT_LINUX)) {
+        return WEFT_OK;
+    }
     TRY(weft_class_find_field(event_class, "context.common_flags", &binding->context_flags, error));
     TRY(weft_class_find_field(event_class, "context.cgroup", &binding->context_cgroup, error));
     TRY(weft_class_find_field(event_class, "context.common_pid", &binding->context_tid, error));
