@@ -72,6 +72,17 @@ def test_fast_slew_raises_the_tolerance(solve, shape, length_s, ppm):
     assert any("demand a greater rate tolerance for h1" in text for text in clocks["warnings"])
 
 
+@pytest.mark.parametrize("reference", ["h0", "h1"])
+@pytest.mark.parametrize("length_ms, ppm, seed", [
+    (2000, 500, 4), (1000, 1000, 0), (500, -2000, 2), (1000, 5000, 1), (200, 83_333, 3)])
+def test_slew_that_passes_for_a_step_stays_inside_the_bounds(solve, length_ms, ppm, seed,
+                                                             reference):
+    world = World(2 + seed % 2, seed, span_ns=SPAN_NS)
+    world.clocks["h1"].slews.append((80 * SECOND, length_ms * 1000 * US, ppm))
+    clocks = solve(converse(world), f"--reference={reference}")
+    assert clocks["steps"] and world.errors_ns(clocks, instants=4000)
+
+
 def test_only_false_matches_are_dropped_under_ntp(solve):
     world = converse(World(3, span_ns=SPAN_NS).discipline())
     false = {world.send("h0", "h1", when_s * SECOND, -20_000 * US) for when_s in (30, 90, 170)}

@@ -11,7 +11,10 @@
 #include "sync/limits.h"
 #include "sync/reduce/jumps.h"
 
-#define SWING_MARGIN 2  /* the tolerance, over the swing in rate that the messages showed */
+#define SWING_MARGIN 2 /* the tolerance, over the swing in rate that the messages showed */
+/* Of a slew that passes for a step. The knots of a map follow a slower one. */
+#define SLOWEST_RAMP_PPM 250
+#define LONGEST_RAMP_NS 1e10
 #define WHILE_LOSS 0.06 /* of a message's slack, that the tolerance may add within its while */
 
 enum {
@@ -45,7 +48,10 @@ struct web {
     size_t count;
     struct node *nodes; /* by clock, then time */
     uint32_t *places;   /* of each end among the nodes */
-    float *leaps_ns;    /* the step that may lie between each node and the next */
+    /* How far the error may leap to each side between a node and the next; or after it, if it is
+     * its clock's last. */
+    float *leaps_ns[SIDES];
+    float (*first_leaps_ns)[SIDES]; /* likewise before the first, by clock */
     double *reaches_ns[SIDES];
 };
 
@@ -162,11 +168,14 @@ static bool make_nodes(struct web *web)
     const size_t room = 2 * web->ties.count + 1;
     web->nodes = calloc(room, sizeof *web->nodes);
     web->places = calloc(room, sizeof *web->places);
-    web->leaps_ns = calloc(room, sizeof *web->leaps_ns);
-    web->reaches_ns[BELOW] = calloc(room, sizeof(double));
-    web->reaches_ns[ABOVE] = calloc(room, sizeof(double));
-    if (!web->nodes || !web->places || !web->leaps_ns || !web->reaches_ns[BELOW] ||
-        !web->reaches_ns[ABOVE]) {
+    web->first_leaps_ns = calloc(web->fit->clocks.count, sizeof *web->first_leaps_ns);
+    bool fits = web->nodes && web->places && web->first_leaps_ns;
+    for (size_t side = 0; side < SIDES; side++) {
+        web->leaps_ns[side] = calloc(room, sizeof(float));
+        web->reaches_ns[side] = calloc(room, sizeof(double));
+        fits = fits && web->leaps_ns[side] && web->reaches_ns[side];
+    }
+    if (!fits) {
         return false;
     }
     /* The reference needs none. */
@@ -194,20 +203,25 @@ static double gap_ns(const struct web *web, size_t index)
                : -1;
 }
 
-/* Lets a clock step by `size_ns` anywhere in a window of the common clock. */
+/* Lets a clock's error change by `size_ns` anywhere in a window of the common clock. */
 static void allow_leap(struct web *web, uint32_t clock, struct weft_window window, float size_ns)
 {
+    const enum side side = size_ns > 0 ? ABOVE : BELOW;
     const struct node *nodes = web->nodes;
     size_t at =
         BISECT(i, web->count,
                nodes[i].clock < clock ||
                    (nodes[i].clock == clock &&
                     weft_fit_synced_ns(web->fit, clock, nodes[i].local_ns) <= window.begin_ns));
-    for (at -= at > 0 && nodes[at - 1].clock == clock;
+    const bool is_before_first = at == 0 || nodes[at - 1].clock != clock;
+    if (is_before_first) {
+        web->first_leaps_ns[clock][side] = fmaxf(web->first_leaps_ns[clock][side], fabsf(size_ns));
+    }
+    for (at -= !is_before_first;
          at < web->count && nodes[at].clock == clock &&
          weft_fit_synced_ns(web->fit, clock, nodes[at].local_ns) < window.end_ns;
          at++) {
-        web->leaps_ns[at] = gap_ns(web, at) > 0 ? fmaxf(web->leaps_ns[at], size_ns) : 0;
+        web->leaps_ns[side][at] = fmaxf(web->leaps_ns[side][at], fabsf(size_ns));
     }
 }
 
@@ -245,19 +259,58 @@ static enum weft_status allow_jumps(struct web *web, struct weft_error **error)
         const bool is_of_all = is_exact(fit, clock);
         const size_t end = is_of_all ? fit->clocks.count : clock + 1;
         for (uint32_t other = is_of_all ? 0 : clock; other < end; other++) {
-            allow_leap(web, other, window, fabsf((float)jump->size_ns));
+            allow_leap(web, other, window, (float)jump->size_ns);
+            allow_leap(web, other, window, -(float)jump->size_ns);
         }
     }
     VECTOR_RELEASE(&jumps);
     return status;
 }
 
-static double stride_ns(const struct web *web, size_t index)
+/* What passes for a step may be a slew too quick for the messages to follow, such as chrony's. It
+ * goes one way, so near it a message still bounds each side, but only before or only after itself.
+ */
+static void allow_ramps(struct web *web)
+{
+    const struct fit *fit = web->fit;
+    const struct clock_step *step = fit->assumed.steps ? fit->assumed.steps->items : NULL;
+    for (uint32_t clock = 0; step && clock < fit->clocks.count; clock++) {
+        if (fit->clocks.items[clock].to_ns == INT64_MAX) {
+            continue;
+        }
+        const float size_ns = (float)step->size_ns;
+        const int64_t ramp_ns =
+            weft_round_ns(fmin(fabs((double)size_ns) / SLOWEST_RAMP_PPM * 1e6, LONGEST_RAMP_NS));
+        const struct weft_window zone = {weft_fit_synced_ns(fit, clock, step->after_ns),
+                                         weft_fit_synced_ns(fit, clock + 1, step->before_ns)};
+        const struct weft_window near = {weft_time_plus(zone.begin_ns, -ramp_ns),
+                                         weft_time_plus(zone.end_ns, ramp_ns)};
+        step++;
+        if (!is_exact(fit, clock)) {
+            allow_leap(web, clock, near, -size_ns);
+            allow_leap(web, clock + 1, near, -size_ns);
+            continue;
+        }
+        /* The common clock has the ramp too, and takes it back in the zone. */
+        for (uint32_t other = 0; other < fit->clocks.count; other++) {
+            allow_leap(web, other, near, size_ns);
+            allow_leap(web, other, zone, -size_ns);
+        }
+    }
+}
+
+static enum side opposite(enum side side)
+{
+    return side == ABOVE ? BELOW : ABOVE;
+}
+
+/* How far the error may move to `side`, from a node to the next. */
+static double stride_ns(const struct web *web, size_t index, enum side side)
 {
     const double length_ns = gap_ns(web, index);
     return length_ns < 0 ? INFINITY
                          : length_ns * web->outlines[web->nodes[index].clock].tolerance +
-                               (double)web->leaps_ns[index];
+                               (double)web->leaps_ns[side][index];
 }
 
 static bool offer(double *reaches_ns, struct heap *queue, size_t index, double reach_ns)
@@ -289,8 +342,9 @@ static bool find_reaches(const struct web *web, enum side side)
         if (next.key > reaches_ns[at]) {
             continue;
         }
-        fits = (at == 0 || offer(reaches_ns, &queue, at - 1, next.key + stride_ns(web, at - 1))) &&
-               offer(reaches_ns, &queue, at + 1, next.key + stride_ns(web, at)) &&
+        fits = (at == 0 || offer(reaches_ns, &queue, at - 1,
+                                 next.key + stride_ns(web, at - 1, opposite(side)))) &&
+               offer(reaches_ns, &queue, at + 1, next.key + stride_ns(web, at, side)) &&
                (end % 2 == limited || web->places[end ^ 1] == UINT32_MAX ||
                 offer(reaches_ns, &queue, web->places[end ^ 1],
                       next.key + web->ties.items[end / 2].slack_ns));
@@ -299,38 +353,63 @@ static bool find_reaches(const struct web *web, enum side side)
     return fits;
 }
 
-/* At `after_ns` past a node, and before the next. */
-static bool add_vertex(const struct web *web, size_t index, double after_ns, double leap_ns,
-                       struct outline *exact)
+/* Between two nodes each side rises from both, and peaks where the slopes meet. */
+struct roof {
+    double length_ns; /* negative after a clock's last node */
+    double feet_ns[SIDES][2];
+};
+
+static struct roof roof_after(const struct web *web, size_t index)
 {
-    struct vertex vertex = {weft_time_plus(web->nodes[index].local_ns, (int64_t)after_ns), {0, 0}};
-    for (size_t side = 0; side < SIDES; side++) {
+    struct roof roof = {.length_ns = gap_ns(web, index)};
+    for (enum side side = 0; side < SIDES; side++) {
         const double *reaches_ns = &web->reaches_ns[side][index];
-        const double reach_ns =
-            after_ns > 0 ? fmin(reaches_ns[0] + exact->tolerance * after_ns,
-                                reaches_ns[1] + exact->tolerance * (gap_ns(web, index) - after_ns))
-                         : reaches_ns[0];
-        vertex.reach_ns[side] = exact->is_open[side] ? 0 : reach_ns + leap_ns;
+        roof.feet_ns[side][0] = reaches_ns[0] + (double)web->leaps_ns[side][index];
+        roof.feet_ns[side][1] = roof.length_ns < 0
+                                    ? INFINITY
+                                    : reaches_ns[1] + (double)web->leaps_ns[opposite(side)][index];
+    }
+    return roof;
+}
+
+static double height_ns(const struct roof *roof, enum side side, double tolerance, double after_ns)
+{
+    return fmin(roof->feet_ns[side][0] + tolerance * after_ns,
+                roof->feet_ns[side][1] + tolerance * (roof->length_ns - after_ns));
+}
+
+/* At `after_ns` past a node, and no lower than `least_ns`. */
+static bool add_vertex(const struct roof *roof, int64_t node_ns, double after_ns,
+                       const double least_ns[SIDES], struct outline *exact)
+{
+    struct vertex vertex = {weft_time_plus(node_ns, (int64_t)after_ns), {0, 0}};
+    for (enum side side = 0; side < SIDES; side++) {
+        const double reach_ns = height_ns(roof, side, exact->tolerance, after_ns);
+        vertex.reach_ns[side] = exact->is_open[side] ? 0 : fmax(reach_ns, least_ns[side]);
     }
     const size_t count = exact->vertices.count;
     return (count > 0 && exact->vertices.items[count - 1].local_ns >= vertex.local_ns) ||
            VECTOR_PUSH(&exact->vertices, vertex);
 }
 
-/* Between two nodes each side rises from both, and peaks where the slopes meet. */
-static bool add_peaks(const struct web *web, size_t index, struct outline *exact)
+/* `arrivals_ns` are the heights at which the last roof ended, and then this one. */
+static bool add_roof(const struct web *web, size_t index, double arrivals_ns[SIDES],
+                     struct outline *exact)
 {
-    const double length_ns = gap_ns(web, index);
+    static const double ground_ns[SIDES];
+    const struct roof roof = roof_after(web, index);
+    const int64_t node_ns = web->nodes[index].local_ns;
+    const bool fits = add_vertex(&roof, node_ns, 0, arrivals_ns, exact);
     double peaks_ns[SIDES] = {0, 0};
-    for (size_t side = 0; side < SIDES && length_ns > 0; side++) {
-        const double *reaches_ns = &web->reaches_ns[side][index];
+    for (enum side side = 0; side < SIDES && roof.length_ns > 0; side++) {
+        const double *feet_ns = roof.feet_ns[side];
         const double peak_ns =
-            round((length_ns + (reaches_ns[1] - reaches_ns[0]) / exact->tolerance) / 2);
-        peaks_ns[side] = peak_ns > 0 && peak_ns < length_ns ? peak_ns : 0;
+            round((roof.length_ns + (feet_ns[1] - feet_ns[0]) / exact->tolerance) / 2);
+        peaks_ns[side] = peak_ns > 0 && peak_ns < roof.length_ns ? peak_ns : 0;
+        arrivals_ns[side] = height_ns(&roof, side, exact->tolerance, roof.length_ns);
     }
-    const double leap_ns = web->leaps_ns[index];
-    return add_vertex(web, index, fmin(peaks_ns[0], peaks_ns[1]), leap_ns, exact) &&
-           add_vertex(web, index, fmax(peaks_ns[0], peaks_ns[1]), leap_ns, exact);
+    return fits && add_vertex(&roof, node_ns, fmin(peaks_ns[0], peaks_ns[1]), ground_ns, exact) &&
+           add_vertex(&roof, node_ns, fmax(peaks_ns[0], peaks_ns[1]), ground_ns, exact);
 }
 
 static bool draw_outlines(const struct web *web)
@@ -339,18 +418,19 @@ static bool draw_outlines(const struct web *web)
     size_t first = 0;
     struct outline exact = {0};
     bool fits = true;
-    float leap_before_ns = 0;
+    double arrivals_ns[SIDES] = {0, 0};
     for (size_t i = 0; fits && i < web->count; i++) {
         if (gap_ns(web, i) == 0) {
             continue;
         }
         struct outline *outline = &web->outlines[web->nodes[i].clock];
         exact.tolerance = outline->tolerance;
-        exact.is_open[BELOW] = isinf(web->reaches_ns[BELOW][i]);
-        exact.is_open[ABOVE] = isinf(web->reaches_ns[ABOVE][i]);
-        fits = add_vertex(web, i, 0, fmaxf(leap_before_ns, web->leaps_ns[i]), &exact) &&
-               add_peaks(web, i, &exact);
-        leap_before_ns = web->leaps_ns[i];
+        for (enum side side = 0; side < SIDES && exact.vertices.count == 0; side++) {
+            exact.is_open[side] = isinf(web->reaches_ns[side][i]);
+            arrivals_ns[side] = web->reaches_ns[side][i] +
+                                (double)web->first_leaps_ns[web->nodes[i].clock][opposite(side)];
+        }
+        fits = add_roof(web, i, arrivals_ns, &exact);
         if (fits && gap_ns(web, i) < 0) {
             /* A map with knots at most messages needs few more points. */
             const size_t spare = i - first - MINIMUM(i - first, web->fit->assumed.segments);
@@ -377,6 +457,7 @@ static enum weft_status weave(struct web *web, struct weft_error **error)
     TRY(status);
     TRY(make_nodes(web) ? WEFT_OK : weft_fail_memory(error));
     TRY(allow_jumps(web, error));
+    allow_ramps(web);
     return find_reaches(web, BELOW) && find_reaches(web, ABOVE) && draw_outlines(web)
                ? WEFT_OK
                : weft_fail_memory(error);
@@ -391,8 +472,10 @@ enum weft_status weft_fit_outline(const struct fit *fit, struct outline *outline
     VECTOR_RELEASE(&web.ties);
     free(web.nodes);
     free(web.places);
-    free(web.leaps_ns);
-    free(web.reaches_ns[BELOW]);
-    free(web.reaches_ns[ABOVE]);
+    free(web.first_leaps_ns);
+    for (size_t side = 0; side < SIDES; side++) {
+        free(web.leaps_ns[side]);
+        free(web.reaches_ns[side]);
+    }
     return status;
 }
