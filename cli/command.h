@@ -63,6 +63,7 @@ enum command_use {
     USES_INPUTS_APART = 1 << 12, /* with USES_TRACES: it opens each input as a set of its own */
     USES_FLAME = 1 << 10,        /* --format also takes those of weft_cli_flame_format */
     USES_ONE_READING = 1 << 11,  /* see WEFT_TRACES_READ_ONCE */
+    USES_TEAM = 1 << 13,         /* `run` shares its own work among `job->sync_team` */
     USES_EVENTS = USES_TRACES | USES_WINDOW | USES_FILTER | USES_CLOCKS,
 };
 
@@ -94,6 +95,9 @@ struct command {
                                 struct weft_result *result, struct weft_error **error);
     enum weft_status (*present)(struct job *job, struct weft_result *result,
                                 struct weft_error **error);
+    /* Under MPI: what the other ranks do while rank 0 presents; or NULL. */
+    enum weft_status (*assist)(struct job *job, struct weft_result *result,
+                               struct weft_error **error);
     const void *data; /* the command's own */
 };
 
@@ -168,6 +172,10 @@ enum weft_status weft_cli_check_repeat(struct job *job, const char *path,
 /* Warnings go to standard error when the command ends, each once, and into JSON. */
 enum weft_status weft_cli_warn(struct job *job, struct weft_error **error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Under MPI, called by all ranks at once: gives rank 0 the warnings and damage that all have met.
+ */
+enum weft_status weft_cli_pool_warnings(struct job *job, struct weft_error **error);
 
 /* Writes "weft: ..." to standard error at once. */
 void weft_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -106,6 +106,8 @@ enum weft_status weft_cli_follow(struct job *job, struct weft_error **error);
 
 /* traces.c. Preparing is all that weft_cli_open_traces does once `job->traces` is open. */
 enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **error);
+/* Under MPI, once weft_traces_open_host may have added classes. */
+enum weft_status weft_cli_compile_filter(struct job *job, struct weft_error **error);
 enum weft_status weft_cli_read_window(struct job *job, struct weft_error **error);
 bool weft_cli_has_relative_time(const struct job *job); /* a side of the window is +TIME */
 enum weft_status weft_cli_take_warnings(struct job *job, struct weft_error **error);
@@ -120,6 +122,11 @@ enum weft_status weft_cli_read_part(const struct job *job, struct part *part,
                                     struct weft_error **error);
 enum weft_status weft_cli_collect(struct job *job, struct part part, struct weft_result *result,
                                   struct weft_error **error);
+
+/* The same for this rank of `job->sync_team`, called by all at once. The caller destroys `*result`,
+ * even on failure. */
+enum weft_status weft_cli_collect_in_team(struct job *job, struct weft_result **result,
+                                          struct weft_error **error);
 
 /* partial.c */
 #define SETTING_COMMAND "command"

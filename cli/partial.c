@@ -235,15 +235,39 @@ static enum weft_status check_complete(struct job *job, const struct weft_result
     return WEFT_OK;
 }
 
+static enum weft_status unseal(struct job *job, struct weft_result *result,
+                               struct part_census *census, struct weft_error **error)
+{
+    struct weft_tally *parts = NULL;
+    TRY(open_parts(result, &parts, error));
+    TRY(weft_tally_visit(parts, count_part, census, error));
+    job->skipped_damage |= census->damaged;
+    return weft_cli_copy_warnings(job->findings, result, error);
+}
+
+enum weft_status weft_cli_pool_warnings(struct job *job, struct weft_error **error)
+{
+    if (!job->sync_team) {
+        return WEFT_OK;
+    }
+    struct weft_result *result = NULL;
+    TRY(weft_result_create(&result, error));
+    enum weft_status status = weft_cli_seal(job, result, error);
+    if (status == WEFT_OK) {
+        status = weft_result_gather(result, job->sync_team, error);
+    }
+    if (status == WEFT_OK) {
+        status = unseal(job, result, &(struct part_census){0}, error);
+    }
+    weft_result_destroy(result);
+    return status;
+}
+
 enum weft_status weft_cli_deliver(struct job *job, struct weft_result *result,
                                   struct weft_error **error)
 {
-    struct weft_tally *parts = NULL;
     struct part_census census = {0};
-    TRY(open_parts(result, &parts, error));
-    TRY(weft_tally_visit(parts, count_part, &census, error));
-    job->skipped_damage |= census.damaged;
-    TRY(weft_cli_copy_warnings(job->findings, result, error));
+    TRY(unseal(job, result, &census, error));
     if (!job->command->present) {
         return WEFT_OK;
     }

@@ -82,29 +82,49 @@ static enum weft_status narrow(const struct job *job, const struct weft_host *ho
     return WEFT_OK;
 }
 
-static enum weft_status collect_share(struct job *job, const struct weft_host *host,
-                                      struct stretch own, struct stretch taken,
+/* What a part has of one host. */
+struct share {
+    const struct weft_host *host;
+    struct weft_window window;
+};
+
+struct shares {
+    struct share *items;
+    size_t count;
+};
+
+static enum weft_status collect_share(struct job *job, struct share share,
                                       struct weft_result *result, struct weft_error **error)
 {
-    struct weft_window window = job->window;
-    TRY(narrow(job, host, own, taken, &window, error));
-    if (window.begin_ns >= window.end_ns) {
+    if (share.window.begin_ns >= share.window.end_ns) {
         return WEFT_OK;
     }
     struct weft_selection piece = job->selection;
-    piece.host = host;
-    if (window.begin_ns != INT64_MIN || window.end_ns != INT64_MAX) {
-        piece.window = &window;
+    piece.host = share.host;
+    if (share.window.begin_ns != INT64_MIN || share.window.end_ns != INT64_MAX) {
+        piece.window = &share.window;
     }
-    TRY(weft_result_cover(result, (struct weft_piece){weft_host_name(host), window}, error));
+    TRY(weft_result_cover(result, (struct weft_piece){weft_host_name(share.host), share.window},
+                          error));
     return job->command->collect(job, &piece, result, error);
 }
 
-static enum weft_status collect_part(struct job *job, struct part part, struct weft_result *result,
-                                     struct weft_error **error)
+static enum weft_status collect_shares(struct job *job, struct shares shares,
+                                       struct weft_result *result, struct weft_error **error)
+{
+    for (size_t i = 0; i < shares.count; i++) {
+        TRY(collect_share(job, shares.items[i], result, error));
+    }
+    return WEFT_OK;
+}
+
+/* The caller frees the items, even on failure. */
+static enum weft_status list_shares(const struct job *job, struct part part, struct shares *shares,
+                                    struct weft_error **error)
 {
     const size_t host_count = weft_traces_host_count(job->traces);
-    uint64_t *weights = calloc(host_count + 1, sizeof *weights);
+    shares->items = calloc(host_count + 1, sizeof *shares->items);
+    uint64_t *weights = shares->items ? calloc(host_count + 1, sizeof *weights) : NULL;
     if (!weights) {
         return FAIL_MEMORY(error);
     }
@@ -122,11 +142,89 @@ static enum weft_status collect_part(struct job *job, struct part part, struct w
     for (size_t i = 0; status == WEFT_OK && i < host_count; i++) {
         own = (struct stretch){own.end, own.end + weights[i] * part.count};
         if (own.begin < taken.end && own.end > taken.begin) {
-            status =
-                collect_share(job, weft_traces_host(job->traces, i), own, taken, result, error);
+            struct share share = {weft_traces_host(job->traces, i), job->window};
+            status = narrow(job, share.host, own, taken, &share.window, error);
+            shares->items[shares->count] = share;
+            shares->count += share.window.begin_ns < share.window.end_ns;
         }
     }
     free(weights);
+    return status;
+}
+
+static enum weft_status open_hosts(struct job *job, struct shares shares, struct weft_error **error)
+{
+    const size_t class_count = weft_traces_class_count(job->traces);
+    for (size_t i = 0; i < shares.count; i++) {
+        TRY(weft_traces_open_host(job->traces, shares.items[i].host, error));
+    }
+    return weft_traces_class_count(job->traces) > class_count ? weft_cli_compile_filter(job, error)
+                                                              : WEFT_OK;
+}
+
+/* Some questions lead from a rank's own hosts to others. It then opens them all, and starts again.
+ */
+static enum weft_status collect_anew(struct job *job, struct shares shares,
+                                     struct weft_result **result, struct weft_error **error)
+{
+    TRY(weft_result_create(result, error));
+    struct weft_error *cause = NULL;
+    const enum weft_status status = collect_shares(job, shares, *result, &cause);
+    if (status != WEFT_ERROR_UNSUPPORTED) {
+        *error = cause;
+        return status;
+    }
+    weft_error_destroy(cause);
+    weft_result_destroy(*result);
+    TRY(weft_result_create(result, error));
+    TRY(open_hosts(job, (struct shares){&(struct share){0}, 1}, error));
+    return collect_shares(job, shares, *result, error);
+}
+
+/* Without an index, every share of a host would read all of it. So the rank that has its beginning
+ * first takes only an instant, which makes the index if there is none, and hands that over. */
+static enum weft_status start_cut_host(struct job *job, struct shares shares,
+                                       struct weft_result **result, struct weft_error **error)
+{
+    struct share *last = &shares.items[shares.count > 0 ? shares.count - 1 : 0];
+    const bool gives = shares.count > 0 && last->window.begin_ns == job->window.begin_ns &&
+                       last->window.end_ns < job->window.end_ns && !weft_cli_has(job, "salvage");
+    const bool wants = shares.count > 0 && shares.items[0].window.begin_ns > job->window.begin_ns;
+    struct share instant = *last;
+    if (gives) {
+        struct weft_window span;
+        TRY(find_span(job->traces, last->host, &span, error));
+        const int64_t first_ns =
+            span.begin_ns > job->window.begin_ns ? span.begin_ns : job->window.begin_ns;
+        instant.window.end_ns = last->window.begin_ns =
+            first_ns < last->window.end_ns ? first_ns + 1 : first_ns;
+    }
+    TRY(collect_anew(job, (struct shares){&instant, gives}, result, error));
+    return weft_traces_hand_over_index(job->traces, gives ? last->host : NULL,
+                                       wants ? shares.items[0].host : NULL, error);
+}
+
+enum weft_status weft_cli_collect_in_team(struct job *job, struct weft_result **result,
+                                          struct weft_error **error)
+{
+    const struct part part = {job->sync_team->rank, job->sync_team->rank_count};
+    struct shares shares = {0};
+    struct weft_result *start = NULL;
+    enum weft_status status = list_shares(job, part, &shares, error);
+    if (status == WEFT_OK) {
+        status = open_hosts(job, shares, error);
+    }
+    if (status == WEFT_OK) {
+        status = start_cut_host(job, shares, &start, error);
+    }
+    if (status == WEFT_OK) {
+        status = collect_anew(job, shares, result, error);
+    }
+    if (status == WEFT_OK) {
+        status = weft_result_merge(*result, start, error);
+    }
+    weft_result_destroy(start);
+    free(shares.items);
     return status;
 }
 
@@ -134,7 +232,13 @@ enum weft_status weft_cli_collect(struct job *job, struct part part, struct weft
                                   struct weft_error **error)
 {
     if (part.count > 1) {
-        return collect_part(job, part, result, error);
+        struct shares shares = {0};
+        enum weft_status status = list_shares(job, part, &shares, error);
+        if (status == WEFT_OK) {
+            status = collect_shares(job, shares, result, error);
+        }
+        free(shares.items);
+        return status;
     }
     for (size_t i = 0; i < weft_traces_host_count(job->traces); i++) {
         const char *host = weft_host_name(weft_traces_host(job->traces, i));

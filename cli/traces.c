@@ -161,6 +161,20 @@ static void drop_filter(struct job *job)
     job->selection.filter = job->filter = NULL;
 }
 
+enum weft_status weft_cli_compile_filter(struct job *job, struct weft_error **error)
+{
+    drop_filter(job);
+    /* Several filters would all be expected to hold, so the last must not win in silence. */
+    if (weft_cli_value_at(job, "filter", 1)) {
+        return FAIL(error, WEFT_ERROR_USAGE, "--filter is given twice; join the two with &&");
+    }
+    if (weft_cli_has(job, "filter")) {
+        TRY(weft_filter_create(job->traces, weft_cli_value(job, "filter"), &job->filter, error));
+        job->selection.filter = job->filter;
+    }
+    return WEFT_OK;
+}
+
 static enum weft_status select_events(struct job *job, struct weft_error **error)
 {
     if (job->command->uses & USES_WINDOW) {
@@ -173,16 +187,7 @@ static enum weft_status select_events(struct job *job, struct weft_error **error
     if (job->selection.window && !weft_cli_is_live(job) && has_all_traces) {
         TRY(warn_of_missed_window(job, error));
     }
-    drop_filter(job);
-    /* Several filters would all be expected to hold, so the last must not win in silence. */
-    if (weft_cli_value_at(job, "filter", 1)) {
-        return FAIL(error, WEFT_ERROR_USAGE, "--filter is given twice; join the two with &&");
-    }
-    if (weft_cli_has(job, "filter")) {
-        TRY(weft_filter_create(job->traces, weft_cli_value(job, "filter"), &job->filter, error));
-        job->selection.filter = job->filter;
-    }
-    return WEFT_OK;
+    return weft_cli_compile_filter(job, error);
 }
 
 enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **error)
@@ -201,6 +206,7 @@ enum weft_status weft_cli_prepare_traces(struct job *job, struct weft_error **er
         TRY(weft_cli_synchronise(job, 0, error));
     }
     if (weft_cli_has(job, "stream-intersection")) {
+        TRY(weft_traces_open_host(job->traces, NULL, error));
         TRY(weft_traces_intersect_streams(job->traces, error));
     }
     return select_events(job, error);

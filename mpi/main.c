@@ -1,7 +1,6 @@
 /* weft-mpi: the same commands, with their work shared among the ranks of an MPI job. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
 #include "frame.h"
@@ -10,79 +9,44 @@
 /* There is one MPI job in a process. */
 static struct team team;
 static struct weft_sync_team sync_team;
+static uint64_t opened_count; /* of traces, for the statistics */
 
 static bool keep_working(void *context, uint64_t done_bytes, uint64_t total_bytes)
 {
     return weft_cli_progress(context, done_bytes, total_bytes) && !weft_team_alarmed();
 }
 
-static enum weft_status absorb(struct weft_result *result, struct weft_sync_block block,
-                               struct weft_error **error)
+static enum weft_status deliver(struct job *job, struct weft_result *result,
+                                struct weft_error **error)
 {
-    struct weft_result *other = NULL;
-    TRY(weft_result_decode(block.bytes, block.length, "another rank", &other, error));
-    const enum weft_status status = weft_result_merge(result, other, error);
-    weft_result_destroy(other);
-    return status;
-}
-
-/* Each rank that is an odd multiple of `stride` hands its result to the one `stride` below. */
-static enum weft_status fold_once(struct weft_result *result, int stride, struct weft_error **error)
-{
-    struct weft_sync_block *outgoing = calloc(2 * (size_t)team.size, sizeof *outgoing);
-    if (!outgoing) {
-        return FAIL_MEMORY(error);
-    }
-    struct weft_sync_block *incoming = outgoing + team.size;
-    char *bytes = NULL;
-    enum weft_status status = WEFT_OK;
-    if (team.rank % (2 * stride) == stride) {
-        status = weft_result_encode(result, &bytes, &outgoing[team.rank - stride].length, error);
-        outgoing[team.rank - stride].bytes = bytes;
-    }
-    if (status == WEFT_OK) {
-        status = weft_team_exchange(&team, outgoing, incoming, error);
-    }
-    for (int rank = 0; rank < team.size; rank++) {
-        if (status == WEFT_OK && incoming[rank].bytes) {
-            status = absorb(result, incoming[rank], error);
-        }
-        free(incoming[rank].bytes);
-    }
-    free(bytes);
-    free(outgoing);
-    return status;
-}
-
-static enum weft_status work_and_deliver(struct job *job, struct weft_result *result,
-                                         struct weft_error **error)
-{
-    /* sync shares out its own work, so its result holds only what the ranks met while reading. */
-    const struct part part = {(uint32_t)team.rank, (uint32_t)team.size};
-    TRY(job->command->run ? job->command->run(job, error)
-                          : weft_cli_collect(job, part, result, error));
     TRY(weft_cli_seal(job, result, error));
-    for (int stride = 1; stride < team.size; stride *= 2) {
-        TRY(fold_once(result, stride, error));
+    TRY(weft_result_gather(result, &sync_team, error));
+    if (team.rank == 0) {
+        return weft_cli_deliver(job, result, error);
     }
-    TRY(weft_team_agree(&team, WEFT_OK, error));
-    /* What is left is rank 0's alone. */
-    job->sync_team = NULL;
-    return team.rank == 0 ? weft_cli_deliver(job, result, error) : WEFT_OK;
+    return job->command->assist && !weft_cli_has(job, "partial")
+               ? job->command->assist(job, result, error)
+               : WEFT_OK;
 }
 
 static enum weft_status perform(struct job *job, struct weft_error **error)
 {
+    if (job->command->run) {
+        TRY(job->command->run(job, error));
+        return weft_cli_pool_warnings(job, error);
+    }
     struct weft_result *result = NULL;
-    TRY(weft_result_create(&result, error));
-    const enum weft_status status = work_and_deliver(job, result, error);
+    enum weft_status status = weft_cli_collect_in_team(job, &result, error);
+    if (status == WEFT_OK) {
+        status = deliver(job, result, error);
+    }
     weft_result_destroy(result);
     return status;
 }
 
 static enum weft_status check_shareable(const struct job *job, struct weft_error **error)
 {
-    if (!job->command->collect && strcmp(job->command->name, "sync") != 0) {
+    if (!job->command->collect && !(job->command->uses & USES_TEAM)) {
         return FAIL(error, WEFT_ERROR_USAGE, "%s is not shared among ranks; run it with weft",
                     job->command->name);
     }
@@ -98,7 +62,9 @@ static enum weft_status execute(struct job *job, struct weft_error **error)
         return team.rank == 0 ? weft_cli_execute(job, error) : WEFT_OK;
     }
     TRY(check_shareable(job, error));
-    job->sync_team = &sync_team;
+    job->sync_team = job->traces_options.team = &sync_team;
+    /* Even with --no-index, the shares of a host need one between them. */
+    job->traces_options.flags &= ~(uint32_t)WEFT_TRACES_READ_ONCE;
     job->traces_options.progress = keep_working;
     /* mpirun starts a rank for each core. */
     if (!weft_cli_has(job, "jobs")) {
@@ -108,6 +74,9 @@ static enum weft_status execute(struct job *job, struct weft_error **error)
                        : weft_output_open("/dev/null", &job->output, error));
     TRY(weft_cli_open_inputs(job, error));
     TRY(perform(job, error));
+    for (size_t i = 0; job->traces && i < weft_traces_trace_count(job->traces); i++) {
+        opened_count += weft_trace_stream_count(weft_traces_trace(job->traces, i)) > 0;
+    }
     TRY(weft_cli_close_traces(job, error));
     return weft_cli_commit_output(job, error);
 }
@@ -121,14 +90,15 @@ static void say_statistics(void)
 {
     struct rusage usage = {0};
     (void)getrusage(RUSAGE_SELF, &usage);
-    const uint64_t own_peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
-    uint64_t peak_bytes = 0;
+    const uint64_t own[] = {(uint64_t)usage.ru_maxrss * 1024, opened_count};
+    uint64_t greatest[COUNT_OF(own)] = {0};
     uint64_t sent_bytes = 0;
-    MPI_Reduce(&own_peak_bytes, &peak_bytes, 1, MPI_UINT64_T, MPI_MAX, 0, MPI_COMM_WORLD);
+    MPI_Reduce(own, greatest, COUNT_OF(own), MPI_UINT64_T, MPI_MAX, 0, MPI_COMM_WORLD);
     MPI_Reduce(&team.sent_bytes, &sent_bytes, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
     if (team.rank == 0 && getenv("WEFT_MPI_STATS")) {
-        weft_cli_say("ranks=%d exchanged_bytes=%" PRIu64 " peak_rank_bytes=%" PRIu64, team.size,
-                     sent_bytes, peak_bytes);
+        weft_cli_say("ranks=%d exchanged_bytes=%" PRIu64 " peak_rank_bytes=%" PRIu64
+                     " most_opened_traces=%" PRIu64,
+                     team.size, sent_bytes, greatest[0], greatest[1]);
     }
 }
 

@@ -182,13 +182,31 @@ static enum weft_status show_json(struct job *job, const struct findings *findin
     return weft_cli_show_json(job, report, error);
 }
 
+static enum weft_status conclude(struct job *job, struct weft_result *result,
+                                 struct weft_report **report, struct weft_error **error)
+{
+    const struct weft_report_options options = {.size = sizeof options,
+                                                .selection = &job->selection,
+                                                .clocks = job->sync,
+                                                .team = job->sync_team};
+    TRY(weft_report_conclude(job->format == WEFT_TABLE_CSV ? NULL : job->traces, result, &options,
+                             report, error));
+    return weft_cli_pool_warnings(job, error);
+}
+
+static enum weft_status assist(struct job *job, struct weft_result *result,
+                               struct weft_error **error)
+{
+    struct weft_report *report = NULL;
+    const enum weft_status status = conclude(job, result, &report, error);
+    weft_report_destroy(report);
+    return status;
+}
+
 static enum weft_status show(struct job *job, struct weft_result *result, struct findings *findings,
                              struct weft_error **error)
 {
-    const struct weft_report_options options = {
-        .size = sizeof options, .selection = &job->selection, .clocks = job->sync};
-    TRY(weft_report_conclude(job->format == WEFT_TABLE_CSV ? NULL : job->traces, result, &options,
-                             &findings->report, error));
+    TRY(conclude(job, result, &findings->report, error));
     if (weft_cli_has(job, "sort")) {
         TRY(weft_table_sort(ranked(findings), weft_cli_value(job, "sort"), error));
     }
@@ -243,4 +261,5 @@ const struct command weft_report_command = {
         },
     .collect = collect,
     .present = present_report,
+    .assist = assist,
 };

@@ -290,40 +290,49 @@ static enum weft_status tell(struct job *job, const struct weft_table *compared,
     return weft_cli_tell_slow(job, compared, table, job->limit, error);
 }
 
-static enum weft_status run_slow(struct job *job, struct weft_error **error)
+static enum weft_status show(struct job *job, const struct weft_slow *slow,
+                             struct weft_error **error)
 {
+    const enum weft_slow_view view = weft_cli_has(job, "compared") ? WEFT_SLOW_COMPARED
+                                     : weft_cli_has(job, "each")   ? WEFT_SLOW_EACH
+                                                                   : WEFT_SLOW_CAUSES;
+    const bool is_prose = job->format == WEFT_TABLE_ALIGNED && view != WEFT_SLOW_COMPARED;
     struct weft_table *table = NULL;
-    if (job->format != WEFT_TABLE_ALIGNED || weft_cli_has(job, "compared")) {
-        TRY(weft_cli_answer(job, &table, error));
-        const enum weft_status status = weft_cli_show(job, table, error);
-        weft_table_destroy(table);
-        return status;
-    }
-    const struct weft_question question = weft_cli_question(job);
-    const struct weft_slow_options options = {
-        .size = sizeof options,
-        .selection = &job->selection,
-        .clocks = job->sync,
-        .arguments = question.arguments,
-        .argument_count = question.argument_count,
-    };
-    struct weft_slow *slow = NULL;
     struct weft_table *compared = NULL;
-    enum weft_status status = question.arguments
-                                  ? weft_slow_create(job->traces, &options, &slow, error)
-                                  : FAIL_MEMORY(error);
-    if (status == WEFT_OK) {
-        status = weft_slow_tabulate(slow, WEFT_SLOW_COMPARED, &compared, error);
-    }
-    if (status == WEFT_OK) {
-        status = weft_slow_tabulate(
-            slow, weft_cli_has(job, "each") ? WEFT_SLOW_EACH : WEFT_SLOW_CAUSES, &table, error);
-    }
-    if (status == WEFT_OK) {
+    TRY(weft_slow_tabulate(slow, view, &table, error));
+    enum weft_status status = is_prose
+                                  ? weft_slow_tabulate(slow, WEFT_SLOW_COMPARED, &compared, error)
+                                  : weft_cli_show(job, table, error);
+    if (status == WEFT_OK && is_prose) {
         status = tell(job, compared, table, error);
     }
     weft_table_destroy(table);
     weft_table_destroy(compared);
+    return status;
+}
+
+static enum weft_status run_slow(struct job *job, struct weft_error **error)
+{
+    const struct weft_question question = weft_cli_question(job);
+    const struct weft_slow_options options = {
+        .size = sizeof options,
+        .flags = weft_cli_has(job, "compared") ? WEFT_SLOW_ONLY_CHOOSE : 0,
+        .selection = &job->selection,
+        .clocks = job->sync,
+        .arguments = question.arguments,
+        .argument_count = question.argument_count,
+        .team = job->sync_team,
+    };
+    struct weft_slow *slow = NULL;
+    enum weft_status status = question.arguments
+                                  ? weft_slow_create(job->traces, &options, &slow, error)
+                                  : FAIL_MEMORY(error);
+    if (status == WEFT_OK) {
+        status = weft_cli_pool_warnings(job, error);
+    }
+    if (status == WEFT_OK && (!job->sync_team || job->sync_team->rank == 0)) {
+        status = show(job, slow, error);
+    }
     weft_slow_destroy(slow);
     free((void *)question.arguments);
     return status;
@@ -332,6 +341,6 @@ static enum weft_status run_slow(struct job *job, struct weft_error **error)
 const struct command weft_slow_command = {
     .name = "slow",
     .topic = TOPIC_START,
-    .uses = USES_EVENTS | USES_ONE_CLOCK | USES_OUTPUT | USES_TABLE,
+    .uses = USES_EVENTS | USES_ONE_CLOCK | USES_OUTPUT | USES_TABLE | USES_TEAM,
     .run = run_slow,
 };

@@ -82,7 +82,7 @@ const struct command weft_sync_command = {
                 "weft sync -o clocks.json alpha/ beta/ alpha.pcap beta.pcap\n"
                 "weft sync --send rpc:call.id --receive rpc:serve.id --graphs alpha/ beta/\n",
     .topic = TOPIC_READ,
-    .uses = USES_THREADS | USES_OUTPUT,
+    .uses = USES_THREADS | USES_OUTPUT | USES_TEAM,
     .options = options,
     .run = run,
 };

@@ -24,6 +24,10 @@ struct weft_report_options {
     const int64_t *tid;
     /* With `tid` and the selection's host: no wait, but the path as weft_path_create makes it. */
     const struct weft_window *path_window;
+
+    /* For weft_report_conclude, as in weft_slow_options. Only rank 0 needs the whole result, and
+     * only its report is whole. */
+    const struct weft_sync_team *team;
 };
 
 /* Makes every table; if `traces` is NULL, all but those of the path. Here and below, the traces and

@@ -63,6 +63,14 @@ WEFT_API enum weft_status weft_result_merge(struct weft_result *result,
                                             const struct weft_result *other,
                                             struct weft_error **error);
 
+struct weft_sync_team;
+
+/* Called by all of a team at once: merges their results into that of rank 0. The others' are then
+ * fit only to be destroyed, or gathered again for their warnings. A NULL team changes nothing. */
+WEFT_API enum weft_status weft_result_gather(struct weft_result *result,
+                                             const struct weft_sync_team *team,
+                                             struct weft_error **error);
+
 /* The stored form, which has a version and is the same on every machine. The caller frees it. */
 WEFT_API enum weft_status weft_result_encode(const struct weft_result *result, char **bytes,
                                              size_t *length, struct weft_error **error);

@@ -30,6 +30,10 @@ struct weft_slow_options {
     const struct weft_sync *clocks;         /* as in weft_history_options */
     const struct weft_argument *arguments;  /* any but those above are passed over */
     size_t argument_count;
+    /* Processes that all make this call at once, each for a share of the hosts. Only rank 0 gets
+     * the spans and tables. It may open more hosts, so nothing else may use the set or the filter.
+     */
+    const struct weft_sync_team *team;
 };
 
 struct weft_slow;

@@ -8,6 +8,7 @@
 
 #include <weft/api.h>
 
+struct weft_sync_team;
 struct weft_traces;
 struct weft_host;  /* one clock: the traces that share a hostname and a clock identity */
 struct weft_trace; /* the streams that one metadata describes, in one folder or several */
@@ -37,6 +38,11 @@ struct weft_traces_options {
      * beside each recording. */
     const char *symfs;
     const char *kallsyms;
+    /* Processes that all open the same inputs at once; see weft/sync.h. It must outlive the set.
+     * Each then knows every host and trace, with its name, clock and span, but may have the
+     * classes, streams and warnings of only a share. To read another fails with
+     * WEFT_ERROR_UNSUPPORTED. */
+    const struct weft_sync_team *team;
 };
 
 /* A `progress` for a caller that cannot afford a callback of its own. `flag` points to an int,
@@ -49,6 +55,21 @@ WEFT_API enum weft_status weft_traces_open(const char *const *paths, size_t path
                                            const struct weft_traces_options *options,
                                            struct weft_traces **traces, struct weft_error **error);
 WEFT_API void weft_traces_close(struct weft_traces *traces);
+
+/* Of a set that a team opened: opens what this process lacks of `host`, or of all if that is NULL.
+ * Nothing may be reading the set. If that adds classes, a filter must be made anew. After a failure
+ * the set is fit only to be closed. */
+WEFT_API enum weft_status weft_traces_open_host(struct weft_traces *traces,
+                                                const struct weft_host *host,
+                                                struct weft_error **error);
+
+/* Called by all of that team at once, while nothing reads the set. Whoever names a host as `wanted`
+ * will use the index that another, which alone names it as `given`, has last used or made. It is
+ * sent unless both see one cache folder. Either host may be NULL. */
+WEFT_API enum weft_status weft_traces_hand_over_index(struct weft_traces *traces,
+                                                      const struct weft_host *given,
+                                                      const struct weft_host *wanted,
+                                                      struct weft_error **error);
 
 /* Hosts are in the order of their names, and traces in the order that breaks ties in time. */
 WEFT_API size_t weft_traces_host_count(const struct weft_traces *traces);

@@ -52,7 +52,7 @@ class Selection(ctypes.Structure):
 class TracesOptions(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("flags", c_uint32), ("threads", c_uint32),
                 ("progress", c_void_p), ("progress_context", c_void_p), ("slice_bytes", c_uint64),
-                ("symfs", c_char_p), ("kallsyms", c_char_p)]
+                ("symfs", c_char_p), ("kallsyms", c_char_p), ("team", c_void_p)]
 
 
 class SyncOptions(ctypes.Structure):

@@ -6,6 +6,7 @@ library_sources += files(
   'map.c',
   'options.c',
   'pool.c',
+  'team.c',
   'vector.c',
   'version.c',
   'wide.c',

@@ -98,6 +98,7 @@ enum weft_status weft_count(const struct weft_traces *traces,
 {
     struct weft_selection known;
     TRY(weft_selection_copy(&known, selection, error));
+    TRY(weft_traces_check_open(traces, known.host, error));
     memset(counts, 0, traces->class_count * sizeof *counts);
     return weft_filter_needs_state(known.filter)
                ? count_in_time_order(traces, &known, counts, error)

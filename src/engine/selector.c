@@ -74,6 +74,7 @@ static enum weft_status open_merge(struct selector *selector, const struct weft_
         .window = window,
         .read_window = window,
         .needs_hindsight = needs_hindsight || weft_filter_needs_hindsight(selection->filter)};
+    TRY(weft_traces_check_open(traces, selection->host, error));
     if (needs_state) {
         TRY(open_states(selector, traces, selection->host, pool, error));
     }

@@ -9,6 +9,8 @@ struct weft_filter {
     const struct test **by_class;
     const struct test **by_host; /* for time */
     bool *wanted_classes;
+    const char *expression;
+    size_t class_count;
     bool needs_state;
     bool tests_modes;
     bool tests_cgroups;
@@ -38,7 +40,9 @@ static enum weft_status compile(struct weft_filter *filter, const struct weft_tr
     filter->by_class = weft_arena_array(arena, class_count, sizeof(const struct test *));
     filter->by_host = weft_arena_array(arena, host_count, sizeof(const struct test *));
     filter->wanted_classes = weft_arena_array(arena, class_count, sizeof(bool));
-    if (!filter->by_class || !filter->by_host || !filter->wanted_classes) {
+    filter->expression = weft_arena_text(arena, expression);
+    filter->class_count = class_count;
+    if (!filter->expression || !filter->by_class || !filter->by_host || !filter->wanted_classes) {
         return weft_fail_memory(error);
     }
 
@@ -78,6 +82,21 @@ enum weft_status weft_filter_create(const struct weft_traces *traces, const char
         *filter = NULL;
     }
     return status;
+}
+
+enum weft_status weft_filter_catch_up(struct weft_filter *filter, const struct weft_traces *traces,
+                                      struct weft_error **error)
+{
+    if (!filter || filter->class_count == weft_traces_class_count(traces)) {
+        return WEFT_OK;
+    }
+    struct weft_filter *made = NULL;
+    TRY(weft_filter_create(traces, filter->expression, &made, error));
+    const struct weft_filter old = *filter;
+    *filter = *made;
+    *made = old;
+    weft_filter_destroy(made);
+    return WEFT_OK;
 }
 
 enum weft_status weft_filter_check_syntax(const char *expression, struct weft_error **error)

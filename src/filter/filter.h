@@ -36,6 +36,10 @@ struct weft_state;
 struct filter_state weft_filter_state_at(const struct weft_state *state,
                                          const struct weft_activity *activity, int64_t time_ns);
 
+/* After weft_traces_open_host: compiles it again if the set has more classes. */
+enum weft_status weft_filter_catch_up(struct weft_filter *filter, const struct weft_traces *traces,
+                                      struct weft_error **error);
+
 /* What the class alone decides: its name, its host and the fields that it lacks. */
 enum filter_verdict weft_filter_verdict(const struct weft_filter *filter, size_t class_index);
 

@@ -3,9 +3,11 @@ library_sources += files(
   'formats.c',
   'open.c',
   'origin.c',
+  'outline.c',
   'protect.c',
   'repeats.c',
   'search.c',
+  'share.c',
 )
 subdir('ctf')
 subdir('ftrace')

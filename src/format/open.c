@@ -1,13 +1,17 @@
 /* Opens a set in stages: metadata, classes, packets, streams, hosts. */
+#include "format/open.h"
+
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/options.h"
 #include "base/pool.h"
+#include "format/ctf/folder.h"
 #include "format/ctf/repair.h"
 #include "format/formats.h"
 #include "format/repeats.h"
 #include "format/search.h"
+#include "format/share.h"
 #include "trace/group.h"
 
 static bool salvages(const struct weft_traces *set)
@@ -17,31 +21,34 @@ static bool salvages(const struct weft_traces *set)
 
 struct describing {
     const struct weft_traces *set;
-    struct schema_cache cache;
+    found_list folders;
+    struct schema_cache *cache;
 };
 
 static enum weft_status describe(void *context, size_t index, uint32_t worker,
                                  struct weft_error **error)
 {
     (void)worker;
-    struct describing *describing = context;
-    const struct weft_traces *set = describing->set;
-    struct found_trace *found = set->found.items[index];
-    return found->format->describe(set, found, set->found.count > 1 ? &describing->cache : NULL,
-                                   error);
+    const struct describing *describing = context;
+    struct found_trace *found = describing->folders.items[index];
+    return found->format->describe(describing->set, found, describing->cache, error);
 }
 
-static enum weft_status describe_found(const struct weft_traces *set, struct weft_error **error)
+enum weft_status weft_describe_folders(const struct weft_traces *set, found_list folders,
+                                       struct schema_cache *cache, struct weft_error **error)
 {
-    struct describing describing = {set, SCHEMA_CACHE_EMPTY};
-    const enum weft_status status =
-        weft_parallel_for(set->options.threads, set->found.count, describe, &describing, error);
-    weft_schema_cache_release(&describing.cache);
-    return status;
+    for (size_t i = 0; i < folders.count; i++) {
+        TRY(folders.items[i]->awaits_inspection
+                ? weft_ctf_folder_inspect(folders.items[i], &set->options, error)
+                : WEFT_OK);
+    }
+    struct describing describing = {set, folders, set->found.count > 1 ? cache : NULL};
+    return weft_parallel_for(set->options.threads, folders.count, describe, &describing, error);
 }
 
 struct compiling {
     struct weft_traces *set;
+    trace_list traces;
     struct map first_by_types; /* the first trace to have them compiles them for the others */
     bool is_sharing;
 };
@@ -57,7 +64,7 @@ static enum weft_status compile_trace(void *context, size_t index, uint32_t work
     (void)worker;
     const struct compiling *compiling = context;
     struct weft_traces *set = compiling->set;
-    struct weft_trace *trace = set->traces.items[index];
+    struct weft_trace *trace = compiling->traces.items[index];
     const struct weft_trace *first = weft_map_get(&compiling->first_by_types, types_key(trace));
     if (compiling->is_sharing == (first == trace)) {
         return WEFT_OK;
@@ -77,32 +84,32 @@ static enum weft_status compile_trace(void *context, size_t index, uint32_t work
 static enum weft_status compile_and_share(struct compiling *compiling, struct weft_error **error)
 {
     const struct weft_traces *set = compiling->set;
-    for (size_t i = set->traces.count; i-- > 0;) {
-        struct weft_trace *trace = set->traces.items[i];
-        if (!weft_map_put(&compiling->first_by_types, types_key(trace), trace)) {
-            return weft_fail_memory(error);
-        }
+    const trace_list traces = compiling->traces;
+    bool fits = true;
+    for (size_t i = traces.count; fits && i-- > 0;) {
+        fits =
+            weft_map_put(&compiling->first_by_types, types_key(traces.items[i]), traces.items[i]);
     }
-    TRY(weft_parallel_for(set->options.threads, set->traces.count, compile_trace, compiling,
-                          error));
+    for (size_t i = set->traces.count; fits && i-- > 0;) {
+        struct weft_trace *trace = set->traces.items[i];
+        fits = !trace->classes || weft_map_put(&compiling->first_by_types, types_key(trace), trace);
+    }
+    TRY(fits ? WEFT_OK : weft_fail_memory(error));
+    TRY(weft_parallel_for(set->options.threads, traces.count, compile_trace, compiling, error));
     compiling->is_sharing = true;
-    return weft_parallel_for(set->options.threads, set->traces.count, compile_trace, compiling,
-                             error);
+    return weft_parallel_for(set->options.threads, traces.count, compile_trace, compiling, error);
 }
 
-static enum weft_status compile_traces(struct weft_traces *set, struct weft_error **error)
+static enum weft_status compile_traces(struct weft_traces *set, trace_list traces,
+                                       struct weft_error **error)
 {
-    for (size_t i = 0; i < set->traces.count; i++) {
-        struct weft_trace *trace = set->traces.items[i];
+    for (size_t i = 0; i < traces.count; i++) {
+        struct weft_trace *trace = traces.items[i];
         trace->first_class_index = (uint32_t)set->class_count;
         trace->class_count = weft_schema_class_count(trace->schema);
         set->class_count += trace->class_count;
     }
-    set->classes = weft_arena_array(&set->arena, set->class_count, sizeof *set->classes);
-    if (!set->classes) {
-        return weft_fail_memory(error);
-    }
-    struct compiling compiling = {.set = set};
+    struct compiling compiling = {set, traces, .is_sharing = false};
     const enum weft_status status = compile_and_share(&compiling, error);
     weft_map_release(&compiling.first_by_types);
     return status;
@@ -144,37 +151,57 @@ static enum weft_status adopt_streams(struct weft_trace *trace, struct weft_erro
     return WEFT_OK;
 }
 
-static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
+static enum weft_status list_streams(struct weft_traces *set, trace_list traces,
+                                     struct weft_error **error)
 {
-    for (const struct format *const *format = weft_formats; *format; format++) {
-        TRY((*format)->list_streams(set, error));
+    /* A format takes all the traces that it sees. */
+    const trace_list all = set->traces;
+    set->traces = traces;
+    enum weft_status status = WEFT_OK;
+    for (const struct format *const *format = weft_formats; status == WEFT_OK && *format;
+         format++) {
+        status = (*format)->list_streams(set, error);
     }
-    for (size_t i = 0; i < set->traces.count; i++) {
-        TRY(adopt_streams(set->traces.items[i], error));
+    set->traces = all;
+    for (size_t i = 0; status == WEFT_OK && i < traces.count; i++) {
+        status = adopt_streams(traces.items[i], error);
     }
-    return WEFT_OK;
+    return status;
 }
 
-static enum weft_status finish_stream(void *context, size_t index, uint32_t worker,
+static enum weft_status finish_stream(void *streams, size_t index, uint32_t worker,
                                       struct weft_error **error)
 {
     (void)worker;
-    struct weft_traces *set = context;
-    struct stream *stream = set->streams.items[index];
+    struct stream *stream = ((struct stream **)streams)[index];
     const struct format *format = weft_format_of(stream->trace);
     TRY(format->repair_stream ? format->repair_stream(stream, error) : WEFT_OK);
-    stream->is_repaired = salvages(set);
+    stream->is_repaired = salvages(stream->trace->set);
     return weft_stream_summarise(stream, error);
 }
 
-static enum weft_status list_losses(struct weft_traces *set, struct weft_error **error)
+enum weft_status weft_fill_traces(struct weft_traces *set, trace_list traces,
+                                  struct weft_error **error)
 {
-    for (size_t i = 0; i < set->streams.count; i++) {
-        const struct stream *stream = set->streams.items[i];
-        struct weft_trace *trace = set->traces.items[stream->trace->index];
-        for (size_t k = 0; k < stream->losses.count; k++) {
-            if (!VECTOR_PUSH(&trace->losses, &stream->losses.items[k])) {
-                return weft_fail_memory(error);
+    const size_t first = set->streams.count;
+    TRY(compile_traces(set, traces, error));
+    TRY(list_streams(set, traces, error));
+    return first < set->streams.count
+               ? weft_parallel_for(set->options.threads, set->streams.count - first, finish_stream,
+                                   (void *)(set->streams.items + first), error)
+               : WEFT_OK;
+}
+
+enum weft_status weft_list_losses(trace_list traces, struct weft_error **error)
+{
+    for (size_t i = 0; i < traces.count; i++) {
+        struct weft_trace *trace = traces.items[i];
+        for (size_t k = 0; k < trace->streams.count; k++) {
+            const struct stream *stream = &trace->streams.items[k];
+            for (size_t loss = 0; loss < stream->losses.count; loss++) {
+                TRY(VECTOR_PUSH(&trace->losses, &stream->losses.items[loss])
+                        ? WEFT_OK
+                        : weft_fail_memory(error));
             }
         }
     }
@@ -204,15 +231,26 @@ static void release_traces(struct weft_traces *set)
 
 static enum weft_status make_traces(struct weft_traces *set, struct weft_error **error)
 {
+    TRY(weft_group_traces(set, error));
+    size_t class_count = 0;
+    for (size_t i = 0; i < set->traces.count; i++) {
+        class_count += weft_schema_class_count(set->traces.items[i]->schema);
+    }
+    set->classes = weft_arena_array(&set->arena, class_count, sizeof *set->classes);
+    return set->classes ? weft_fill_traces(set, set->traces, error) : weft_fail_memory(error);
+}
+
+enum weft_status weft_open_described(struct weft_traces *set, struct weft_error **error)
+{
+    TRY(weft_check_some_metadata(set, error));
+    TRY(weft_leave_out_duplicates(set, error));
     for (bool has_left_out = true; has_left_out;) {
         release_traces(set);
-        TRY(weft_group_traces(set, error));
-        TRY(compile_traces(set, error));
-        TRY(list_streams(set, error));
-        TRY(weft_parallel_for(set->options.threads, set->streams.count, finish_stream, set, error));
+        TRY(make_traces(set, error));
         TRY(weft_settle_copies(set, &has_left_out, error));
     }
-    return WEFT_OK;
+    TRY(weft_list_losses(set->traces, error));
+    return weft_group_hosts(set, error);
 }
 
 static enum weft_status build(struct weft_traces *set, const struct weft_traces_options *options,
@@ -230,12 +268,14 @@ static enum weft_status build(struct weft_traces *set, const struct weft_traces_
     if (!set->files) {
         return weft_fail_memory(error);
     }
-    TRY(describe_found(set, error));
-    TRY(weft_check_some_metadata(set, error));
-    TRY(weft_leave_out_duplicates(set, error));
-    TRY(make_traces(set, error));
-    TRY(list_losses(set, error));
-    return weft_group_hosts(set, error);
+    TRY(weft_team_copy(&set->team_copy, set->options.team, &set->team, error));
+    if (weft_shares_opening(&set->options)) {
+        return weft_open_shared(set, error);
+    }
+    struct schema_cache cache = SCHEMA_CACHE_EMPTY;
+    const enum weft_status status = weft_describe_folders(set, set->found, &cache, error);
+    weft_schema_cache_release(&cache);
+    return status == WEFT_OK ? weft_open_described(set, error) : status;
 }
 
 static void destroy_found(struct found_trace *const *found, size_t count)
@@ -304,6 +344,8 @@ void weft_traces_close(struct weft_traces *traces)
         close(traces->indexes.items[i].descriptor);
     }
     VECTOR_RELEASE(&traces->indexes);
+    VECTOR_RELEASE(&traces->sought_indexes);
+    weft_sharing_destroy(traces->sharing);
     weft_file_cache_destroy(traces->files);
     pthread_mutex_destroy(&traces->lock);
     weft_arena_release(&traces->arena);

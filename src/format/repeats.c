@@ -28,6 +28,11 @@ static bool is_joined_by_packets(const struct found_trace *found)
     return has_ids && weft_can_join(found);
 }
 
+bool weft_may_be_duplicate(const struct found_trace *found)
+{
+    return found->files.count > 0 && !found->is_live && !is_joined_by_packets(found);
+}
+
 struct suspect {
     struct found_trace *found;
     struct digest digest;
@@ -72,7 +77,7 @@ enum weft_status weft_leave_out_duplicates(struct weft_traces *set, struct weft_
     size_t count = 0;
     for (size_t i = 0; suspects && i < set->found.count; i++) {
         struct found_trace *found = set->found.items[i];
-        if (found->files.count > 0 && !found->is_live && !is_joined_by_packets(found)) {
+        if (weft_may_be_duplicate(found)) {
             suspects[count++] = (struct suspect){.found = found, .order = i};
         }
     }

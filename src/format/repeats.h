@@ -14,4 +14,7 @@ enum weft_status weft_leave_out_duplicates(struct weft_traces *set, struct weft_
 enum weft_status weft_settle_copies(struct weft_traces *set, bool *has_left_out,
                                     struct weft_error **error);
 
+/* Whether weft_leave_out_duplicates compares a described folder with others. */
+bool weft_may_be_duplicate(const struct found_trace *found);
+
 #endif

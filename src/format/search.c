@@ -16,6 +16,7 @@
 #include "format/ctf/folder.h"
 #include "format/ctf/format.h"
 #include "format/formats.h"
+#include "format/share.h"
 #include "io/scratch.h"
 #include "io/unpack.h"
 
@@ -394,8 +395,10 @@ static enum weft_status search_inputs(struct search *search, const char *const *
     for (size_t i = 0; i < found->count; i++) {
         const bool is_on_disk =
             found->items[i]->metadata_path && !found->items[i]->metadata_member.path;
-        TRY(is_on_disk ? weft_ctf_folder_inspect(found->items[i], search->options, search->error)
-                       : WEFT_OK);
+        found->items[i]->awaits_inspection = is_on_disk && weft_shares_opening(search->options);
+        TRY(is_on_disk && !found->items[i]->awaits_inspection
+                ? weft_ctf_folder_inspect(found->items[i], search->options, search->error)
+                : WEFT_OK);
         file_count += found->items[i]->files.count;
         TRY(check_file_count(search, file_count, found->items[i]->path));
     }

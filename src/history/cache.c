@@ -52,9 +52,23 @@ static struct kept_index *kept_with(const struct weft_traces *traces, const stru
     return NULL;
 }
 
+/* Under the set's lock. A key that is not noted is only not handed over. */
+static void note_sought(const struct weft_traces *traces, const struct index_key *key)
+{
+    bool is_noted = !traces->team;
+    for (size_t i = 0; i < traces->sought_indexes.count; i++) {
+        is_noted |=
+            memcmp(traces->sought_indexes.items[i].key, key->digest, sizeof key->digest) == 0;
+    }
+    struct kept_index sought = {.descriptor = -1};
+    memcpy(sought.key, key->digest, sizeof sought.key);
+    (void)(is_noted || VECTOR_PUSH(&((struct weft_traces *)traces)->sought_indexes, sought));
+}
+
 int weft_cache_find(const struct weft_traces *traces, const struct index_key *key)
 {
     pthread_mutex_lock(weft_traces_lock(traces));
+    note_sought(traces, key);
     const struct kept_index *kept = kept_with(traces, key);
     int descriptor = kept ? fcntl(kept->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     pthread_mutex_unlock(weft_traces_lock(traces));
@@ -188,6 +202,7 @@ void weft_cache_drop(const struct weft_traces *traces, const struct index_key *k
 {
     struct weft_traces *set = (struct weft_traces *)traces;
     pthread_mutex_lock(&set->lock);
+    note_sought(traces, key);
     struct kept_index *kept = kept_with(set, key);
     if (kept) {
         close(kept->descriptor);

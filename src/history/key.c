@@ -9,13 +9,15 @@
 
 struct digest {
     struct sha256_ctx sum;
+    struct sha256_ctx places; /* what differs from node to node */
     bool has_build;
     bool has_unnamed_file;
 };
 
-#define ADD(digest, ...)                                                                           \
-    sha256_update(&(digest)->sum, sizeof((uint64_t[]){__VA_ARGS__}),                               \
+#define ADD_TO(sum, ...)                                                                           \
+    sha256_update(sum, sizeof((uint64_t[]){__VA_ARGS__}),                                          \
                   (const uint8_t *)(uint64_t[]){__VA_ARGS__})
+#define ADD(digest, ...) ADD_TO(&(digest)->sum, __VA_ARGS__)
 
 static void add_build_id(struct digest *digest, const uint8_t *notes, size_t length, size_t align)
 {
@@ -57,9 +59,9 @@ static void add_file(struct digest *digest, const char *path)
 {
     struct stat file = {0};
     digest->has_unnamed_file |= stat(path, &file) != 0 || !S_ISREG(file.st_mode);
-    ADD(digest, file.st_dev, file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_mtim.tv_sec,
-        (uint64_t)file.st_mtim.tv_nsec, (uint64_t)file.st_ctim.tv_sec,
-        (uint64_t)file.st_ctim.tv_nsec);
+    ADD_TO(&digest->places, file.st_dev, file.st_ino, (uint64_t)file.st_size,
+           (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec,
+           (uint64_t)file.st_ctim.tv_sec, (uint64_t)file.st_ctim.tv_nsec);
 }
 
 static void add_stream(struct digest *digest, const struct stream *stream)
@@ -93,14 +95,26 @@ static void add_trace(struct digest *digest, const struct weft_trace *trace)
     }
 }
 
+static struct index_name agree_on_name(const struct weft_state *state, struct index_name name)
+{
+    struct index_name *known = &state->traces->hosts.items[state->host->index]->index_name;
+    pthread_mutex_lock(weft_traces_lock(state->traces));
+    if (!known->is_borrowed || memcmp(known->content, name.content, sizeof name.content) != 0) {
+        *known = name;
+    }
+    name = *known;
+    pthread_mutex_unlock(weft_traces_lock(state->traces));
+    return name;
+}
+
 struct index_key weft_index_key(const struct weft_state *state, uint64_t slice_bytes)
 {
     struct digest digest = {0};
     sha256_init(&digest.sum);
+    sha256_init(&digest.places);
     (void)dl_iterate_phdr(add_own_build, &digest);
     const struct clock_map map = state->host->map;
-    ADD(&digest, slice_bytes, state->topics & TOPIC_CONTEXTS, (uintptr_t)state->event_map,
-        map.count);
+    ADD(&digest, slice_bytes, state->topics & TOPIC_CONTEXTS, state->event_map != NULL, map.count);
     for (size_t i = 0; i < map.count; i++) {
         ADD(&digest, (uint64_t)map.points[i].local_ns, (uint64_t)map.points[i].synced_ns);
     }
@@ -112,7 +126,14 @@ struct index_key weft_index_key(const struct weft_state *state, uint64_t slice_b
     struct index_key key = {.is_lasting =
                                 digest.has_build && !digest.has_unnamed_file && !state->event_map};
     /* Files without a name are known only by the host that has them. */
-    ADD(&digest, key.is_lasting ? 0 : (uintptr_t)state->host);
-    sha256_digest(&digest.sum, sizeof key.digest, key.digest);
+    ADD_TO(&digest.places, key.is_lasting ? 0 : (uintptr_t)state->host,
+           (uintptr_t)state->event_map);
+    struct index_name name = {.is_lasting = key.is_lasting};
+    sha256_digest(&digest.sum, sizeof name.content, name.content);
+    sha256_update(&digest.places, sizeof name.content, name.content);
+    sha256_digest(&digest.places, sizeof name.key, name.key);
+    name = state->traces->team ? agree_on_name(state, name) : name;
+    memcpy(key.digest, name.key, sizeof key.digest);
+    key.is_lasting = name.is_lasting;
     return key;
 }

@@ -129,13 +129,7 @@ static enum weft_status configure(struct weft_sync *sync, const struct weft_sync
                                          chain->added ? chain->added->name : chain->analysis->name);
         TRY(sync->analysis ? WEFT_OK : weft_fail_memory(error));
     }
-    struct weft_sync_team *team = &sync->team_copy;
-    TRY(weft_options_copy(team, sizeof *team, options->team, error));
-    if (options->team && (team->rank >= team->rank_count || !team->exchange)) {
-        return weft_fail(error, WEFT_ERROR_USAGE, "the team lacks this rank, or an exchange");
-    }
-    sync->team = options->team ? team : NULL;
-    return WEFT_OK;
+    return weft_team_copy(&sync->team_copy, options->team, &sync->team, error);
 }
 
 static enum weft_status find_messages(struct weft_sync *sync, const struct weft_traces *traces,

@@ -4,6 +4,7 @@ library_sources += files(
   'cell.c',
   'decode.c',
   'encode.c',
+  'gather.c',
   'grid.c',
   'histogram.c',
   'json.c',

@@ -8,6 +8,15 @@
 #include "model/schema.h"
 #include "trace/producer.h"
 
+/* What every rank of a team knows of a folder. */
+struct folder_outline {
+    uint64_t kind;     /* the same for those that declare the same classes */
+    uint64_t likeness; /* the same for those that may be duplicates; or 0 */
+    uint64_t class_count;
+    uint64_t declaration_count;
+    uint64_t opener; /* a rank */
+};
+
 struct found_trace {
     const char *path;
     const char *path_below_input; /* "" for the input itself */
@@ -32,6 +41,9 @@ struct found_trace {
     /* What ended its input early. It counts as damage after the first stream's last packet. */
     struct weft_error *damage;
     uint64_t skipped_bytes;
+    bool awaits_inspection; /* its files are only listed */
+    bool is_outlined;       /* another rank has it, and `schema` declares no class */
+    struct folder_outline outline;
 };
 
 void weft_found_release(struct found_trace *found);

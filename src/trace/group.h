@@ -12,6 +12,12 @@ enum weft_status weft_group_traces(struct weft_traces *set, struct weft_error **
 /* Whether its metadata identifies a trace, which may have other folders too. */
 bool weft_can_join(const struct found_trace *found);
 
+/* Of stream and event classes. */
+size_t weft_declaration_count(const struct found_trace *found);
+
+/* Of its packets: the same for any order of streams, and on any machine. */
+uint64_t weft_trace_fingerprint(const struct weft_trace *trace);
+
 /* Makes the set's hosts, once its traces have their streams. */
 enum weft_status weft_group_hosts(struct weft_traces *set, struct weft_error **error);
 

@@ -30,10 +30,9 @@ static int64_t origin_of(const struct weft_trace *trace)
                : WEFT_TIME_UNKNOWN;
 }
 
-/* The same for any order of streams, and on any machine. */
-static uint64_t fingerprint(const struct weft_trace *trace)
+uint64_t weft_trace_fingerprint(const struct weft_trace *trace)
 {
-    uint64_t sum = 0;
+    uint64_t sum = trace->outline ? trace->outline->fingerprint : 0;
     for (size_t i = 0; i < trace->streams.count; i++) {
         const struct stream *stream = &trace->streams.items[i];
         for (size_t end = 0; end < 2 && stream->packets.count > 0; end++) {
@@ -64,7 +63,7 @@ static void describe_hosts(struct weft_traces *set)
         struct clock_identity *identity = &trace->host->clock;
         identity->uid = clock ? clock->uid : NULL;
         identity->hostname = trace->producer->hostname;
-        identity->fingerprint += fingerprint(trace);
+        identity->fingerprint += weft_trace_fingerprint(trace);
         identity->is_raw &= trace->producer->has_raw_clock;
         trace->host->has_kernel |= weft_trace_is_kernel(trace);
     }

@@ -42,9 +42,11 @@ static void **place_of(struct intern_set *identities, const struct found_trace *
     return entry ? &entry->value : NULL;
 }
 
-static size_t declaration_count(const struct schema *schema)
+size_t weft_declaration_count(const struct found_trace *found)
 {
-    return schema->streams.count + weft_schema_class_count(schema);
+    return found->is_outlined
+               ? (size_t)found->outline.declaration_count
+               : found->schema->streams.count + weft_schema_class_count(found->schema);
 }
 
 static bool add_folder(struct weft_traces *set, struct intern_set *identities,
@@ -63,7 +65,8 @@ static bool add_folder(struct weft_traces *set, struct intern_set *identities,
     }
     struct weft_trace *trace = *place;
     /* Metadata only grows during a session, so the fullest describes every chunk. */
-    if (!trace->schema || declaration_count(found->schema) > declaration_count(trace->schema)) {
+    if (!trace->fullest || weft_declaration_count(found) > weft_declaration_count(trace->fullest)) {
+        trace->fullest = found;
         trace->schema = found->schema;
         trace->producer = &found->producer;
     }

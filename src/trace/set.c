@@ -56,6 +56,19 @@ enum weft_status weft_traces_check(const struct weft_traces *traces, struct weft
     return WEFT_OK;
 }
 
+enum weft_status weft_traces_check_open(const struct weft_traces *traces,
+                                        const struct weft_host *host, struct weft_error **error)
+{
+    for (size_t i = 0; traces->has_openers && i < traces->traces.count; i++) {
+        const struct weft_trace *trace = traces->traces.items[i];
+        if (trace->outline && (!host || trace->host == host)) {
+            return weft_fail_in(error, WEFT_ERROR_UNSUPPORTED, trace->path,
+                                "only another rank has opened it; call weft_traces_open_host");
+        }
+    }
+    return WEFT_OK;
+}
+
 const char *weft_host_name(const struct weft_host *host)
 {
     return host->name;
@@ -137,7 +150,7 @@ size_t weft_trace_stream_count(const struct weft_trace *trace)
 
 uint64_t weft_trace_packet_count(const struct weft_trace *trace)
 {
-    uint64_t count = 0;
+    uint64_t count = trace->outline ? trace->outline->packet_count : 0;
     for (size_t i = 0; i < trace->streams.count; i++) {
         count += trace->streams.items[i].packets.count;
     }

@@ -15,8 +15,23 @@ static void widen(struct weft_window *span, struct weft_window part)
     span->end_ns = MAXIMUM(span->end_ns, part.end_ns);
 }
 
+/* A time of an outline, as weft_stream_time_ns would give it. */
+static int64_t common_ns(const struct weft_trace *trace, int64_t time_ns)
+{
+    return time_ns == WEFT_TIME_UNKNOWN ||
+                   __builtin_add_overflow(time_ns, trace->set->shift_ns, &time_ns) ||
+                   __builtin_add_overflow(time_ns, trace->shift_ns, &time_ns) ||
+                   time_ns == INT64_MAX
+               ? WEFT_TIME_UNKNOWN
+               : weft_clock_map_apply(trace->host->map, time_ns);
+}
+
 struct weft_window weft_trace_packet_span(const struct weft_trace *trace)
 {
+    if (trace->outline) {
+        return (struct weft_window){common_ns(trace, trace->outline->packet_span.begin_ns),
+                                    common_ns(trace, trace->outline->packet_span.end_ns)};
+    }
     struct weft_window span = NO_SPAN;
     for (size_t i = 0; i < trace->streams.count; i++) {
         widen(&span, weft_stream_packet_span(&trace->streams.items[i]));
@@ -74,6 +89,14 @@ enum weft_status weft_trace_event_span(const struct weft_trace *trace, struct we
                                        struct weft_error **error)
 {
     *span = NO_SPAN;
+    if (trace->outline) {
+        const struct weft_window own = trace->outline->event_span;
+        if (own.begin_ns != WEFT_TIME_UNKNOWN) {
+            *span = (struct weft_window){common_ns(trace, own.begin_ns),
+                                         common_ns(trace, own.end_ns - 1) + 1};
+        }
+        return WEFT_OK;
+    }
     struct batch *batch = weft_batch_create(READ_BYTES / 4);
     enum weft_status status = batch ? WEFT_OK : weft_fail_memory(error);
     for (size_t i = 0; i < trace->streams.count && status == WEFT_OK; i++) {
@@ -101,6 +124,7 @@ enum weft_status weft_traces_event_span(const struct weft_traces *traces, struct
 enum weft_status weft_traces_intersect_streams(struct weft_traces *traces,
                                                struct weft_error **error)
 {
+    TRY(weft_traces_check_open(traces, NULL, error));
     for (size_t i = 0; i < traces->streams.count; i++) {
         const struct stream *stream = traces->streams.items[i];
         struct weft_trace *trace = traces->traces.items[stream->trace->index];

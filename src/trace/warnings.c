@@ -201,7 +201,9 @@ enum weft_status weft_traces_visit_warnings(const struct weft_traces *traces,
         }
     }
     for (size_t i = 0; i < traces->traces.count; i++) {
-        tell_trace(&teller, traces->traces.items[i]);
+        if (!traces->traces.items[i]->outline) {
+            tell_trace(&teller, traces->traces.items[i]);
+        }
     }
     const bool failed = teller.text.failed;
     weft_buffer_release(&teller.text);

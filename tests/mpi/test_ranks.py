@@ -6,24 +6,7 @@ import shutil
 
 import pytest
 
-from support.command import Command
-from support.mpi import mpirun_arguments
 from sync.wire import Network, Packet
-
-# Open MPI keeps memory until exit.
-ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
-
-
-@pytest.fixture
-def on_ranks(build, program):
-    mpirun = Command(program("mpirun"))
-    if not (build / "weft-mpi").exists():
-        pytest.skip("built without MPI")
-
-    def run(ranks, *arguments, env=None, **options):
-        return mpirun(*mpirun_arguments(ranks), build / "weft-mpi", *arguments,
-                      env={**ENVIRONMENT, **(env or {})}, **options)
-    return run
 
 
 @pytest.fixture
@@ -55,13 +38,27 @@ def test_one_host_is_cut_in_time(weft, on_ranks, cluster, tmp_path, ranks):
 
 
 @pytest.mark.parametrize("slice_bytes", ["1", "3000"])
-def test_ranks_make_one_index_at_once_and_then_use_it(weft, on_ranks, cluster, tmp_path,
-                                                      slice_bytes):
-    environment = {"XDG_CACHE_HOME": str(tmp_path), "WEFT_SLICE_BYTES": slice_bytes}
+def test_ranks_that_see_one_cache_send_no_index(weft, on_ranks, cluster, tmp_path, slice_bytes):
+    environment = {"XDG_CACHE_HOME": str(tmp_path), "WEFT_SLICE_BYTES": slice_bytes,
+                   "WEFT_MPI_STATS": "1"}
     for command in "top", "syscalls":
         question = command, "--format", "json", cluster / "node1"
-        assert on_ranks(5, *question, env=environment).stdout == weft(*question).stdout
-        assert len(os.listdir(tmp_path / "weft")) == 1
+        shared = on_ranks(3, *question, env=environment)
+        assert shared.stdout == weft(*question).stdout
+        [index] = (tmp_path / "weft").iterdir()
+        assert int(re.search(r"exchanged_bytes=(\d+)", shared.stderr)[1]) < index.stat().st_size
+
+
+@pytest.mark.parametrize("command", ["top", "report"])
+def test_one_rank_makes_the_index_for_all(weft, on_ranks, cluster, tmp_path, command):
+    """Each has a cache of its own, as on several nodes."""
+    apart = "sh", "-c", 'XDG_CACHE_HOME="$CACHES/$OMPI_COMM_WORLD_RANK" exec "$@"', "sh"
+    question = command, "--format", "json", cluster / "node1"
+    shared = on_ranks(3, *question, through=apart,
+                      env={"CACHES": str(tmp_path), "WEFT_SLICE_BYTES": "3000"})
+
+    assert shared.stdout == weft(*question).stdout
+    assert os.listdir(tmp_path) == ["0"]
 
 
 @pytest.mark.parametrize("command", ["count", "sync", "report"])

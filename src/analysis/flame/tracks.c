@@ -85,9 +85,8 @@ enum weft_status weft_flame_choose_spans(struct flame *flame, struct weft_error 
     const struct weft_selection selection = {.size = sizeof selection,
                                              .filter = flame->selection.filter};
     struct weft_slow_options options = {
-        sizeof options, WEFT_SLOW_ONLY_CHOOSE | (is_slow ? 0 : WEFT_SLOW_ONLY_SPANS),
-        &selection,     flame->inquiry->clocks,
-        arguments,      0};
+        sizeof options, WEFT_SLOW_ONLY_CHOOSE | (is_slow ? 0 : WEFT_SLOW_ONLY_SPANS), &selection,
+        flame->inquiry->clocks, .arguments = arguments};
     options.argument_count = weft_question_forward(flame->question, known, arguments);
     if (!is_slow && !weft_question_argument(flame->question, "above")) {
         arguments[options.argument_count++] = (struct weft_argument){"above", "0ns"};

@@ -68,6 +68,7 @@ void weft_history_destroy(struct weft_history *history)
     }
     VECTOR_RELEASE(&history->packets);
     VECTOR_RELEASE(&history->searched);
+    weft_sync_destroy(history->matched);
     free(history->hosts);
     weft_spill_destroy(history->spill);
     free(history->windows.items);
@@ -96,11 +97,16 @@ enum weft_status weft_history_borrow(struct weft_history *history, struct tracks
 enum weft_status weft_history_reach(struct weft_history *history, size_t index,
                                     struct path_host **host, struct weft_error **error)
 {
+    const struct weft_host *reached = history->traces->hosts.items[index];
+    if (!history->hosts[index] && history->lend) {
+        TRY(history->lend(history->lender, reached, error));
+    }
     if (!history->hosts[index]) {
+        TRY(history->team ? weft_open_for_reading(history->traces, reached, NULL, error)
+                          : weft_traces_check_open(history->traces, reached, error));
         struct path_host *made = calloc(1, sizeof *made);
         const enum weft_status status =
-            made ? weft_tracks_open(&made->own_tracks, history->traces,
-                                    history->traces->hosts.items[index], history->spill,
+            made ? weft_tracks_open(&made->own_tracks, history->traces, reached, history->spill,
                                     weft_call_has_timeout_result, error)
                  : weft_fail_memory(error);
         if (status != WEFT_OK) {

@@ -5,6 +5,7 @@
 #include <weft/path.h>
 
 #include "base/intern.h"
+#include "base/team.h"
 #include "history/tracks.h"
 
 /* Packets are first sought among those that the caller has. Loopback traffic is seldom there, so it
@@ -34,6 +35,8 @@ struct path_host {
     const struct recording *recording;
     struct map being_explained;        /* threads, by index */
     VECTOR(struct tid_holder) holders; /* of every tid, in its order */
+    bool has_packets; /* from the team: all that it received, of the present source */
+    bool wants_packets;
 };
 
 struct weft_history {
@@ -48,6 +51,12 @@ struct weft_history {
     enum packet_source packet_source;
     VECTOR(struct weft_window) searched; /* for loopback packets received in them */
     bool keeps_waits;                    /* in its paths */
+    const struct weft_sync_team *team;   /* or NULL */
+    struct weft_sync *matched;           /* this rank's share of all packets; or NULL */
+    /* NULL, or is asked first for a host that is newly reached, to lend its tracks. */
+    enum weft_status (*lend)(void *context, const struct weft_host *host,
+                             struct weft_error **error);
+    void *lender;
 };
 
 /* A wait that a path went through. Waits are counted from 1, and 0 is none. */
@@ -72,9 +81,40 @@ struct weft_path {
 enum weft_status weft_history_reach(struct weft_history *history, size_t index,
                                     struct path_host **host, struct weft_error **error);
 
-/* Before any path: has the history search tracks that are loaded already, and that outlive it. */
+/* Has the history search tracks that are loaded already, and that outlive it. */
 enum weft_status weft_history_borrow(struct weft_history *history, struct tracks *tracks,
                                      struct weft_error **error);
+
+/* As weft_traces_open_host, for work that a team does at once. It keeps `filter` fit for use. */
+enum weft_status weft_open_for_reading(const struct weft_traces *traces,
+                                       const struct weft_host *host,
+                                       const struct weft_filter *filter, struct weft_error **error);
+
+/* Before any path. `team` may be NULL; else paths must be made within weft_history_follow_each. */
+void weft_history_join_team(struct weft_history *history, const struct weft_sync_team *team);
+
+/* What making a path may then return. A follower passes it on, and is called again later. */
+#define PATH_IS_PUT_OFF WEFT_END
+
+typedef enum weft_status path_follower(void *context, size_t index, struct weft_error **error);
+
+/* Called by all of the team at once, each with its own count. */
+enum weft_status weft_history_follow_each(struct weft_history *history, size_t count,
+                                          path_follower *follow, void *context,
+                                          struct weft_error **error);
+
+/* Matches the packets in `window`, or all if that is NULL; with the team, if there is one. */
+enum weft_status weft_history_match(const struct weft_history *history,
+                                    const struct weft_window *window, struct weft_sync **sync,
+                                    struct weft_error **error);
+
+/* Those that a path could need, with the hosts numbered as in the traces. */
+enum weft_status weft_history_visit_packets(const struct weft_history *history,
+                                            const struct weft_sync *sync,
+                                            weft_message_visitor *visit, void *context,
+                                            struct weft_error **error);
+
+int weft_compare_receptions(const void *left, const void *right);
 
 /* The packet that `reception`, on a path over `window`, is about. Its `send_ns` is unknown if it
  * matches no send. */

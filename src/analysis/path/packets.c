@@ -11,10 +11,16 @@ enum {
     LEAST_PARTS = 4, /* a search of more than one such part of the recording saves too little */
 };
 
+struct renumbering {
+    const struct weft_history *history;
+    uint32_t *hosts; /* the traces' number for each host of a synchronisation */
+    weft_message_visitor *visit;
+    void *context;
+};
+
 struct gathering {
     struct weft_history *history;
     const struct weft_window *near; /* takes only loopback packets received in it; or NULL */
-    uint32_t *hosts;                /* the traces' number for each host of a synchronisation */
 };
 
 static bool holds(struct weft_window window, int64_t time_ns)
@@ -22,25 +28,31 @@ static bool holds(struct weft_window window, int64_t time_ns)
     return window.begin_ns <= time_ns && time_ns < window.end_ns;
 }
 
-static enum weft_status gather_packet(void *context, const struct weft_message *message,
+static enum weft_status renumber(void *context, const struct weft_message *message,
+                                 struct weft_error **error)
+{
+    const struct renumbering *renumbering = context;
+    struct weft_message packet = *message;
+    packet.sender = renumbering->hosts[message->sender];
+    packet.receiver = renumbering->hosts[message->receiver];
+    return packet.sender == NO_HOST || packet.receiver == NO_HOST ||
+                   packet.receive_ns < renumbering->history->windows.items[0].begin_ns
+               ? WEFT_OK
+               : renumbering->visit(renumbering->context, &packet, error);
+}
+
+static enum weft_status gather_packet(void *context, const struct weft_message *packet,
                                       struct weft_error **error)
 {
     const struct gathering *gathering = context;
-    struct weft_message packet = *message;
-    packet.sender = gathering->hosts[message->sender];
-    packet.receiver = gathering->hosts[message->receiver];
-    if (packet.sender == NO_HOST || packet.receiver == NO_HOST ||
-        packet.receive_ns < gathering->history->windows.items[0].begin_ns) {
-        return WEFT_OK;
-    }
     const struct weft_window *near = gathering->near;
-    if (near && (packet.sender != packet.receiver || !holds(*near, packet.receive_ns))) {
+    if (near && (packet->sender != packet->receiver || !holds(*near, packet->receive_ns))) {
         return WEFT_OK;
     }
-    return VECTOR_PUSH(&gathering->history->packets, packet) ? WEFT_OK : weft_fail_memory(error);
+    return VECTOR_PUSH(&gathering->history->packets, *packet) ? WEFT_OK : weft_fail_memory(error);
 }
 
-static int compare_receptions(const void *left, const void *right)
+int weft_compare_receptions(const void *left, const void *right)
 {
     const struct weft_message *a = left;
     const struct weft_message *b = right;
@@ -51,28 +63,39 @@ static int compare_receptions(const void *left, const void *right)
                                           : COMPARE(a->receive_cpu, b->receive_cpu);
 }
 
-static enum weft_status gather_packets(struct weft_history *history, const struct weft_sync *sync,
-                                       const struct weft_window *near, struct weft_error **error)
+enum weft_status weft_history_visit_packets(const struct weft_history *history,
+                                            const struct weft_sync *sync,
+                                            weft_message_visitor *visit, void *context,
+                                            struct weft_error **error)
 {
     const size_t host_count = weft_sync_host_count(sync);
-    struct gathering gathering = {history, near, calloc(host_count + 1, sizeof *gathering.hosts)};
-    if (!gathering.hosts) {
+    uint32_t *hosts = calloc(host_count + 1, sizeof *hosts);
+    if (!hosts) {
         return weft_fail_memory(error);
     }
     for (size_t i = 0; i < host_count; i++) {
-        gathering.hosts[i] = NO_HOST;
+        hosts[i] = NO_HOST;
     }
     for (size_t i = 0; i < history->traces->hosts.count; i++) {
         size_t host = 0;
         if (weft_sync_find_host(sync, history->traces->hosts.items[i]->name, &host)) {
-            gathering.hosts[host] = (uint32_t)i;
+            hosts[host] = (uint32_t)i;
         }
     }
+    struct renumbering renumbering = {history, hosts, visit, context};
+    const enum weft_status status = weft_sync_visit_messages(sync, renumber, &renumbering, error);
+    free(hosts);
+    return status;
+}
+
+static enum weft_status gather_packets(struct weft_history *history, const struct weft_sync *sync,
+                                       const struct weft_window *near, struct weft_error **error)
+{
+    struct gathering gathering = {history, near};
     history->packets.count = near ? history->packets.count : 0;
     const enum weft_status status =
-        weft_sync_visit_messages(sync, gather_packet, &gathering, error);
-    free(gathering.hosts);
-    VECTOR_SORT(&history->packets, compare_receptions);
+        weft_history_visit_packets(history, sync, gather_packet, &gathering, error);
+    VECTOR_SORT(&history->packets, weft_compare_receptions);
     return status;
 }
 
@@ -82,17 +105,25 @@ static struct weft_window widened(struct weft_window window)
                                 MINIMUM(window.end_ns, INT64_MAX - MARGIN_NS) + MARGIN_NS};
 }
 
+enum weft_status weft_history_match(const struct weft_history *history,
+                                    const struct weft_window *window, struct weft_sync **sync,
+                                    struct weft_error **error)
+{
+    const struct weft_sync_options options = {
+        .size = sizeof options,
+        .flags = WEFT_SYNC_MATCH_ONLY | WEFT_SYNC_LOOPBACK,
+        .team = history->team,
+        .window = window,
+    };
+    return weft_sync_run(history->traces, &options, sync, error);
+}
+
 static enum weft_status match_packets(struct weft_history *history, const struct weft_window *near,
                                       struct weft_error **error)
 {
     const struct weft_window read = near ? widened(*near) : ALL_TIME;
-    const struct weft_sync_options options = {
-        .size = sizeof options,
-        .flags = WEFT_SYNC_MATCH_ONLY | WEFT_SYNC_LOOPBACK,
-        .window = near ? &read : NULL,
-    };
     struct weft_sync *sync = NULL;
-    TRY(weft_sync_run(history->traces, &options, &sync, error));
+    TRY(weft_history_match(history, near ? &read : NULL, &sync, error));
     const enum weft_status status = gather_packets(history, sync, near, error);
     weft_sync_destroy(sync);
     return status;
@@ -157,13 +188,19 @@ enum weft_status weft_history_find_packet(struct weft_history *history, size_t r
         const struct weft_message *found =
             history->packets.count > 0
                 ? bsearch(packet, history->packets.items, history->packets.count, sizeof *packet,
-                          compare_receptions)
+                          weft_compare_receptions)
                 : NULL;
         if (found) {
             *packet = *found;
         }
-        if (found || history->packet_source == PACKETS_ALL) {
+        struct path_host *host = history->hosts[receiver];
+        if (found ||
+            (history->packet_source == PACKETS_ALL && (!history->team || host->has_packets))) {
             break;
+        }
+        if (history->team) {
+            host->wants_packets = true;
+            return PATH_IS_PUT_OFF;
         }
         TRY(seek_more_packets(history, packet, window, error));
     }

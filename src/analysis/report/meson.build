@@ -1,1 +1,1 @@
-library_sources += files('answer.c', 'fatal.c', 'passes.c', 'report.c', 'span_count.c', 'verdicts.c', 'why.c')
+library_sources += files('answer.c', 'fatal.c', 'passes.c', 'paths.c', 'report.c', 'span_count.c', 'verdicts.c', 'why.c')

@@ -6,13 +6,13 @@
 
 #include <weft/slow.h>
 
+#include "analysis/path/history.h"
 #include "analysis/report/report.h"
 #include "base/options.h"
 #include "engine/analysis/collect.h"
 
 enum {
     LEAST_FOR_A_MEDIAN = 10,
-    CAUSE_KEYS = 6, /* the first columns of a table of causes */
 };
 
 enum weft_status weft_report_collect(const struct weft_traces *traces,
@@ -22,15 +22,24 @@ enum weft_status weft_report_collect(const struct weft_traces *traces,
 {
     struct weft_selection piece;
     TRY(weft_options_copy(&piece, sizeof piece, selection, error));
+    /* Spans are counted from a host's start, so every piece would read all of it. */
+    bool is_uncut = false;
+    TRY(whole && piece.window && memcmp(whole, piece.window, sizeof *whole) != 0
+            ? weft_traces_may_have_spans(traces, &is_uncut, error)
+            : WEFT_OK);
+    if (is_uncut && piece.window->begin_ns > whole->begin_ns) {
+        return WEFT_OK;
+    }
+    piece.size = sizeof piece;
+    piece.window = is_uncut ? whole : piece.window;
     const struct weft_window window =
         piece.window ? *piece.window : (struct weft_window){INT64_MIN, INT64_MAX};
     struct weft_question questions[QUESTION_COUNT];
     const size_t question_count = weft_report_list_questions(traces, questions);
     uint64_t *counts = calloc(weft_traces_class_count(traces) + 1, sizeof *counts);
-    enum weft_status status = counts
-                                  ? weft_collect_and_count(traces, questions, question_count,
-                                                           selection, whole, result, counts, error)
-                                  : weft_fail_memory(error);
+    enum weft_status status = counts ? weft_collect_and_count(traces, questions, question_count,
+                                                              &piece, whole, result, counts, error)
+                                     : weft_fail_memory(error);
     if (status == WEFT_OK) {
         status = weft_report_tally(traces, piece.host, window, counts, result, error);
     }
@@ -43,6 +52,8 @@ struct inquiry {
     const struct weft_traces *traces;
     struct weft_report_options options;
     struct weft_selection selection;
+    const struct weft_sync_team *team; /* or NULL */
+    struct weft_sync_team team_copy;
     bool takes_all; /* waits, and not only those for an answer or a disk */
     struct weft_report *report;
 };
@@ -66,16 +77,6 @@ static enum weft_status find_waits(const struct inquiry *inquiry, const struct w
     return status;
 }
 
-/* The waits of one thread in one system call. */
-struct series {
-    const struct weft_host *host;
-    int64_t tid;
-    const char *syscall;
-    int64_t median_ns;
-    struct weft_window *slow; /* in order */
-    size_t slow_count;
-};
-
 static struct weft_window window_of(const struct weft_table *waits, size_t row)
 {
     const int64_t begin_ns = weft_table_value(waits, row, "begin_ns").integer;
@@ -83,7 +84,7 @@ static struct weft_window window_of(const struct weft_table *waits, size_t row)
     return (struct weft_window){begin_ns, (int64_t)((uint64_t)begin_ns + length_ns)};
 }
 
-static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct series *series,
+static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct wait_series *series,
                                         struct weft_error **error)
 {
     char least[WEFT_QUANTITY_BYTES];
@@ -101,15 +102,15 @@ static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct se
     struct weft_table *waits = NULL;
     TRY(find_waits(inquiry, series->host, arguments, COUNT_OF(arguments) - !inquiry->takes_all,
                    &waits, error));
-    series->slow = calloc(weft_table_row_count(waits) + 1, sizeof *series->slow);
-    const enum weft_status status =
-        series->slow ? weft_table_sort(waits, "begin_ns", error) : weft_fail_memory(error);
+    const enum weft_status status = VECTOR_RESERVE(&series->slow, weft_table_row_count(waits))
+                                        ? weft_table_sort(waits, "begin_ns", error)
+                                        : weft_fail_memory(error);
     int64_t end_ns = INT64_MIN;
-    for (size_t row = 0; series->slow && row < weft_table_row_count(waits); row++) {
+    for (size_t row = 0; status == WEFT_OK && row < weft_table_row_count(waits); row++) {
         const struct weft_window window = window_of(waits, row);
         /* Only a trace that contradicts itself has a thread wait twice at once. */
         if (window.begin_ns >= end_ns) {
-            series->slow[series->slow_count++] = window;
+            series->slow.items[series->slow.count++] = window;
             end_ns = window.end_ns;
         }
     }
@@ -117,173 +118,74 @@ static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct se
     return status;
 }
 
-/* The time of paths by state, with both waits for a CPU under the first. */
-struct kind_sums {
-    int64_t ns[WEFT_PATH_INTERRUPT + 1];
-    int64_t whole_ns;
-};
-
-static const char *kind_of(const char *state)
+static enum weft_status follow(const struct inquiry *inquiry, const struct wait_series *series,
+                               struct weft_error **error)
 {
-    const bool is_for_cpu = strcmp(state, weft_path_state_name(WEFT_PATH_PREEMPTED)) == 0 ||
-                            strcmp(state, weft_path_state_name(WEFT_PATH_WOKEN)) == 0;
-    return is_for_cpu ? "wait_cpu" : state;
+    const struct weft_inquiry given = {sizeof given, inquiry->traces,
+                                       .clocks = inquiry->options.clocks};
+    return weft_report_follow(inquiry->report, series, &given, inquiry->team, error);
 }
 
-static const char *kind_name(size_t state)
-{
-    return kind_of(weft_path_state_name((enum weft_path_state)state));
-}
-
-static void add_kinds(struct kind_sums *sums, const struct weft_path *path)
-{
-    for (size_t i = 0; i < weft_path_segment_count(path); i++) {
-        const struct weft_path_segment *step = weft_path_segment(path, i);
-        const struct weft_cell length_ns =
-            weft_cell_unsigned((uint64_t)step->end_ns - (uint64_t)step->begin_ns);
-        int64_t *sum =
-            &sums->ns[step->state == WEFT_PATH_WOKEN ? WEFT_PATH_PREEMPTED : step->state];
-        *sum = weft_report_sum(*sum, length_ns);
-        sums->whole_ns = weft_report_sum(sums->whole_ns, length_ns);
-    }
-}
-
-static enum weft_status rank_kinds(const struct kind_sums *sums, struct weft_table **table,
-                                   struct weft_error **error)
-{
-    static const struct weft_column columns[] = {
-        {"kind", WEFT_UNIT_LABEL, 0},
-        {"total_ns", WEFT_UNIT_DURATION, 0},
-        {"share_ppm", WEFT_UNIT_SHARE, WEFT_COLUMN_FOR_PEOPLE},
-    };
-    TRY(weft_table_create(columns, COUNT_OF(columns), table, error));
-    for (size_t i = 0; i < COUNT_OF(sums->ns); i++) {
-        const struct weft_cell cells[] = {weft_cell_text(kind_name(i)),
-                                          weft_cell_signed(sums->ns[i]),
-                                          weft_report_share(sums->ns[i], sums->whole_ns)};
-        TRY(sums->ns[i] > 0 ? weft_table_add_row(*table, cells, error) : WEFT_OK);
-    }
-    return weft_table_sort(*table, "total_ns", error);
-}
-
-/* The row of the greatest cause of the greatest kind. */
-static size_t main_cause(const struct weft_path *path, const struct weft_table *causes)
-{
-    struct kind_sums sums = {0};
-    add_kinds(&sums, path);
-    size_t greatest = 0;
-    for (size_t i = 1; i < COUNT_OF(sums.ns); i++) {
-        greatest = sums.ns[i] > sums.ns[greatest] ? i : greatest;
-    }
-    for (size_t row = 0; row < weft_table_row_count(causes); row++) {
-        if (strcmp(kind_of(weft_report_text(causes, row, "state")), kind_name(greatest)) == 0) {
-            return row;
-        }
-    }
-    return 0;
-}
-
-static enum weft_status add_main_cause(const struct series *series, struct weft_window wait,
-                                       struct weft_history *history, struct weft_tally *sums,
-                                       struct kind_sums *kinds, struct weft_error **error)
-{
-    struct weft_path *path = NULL;
-    struct weft_table *causes = NULL;
-    TRY(weft_path_create(history, series->host, series->tid, wait, &path, error));
-    enum weft_status status = weft_path_tabulate(path, WEFT_PATH_CAUSES, &causes, error);
-    if (status == WEFT_OK) {
-        const struct weft_cell length_ns =
-            weft_cell_unsigned((uint64_t)wait.end_ns - (uint64_t)wait.begin_ns);
-        struct weft_cell cells[] = {[CAUSE_KEYS] = weft_cell_signed(1), length_ns, length_ns};
-        const size_t row = main_cause(path, causes);
-        for (size_t i = 0; i < CAUSE_KEYS; i++) {
-            cells[i] = weft_table_cell(causes, row, i);
-        }
-        add_kinds(kinds, path);
-        status = weft_tally_add(sums, cells, NULL, error);
-    }
-    weft_table_destroy(causes);
-    weft_path_destroy(path);
-    return status;
-}
-
-static enum weft_status rank_slow_causes(const struct series *series, struct weft_report *report,
-                                         struct weft_error **error)
-{
-    struct weft_tally_column columns[] = {
-        [CAUSE_KEYS] = {"waits", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
-        {"total_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_SUM},
-        {"max_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_GREATEST},
-    };
-    for (size_t i = 0; i < CAUSE_KEYS; i++) {
-        const struct weft_column *key = weft_table_column(report->tables[FINDING_CAUSES], i);
-        columns[i] = (struct weft_tally_column){key->name, key->unit, WEFT_AGGREGATE_KEY};
-    }
-    struct weft_tally *sums = NULL;
-    TRY(weft_tally_create(columns, COUNT_OF(columns), 0, &sums, error));
-    struct kind_sums kinds = {0};
-    enum weft_status status = WEFT_OK;
-    for (size_t i = 0; status == WEFT_OK && i < series->slow_count; i++) {
-        status = add_main_cause(series, series->slow[i], report->history, sums, &kinds, error);
-    }
-    if (status == WEFT_OK) {
-        status = weft_tally_to_table(sums, &report->tables[FINDING_SLOW], error);
-    }
-    weft_tally_destroy(sums);
-    TRY(status);
-    TRY(rank_kinds(&kinds, &report->tables[FINDING_SLOW_KINDS], error));
-    return weft_table_sort(report->tables[FINDING_SLOW], "total_ns", error);
-}
-
-static enum weft_status follow(const struct inquiry *inquiry, const struct series *series,
-                               struct weft_window window, struct weft_error **error)
-{
-    struct weft_report *report = inquiry->report;
-    bool has_slow = false;
-    for (size_t i = 0; series->slow_count > 1 && i < series->slow_count; i++) {
-        has_slow |= memcmp(&series->slow[i], &window, sizeof window) == 0;
-    }
-    const struct weft_history_options options = {.size = sizeof options,
-                                                 .window = has_slow ? series->slow : &window,
-                                                 .window_count = has_slow ? series->slow_count : 1,
-                                                 .clocks = inquiry->options.clocks};
-    TRY(weft_history_create(inquiry->traces, &options, &report->history, error));
-    TRY(weft_path_create(report->history, series->host, series->tid, window, &report->path, error));
-    TRY(weft_path_tabulate(report->path, WEFT_PATH_CAUSES, &report->tables[FINDING_CAUSES], error));
-    struct kind_sums sums = {0};
-    add_kinds(&sums, report->path);
-    TRY(rank_kinds(&sums, &report->tables[FINDING_KINDS], error));
-    return has_slow ? rank_slow_causes(series, report, error) : WEFT_OK;
-}
-
-static enum weft_status explain_first_wait(const struct inquiry *inquiry, struct weft_error **error)
+/* Leaves the series without a host if there is no wait. */
+static enum weft_status choose_series(const struct inquiry *inquiry, struct wait_series *series,
+                                      struct weft_error **error)
 {
     const struct weft_table *waits = inquiry->report->tables[FINDING_WAITS];
-    if (!inquiry->traces || weft_table_row_count(waits) == 0) {
+    if (weft_table_row_count(waits) == 0) {
         return WEFT_OK;
     }
-    struct series series = {
+    *series = (struct wait_series){
         .host = weft_traces_find_host(inquiry->traces, weft_report_text(waits, 0, "host")),
         .tid = weft_table_value(waits, 0, "tid").integer,
         .syscall = weft_report_text(waits, 0, "syscall"),
         .median_ns = weft_table_value(waits, 0, "p50_ns").integer,
+        .window = window_of(waits, 0),
     };
-    if (!series.host) {
+    if (!series->host) {
         return weft_fail(error, WEFT_ERROR_USAGE,
                          "the result is of a host '%s' that the traces lack",
                          weft_report_text(waits, 0, "host"));
     }
+    TRY(inquiry->team
+            ? weft_open_for_reading(inquiry->traces, series->host, inquiry->selection.filter, error)
+            : WEFT_OK);
     /* To find them takes a pass, which one alone is not worth. */
     const bool has_slow =
         !inquiry->options.omits_slow &&
         weft_table_value(waits, 0, "count").integer >= LEAST_FOR_A_MEDIAN &&
         weft_table_value(waits, 0, "runner_up_ns").integer / WEFT_REPORT_SLOW_FACTOR >=
-            series.median_ns;
-    enum weft_status status = has_slow ? find_slow_waits(inquiry, &series, error) : WEFT_OK;
+            series->median_ns;
+    return has_slow ? find_slow_waits(inquiry, series, error) : WEFT_OK;
+}
+
+/* From rank 0 to the others, whose series are zero. */
+static enum weft_status share_series(const struct inquiry *inquiry, struct wait_series *series,
+                                     struct weft_error **error)
+{
+    uint64_t values[] = {series->host ? weft_host_index(series->host) + 1 : 0,
+                         (uint64_t)series->tid, (uint64_t)series->window.begin_ns,
+                         (uint64_t)series->window.end_ns};
+    TRY(weft_team_sum(inquiry->team, values, COUNT_OF(values), error));
+    series->host = values[0] > 0 ? weft_traces_host(inquiry->traces, (size_t)values[0] - 1) : NULL;
+    series->tid = (int64_t)values[1];
+    series->window = (struct weft_window){(int64_t)values[2], (int64_t)values[3]};
+    enum weft_status status = WEFT_OK;
+    TEAM_GATHER(inquiry->team, &series->slow, &status, error);
+    return status;
+}
+
+static enum weft_status explain_first_wait(const struct inquiry *inquiry, struct weft_error **error)
+{
+    struct wait_series series = {0};
+    enum weft_status status =
+        weft_team_leads(inquiry->team) ? choose_series(inquiry, &series, error) : WEFT_OK;
     if (status == WEFT_OK) {
-        status = follow(inquiry, &series, window_of(waits, 0), error);
+        status = share_series(inquiry, &series, error);
     }
-    free(series.slow);
+    if (status == WEFT_OK && series.host) {
+        status = follow(inquiry, &series, error);
+    }
+    VECTOR_RELEASE(&series.slow);
     return status;
 }
 
@@ -293,8 +195,11 @@ static enum weft_status explain(struct inquiry *inquiry, struct weft_error **err
     const struct weft_host *host = inquiry->selection.host;
     if (options->path_window) {
         return host && options->tid
-                   ? follow(inquiry, &(struct series){.host = host, .tid = *options->tid},
-                            *options->path_window, error)
+                   ? follow(inquiry,
+                            &(struct wait_series){.host = host,
+                                                  .tid = *options->tid,
+                                                  .window = *options->path_window},
+                            error)
                    : weft_fail(error, WEFT_ERROR_USAGE, "a path needs a host and a tid");
     }
     char tid[WEFT_QUANTITY_BYTES];
@@ -312,13 +217,17 @@ static enum weft_status explain(struct inquiry *inquiry, struct weft_error **err
 static enum weft_status explain_spans(const struct inquiry *inquiry, struct weft_error **error)
 {
     struct weft_table **tables = inquiry->report->tables;
-    if (!inquiry->traces || weft_table_row_count(tables[FINDING_SPAN_COUNTS]) == 0) {
+    uint64_t host_count =
+        weft_team_leads(inquiry->team) ? weft_table_row_count(tables[FINDING_SPAN_COUNTS]) : 0;
+    TRY(weft_team_sum(inquiry->team, &host_count, 1, error));
+    if (host_count == 0) {
         return WEFT_OK;
     }
     const struct weft_slow_options options = {.size = sizeof options,
                                               .flags = WEFT_SLOW_ONLY_SPANS,
                                               .selection = &inquiry->selection,
-                                              .clocks = inquiry->options.clocks};
+                                              .clocks = inquiry->options.clocks,
+                                              .team = inquiry->team};
     struct weft_slow *slow = NULL;
     TRY(weft_slow_create(inquiry->traces, &options, &slow, error));
     enum weft_status status =
@@ -330,11 +239,17 @@ static enum weft_status explain_spans(const struct inquiry *inquiry, struct weft
     return status;
 }
 
-static enum weft_status conclude(const struct inquiry *inquiry, struct weft_result *result,
+static enum weft_status conclude(struct inquiry *inquiry, struct weft_result *result,
                                  struct weft_error **error)
 {
-    TRY(weft_report_present(inquiry->report, result, error));
-    TRY(weft_report_judge(inquiry->report, error));
+    TRY(weft_team_copy(&inquiry->team_copy, inquiry->options.team, &inquiry->team, error));
+    if (weft_team_leads(inquiry->team)) {
+        TRY(weft_report_present(inquiry->report, result, error));
+        TRY(weft_report_judge(inquiry->report, error));
+    }
+    if (!inquiry->traces) {
+        return WEFT_OK;
+    }
     TRY(explain_spans(inquiry, error));
     return explain_first_wait(inquiry, error);
 }

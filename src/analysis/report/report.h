@@ -1,10 +1,11 @@
-/* A report is collected and explained in passes.c, which alone reads events. The rest is tables. */
+/* A report is collected and explained in passes.c and paths.c, which alone read events. */
 #ifndef WEFT_ANALYSIS_REPORT_REPORT_H
 #define WEFT_ANALYSIS_REPORT_REPORT_H
 
 #include <weft/report.h>
 
 #include "base/error.h"
+#include "base/vector.h"
 
 enum finding {
     /* Of analyses. */
@@ -71,6 +72,21 @@ enum weft_status weft_report_judge(struct weft_report *report, struct weft_error
 enum weft_status weft_report_tally(const struct weft_traces *traces, const struct weft_host *host,
                                    struct weft_window window, const uint64_t *counts,
                                    struct weft_result *result, struct weft_error **error);
+
+/* The waits of one thread in one system call. */
+struct wait_series {
+    const struct weft_host *host;
+    int64_t tid;
+    const char *syscall;
+    int64_t median_ns;
+    struct weft_window window;       /* of the one to explain */
+    VECTOR(struct weft_window) slow; /* in order */
+};
+
+/* Makes the tables of paths. Of the inquiry it reads the traces and clocks. `team` may be NULL. */
+enum weft_status weft_report_follow(struct weft_report *report, const struct wait_series *series,
+                                    const struct weft_inquiry *inquiry,
+                                    const struct weft_sync_team *team, struct weft_error **error);
 
 /* Adds a quantity, which is never negative, and stops at INT64_MAX. */
 static inline int64_t weft_report_sum(int64_t sum, struct weft_cell quantity)

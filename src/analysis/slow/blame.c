@@ -40,7 +40,7 @@ void weft_slow_settle_cause(struct weft_slow *slow, struct pick *pick)
             pick->excess_ns = excess_ns;
         }
     }
-    kind->is_main_cause[pick->cause] = true;
+    kind->main_cause_counts[pick->cause]++;
     size_t kept = pick->first_piece;
     for (size_t i = kept; i < slow->pieces.count; i++) {
         slow->pieces.items[kept] = slow->pieces.items[i];
@@ -227,21 +227,85 @@ static void take_pieces(struct blaming *blaming, const struct pick *pick, enum c
     }
 }
 
-static void learn_typical(struct blaming *blaming, const struct pick *pick, enum cause cause)
+/* Some of a typical span's time. */
+struct usage {
+    size_t kind;
+    enum cause cause;
+    const char *function;
+    uint64_t ns;
+};
+
+static void wire_usage(struct wire *wire, struct usage *usage)
 {
-    struct weft_slow *slow = blaming->slow;
-    struct map *functions = &pick->kind->typical_functions[cause];
+    WIRE(wire, usage->kind);
+    WIRE(wire, usage->cause);
+    weft_wire_text(wire, &usage->function);
+    WIRE(wire, usage->ns);
+}
+
+static void add_usage(struct weft_slow *slow, const struct usage *usage)
+{
+    struct map *functions = &weft_slow_kind_at(slow, usage->kind)->typical_functions[usage->cause];
+    const uintptr_t key = (uintptr_t)weft_slow_keep(slow, usage->function);
+    uint64_t *ns = weft_map_get(functions, key);
+    if (ns || ((ns = ARENA_NEW(&slow->arena, uint64_t)) && weft_map_put(functions, key, ns))) {
+        *ns += usage->ns;
+    } else {
+        slow->out_of_memory = true;
+    }
+}
+
+static void write_usages(struct blaming *blaming, const struct pick *pick, enum cause cause,
+                         struct wire *wire)
+{
     take_pieces(blaming, pick, cause);
     share_out(blaming, false);
     for (size_t i = 0; i < blaming->shares.count; i++) {
-        const uintptr_t key = (uintptr_t)key_of(slow, &blaming->shares.items[i], BY_FUNCTION);
-        uint64_t *ns = weft_map_get(functions, key);
-        if (!ns &&
-            (!(ns = ARENA_NEW(&slow->arena, uint64_t)) || !weft_map_put(functions, key, ns))) {
-            slow->out_of_memory = true;
-            return;
+        const struct share *share = &blaming->shares.items[i];
+        wire_usage(wire,
+                   &(struct usage){pick->kind->number, cause, share->site->function, share->ns});
+    }
+}
+
+static enum weft_status learn_typical(struct blaming *blaming, struct weft_error **error)
+{
+    struct weft_slow *slow = blaming->slow;
+    struct wire wire = {0};
+    for (size_t i = 0; i < slow->picks.count; i++) {
+        const struct pick *pick = &slow->picks.items[i];
+        for (enum cause cause = 0; !pick->is_slow && cause < CAUSE_COUNT; cause++) {
+            if (pick->kind->main_cause_counts[cause] > 0) {
+                write_usages(blaming, pick, cause, &wire);
+            }
         }
-        *ns += blaming->shares.items[i].ns;
+    }
+    const enum weft_status status = weft_wire_share(&wire, slow->team, TO_ALL, error);
+    while (status == WEFT_OK && weft_wire_has_more(&wire)) {
+        struct usage usage = {0};
+        wire_usage(&wire, &usage);
+        add_usage(slow, &usage);
+    }
+    weft_buffer_release(&wire.buffer);
+    return status;
+}
+
+static void account_for_piece(struct pick *pick, const struct piece *piece)
+{
+    struct account *account = &pick->account;
+    const struct weft_thread *by = piece->by.thread;
+    const bool has_one_thread = pick->host == pick->path.host && pick->tid == pick->path.tid;
+    pick->piece = piece;
+    account->texts[TEXT_THREAD] =
+        has_one_thread && piece->own.thread ? piece->own.thread->name : NULL;
+    account->texts[TEXT_BY_CGROUP] = piece->cgroup;
+    account->texts[TEXT_SYSCALL] = piece->syscall;
+    account->texts[TEXT_DETAIL] = piece->detail;
+    account->texts[TEXT_BEHIND] = piece->behind;
+    if (by) {
+        account->texts[TEXT_BY_THREAD] = by->name;
+        account->by_host = piece->by.host;
+        account->by_tid = by->tid;
+        account->by_pid = by->pid;
     }
 }
 
@@ -262,17 +326,27 @@ static void blame_pick(struct blaming *blaming, struct pick *pick)
     if (blaming->shares.count == 0) {
         return;
     }
-    pick->site = blaming->shares.items[0].site;
+    struct account *account = &pick->account;
+    const struct site *site = blaming->shares.items[0].site;
+    account->texts[TEXT_FUNCTION] = site->function;
+    account->texts[TEXT_STACK] = site->stack;
+    account->lacks_name = site->lacks_name;
     if (blaming->pieces.items[0]->by.host) {
         share_out(blaming, true);
         keep_greatest(blaming, BY_FUNCTION, NULL);
         keep_greatest(blaming, BY_SITE, NULL);
-        pick->by_site = blaming->shares.count > 0 ? blaming->shares.items[0].site : NULL;
+        if (blaming->shares.count == 0) {
+            return;
+        }
+        site = blaming->shares.items[0].site;
+        account->texts[TEXT_BY_FUNCTION] = site->function;
+        account->texts[TEXT_BY_STACK] = site->stack;
+        account->by_lacks_name = site->lacks_name;
     }
     for (enum ranking ranking = BY_DETAIL; ranking <= BY_SYSCALL; ranking++) {
         keep_greatest(blaming, ranking, NULL);
     }
-    pick->piece = blaming->shares.count > 0 ? blaming->shares.items[0].piece : NULL;
+    account_for_piece(pick, blaming->shares.items[0].piece);
 }
 
 static enum weft_status read_stacks(struct weft_slow *slow, struct weft_error **error)
@@ -281,7 +355,7 @@ static enum weft_status read_stacks(struct weft_slow *slow, struct weft_error **
         const struct pick *pick = &slow->picks.items[i];
         for (size_t k = 0; k < pick->piece_count; k++) {
             const struct piece *piece = &slow->pieces.items[pick->first_piece + k];
-            if (pick->kind->is_main_cause[piece->cause]) {
+            if (pick->kind->main_cause_counts[piece->cause] > 0) {
                 want_stacks(slow, piece, &piece->own);
             }
             if (pick->is_slow) {
@@ -299,21 +373,15 @@ enum weft_status weft_slow_blame(struct weft_slow *slow, struct weft_error **err
 {
     TRY(read_stacks(slow, error));
     struct blaming blaming = {.slow = slow};
-    for (size_t i = 0; i < slow->picks.count; i++) {
-        const struct pick *pick = &slow->picks.items[i];
-        for (enum cause cause = 0; !pick->is_slow && cause < CAUSE_COUNT; cause++) {
-            if (pick->kind->is_main_cause[cause]) {
-                learn_typical(&blaming, pick, cause);
-            }
-        }
-    }
-    for (size_t i = 0; i < slow->picks.count && !slow->out_of_memory; i++) {
+    const enum weft_status status = learn_typical(&blaming, error);
+    for (size_t i = 0; status == WEFT_OK && i < slow->picks.count && !slow->out_of_memory; i++) {
         if (slow->picks.items[i].is_slow) {
             blame_pick(&blaming, &slow->picks.items[i]);
         }
     }
     VECTOR_RELEASE(&blaming.pieces);
     VECTOR_RELEASE(&blaming.shares);
+    TRY(status);
     for (size_t i = 0; i < slow->traces->hosts.count; i++) {
         slow->out_of_memory |= weft_sites_have_failed(&slow->surveys[i].sites);
     }

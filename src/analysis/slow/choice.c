@@ -20,12 +20,12 @@ struct choosing {
     const char *only_command;
 };
 
-static struct kind *kind_named(struct weft_slow *slow, const char *name, const char *command)
+struct kind *weft_slow_kind_named(struct weft_slow *slow, const char *name, const char *command)
 {
     const char *key[] = {weft_slow_keep(slow, name), weft_slow_keep(slow, command)};
     struct interned *entry = weft_intern(&slow->kinds, (const void *)key, sizeof key);
     if (entry && !entry->value) {
-        const struct kind kind = {key[0], key[1], .above_ns = UINT64_MAX};
+        const struct kind kind = {key[0], key[1], entry->number, .above_ns = UINT64_MAX};
         entry->value = weft_arena_copy(&slow->arena, &kind, sizeof kind);
     }
     slow->out_of_memory |= !entry || !entry->value;
@@ -35,7 +35,7 @@ static struct kind *kind_named(struct weft_slow *slow, const char *name, const c
 static struct kind *kind_of_name(struct choosing *choosing, const char *name)
 {
     struct kind *kind = weft_map_get(&choosing->by_name, (uintptr_t)name);
-    if (!kind && (kind = kind_named(choosing->slow, name, NULL))) {
+    if (!kind && (kind = weft_slow_kind_named(choosing->slow, name, NULL))) {
         choosing->slow->out_of_memory |= !weft_map_put(&choosing->by_name, (uintptr_t)name, kind);
     }
     return kind;
@@ -54,7 +54,7 @@ static struct kind *kind_of(struct choosing *choosing, const struct survey *surv
                                     notes->command != choosing->only_command))) {
         return NULL;
     }
-    return kind_named(choosing->slow, span->name, notes->command);
+    return weft_slow_kind_named(choosing->slow, span->name, notes->command);
 }
 
 /* A span inside another that is compared explains that, and is no request of its own. */
@@ -136,6 +136,18 @@ static bool is_typical(const struct kind *kind, uint64_t duration_ns)
            (uint64_t)weft_histogram_greatest(kind->durations).integer > kind->above_ns;
 }
 
+static enum weft_status count_typical(void *context, struct survey *survey,
+                                      const struct listed_span *span, struct weft_error **error)
+{
+    (void)error;
+    struct kind *kind = taken_kind(context, survey, span);
+    const uint64_t duration_ns = weft_length_ns(span->window);
+    if (kind && duration_ns <= kind->above_ns && is_typical(kind, duration_ns)) {
+        kind->typical_seen++;
+    }
+    return WEFT_OK;
+}
+
 static enum weft_status pick_span(void *context, struct survey *survey,
                                   const struct listed_span *span, struct weft_error **error)
 {
@@ -173,15 +185,10 @@ static enum weft_status visit_hosts(struct choosing *choosing, listed_span_visit
                                     struct weft_error **error)
 {
     const struct weft_slow *slow = choosing->slow;
-    for (size_t i = 0; i < slow->traces->hosts.count; i++) {
+    for (size_t i = slow->first_host; i < slow->end_host; i++) {
         TRY(weft_survey_visit(&slow->surveys[i], visit, choosing, error));
     }
     return slow->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
-}
-
-static struct kind *kind_at(const struct weft_slow *slow, size_t index)
-{
-    return slow->kinds.by_number.items[index]->value;
 }
 
 /* A name that is seldom met, such as that of main(), must not hide the spans inside it. */
@@ -190,26 +197,34 @@ static void take_kinds(const struct choosing *choosing)
     const struct weft_slow *slow = choosing->slow;
     bool has_many = false;
     for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        has_many |= kind_at(slow, i)->listed >= LEAST_FOR_A_MEDIAN;
+        has_many |= weft_slow_kind_at(slow, i)->listed >= LEAST_FOR_A_MEDIAN;
     }
     const bool takes_all = !has_many || choosing->choice->is_named || choosing->choice->is_of_calls;
     for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        kind_at(slow, i)->is_taken = takes_all || kind_at(slow, i)->listed >= LEAST_FOR_A_MEDIAN;
+        weft_slow_kind_at(slow, i)->is_taken =
+            takes_all || weft_slow_kind_at(slow, i)->listed >= LEAST_FOR_A_MEDIAN;
     }
 }
 
 static enum weft_status choose(struct choosing *choosing, struct weft_error **error)
 {
-    const struct weft_slow *slow = choosing->slow;
+    struct weft_slow *slow = choosing->slow;
     TRY(visit_hosts(choosing, count_span, error));
+    TRY(weft_slow_share_kinds(slow, error));
+    weft_map_release(&choosing->by_name);
     take_kinds(choosing);
     TRY(visit_hosts(choosing, measure_span, error));
+    TRY(weft_slow_share_durations(slow, error));
     for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        if (kind_at(slow, i)->durations) {
-            set_threshold(kind_at(slow, i), choosing->choice->above_ns);
+        if (weft_slow_kind_at(slow, i)->durations) {
+            set_threshold(weft_slow_kind_at(slow, i), choosing->choice->above_ns);
         }
     }
-    return visit_hosts(choosing, pick_span, error);
+    TRY(slow->team ? visit_hosts(choosing, count_typical, error) : WEFT_OK);
+    TRY(SLOW_SUM(slow, typical_seen, OF_EARLIER_RANKS, error));
+    TRY(visit_hosts(choosing, pick_span, error));
+    TRY(SLOW_SUM(slow, slow_count, OF_ALL_RANKS, error));
+    return SLOW_SUM(slow, excess_ns, OF_ALL_RANKS, error);
 }
 
 static int compare_picks(const void *left, const void *right)
@@ -219,6 +234,26 @@ static int compare_picks(const void *left, const void *right)
     return a->path.window.begin_ns != b->path.window.begin_ns
                ? COMPARE(a->path.window.begin_ns, b->path.window.begin_ns)
                : COMPARE(a->serial, b->serial);
+}
+
+enum weft_status weft_slow_order_picks(struct weft_slow *slow, struct weft_error **error)
+{
+    VECTOR_SORT(&slow->picks, compare_picks);
+    for (size_t i = 0; i < slow->picks.count; i++) {
+        if (slow->picks.items[i].is_slow && !VECTOR_PUSH(&slow->slow, &slow->picks.items[i])) {
+            return weft_fail_memory(error);
+        }
+    }
+    return slow->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
+}
+
+uint64_t weft_slow_total(const struct weft_slow *slow)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < slow->kind_count; i++) {
+        total += weft_slow_kind_at(slow, i)->slow_count;
+    }
+    return total;
 }
 
 enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *choice,
@@ -232,11 +267,6 @@ enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *c
     weft_map_release(&choosing.by_name);
     weft_map_release(&choosing.taken_nests);
     TRY(status);
-    VECTOR_SORT(&slow->picks, compare_picks);
-    for (size_t i = 0; i < slow->picks.count; i++) {
-        if (slow->picks.items[i].is_slow && !VECTOR_PUSH(&slow->slow, &slow->picks.items[i])) {
-            return weft_fail_memory(error);
-        }
-    }
+    TRY(weft_slow_order_picks(slow, error));
     return weft_slow_warn_of_unlisted(slow, choice, error);
 }

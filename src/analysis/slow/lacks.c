@@ -63,22 +63,39 @@ static enum weft_status warn_of_lacks(struct weft_slow *slow, const struct piece
     return WEFT_OK;
 }
 
-static enum weft_status warn_of_symbols(struct weft_slow *slow, const struct site *site,
-                                        const struct weft_host *host, struct weft_error **error)
+/* Any rank that has read a host's stacks may know why one of them lacks a name. */
+static enum weft_status warn_of_symbols(struct weft_slow *slow, struct weft_error **error)
 {
-    return site ? weft_sites_warn(&weft_slow_survey(slow, host)->sites, site, slow->result, error)
-                : WEFT_OK;
+    VECTOR(size_t) hosts = {0};
+    enum weft_status status = WEFT_OK;
+    for (size_t i = 0; status == WEFT_OK && i < slow->traces->hosts.count; i++) {
+        status = !slow->surveys[i].lacks_names || VECTOR_PUSH(&hosts, i) ? WEFT_OK
+                                                                         : weft_fail_memory(error);
+    }
+    if (status == WEFT_OK) {
+        TEAM_GATHER(slow->team, &hosts, &status, error);
+    }
+    for (size_t i = 0; status == WEFT_OK && i < hosts.count; i++) {
+        const struct sites *sites = &slow->surveys[hosts.items[i]].sites;
+        status = weft_sites_warn(sites, &(struct site){.lacks_name = sites->stacks != NULL},
+                                 slow->result, error);
+    }
+    VECTOR_RELEASE(&hosts);
+    return status;
 }
 
 enum weft_status weft_slow_warn(struct weft_slow *slow, struct weft_error **error)
 {
     for (size_t i = 0; i < slow->slow.count; i++) {
         const struct pick *pick = slow->slow.items[i];
-        if (pick->piece) {
-            TRY(warn_of_lacks(slow, pick->piece, error));
-            TRY(warn_of_symbols(slow, pick->site, pick->piece->own.host, error));
-            TRY(warn_of_symbols(slow, pick->by_site, pick->piece->by.host, error));
+        if (!pick->piece) {
+            continue;
+        }
+        TRY(warn_of_lacks(slow, pick->piece, error));
+        weft_slow_survey(slow, pick->piece->own.host)->lacks_names |= pick->account.lacks_name;
+        if (pick->account.by_lacks_name) {
+            weft_slow_survey(slow, pick->piece->by.host)->lacks_names = true;
         }
     }
-    return WEFT_OK;
+    return warn_of_symbols(slow, error);
 }

@@ -25,7 +25,8 @@ const char *weft_cause_name(enum cause cause);
 struct kind {
     const char *name;
     const char *command; /* or NULL */
-    uint64_t listed;     /* those inside others included */
+    size_t number;
+    uint64_t listed; /* those inside others included */
     bool is_taken;
     struct weft_histogram *durations;
     uint64_t above_ns; /* UINT64_MAX if there are too few to tell */
@@ -38,7 +39,7 @@ struct kind {
     uint64_t typical_count;
     uint64_t typical_ns[CAUSE_COUNT];
     struct map typical_functions[CAUSE_COUNT]; /* to their time */
-    bool is_main_cause[CAUSE_COUNT];           /* of some slow one */
+    uint64_t main_cause_counts[CAUSE_COUNT];   /* of the slow ones */
 };
 
 /* Where a thread's stack is to be found for a piece. */
@@ -66,6 +67,30 @@ struct piece {
     const char *behind; /* the cause of a lock's holder */
 };
 
+enum account_text {
+    TEXT_THREAD,
+    TEXT_FUNCTION,
+    TEXT_STACK,
+    TEXT_BY_THREAD,
+    TEXT_BY_CGROUP,
+    TEXT_BY_FUNCTION,
+    TEXT_BY_STACK,
+    TEXT_SYSCALL,
+    TEXT_DETAIL,
+    TEXT_BEHIND,
+    TEXT_COUNT,
+};
+
+/* What is told of a slow span, in a form that needs none of its hosts' tracks. */
+struct account {
+    const char *texts[TEXT_COUNT];
+    const struct weft_host *by_host; /* NULL if there is no culprit */
+    int64_t by_tid;
+    int64_t by_pid;
+    bool lacks_name; /* as its site does */
+    bool by_lacks_name;
+};
+
 struct pick {
     struct kind *kind;
     const struct weft_host *host; /* of its begin */
@@ -81,18 +106,21 @@ struct pick {
     enum cause cause;
     uint64_t excess_ns;        /* of that */
     const struct piece *piece; /* the one that stands for it; or NULL */
-    const struct site *site;
-    const struct site *by_site;
+    struct account account;
 };
 
 struct weft_slow {
     const struct weft_traces *traces;
-    struct weft_result *result; /* has the warnings */
+    const struct weft_sync_team *team; /* or NULL */
+    struct weft_sync_team team_copy;
+    size_t first_host, end_host; /* whose spans this rank lists */
+    struct weft_result *result;  /* has the warnings */
     struct spill *spill;
     struct survey *surveys; /* by host */
     struct weft_history *history;
     bool is_of_calls;
     struct intern_set kinds;
+    size_t kind_count; /* of the first, which have spans and are the same on every rank */
     struct intern_set texts;
     VECTOR(struct pick) picks; /* in the order of their beginnings */
     VECTOR(const struct pick *) slow;
@@ -110,6 +138,40 @@ static inline struct survey *weft_slow_survey(const struct weft_slow *slow,
 
 /* A copy whose address equal texts share. NULL stays NULL, and running out of memory is noted. */
 const char *weft_slow_keep(struct weft_slow *slow, const char *text);
+
+static inline struct kind *weft_slow_kind_at(const struct weft_slow *slow, size_t index)
+{
+    return slow->kinds.by_number.items[index]->value;
+}
+
+/* Adds it if it is new. NULL when memory runs out, which is noted. */
+struct kind *weft_slow_kind_named(struct weft_slow *slow, const char *name, const char *command);
+
+/* Sorts the picks, and lists the slow ones. */
+enum weft_status weft_slow_order_picks(struct weft_slow *slow, struct weft_error **error);
+
+/* team.c, in the order of their use. All ranks call each at once; one process calls them too. */
+enum weft_status weft_slow_take_hosts(struct weft_slow *slow, struct weft_error **error);
+enum weft_status weft_slow_share_kinds(struct weft_slow *slow, struct weft_error **error);
+enum weft_status weft_slow_share_durations(struct weft_slow *slow, struct weft_error **error);
+
+enum summed {
+    OF_ALL_RANKS,
+    OF_EARLIER_RANKS,
+};
+
+/* Replaces a member of each kind, which is one or more uint64_t, with its sum. */
+enum weft_status weft_slow_sum(struct weft_slow *slow, size_t offset, size_t bytes,
+                               enum summed summed, struct weft_error **error);
+#define SLOW_SUM(slow, member, summed, error)                                                      \
+    weft_slow_sum(slow, offsetof(struct kind, member), sizeof((struct kind *)NULL)->member,        \
+                  summed, error)
+
+/* Leaves rank 0 with all the slow ones and the warnings. */
+enum weft_status weft_slow_gather_picks(struct weft_slow *slow, struct weft_error **error);
+
+/* Of all ranks, once they are chosen. */
+uint64_t weft_slow_total(const struct weft_slow *slow);
 
 struct choice {
     bool is_of_calls;

@@ -5,7 +5,6 @@
 #include "analysis/path/calls.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
-#include "base/options.h"
 #include "filter/glob.h"
 #include "trace/set.h"
 
@@ -403,12 +402,11 @@ static void release(void *context)
     VECTOR_RELEASE(&surveying->submodes);
 }
 
-enum weft_status weft_survey_hosts(const struct weft_traces *traces,
-                                   const struct weft_slow_options *options, struct spill *spill,
-                                   struct survey *surveys, struct weft_result *result,
-                                   struct weft_error **error)
+static const struct weft_analysis_option known_options[] = {WEFT_SLOW_OPTIONS, {0}};
+
+static struct request make_request(const struct weft_slow_options *options,
+                                   struct weft_argument arguments[COUNT_OF(known_options)])
 {
-    static const struct weft_analysis_option known_options[] = {WEFT_SLOW_OPTIONS, {0}};
     static const struct weft_analysis analysis = {
         .size = sizeof analysis,
         .name = "slow",
@@ -421,20 +419,34 @@ enum weft_status weft_survey_hosts(const struct weft_traces *traces,
         .present = present,
         .release = release,
     };
-    struct weft_argument arguments[COUNT_OF(known_options)];
-    struct weft_selection selection = {0};
-    TRY(weft_options_copy(&selection, sizeof selection, options->selection, error));
-    struct request request = {{&analysis, arguments, 0, NULL},
-                              spill,
-                              surveys,
-                              selection.host,
-                              !(options->flags & WEFT_SLOW_ONLY_CHOOSE)};
-    /* A path may lead to any host. */
-    selection = (struct weft_selection){sizeof selection, selection.window, selection.filter, NULL};
     const struct weft_question given = {NULL, options->arguments, options->argument_count, NULL};
-    request.question.argument_count = weft_question_forward(&given, known_options, arguments);
+    return (struct request){
+        {&analysis, arguments, weft_question_forward(&given, known_options, arguments), NULL},
+        .follows_paths = !(options->flags & WEFT_SLOW_ONLY_CHOOSE)};
+}
+
+enum weft_status weft_survey_hosts(const struct weft_traces *traces, const struct weft_host *host,
+                                   const struct weft_slow_options *options, struct spill *spill,
+                                   struct survey *surveys, struct weft_result *result,
+                                   struct weft_error **error)
+{
+    struct weft_argument arguments[COUNT_OF(known_options)];
+    struct request request = make_request(options, arguments);
+    const struct weft_selection *given = options->selection;
+    request.spill = spill;
+    request.surveys = surveys;
+    request.host = given->host;
+    /* A path may lead to any host. */
+    const struct weft_selection selection = {sizeof selection, given->window, given->filter, host};
+    return weft_analysis_collect(traces, &request.question, 1, &selection, NULL, result, error);
+}
+
+enum weft_status weft_survey_conclude(const struct weft_slow_options *options,
+                                      struct weft_result *result, struct weft_error **error)
+{
+    struct weft_argument arguments[COUNT_OF(known_options)];
+    const struct request request = make_request(options, arguments);
     struct weft_table *table = NULL;
-    TRY(weft_analysis_collect(traces, &request.question, 1, &selection, NULL, result, error));
     TRY(weft_analysis_present(&request.question, result, &table, error));
     weft_table_destroy(table);
     return WEFT_OK;

@@ -77,6 +77,7 @@ struct survey {
     struct map timer_functions; /* whether each is such a one, by address */
     bool names_timers;
     bool has_migrations;
+    bool lacks_names; /* for some site that is told */
     struct buffer latest_spans;
     VECTOR(struct spilled_spans) spilled_spans;
     struct map unended; /* by name: the first such, as a listed_span */
@@ -92,11 +93,15 @@ static inline const char *weft_slow_argument(const struct weft_slow_options *opt
     return weft_question_argument(&question, name);
 }
 
-/* `surveys` has a zeroed one for each host. Warnings go to `result`. */
-enum weft_status weft_survey_hosts(const struct weft_traces *traces,
+/* Of `host`, or of all if that is NULL. `surveys` is by host, and those are zero. */
+enum weft_status weft_survey_hosts(const struct weft_traces *traces, const struct weft_host *host,
                                    const struct weft_slow_options *options, struct spill *spill,
                                    struct survey *surveys, struct weft_result *result,
                                    struct weft_error **error);
+
+/* Once `result` has all hosts: turns what could not be paired into its warnings. */
+enum weft_status weft_survey_conclude(const struct weft_slow_options *options,
+                                      struct weft_result *result, struct weft_error **error);
 void weft_survey_release(struct survey *survey);
 
 /* In `bind`, for a class of timers that expire. */

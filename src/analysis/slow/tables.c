@@ -91,41 +91,36 @@ static struct weft_cell tid_cell(int64_t tid)
 
 static void describe(const struct pick *pick, struct weft_cell cells[COLUMN_COUNT])
 {
-    static const struct piece no_piece = {0};
-    static const struct site no_site = {0};
-    const struct piece *piece = pick->piece ? pick->piece : &no_piece;
-    const struct site *site = pick->site ? pick->site : &no_site;
-    const struct site *by_site = pick->by_site ? pick->by_site : &no_site;
-    const struct weft_thread *by = piece->by.thread;
-    const bool has_one_thread = pick->host == pick->path.host && pick->tid == pick->path.tid;
+    const char *const *texts = pick->account.texts;
+    const struct weft_host *by_host = pick->account.by_host;
     const struct weft_cell known[FIRST_PART] = {
         weft_cell_text(weft_host_name(pick->host)),
         weft_cell_text(pick->kind->name),
         weft_cell_text(pick->kind->command),
         pick->key,
         tid_cell(pick->tid),
-        weft_cell_text(has_one_thread && piece->own.thread ? piece->own.thread->name : NULL),
+        weft_cell_text(texts[TEXT_THREAD]),
         weft_cell_time(pick->path.window.begin_ns),
         weft_cell_time(pick->path.window.end_ns),
         weft_cell_unsigned(weft_length_ns(pick->path.window)),
         weft_cell_text(weft_cause_name(pick->cause)),
         weft_cell_unsigned(pick->ns[pick->cause]),
-        weft_cell_text(site->function),
-        weft_cell_text(by ? weft_host_name(piece->by.host) : NULL),
-        tid_cell(by ? by->tid : -1),
-        weft_cell_text(by ? by->name : NULL),
-        weft_cell_text(piece->cgroup),
-        weft_cell_text(by_site->function),
-        weft_cell_text(piece->syscall),
-        weft_cell_text(piece->detail),
-        weft_cell_text(piece->behind),
+        weft_cell_text(texts[TEXT_FUNCTION]),
+        weft_cell_text(by_host ? weft_host_name(by_host) : NULL),
+        tid_cell(by_host ? pick->account.by_tid : -1),
+        weft_cell_text(texts[TEXT_BY_THREAD]),
+        weft_cell_text(texts[TEXT_BY_CGROUP]),
+        weft_cell_text(texts[TEXT_BY_FUNCTION]),
+        weft_cell_text(texts[TEXT_SYSCALL]),
+        weft_cell_text(texts[TEXT_DETAIL]),
+        weft_cell_text(texts[TEXT_BEHIND]),
         weft_cell_unsigned(pick->excess_ns),
         weft_cell_unsigned(pick->kind->median_ns),
         weft_cell_unsigned(pick->kind->above_ns),
         weft_cell_text(weft_host_name(pick->path.host)),
         tid_cell(pick->path.tid),
-        weft_cell_text(site->stack),
-        weft_cell_text(by_site->stack),
+        weft_cell_text(texts[TEXT_STACK]),
+        weft_cell_text(texts[TEXT_BY_STACK]),
     };
     memcpy(cells, known, sizeof known);
     for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -152,11 +147,6 @@ struct group {
     bool has_several_culprits;
 };
 
-static const struct weft_thread *culprit_of(const struct pick *pick)
-{
-    return pick->piece ? pick->piece->by.thread : NULL;
-}
-
 /* The threads of a pool differ only in a number at the end. */
 static size_t length_without_number(const char *name)
 {
@@ -168,9 +158,9 @@ static size_t length_without_number(const char *name)
 }
 
 /* Of code without a name only the binary is known, as samples fall on any offset in it. */
-static size_t length_without_offset(const char *function, const struct site *site)
+static size_t length_without_offset(const char *function, bool lacks_name)
 {
-    const char *offset = site && site->lacks_name ? strstr(function, "+0x") : NULL;
+    const char *offset = lacks_name ? strstr(function, "+0x") : NULL;
     return offset ? (size_t)(offset - function) : strlen(function);
 }
 
@@ -178,10 +168,11 @@ static size_t length_in_key(const struct pick *pick, enum column column, const c
 {
     const bool has_slept = pick->cause == CAUSE_LOCK || pick->cause == CAUSE_DISK ||
                            pick->cause == CAUSE_NETWORK || pick->cause == CAUSE_TIMER;
-    return column == BY_THREAD                ? length_without_number(text)
-           : column == BY_FUNCTION            ? length_without_offset(text, pick->by_site)
-           : column == FUNCTION && !has_slept ? length_without_offset(text, pick->site)
-                                              : strlen(text);
+    return column == BY_THREAD     ? length_without_number(text)
+           : column == BY_FUNCTION ? length_without_offset(text, pick->account.by_lacks_name)
+           : column == FUNCTION && !has_slept
+               ? length_without_offset(text, pick->account.lacks_name)
+               : strlen(text);
 }
 
 static bool add_to_group(struct intern_set *groups, struct buffer *key, const struct pick *pick)
@@ -196,9 +187,10 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
         weft_buffer_append(key, text, length_in_key(pick, keys[i], text));
         weft_buffer_append(key, "", 1);
     }
-    const struct weft_thread *by = culprit_of(pick);
-    const bool is_numbered = by && by->name && by->name[length_without_number(by->name)];
-    weft_buffer_append(key, &(int64_t){is_numbered ? by->pid : INT64_MIN}, sizeof(int64_t));
+    const char *by = pick->account.texts[TEXT_BY_THREAD];
+    const bool is_numbered = by && by[length_without_number(by)];
+    weft_buffer_append(key, &(int64_t){is_numbered ? pick->account.by_pid : INT64_MIN},
+                       sizeof(int64_t));
     struct interned *entry = key->failed ? NULL : weft_intern(groups, key->bytes, key->length);
     if (entry && !entry->value) {
         entry->value = ARENA_NEW(&groups->arena, struct group);
@@ -207,8 +199,8 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
     if (group) {
         const bool is_worst = !group->worst || weft_length_ns(pick->path.window) >
                                                    weft_length_ns(group->worst->path.window);
-        group->has_several_culprits |=
-            is_numbered && group->worst && strcmp(by->name, culprit_of(group->worst)->name) != 0;
+        group->has_several_culprits |= is_numbered && group->worst &&
+                                       strcmp(by, group->worst->account.texts[TEXT_BY_THREAD]) != 0;
         group->worst = is_worst ? pick : group->worst;
         group->count++;
         group->excess_ns += pick->excess_ns;
@@ -280,7 +272,7 @@ static enum weft_status list_kinds(const struct weft_slow *slow, struct weft_tab
     };
     TRY(weft_table_create(own, COUNT_OF(own), table, error));
     for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        const struct kind *kind = slow->kinds.by_number.items[i]->value;
+        const struct kind *kind = weft_slow_kind_at(slow, i);
         const struct weft_cell cells[] = {
             weft_cell_text(kind->name),
             weft_cell_text(slow->is_of_calls ? "syscall" : "span"),

@@ -44,7 +44,7 @@ bool weft_survey_note_unmatched(struct survey *survey, const struct weft_span *s
 static enum weft_status warn_of_unended(struct weft_slow *slow, const struct kind *kind,
                                         struct weft_error **error)
 {
-    for (size_t i = 0; i < slow->traces->hosts.count; i++) {
+    for (size_t i = slow->first_host; i < slow->end_host; i++) {
         const struct survey *survey = &slow->surveys[i];
         const struct interned *name =
             weft_intern_find(&survey->sites.nests.names, kind->name, strlen(kind->name));
@@ -80,9 +80,9 @@ enum weft_status weft_slow_warn_of_unlisted(struct weft_slow *slow, const struct
 {
     /* A fault that hits most spans makes itself typical. So may a cache that misses, so only the
      * user can say that it is one. */
-    bool seeks_majority = slow->slow.count == 0 && choice->above_ns < 0;
+    bool seeks_majority = weft_slow_total(slow) == 0 && choice->above_ns < 0;
     for (size_t i = 0; i < slow->kinds.by_number.count; i++) {
-        const struct kind *kind = slow->kinds.by_number.items[i]->value;
+        const struct kind *kind = weft_slow_kind_at(slow, i);
         if (!kind->durations) {
             continue;
         }

@@ -214,6 +214,7 @@ static enum weft_status cross(struct crossing *crossing, struct weft_error **err
     if (crossing->leftovers.count <= spans->paired_count) {
         return WEFT_OK;
     }
+    TRY(weft_traces_check_open(traces, NULL, error));
     for (size_t i = 0; i < traces->hosts.count; i++) {
         const struct weft_host *host = traces->hosts.items[i];
         TRY(host != spans->run->host ? read_host(crossing, host, error) : WEFT_OK);

@@ -169,9 +169,10 @@ static enum weft_status add_trace(struct event_reader *reader, const struct weft
     if (!count.path || !VECTOR_PUSH(&sync->traces, count)) {
         return weft_fail_memory(error);
     }
-    if (!weft_team_owns(sync->team, index)) {
+    if (!weft_team_owns(sync->team, trace->set->has_openers ? trace->host->opener : index)) {
         return WEFT_OK;
     }
+    TRY(trace->outline ? weft_traces_check_open(trace->set, trace->host, error) : WEFT_OK);
     struct sync_host *host = &sync->hosts.items[index];
     for (size_t i = 0; i < trace->schema->clocks.count; i++) {
         const uint64_t frequency = trace->schema->clocks.items[i]->frequency;
