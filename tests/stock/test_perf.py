@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support.perf_data import CALLCHAIN, CGROUP, CPU, FREQUENCY, USUAL, PerfData
+from support.perf_data import CALLCHAIN, CGROUP, CPU, FREQUENCY, IP, USUAL, PerfData
 
 MS = 1_000_000
 SWITCH, WAKING, MIXED = "sched:sched_switch", "sched:sched_waking", "test:mixed"
@@ -65,6 +65,30 @@ def test_any_order_is_sorted_and_can_be_sought(weft, tmp_path, disorder):
     assert numbers(printed(weft, path)) == order
     assert numbers(printed(weft, path, "--begin", "2001ns", "--end", "3500ns")) == [
         index for index in order if 2001 <= times[index] <= 3500]
+
+
+@pytest.mark.parametrize("order, parts", [("<", USUAL), ("<", USUAL | CGROUP), (">", USUAL),
+                                          ("<", USUAL & ~IP | CGROUP)])
+@pytest.mark.parametrize("has_disorder", [False, True])
+def test_long_runs_of_tracepoints_keep_their_fields(weft, tmp_path, order, parts, has_disorder):
+    data = PerfData(order).declare("sched:sched_switch", parts).declare(MIXED, parts)
+    expected = []
+    for index in range(1500):
+        time, cpu = 1000 + (index ^ has_disorder), int(index % 50 == 0)
+        if index % 3:
+            data.switch(time, cpu, index, index + 1, cgroup=index)
+            expected.append((time, cpu, index, "next_comm", f"t{index + 1}"))
+        else:
+            text = "x" * (index % 700)
+            data.sample(MIXED, time, cpu, index, 1, "near", 2, text, 3, cgroup=index)
+            expected.append((time, cpu, index, "far", text))
+    path = data.write(tmp_path / "perf.data")
+    events = printed(weft, path)
+    for event, (time, cpu, index, name, text) in zip(events, sorted(expected), strict=True):
+        assert (event["time_ns"], event["cpu"], event["fields"][name]) == (time, cpu, text)
+        assert event["context"]["tid"] == event["context"].get("cgroup", index) == index
+    assert printed(weft, path, "--filter", f'event == "{MIXED}"') == [
+        event for event in events if event["event"] == MIXED]
 
 
 @pytest.mark.parametrize("kind", [81, 83])

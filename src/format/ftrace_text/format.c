@@ -56,7 +56,7 @@ static void follow_line(struct opening *opening, struct text_span line, size_t n
     }
 }
 
-static bool read_opening(struct buffer *sample, struct opening *opening)
+static bool read_opening(struct buffer *sample, uint64_t most_lines_above, struct opening *opening)
 {
     char *end = weft_buffer_reserve(sample, READ_SLACK_BYTES);
     if (!end) {
@@ -65,7 +65,7 @@ static bool read_opening(struct buffer *sample, struct opening *opening)
     memset(end, '\n', READ_SLACK_BYTES);
     const char *next = sample->bytes + (weft_after(sample->bytes, "\xef\xbb\xbf") ? 3 : 0);
     *opening = (struct opening){.start_bytes = (size_t)(next - sample->bytes)};
-    for (bool is_after_remnant = false; next < end;) {
+    for (bool is_after_remnant = false; next < end && opening->lines_above <= most_lines_above;) {
         const char *newline = rawmemchr(next, '\n');
         follow_line(opening, weft_line_until(next, newline), (size_t)(newline + 1 - sample->bytes),
                     &is_after_remnant);
@@ -75,14 +75,15 @@ static bool read_opening(struct buffer *sample, struct opening *opening)
 }
 
 /* Damage to the wrapping is for `describe` to report. */
-static enum weft_status look_at(struct input_file *file, struct opening *opening, bool *is_wrapped,
+static enum weft_status look_at(struct input_file *file, uint64_t most_lines_above,
+                                struct opening *opening, bool *is_wrapped,
                                 struct weft_error **error)
 {
     struct unwrapping unwrapping = {.file = file, .descriptor = -1};
     struct weft_error *failure = NULL;
     enum weft_status status = weft_text_unwrap(&unwrapping, &failure);
     status = status == WEFT_OK || weft_is_damage(status) ? WEFT_OK : weft_fail_like(error, failure);
-    if (status == WEFT_OK && !read_opening(&unwrapping.sample, opening)) {
+    if (status == WEFT_OK && !read_opening(&unwrapping.sample, most_lines_above, opening)) {
         status = weft_fail_memory(error);
     }
     *is_wrapped = unwrapping.is_wrapped;
@@ -103,7 +104,7 @@ static enum weft_status recognise(const char *path, bool *recognised, struct wef
         .path = path, .size_bytes = (uint64_t)facts.st_size, .descriptor = -1};
     struct opening opening;
     bool is_wrapped = false;
-    TRY(look_at(&file, &opening, &is_wrapped, error));
+    TRY(look_at(&file, MOST_LINES_ABOVE, &opening, &is_wrapped, error));
     *recognised =
         opening.event_count > opening.other_count && opening.lines_above <= MOST_LINES_ABOVE;
     return WEFT_OK;
@@ -116,7 +117,7 @@ static enum weft_status open_file(const struct input_file *file, struct found_tr
     own.path = found->path;
     struct opening opening;
     bool is_wrapped = false;
-    TRY(look_at(&own, &opening, &is_wrapped, error));
+    TRY(look_at(&own, UINT64_MAX, &opening, &is_wrapped, error));
     *recognised = opening.event_count > opening.other_count ||
                   (opening.is_headed && (!opening.is_by_trace_cmd || opening.other_count == 0));
     if (!*recognised) {

@@ -81,8 +81,7 @@ static struct perf_attribute parse(struct perf_bytes bytes)
     return attribute;
 }
 
-static void link_tracepoint(const struct perf_recording *recording,
-                            struct perf_attribute *attribute)
+static void link_tracepoint(struct perf_recording *recording, struct perf_attribute *attribute)
 {
     const uint64_t parts = attribute->sample_type;
     if (attribute->type != ATTRIBUTE_TRACEPOINT || !(parts & SAMPLE_RAW) ||
@@ -92,10 +91,21 @@ static void link_tracepoint(const struct perf_recording *recording,
     attribute->tracepoint = weft_map_get(&recording->tracepoint_by_id, attribute->config);
     const uint64_t after_raw = parts & ~(uint64_t)((2 * SAMPLE_RAW - 1) | SAMPLE_IDENTIFIER);
     attribute->cgroup_bytes = parts & SAMPLE_CGROUP ? sizeof(uint64_t) : 0;
+    attribute->wrapping_bytes = attribute->head_bytes + sizeof(uint32_t) + attribute->cgroup_bytes;
     attribute->is_plain_tracepoint =
         attribute->tracepoint && attribute->tid_at && attribute->time_at &&
         !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_USER_STACK)) &&
         (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
+    if (attribute->is_plain_tracepoint) {
+        const struct tracepoint *tracepoint = attribute->tracepoint;
+        attribute->short_bytes =
+            tracepoint->is_short ? attribute->wrapping_bytes + tracepoint->least_bytes : UINT32_MAX;
+        attribute->short_packed_bytes =
+            2 * sizeof(int32_t) + attribute->cgroup_bytes + tracepoint->fixed_bytes;
+        recording->has_odd_layout |= attribute->time_at != USUAL_TIME_AT ||
+                                     attribute->cpu_at != USUAL_CPU_AT ||
+                                     attribute->head_bytes != USUAL_HEAD_BYTES;
+    }
 }
 
 void weft_perf_link_tracepoints(struct perf_recording *recording)

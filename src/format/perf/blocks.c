@@ -122,6 +122,9 @@ static enum weft_status add_block(struct cutter *cutter, struct weft_error **err
         const size_t index = weft_perf_block_extent(cpu, &block, i);
         packet.end_cycles =
             MAXIMUM(packet.end_cycles, MINIMUM(extents[index].last_ns, block.end_ns));
+        block.has_disorder |= i < block.carried_count || extents[index].has_disorder ||
+                              (index + 1 < cpu->extents.count &&
+                               extents[index].last_ns > extents[index + 1].first_ns);
         fits &= extents[index].last_ns <= block.end_ns || VECTOR_PUSH(&cpu->carried, index);
     }
     packet.content_bits += new_bytes * 8;

@@ -48,6 +48,7 @@ static struct perf_extent *extend(struct walker *walker, struct record_place pla
         cpu->lost -= open->lost_before;
     }
     open->size_bytes = (uint32_t)(walker->offset_bytes + size - open->offset_bytes);
+    open->has_disorder |= place.time_ns < open->last_ns;
     open->first_ns = MINIMUM(open->first_ns, place.time_ns);
     open->last_ns = MAXIMUM(open->last_ns, place.time_ns);
     return open;
@@ -64,9 +65,9 @@ static void note_time(struct perf_recording *recording, uint64_t time_ns)
 
 /* Goes on through the samples that simply lengthen `extent`, which are nearly all. */
 static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *extent, uint32_t cpu,
-                                 bool big_endian)
+                                 bool is_usual, bool big_endian)
 {
-    const struct sample_key key = weft_sample_key(walker->recording);
+    const struct sample_key key = weft_sample_key(walker->recording, is_usual, big_endian);
     const uint8_t *const start = weft_walker_here(walker);
     const uint8_t *const end = start + weft_walker_available(walker);
     const uint8_t *const stop =
@@ -74,27 +75,19 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
                         PERF_EXTENT_BYTES - MINIMUM(extent->size_bytes, PERF_EXTENT_BYTES));
     uint64_t last_ns = extent->last_ns;
     const uint8_t *record = start;
-    while (record < stop) {
-        __builtin_prefetch(record + PREFETCH_BYTES);
-        struct perf_attribute *attribute = weft_usual_attribute(key, record, big_endian);
-        if (UNLIKELY(!attribute) || UNLIKELY(!attribute->is_plain_tracepoint)) {
-            break;
-        }
-        const size_t size = weft_record_size(record, big_endian);
-        const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
-        const uint64_t raw_bytes = weft_load_32(record + attribute->head_bytes, big_endian);
-        const uint64_t time_ns = weft_load_word(record + attribute->time_at, big_endian);
-        if (UNLIKELY(size > (size_t)(end - record)) ||
-            UNLIKELY(raw_at + raw_bytes + attribute->cgroup_bytes > size) ||
-            UNLIKELY(weft_usual_cpu(key, attribute, record, big_endian) != cpu) ||
-            UNLIKELY(time_ns - last_ns >= INT64_MAX - last_ns) ||
-            UNLIKELY(
-                !weft_tracepoint_fits(attribute->tracepoint, record + raw_at, (size_t)raw_bytes))) {
+    struct plain_sample sample;
+    while (record < stop && weft_plain_sample(key, record, end, cpu, &sample)) {
+        const uint64_t time_ns = weft_load_word(sample.time, big_endian);
+        size_t raw_bytes = 0;
+        /* Signed, so that an impossible time is an early one. */
+        if (UNLIKELY((int64_t)(time_ns + 1) <= (int64_t)last_ns) ||
+            !weft_plain_raw_bytes(&sample, big_endian, &raw_bytes) ||
+            UNLIKELY(!weft_tracepoint_fits(sample.attribute->tracepoint, sample.raw, raw_bytes))) {
             break;
         }
         last_ns = time_ns;
-        attribute->sample_count++;
-        record += size;
+        sample.attribute->sample_count++;
+        record += sample.size_bytes;
     }
     note_time(walker->recording, record > start ? last_ns : 0);
     extent->last_ns = last_ns;
@@ -102,13 +95,15 @@ static ALWAYS_INLINE void run_on(struct walker *walker, struct perf_extent *exte
     walker->offset_bytes += (size_t)(record - start);
 }
 
-static NEVER_INLINE void run_on_in_either_order(struct walker *walker, struct perf_extent *extent,
-                                                uint32_t cpu)
+static NEVER_INLINE void run_on_in_any_layout(struct walker *walker, struct perf_extent *extent,
+                                              uint32_t cpu)
 {
-    if (walker->recording->big_endian) {
-        run_on(walker, extent, cpu, true);
+    if (weft_perf_is_usual(walker->recording)) {
+        run_on(walker, extent, cpu, true, false);
+    } else if (walker->recording->big_endian) {
+        run_on(walker, extent, cpu, false, true);
     } else {
-        run_on(walker, extent, cpu, false);
+        run_on(walker, extent, cpu, false, false);
     }
 }
 
@@ -158,7 +153,7 @@ enum weft_status weft_walker_take_samples(struct walker *walker, const uint8_t *
         attribute, place.time_ns,
         attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian) : 0);
     walker->offset_bytes += size;
-    run_on_in_either_order(walker, extent, place.cpu);
+    run_on_in_any_layout(walker, extent, place.cpu);
     return WEFT_OK;
 }
 

@@ -1,10 +1,11 @@
-/* Reads a block, puts its records in order, and packs them into batches. */
+/* Reads a block and packs its records into batches: as they lie, or else by a sorted list. */
 #include "format/perf/records.h"
 
 enum {
     LOAD_SLACK_BYTES = PREFETCH_BYTES,
-    MOST_RUN_FIELD_BYTES = 2 * PACK_STEP_BYTES,
-    RUN_SLACK_BYTES = 4 * PACK_STEP_BYTES + READ_SLACK_BYTES, /* for the last event of a run */
+    RUN_FIELD_BYTES = 1024, /* the most that a run packs of one event */
+    IDS_BYTES = 2 * sizeof(int32_t),
+    RUN_SLACK_BYTES = IDS_BYTES + sizeof(uint64_t) + RUN_FIELD_BYTES + READ_SLACK_BYTES,
     /* Interrupts swap neighbours. More disorder than that is left to a real sort. */
     MOST_INSERTION_STEPS = 16,
 };
@@ -18,10 +19,13 @@ struct entry {
 /* The block at hand. */
 struct perf_reader {
     const struct perf_recording *recording;
+    uint32_t cpu;
+    uint64_t origin_ns;
     const struct perf_block *block;
     struct buffer bytes;
-    VECTOR(struct entry) entries;
-    size_t next_entry;
+    VECTOR(struct entry) entries; /* only if the block has disorder */
+    size_t position;              /* in those if so, and else in `bytes` */
+    size_t end;
     bool needs_sort;
     bool wants_samples;
     uint32_t first_class; /* the indexes of the trace's first class, and of its first attribute's */
@@ -51,9 +55,9 @@ static enum weft_status fail_changed(const struct reader *reader, struct weft_er
                         "the file has changed since it was opened");
 }
 
-static void move_back(struct perf_reader *own, struct entry *late)
+static void insert(struct perf_reader *own, struct entry entry)
 {
-    const struct entry entry = *late;
+    struct entry *late = &own->entries.items[own->entries.count++];
     for (int steps = 0; late > own->entries.items && late[-1].time_ns > entry.time_ns;
          late--, steps++) {
         if (own->needs_sort || steps == MOST_INSERTION_STEPS) {
@@ -72,87 +76,80 @@ struct choice {
     uint64_t length_ns;
 };
 
-/* Lists the samples that are in order and are chosen, which are nearly all. Returns their end. */
-static ALWAYS_INLINE size_t list_run(struct perf_reader *own, size_t offset, struct choice choice,
-                                     bool big_endian)
+enum finding {
+    FOUND_CHOSEN,
+    FOUND_OTHER,
+    FOUND_CHANGE, /* the record is not as the walk saw it */
+};
+
+static ALWAYS_INLINE enum finding judge(const struct perf_reader *own, struct choice choice,
+                                        struct entry entry)
 {
-    const struct sample_key key = weft_sample_key(own->recording);
-    const uint8_t *const bytes = (const uint8_t *)own->bytes.bytes;
-    const size_t end = own->bytes.length;
-    struct entry *entry = own->entries.items + own->entries.count;
-    uint64_t last_ns = MAXIMUM(own->entries.count > 0 ? entry[-1].time_ns : 0, choice.begin_ns);
-    const uint64_t end_ns = choice.begin_ns + choice.length_ns;
-    while (offset < end) {
-        const uint8_t *record = bytes + offset;
-        __builtin_prefetch(record + PREFETCH_BYTES);
-        const struct perf_attribute *attribute = weft_usual_attribute(key, record, big_endian);
-        if (UNLIKELY(!attribute) || UNLIKELY(!attribute->time_at)) {
-            break;
-        }
-        const size_t size = weft_record_size(record, big_endian);
-        const uint64_t time_ns = weft_load_word(record + attribute->time_at, big_endian);
-        if (UNLIKELY(size < attribute->head_bytes) || UNLIKELY(offset + size > end) ||
-            UNLIKELY(weft_usual_cpu(key, attribute, record, big_endian) != choice.cpu) ||
-            UNLIKELY(time_ns < last_ns) || UNLIKELY(time_ns >= end_ns)) {
-            break;
-        }
-        const uint32_t class_id = attribute->class_id;
-        *entry = (struct entry){time_ns, (uint32_t)offset, class_id};
-        entry += own->wanted[class_id];
-        last_ns = time_ns;
-        offset += size;
-    }
-    own->entries.count = (size_t)(entry - own->entries.items);
-    return offset;
+    return entry.time_ns - choice.begin_ns < choice.length_ns && own->wanted[entry.class_id]
+               ? FOUND_CHOSEN
+               : FOUND_OTHER;
 }
 
-/* False if the record is not as the walk saw it. */
-static bool list_one(struct perf_reader *own, size_t offset, struct choice choice)
+/* Of the record at `*offset`, which it passes. */
+static ALWAYS_INLINE enum finding find_entry(const struct perf_reader *own, size_t *offset,
+                                             struct choice choice, struct entry *entry)
 {
     const struct perf_recording *recording = own->recording;
     const bool big_endian = recording->big_endian;
-    const uint8_t *record = (const uint8_t *)own->bytes.bytes + offset;
+    const uint8_t *record = (const uint8_t *)own->bytes.bytes + *offset;
     const uint32_t size = weft_record_size(record, big_endian);
-    if (size < RECORD_HEADER_BYTES || size > own->bytes.length - offset) {
-        return false;
+    if (size < RECORD_HEADER_BYTES || size > own->bytes.length - *offset) {
+        return FOUND_CHANGE;
     }
+    entry->offset_bytes = (uint32_t)*offset;
+    *offset += size;
     struct record_place place;
-    uint32_t class_id = 0;
-    if (weft_load_32(record, big_endian) == RECORD_SAMPLE) {
+    if (LIKELY(weft_load_32(record, big_endian) == RECORD_SAMPLE)) {
         const struct perf_attribute *attribute =
             weft_sample_attribute(recording, record, size, big_endian);
         if (!attribute) {
-            return false;
+            return FOUND_CHANGE;
         }
         place = weft_sample_place(recording, attribute, record, big_endian);
-        class_id = attribute->class_id;
+        entry->class_id = attribute->class_id;
     } else {
         const struct other_record other = weft_other_record(recording, record);
         if (other.class_id < 0) {
-            return true;
+            return FOUND_OTHER;
         }
         place = other.place;
-        class_id = (uint32_t)other.class_id;
+        entry->class_id = (uint32_t)other.class_id;
     }
-    if (place.cpu == choice.cpu && place.time_ns - choice.begin_ns < choice.length_ns &&
-        own->wanted[class_id]) {
-        struct entry *entry = &own->entries.items[own->entries.count++];
-        *entry = (struct entry){place.time_ns, (uint32_t)offset, class_id};
-        move_back(own, entry);
-    }
-    return true;
+    entry->time_ns = place.time_ns;
+    return place.cpu == choice.cpu ? judge(own, choice, *entry) : FOUND_OTHER;
 }
 
 /* Of the bytes from `offset` on. There is room for all. */
 static bool list_records(struct perf_reader *own, size_t offset, struct choice choice)
 {
-    const bool big_endian = own->recording->big_endian;
-    while ((offset = big_endian ? list_run(own, offset, choice, true)
-                                : list_run(own, offset, choice, false)) < own->bytes.length) {
-        if (!list_one(own, offset, choice)) {
+    const bool is_usual = weft_perf_is_usual(own->recording);
+    const struct sample_key key = weft_sample_key(own->recording, true, false);
+    const uint8_t *const records = (const uint8_t *)own->bytes.bytes;
+    const size_t length = own->bytes.length;
+    while (offset < length) {
+        struct entry entry;
+        struct plain_sample sample;
+        enum finding finding = FOUND_OTHER;
+        if (is_usual &&
+            weft_plain_sample(key, records + offset, records + length, choice.cpu, &sample) &&
+            sample.size_bytes >= USUAL_HEAD_BYTES) {
+            entry = (struct entry){weft_load_word(sample.time, false), (uint32_t)offset,
+                                   sample.attribute->class_id};
+            finding = judge(own, choice, entry);
+            offset += sample.size_bytes;
+        } else {
+            finding = find_entry(own, &offset, choice, &entry);
+        }
+        if (finding == FOUND_CHOSEN) {
+            insert(own, entry);
+        } else if (finding == FOUND_CHANGE) {
             return false;
         }
-        offset += weft_record_size((const uint8_t *)own->bytes.bytes + offset, big_endian);
     }
     return true;
 }
@@ -165,15 +162,16 @@ static int compare_entries(const void *left, const void *right)
                                     : COMPARE(a->offset_bytes, b->offset_bytes);
 }
 
+/* `listed` is NULL if no list is needed. */
 static enum weft_status load_extent(const struct reader *reader, const struct perf_extent *extent,
-                                    struct choice choice, struct weft_error **error)
+                                    const struct choice *listed, struct weft_error **error)
 {
     struct perf_reader *own = reader->format_state;
     const size_t start = own->bytes.length;
     size_t length = extent->size_bytes;
     char *room = weft_buffer_reserve(&own->bytes, length + LOAD_SLACK_BYTES);
-    if (!room ||
-        !VECTOR_RESERVE(&own->entries, own->entries.count + length / RECORD_HEADER_BYTES + 1)) {
+    if (!room || (listed && !VECTOR_RESERVE(&own->entries, own->entries.count +
+                                                               length / RECORD_HEADER_BYTES + 1))) {
         return weft_fail_memory(error);
     }
     TRY(weft_file_read(reader->stream->trace->set->files,
@@ -181,7 +179,7 @@ static enum weft_status load_extent(const struct reader *reader, const struct pe
                        &length, error));
     memset(room + length, 0, LOAD_SLACK_BYTES);
     own->bytes.length += length;
-    return list_records(own, start, choice) && length == extent->size_bytes
+    return length == extent->size_bytes && (!listed || list_records(own, start, *listed))
                ? WEFT_OK
                : fail_changed(reader, error);
 }
@@ -198,70 +196,99 @@ static enum weft_status load_block(const struct reader *reader, const struct per
             &cpu->extents.items[weft_perf_block_extent(cpu, block, i)];
         /* Records at the very end belong to the next block only if their extent goes on there. */
         const uint64_t end_ns = extent->last_ns > block->end_ns ? block->end_ns : INT64_MAX;
-        const struct choice choice = {(uint32_t)MAXIMUM(cpu->number, 0), block->begin_ns,
-                                      end_ns - block->begin_ns};
-        TRY(own->wants_samples || extent->has_others ? load_extent(reader, extent, choice, error)
-                                                     : WEFT_OK);
+        const struct choice choice = {own->cpu, block->begin_ns, end_ns - block->begin_ns};
+        TRY(own->wants_samples || extent->has_others
+                ? load_extent(reader, extent, block->has_disorder ? &choice : NULL, error)
+                : WEFT_OK);
     }
     if (own->needs_sort) {
         VECTOR_SORT(&own->entries, compare_entries);
     }
     own->block = block;
+    own->end = block->has_disorder ? own->entries.count : own->bytes.length;
     return WEFT_OK;
 }
 
-/* Packs those that are short and plain, which are nearly all, while there is room. */
-static ALWAYS_INLINE size_t pack_run(const struct perf_reader *own, struct batch *batch,
-                                     size_t count, uint64_t origin_ns, bool big_endian)
+/* Returns the end of its body; NULL if it takes more than a run allows, or has changed. */
+static NEVER_INLINE uint8_t *pack_long(struct plain_sample sample, bool big_endian, uint8_t *fields)
 {
-    struct perf_attribute *const *const attributes = own->recording->attributes.items;
+    const struct tracepoint *tracepoint = sample.attribute->tracepoint;
+    size_t raw_bytes = 0;
+    return weft_plain_raw_bytes(&sample, big_endian, &raw_bytes) &&
+                   weft_tracepoint_room(tracepoint, raw_bytes) <= RUN_FIELD_BYTES
+               ? weft_tracepoint_pack(tracepoint, sample.raw, raw_bytes, fields)
+               : NULL;
+}
+
+/* Packs plain samples while there is room. */
+static ALWAYS_INLINE void pack_run(struct perf_reader *own, struct batch *batch,
+                                   struct sample_key key, bool is_listed)
+{
     const uint8_t *const records = (const uint8_t *)own->bytes.bytes;
-    const uint32_t first_class = own->first_attribute_class;
-    const struct packet_view *const view = batch->views;
-    const struct entry *const first = own->entries.items + own->next_entry;
-    const struct entry *entry = first;
+    const uint8_t *const end = records + own->bytes.length;
+    const struct entry *entry = is_listed ? own->entries.items + own->position : NULL;
+    const uint8_t *record = is_listed ? NULL : records + own->position;
     struct weft_event *event = batch->events + batch->event_count;
+    const struct weft_event *const events_end = batch->events + batch->event_capacity;
     uint8_t *const start = (uint8_t *)batch->bytes.bytes;
     uint8_t *const limit = start + batch->read_bytes;
     uint8_t *out = start + batch->bytes.length;
-    for (; entry < first + count && out < limit; entry++, event++) {
-        const struct entry next = *entry;
-        if (UNLIKELY(next.class_id < PERF_FIRST_ATTRIBUTE)) {
+    for (struct plain_sample sample;
+         is_listed ? entry < own->entries.items + own->end : record < end;
+         record += sample.size_bytes, entry = is_listed ? entry + 1 : NULL) {
+        record = is_listed ? records + entry->offset_bytes : record;
+        if (!weft_plain_sample(key, record, end, own->cpu, &sample) ||
+            UNLIKELY(sample.size_bytes < RECORD_HEADER_BYTES)) {
             break;
         }
-        const uint32_t index = next.class_id - PERF_FIRST_ATTRIBUTE;
-        const struct perf_attribute *attribute = attributes[index];
-        const struct tracepoint *tracepoint = attribute->tracepoint;
-        if (UNLIKELY(!attribute->is_plain_tracepoint || tracepoint->varying_count > 0 ||
-                     tracepoint->fixed_bytes > MOST_RUN_FIELD_BYTES)) {
+        const struct perf_attribute *attribute = sample.attribute;
+        if (!is_listed && !own->wanted[attribute->class_id]) {
+            continue;
+        }
+        if (UNLIKELY(out >= limit) || UNLIKELY(event == events_end)) {
             break;
         }
-        const uint8_t *record = records + next.offset_bytes;
-        const size_t raw_at = attribute->head_bytes + sizeof(uint32_t);
-        const size_t size = weft_record_size(record, big_endian);
-        if (UNLIKELY(raw_at + tracepoint->least_bytes > size)) {
-            break;
-        }
-        const uint8_t *ids = record + attribute->tid_at;
+        const uint64_t time_ns = weft_load_word(sample.time, key.big_endian);
+        *event = (struct weft_event){(int64_t)(own->origin_ns + time_ns), time_ns, batch->views,
+                                     own->first_attribute_class + attribute->class_id -
+                                         PERF_FIRST_ATTRIBUTE,
+                                     (uint32_t)(out - start) * 8};
+        uint8_t *fields = out + IDS_BYTES + attribute->cgroup_bytes;
+        uint8_t *after = out + attribute->short_packed_bytes;
+        memcpy(out, sample.time - IDS_BYTES, IDS_BYTES);
         /* The cgroup is the last word. Without one, the fields overwrite this. */
-        memcpy(out + 2 * sizeof(int32_t), record + size - sizeof(uint64_t), sizeof(uint64_t));
-        uint8_t *end = weft_tracepoint_pack(tracepoint, record + raw_at, tracepoint->least_bytes,
-                                            out + 2 * sizeof(int32_t) + attribute->cgroup_bytes);
-        memcpy(out, ids, 2 * sizeof(int32_t));
-        *event = (struct weft_event){(int64_t)(origin_ns + next.time_ns), next.time_ns, view,
-                                     first_class + index, (uint32_t)(out - start) * 8};
-        out = end;
+        memcpy(out + IDS_BYTES, record + sample.size_bytes - sizeof(uint64_t), sizeof(uint64_t));
+        if (LIKELY(sample.size_bytes >= attribute->short_bytes)) {
+            memcpy(fields, sample.raw + attribute->tracepoint->short_offset_bytes, PACK_STEP_BYTES);
+        } else if (!(after = pack_long(sample, key.big_endian, fields))) {
+            break;
+        }
+        event++;
+        out = after;
     }
     batch->bytes.length = (size_t)(out - start);
-    return (size_t)(entry - first);
+    batch->event_count = (size_t)(event - batch->events);
+    own->position = (size_t)(is_listed ? entry - own->entries.items : record - records);
+}
+
+static NEVER_INLINE void pack_run_in_any_layout(struct perf_reader *own, struct batch *batch)
+{
+    const struct perf_recording *recording = own->recording;
+    const bool is_listed = own->block->has_disorder;
+    if (!weft_perf_is_usual(recording)) {
+        pack_run(own, batch, weft_sample_key(recording, false, recording->big_endian), is_listed);
+    } else if (is_listed) {
+        pack_run(own, batch, weft_sample_key(recording, true, false), true);
+    } else {
+        pack_run(own, batch, weft_sample_key(recording, true, false), false);
+    }
 }
 
 static enum weft_status pack_one(const struct reader *reader, struct batch *batch,
-                                 uint64_t origin_ns)
+                                 const struct entry *entry)
 {
     const struct perf_reader *own = reader->format_state;
     const struct perf_recording *recording = own->recording;
-    const struct entry *entry = &own->entries.items[own->next_entry];
     const uint8_t *record = (const uint8_t *)own->bytes.bytes + entry->offset_bytes;
     const size_t size = weft_record_size(record, recording->big_endian);
     const struct perf_attribute *attribute =
@@ -284,29 +311,30 @@ static enum weft_status pack_one(const struct reader *reader, struct batch *batc
         return fail_changed(reader, &batch->error);
     }
     const uint64_t time_ns = weft_perf_shown_ns(recording, entry->time_ns);
-    batch->events[batch->event_count] = (struct weft_event){
-        (int64_t)(origin_ns + time_ns), time_ns, batch->views, class_index_of(own, entry->class_id),
-        (uint32_t)(body - (uint8_t *)batch->bytes.bytes) * 8};
+    batch->events[batch->event_count++] = (struct weft_event){
+        (int64_t)(own->origin_ns + time_ns), time_ns, batch->views,
+        class_index_of(own, entry->class_id), (uint32_t)(body - (uint8_t *)batch->bytes.bytes) * 8};
     batch->bytes.length += (size_t)(end - out);
     return WEFT_OK;
 }
 
-static enum weft_status pack_entries(struct reader *reader, struct batch *batch)
+static enum weft_status pack_block(const struct reader *reader, struct batch *batch)
 {
     struct perf_reader *own = reader->format_state;
-    const uint64_t origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
-    const size_t count = MINIMUM(own->entries.count - own->next_entry, batch->event_capacity);
-    while (batch->event_count < count && batch->bytes.length < batch->read_bytes) {
-        const size_t left = own->recording->has_cpus ? count - batch->event_count : 0;
-        size_t done = own->recording->big_endian ? pack_run(own, batch, left, origin_ns, true)
-                                                 : pack_run(own, batch, left, origin_ns, false);
-        if (done == 0) {
-            TRY(pack_one(reader, batch, origin_ns));
-            done = 1;
+    const struct choice all = {own->cpu, 0, INT64_MAX};
+    while (own->position < own->end && batch->event_count < batch->event_capacity &&
+           batch->bytes.length < batch->read_bytes) {
+        struct entry entry;
+        enum finding finding = FOUND_CHOSEN;
+        if (own->block->has_disorder) {
+            entry = own->entries.items[own->position++];
+        } else if ((finding = find_entry(own, &own->position, all, &entry)) == FOUND_CHANGE) {
+            return fail_changed(reader, &batch->error);
         }
-        own->next_entry += done;
-        batch->event_count += done;
-        batch->all_cycles = reader->cycles = batch->events[batch->event_count - 1].cycles;
+        TRY(finding == FOUND_CHOSEN ? pack_one(reader, batch, &entry) : WEFT_OK);
+        if (own->recording->has_cpus) {
+            pack_run_in_any_layout(own, batch);
+        }
     }
     return WEFT_OK;
 }
@@ -335,6 +363,8 @@ static bool begin_reader(struct reader *reader)
         return false;
     }
     own->recording = recording;
+    own->cpu = (uint32_t)MAXIMUM(reader->stream->cpu, 0);
+    own->origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
     own->first_class = trace->first_class_index;
     own->first_attribute_class = own->first_class + recording->other_places[PERF_FIRST_ATTRIBUTE];
     const bool *wanted = reader->keeps_roll ? NULL : reader->wanted_classes;
@@ -361,19 +391,22 @@ enum weft_status weft_perf_fill(struct reader *reader, struct batch *batch)
     if (own->block != &cpu->blocks.items[reader->packet_index]) {
         TRY(load_block(reader, cpu, &batch->error));
     }
-    own->next_entry = (size_t)reader->position_bits;
+    own->position = (size_t)reader->position_bits;
     const uint32_t head = htole32((uint32_t)stream->cpu);
     weft_buffer_append(&batch->bytes, &head, CPU_HEAD_BYTES);
-    const enum weft_status status = pack_entries(reader, batch);
+    const enum weft_status status = pack_block(reader, batch);
+    if (batch->event_count > 0) {
+        batch->all_cycles = reader->cycles = batch->events[batch->event_count - 1].cycles;
+    }
 
     const struct packet *packet = &stream->packets.items[reader->packet_index];
     struct packet_view *view = weft_batch_add_view(batch, stream, packet);
     view->head = view->bytes = (const uint8_t *)batch->bytes.bytes;
     view->limit_bits = (uint64_t)batch->bytes.length * 8;
     memset(batch->bytes.bytes + batch->bytes.length, 0, READ_SLACK_BYTES);
-    const bool is_done = status == WEFT_OK && own->next_entry == own->entries.count;
+    const bool is_done = status == WEFT_OK && own->position == own->end;
     batch->scanned_bytes = is_done ? packet->content_bits / 8 : 0;
     reader->packet_index += is_done;
-    reader->position_bits = is_done ? 0 : own->next_entry;
+    reader->position_bits = is_done ? 0 : own->position;
     return status;
 }

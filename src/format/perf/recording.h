@@ -2,7 +2,8 @@
  *
  * The file has no index, and holds pieces of each CPU's buffer in turn, nearly but not quite in
  * order. So one walk checks every record and notes extents: pieces of one CPU, with their times. A
- * block is a range of time with the extents that reach into it, and is sorted when it is read. */
+ * block is a range of time with the extents that reach into it, and is sorted when it is read, if
+ * it has to be. */
 #ifndef WEFT_FORMAT_PERF_RECORDING_H
 #define WEFT_FORMAT_PERF_RECORDING_H
 
@@ -37,6 +38,10 @@ struct perf_attribute {
     uint8_t tid_back, time_back, id_back, cpu_back, trailer_bytes;
     bool is_plain_tracepoint; /* its record follows the head, and only a cgroup matters after it */
     uint8_t cgroup_bytes;
+    uint8_t wrapping_bytes; /* of such a sample, all but that record */
+    /* If the tracepoint `is_short`: the least size of such a sample, and its size once packed. */
+    uint32_t short_bytes; /* else UINT32_MAX */
+    uint32_t short_packed_bytes;
     uint32_t class_id;
     const struct tracepoint *tracepoint; /* or NULL */
     uint64_t sample_count;
@@ -64,7 +69,8 @@ struct perf_extent {
     uint64_t last_ns;
     uint64_t lost_before;
     uint32_t size_bytes; /* it may span records of other CPUs */
-    uint32_t source : 31;
+    uint32_t source : 30;
+    uint32_t has_disorder : 1;
     uint32_t has_others : 1; /* records that are no samples */
 };
 
@@ -75,6 +81,7 @@ struct perf_block {
     size_t carried_count; /* of extents that began in an earlier block */
     size_t first_extent;
     size_t extent_count;
+    bool has_disorder; /* else its records are just those of its extents, as they lie */
 };
 
 /* What becomes a stream. */
@@ -111,7 +118,8 @@ struct perf_recording {
     bool big_endian;
     bool is_pipe;
     bool is_folder;
-    bool has_cpus; /* every sample names its CPU */
+    bool has_cpus;       /* every sample names its CPU */
+    bool has_odd_layout; /* a plain tracepoint lacks the usual one (records.h) */
     uint64_t data_begin_bytes;
     uint64_t data_end_bytes;
 

@@ -125,8 +125,19 @@ weft_sample_attribute(const struct perf_recording *recording, const uint8_t *rec
     return LIKELY(attribute && size >= attribute->head_bytes) ? attribute : NULL;
 }
 
-/* What the hot loops need to place a sample, in registers. */
+/* How perf lays out the samples of tracepoints when it records whole CPUs. */
+enum {
+    USUAL_ID_AT = 8,
+    USUAL_TIME_AT = 32,
+    USUAL_CPU_AT = 40,
+    USUAL_HEAD_BYTES = 56,
+};
+
+/* What the hot loops need to find their way in a sample, in registers. They are compiled once more
+ * for `is_usual`, where no load waits for the attribute. */
 struct sample_key {
+    bool is_usual;
+    bool big_endian;
     struct perf_attribute *const *attributes;
     size_t count;
     uint64_t first_id;
@@ -135,34 +146,68 @@ struct sample_key {
     uint32_t cpu_mask;
 };
 
-static inline struct sample_key weft_sample_key(const struct perf_recording *recording)
+static inline bool weft_perf_is_usual(const struct perf_recording *recording)
 {
-    const uint32_t cpu_mask = recording->has_cpus ? UINT32_MAX : 0;
-    return recording->id_at
-               ? (struct sample_key){recording->near_ids.items, recording->near_ids.count,
-                                     recording->first_id,       UINT64_MAX,
-                                     recording->id_at,          cpu_mask}
-               : (struct sample_key){recording->attributes.items, recording->attributes.count == 1,
-                                     .cpu_mask = cpu_mask};
+    return !recording->big_endian && recording->has_cpus && recording->id_at == USUAL_ID_AT &&
+           !recording->has_odd_layout;
 }
 
-/* NULL for other records, and for the few samples that need weft_sample_attribute. The record's
- * size is not checked. */
-static ALWAYS_INLINE struct perf_attribute *
-weft_usual_attribute(struct sample_key key, const uint8_t *record, bool big_endian)
+static ALWAYS_INLINE struct sample_key weft_sample_key(const struct perf_recording *recording,
+                                                       bool is_usual, bool big_endian)
 {
+    struct sample_key key = {is_usual, big_endian, recording->attributes.items,
+                             recording->attributes.count == 1,
+                             .cpu_mask = is_usual || recording->has_cpus ? UINT32_MAX : 0};
+    if (is_usual || recording->id_at) {
+        key.attributes = recording->near_ids.items;
+        key.count = recording->near_ids.count;
+        key.first_id = recording->first_id;
+        key.id_mask = UINT64_MAX;
+        key.id_at = is_usual ? USUAL_ID_AT : recording->id_at;
+    }
+    return key;
+}
+
+/* A sample of an attribute that `is_plain_tracepoint`. */
+struct plain_sample {
+    struct perf_attribute *attribute;
+    size_t size_bytes;
+    const uint8_t *time; /* which follows its pid and tid */
+    const uint8_t *raw;  /* which follows its length */
+};
+
+/* Whether the record is one, is of `cpu`, and lies before `end`. Nearly all are. It may be too
+ * short for its parts. */
+static ALWAYS_INLINE bool weft_plain_sample(struct sample_key key, const uint8_t *record,
+                                            const uint8_t *end, uint32_t cpu,
+                                            struct plain_sample *sample)
+{
+    __builtin_prefetch(record + PREFETCH_BYTES);
     const uint64_t place =
-        (weft_load_word(record + key.id_at, big_endian) & key.id_mask) - key.first_id;
-    return LIKELY(weft_load_32(record, big_endian) == RECORD_SAMPLE) && LIKELY(place < key.count)
-               ? key.attributes[place]
-               : NULL;
+        (weft_load_word(record + key.id_at, key.big_endian) & key.id_mask) - key.first_id;
+    if (UNLIKELY(weft_load_32(record, key.big_endian) != RECORD_SAMPLE) ||
+        UNLIKELY(place >= key.count)) {
+        return false;
+    }
+    struct perf_attribute *attribute = key.attributes[place];
+    if (UNLIKELY(!attribute) || UNLIKELY(!attribute->is_plain_tracepoint)) {
+        return false;
+    }
+    *sample = (struct plain_sample){
+        attribute, weft_record_size(record, key.big_endian),
+        record + (key.is_usual ? USUAL_TIME_AT : attribute->time_at),
+        record + (key.is_usual ? USUAL_HEAD_BYTES : attribute->head_bytes) + sizeof(uint32_t)};
+    const uint8_t *its_cpu = record + (key.is_usual ? USUAL_CPU_AT : attribute->cpu_at);
+    return LIKELY(sample->size_bytes <= (size_t)(end - record)) &&
+           LIKELY((weft_load_32(its_cpu, key.big_endian) & key.cpu_mask) == cpu);
 }
 
-static ALWAYS_INLINE uint32_t weft_usual_cpu(struct sample_key key,
-                                             const struct perf_attribute *attribute,
-                                             const uint8_t *record, bool big_endian)
+/* False if its tracepoint's record runs past its end. */
+static ALWAYS_INLINE bool weft_plain_raw_bytes(const struct plain_sample *sample, bool big_endian,
+                                               size_t *raw_bytes)
 {
-    return weft_load_32(record + attribute->cpu_at, big_endian) & key.cpu_mask;
+    *raw_bytes = weft_load_32(sample->raw - sizeof(uint32_t), big_endian);
+    return LIKELY((uint64_t)*raw_bytes + sample->attribute->wrapping_bytes <= sample->size_bytes);
 }
 
 struct record_place {
