@@ -12,7 +12,8 @@ enum {
     TAG_ALARM = 1,
     TAG_BLOCK = 2,
     MESSAGE_BYTES = 8192,
-    POLL_NS = 200000,
+    FIRST_POLL_NS = 20000,
+    LONGEST_POLL_NS = 2000000,
 };
 
 bool weft_team_open(struct team *team)
@@ -65,12 +66,13 @@ static bool wait_for_all(void)
     MPI_Request request = MPI_REQUEST_NULL;
     int done = 0;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    while (!weft_cli_interrupted()) {
+    for (long poll_ns = FIRST_POLL_NS; !weft_cli_interrupted();
+         poll_ns += poll_ns < LONGEST_POLL_NS ? poll_ns / 8 : 0) {
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
         if (done) {
             return true;
         }
-        (void)nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        (void)nanosleep(&(struct timespec){.tv_nsec = poll_ns}, NULL);
     }
     return false;
 }

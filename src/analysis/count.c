@@ -5,6 +5,7 @@
 #include "analysis/built_in.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/count.h"
 
 enum {
     MILLION = 1000000
@@ -52,7 +53,8 @@ static enum weft_status tally_counts(const struct weft_traces *traces, const str
             TRY(add_to_trace(tallies->traces, trace, 0, error));
         }
     }
-    for (size_t i = 0; i < weft_traces_class_count(traces); i++) {
+    const struct class_range classes = weft_selected_classes(traces, host);
+    for (size_t i = classes.first; i < classes.first + classes.count; i++) {
         if (counts[i] > 0) {
             const struct weft_class *event_class = weft_traces_class(traces, i);
             const struct weft_cell cells[] = {weft_cell_text(weft_class_name(event_class)),
@@ -75,7 +77,7 @@ static enum weft_status collect(const struct weft_question *question,
     if (!counts) {
         return weft_fail_memory(error);
     }
-    enum weft_status status = weft_count(piece->traces, piece->selection, counts, error);
+    enum weft_status status = weft_count_more(piece->traces, piece->selection, counts, error);
     if (status == WEFT_OK) {
         status = tally_counts(piece->traces, piece->selection->host, counts, &tallies, error);
     }

@@ -3,6 +3,7 @@
 
 #include "analysis/info.h"
 #include "base/error.h"
+#include "engine/count.h"
 
 enum field_column {
     COLUMN_EVENT,
@@ -99,7 +100,8 @@ enum weft_status weft_info_collect_fields(const struct weft_traces *traces,
 {
     struct weft_tally *tally = NULL;
     TRY(open_tally(result, &tally, error));
-    for (size_t i = 0; i < weft_traces_class_count(traces); i++) {
+    const struct class_range classes = weft_selected_classes(traces, host);
+    for (size_t i = classes.first; i < classes.first + classes.count; i++) {
         const struct weft_class *event_class = weft_traces_class(traces, i);
         if (!host || weft_trace_host(weft_class_trace(event_class)) == host) {
             TRY(add_class(tally, event_class, error));

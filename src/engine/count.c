@@ -1,4 +1,6 @@
 /* Counting needs no order, unless its filter names the state. */
+#include "engine/count.h"
+
 #include <string.h>
 
 #include "base/error.h"
@@ -11,6 +13,12 @@ struct census {
     size_t class_count;
     uint64_t **counts; /* by worker, then class */
 };
+
+struct class_range weft_selected_classes(const struct weft_traces *traces,
+                                         const struct weft_host *host)
+{
+    return host ? weft_host_classes(traces, host) : (struct class_range){0, traces->class_count};
+}
 
 static void count_batch(const struct batch *batch, const struct weft_filter *filter,
                         uint64_t *counts)
@@ -54,7 +62,8 @@ static enum weft_status count_in_any_order(const struct weft_traces *traces,
                           .context = &census};
     enum weft_status status = WEFT_OK;
     for (uint32_t worker = 0; worker < threads && status == WEFT_OK; worker++) {
-        census.counts[worker] = calloc(census.class_count + 1, sizeof(uint64_t));
+        census.counts[worker] =
+            worker == 0 ? counts : calloc(census.class_count + 1, sizeof(uint64_t));
         status = census.counts[worker] ? WEFT_OK : weft_fail_memory(error);
     }
     for (size_t i = 0; i < traces->streams.count && status == WEFT_OK; i++) {
@@ -66,8 +75,10 @@ static enum weft_status count_in_any_order(const struct weft_traces *traces,
     if (status == WEFT_OK) {
         status = weft_sweep_run(&sweep, error);
     }
-    for (uint32_t worker = 0; worker < threads; worker++) {
-        for (size_t i = 0; census.counts[worker] && i < traces->class_count; i++) {
+    const struct class_range classes = weft_selected_classes(traces, selection->host);
+    for (uint32_t worker = 1; worker < threads; worker++) {
+        for (size_t i = classes.first; census.counts[worker] && i < classes.first + classes.count;
+             i++) {
             counts[i] += census.counts[worker][i];
         }
         free(census.counts[worker]);
@@ -92,15 +103,22 @@ static enum weft_status count_in_time_order(const struct weft_traces *traces,
     return status == WEFT_END ? WEFT_OK : status;
 }
 
-enum weft_status weft_count(const struct weft_traces *traces,
-                            const struct weft_selection *selection, uint64_t *counts,
-                            struct weft_error **error)
+enum weft_status weft_count_more(const struct weft_traces *traces,
+                                 const struct weft_selection *selection, uint64_t *counts,
+                                 struct weft_error **error)
 {
     struct weft_selection known;
     TRY(weft_selection_copy(&known, selection, error));
     TRY(weft_traces_check_open(traces, known.host, error));
-    memset(counts, 0, traces->class_count * sizeof *counts);
     return weft_filter_needs_state(known.filter)
                ? count_in_time_order(traces, &known, counts, error)
                : count_in_any_order(traces, &known, counts, error);
+}
+
+enum weft_status weft_count(const struct weft_traces *traces,
+                            const struct weft_selection *selection, uint64_t *counts,
+                            struct weft_error **error)
+{
+    memset(counts, 0, traces->class_count * sizeof *counts);
+    return weft_count_more(traces, selection, counts, error);
 }

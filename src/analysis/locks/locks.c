@@ -165,8 +165,9 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     const struct weft_spans_options options = {.size = sizeof options,
                                                .flags = WEFT_SPANS_OF_PROGRAMS | WEFT_SPANS_QUIET};
     TRY(weft_spans_create(run, &options, &locks->spans, error));
-    weft_run_watch_facts(run, LOCK_WATCH_FACTS | WEFT_FACT_WAIT | WEFT_FACTS_WITH_WAKERS,
-                         watch_fact);
+    weft_run_watch_facts(
+        run, LOCK_WATCH_FACTS | WEFT_FACT_WAIT | WEFT_FACTS_WITH_WAKERS | WEFT_FACTS_UNCUT,
+        watch_fact);
     return weft_run_open_tally(run, "locks", tally_columns, COLUMN_COUNT, 0, &locks->tally, error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/built_in.h"
 #include "analysis/report/report.h"
+#include "engine/count.h"
 #include "trace/set.h"
 
 /* Enough to get past the tracer's own threads. */
@@ -69,16 +70,30 @@ static struct weft_question question_of(enum finding finding)
     return question;
 }
 
+static bool has_clue(const struct weft_traces *traces, const char *clue)
+{
+    const struct schema *searched = NULL;
+    for (size_t i = 0; i < traces->traces.count; i++) {
+        const struct weft_trace *trace = traces->traces.items[i];
+        const struct schema *types = trace->schema->lender ? trace->schema->lender : trace->schema;
+        for (size_t k = 0; types != searched && k < trace->class_count; k++) {
+            if (strstr(trace->classes[k].name, clue)) {
+                return true;
+            }
+        }
+        searched = trace->class_count > 0 ? types : searched;
+    }
+    return false;
+}
+
 size_t weft_report_list_questions(const struct weft_traces *traces, struct weft_question *questions)
 {
     size_t count = 0;
     for (enum finding finding = 0; finding < QUESTION_COUNT; finding++) {
         const char *clue = findings[finding].clue;
         /* A mapping file may call interrupts anything. */
-        bool is_found = !clue || (finding == FINDING_IRQ && traces->event_map);
-        for (size_t i = 0; !is_found && i < weft_traces_class_count(traces); i++) {
-            is_found = strstr(weft_class_name(weft_traces_class(traces, i)), clue) != NULL;
-        }
+        const bool is_found =
+            !clue || (finding == FINDING_IRQ && traces->event_map) || has_clue(traces, clue);
         if (is_found && finding != FINDING_WAITS) {
             questions[count++] = question_of(finding);
         }
@@ -193,7 +208,8 @@ enum weft_status weft_report_tally(const struct weft_traces *traces, const struc
 {
     struct tallies tallies;
     TRY(open_tallies(result, &tallies, error));
-    for (size_t i = 0; i < weft_traces_class_count(traces); i++) {
+    const struct class_range classes = weft_selected_classes(traces, host);
+    for (size_t i = classes.first; i < classes.first + classes.count; i++) {
         if (counts[i] > 0) {
             const struct weft_class *event_class = weft_traces_class(traces, i);
             struct weft_cell cells[5] = {weft_cell_text(weft_class_name(event_class)),

@@ -250,12 +250,14 @@ enum weft_status weft_conventions_survey(struct conventions *conventions,
             TRY(survey_class(conventions, run, &trace->classes[k], error));
         }
     }
-    for (size_t i = 0; i < traces->class_count; i++) {
-        const struct weft_class *event_class = &traces->classes[i];
-        if (event_class->trace->producer->dialect == DIALECT_LINUX &&
-            is_probed_function(conventions, event_class) &&
-            !note_side(conventions, event_class, &bare_probe)) {
-            return weft_fail_memory(error);
+    for (size_t i = 0; i < traces->traces.count; i++) {
+        const struct weft_trace *trace = traces->traces.items[i];
+        for (size_t k = 0; trace->producer->dialect == DIALECT_LINUX && k < trace->class_count;
+             k++) {
+            if (is_probed_function(conventions, &trace->classes[k]) &&
+                !note_side(conventions, &trace->classes[k], &bare_probe)) {
+                return weft_fail_memory(error);
+            }
         }
     }
     return survey_pairs(conventions, error);

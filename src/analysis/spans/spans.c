@@ -179,6 +179,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
         .fields = table->fields,
         .field_count = table->field_count,
     };
+    run->kinds |= WEFT_FACTS_UNCUT; /* every piece would read from the start */
     TRY(weft_spans_create(run, &options, &table->spans, error));
     const struct weft_grouping_shape shape = {
         .size = sizeof shape,
