@@ -68,13 +68,19 @@ def test_a_mistaken_name_is_compared_with_those_of_all_ranks(same, mixed):
 
 def test_clock_file_is_applied_to_hosts_that_are_not_opened(weft, same, ring, tmp_path):
     weft("sync", "-o", tmp_path / "clocks.json", ring)
-    same(2, "cpus", "--clocks", tmp_path / "clocks.json", "--begin", "+20ms", "--every", "50ms", ring)
+    same(2, "cpus", "--clocks", tmp_path / "clocks.json", "--begin", "+20ms", "--every", "50ms",
+         ring)
 
 
 def test_a_duplicate_in_another_share_is_left_out(same, mixed, tmp_path):
     folder = shutil.copytree(mixed, tmp_path / "twice")
     shutil.copytree(folder / "0", folder / "6")
     assert "left out" in same(2, "count", folder)
+
+
+def test_a_copy_in_another_share_is_left_out(weft, same, mixed, tmp_path):
+    weft("convert", "--to", "ctf", "-o", tmp_path / "copy", mixed / "1")
+    assert "left out" in same(2, "count", mixed, tmp_path / "copy")
 
 
 def test_the_first_of_two_bad_folders_is_told(same, mixed, tmp_path):

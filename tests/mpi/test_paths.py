@@ -10,6 +10,11 @@ from support.shop import Shop, fsync, futex, preempt, sleep
 MS = 1_000_000
 
 
+def json_of(output):
+    """Warnings may follow it."""
+    return json.JSONDecoder().raw_decode(output)[0]
+
+
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     """The client's 20 slow calls wait for the server."""
@@ -34,13 +39,14 @@ def test_spans_of_all_hosts_are_compared(same, shops, options):
 
 
 def test_report_has_the_slow_spans_of_all_hosts(same, shops):
-    report, _ = json.JSONDecoder().raw_decode(same(2, "report", "--format", "json", shops))
-    assert {row["cause"] for row in report["slow"]["rows"]} == {"lock", "timer", "disk", "preempted"}
+    report = json_of(same(2, "report", "--format", "json", shops))
+    causes = {row["cause"] for row in report["slow"]["rows"]}
+    assert causes == {"lock", "timer", "disk", "preempted"}
 
 
 @pytest.mark.parametrize("options", [[], ["--syscall", "read", "--filter", "state.tid == 10"]])
 def test_slow_calls_lead_to_a_host_of_another_rank(same, service, options):
-    answer, _ = json.JSONDecoder().raw_decode(same(2, "slow", *options, "--format", "json", service))
+    answer = json_of(same(2, "slow", *options, "--format", "json", service))
     assert {(row["cause"], row["by_host"], row["count"]) for row in answer["rows"]} == {
         ("timer", "server", 10), ("disk", "server", 10)}
 
@@ -50,6 +56,6 @@ def test_slow_waits_of_a_report_are_shared(weft, same, service, tmp_path, has_cl
     """A clock file has no packets, so the ranks must match them for the paths."""
     weft("sync", "-o", tmp_path / "clocks.json", service)
     options = ["--clocks", tmp_path / "clocks.json"] if has_clock_file else []
-    report, _ = json.JSONDecoder().raw_decode(same(3, "report", *options, "--format", "json", service))
+    report = json_of(same(3, "report", *options, "--format", "json", service))
     assert {(row["state"], row["host"], row["waits"]) for row in report["why"]["slow"]["rows"]} == {
         ("timer", "server", 10), ("disk", "server", 10)}

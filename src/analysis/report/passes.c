@@ -102,15 +102,13 @@ static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct wa
     struct weft_table *waits = NULL;
     TRY(find_waits(inquiry, series->host, arguments, COUNT_OF(arguments) - !inquiry->takes_all,
                    &waits, error));
-    const enum weft_status status = VECTOR_RESERVE(&series->slow, weft_table_row_count(waits))
-                                        ? weft_table_sort(waits, "begin_ns", error)
-                                        : weft_fail_memory(error);
+    enum weft_status status = weft_table_sort(waits, "begin_ns", error);
     int64_t end_ns = INT64_MIN;
     for (size_t row = 0; status == WEFT_OK && row < weft_table_row_count(waits); row++) {
         const struct weft_window window = window_of(waits, row);
         /* Only a trace that contradicts itself has a thread wait twice at once. */
         if (window.begin_ns >= end_ns) {
-            series->slow.items[series->slow.count++] = window;
+            status = VECTOR_PUSH(&series->slow, window) ? WEFT_OK : weft_fail_memory(error);
             end_ns = window.end_ns;
         }
     }

@@ -73,7 +73,7 @@ static void wire_call(struct wire *wire, const char **name, const char **host, i
 {
     weft_wire_text(wire, name);
     weft_wire_text(wire, host);
-    WIRE(wire, *tid);
+    weft_wire_bytes(wire, tid, sizeof *tid);
 }
 
 static enum weft_status write_call(struct weft_result *result, struct wire *wire,
