@@ -30,7 +30,8 @@ def test_parts_that_make_the_index_at_once_or_use_it_add_up(weft, tmp_path, ques
         with ThreadPoolExecutor(PARTS) as pool:
             merged = weft("merge", "--format", "json", *pool.map(store, range(1, PARTS + 1)))
         assert (merged.stdout, merged.stderr) == (whole.stdout, whole.stderr)
-        assert len(os.listdir(tmp_path / "weft")) == 1
+        # An annex has the name of its index, but for the first 16 digits.
+        assert len({name[16:] for name in os.listdir(tmp_path / "weft")}) == 1
 
 
 def test_the_last_part_reads_only_its_slices(weft, program, tmp_path):
