@@ -1,14 +1,13 @@
 /* Telling facts, and holding back the stretches of a run until it has proved sound. */
-#include <unistd.h>
-
 #include "base/error.h"
-#include "io/scratch.h"
+#include "io/spill.h"
 #include "kernel/machine.h"
 
 enum {
     MODE_BIT = 1,
     PAGE_STRETCHES = 4096,
     PAGE_BYTES = PAGE_STRETCHES * sizeof(struct held_stretch),
+    SPILL_MEMORY_BYTES = 256 << 10,
 };
 
 _Static_assert(WEFT_FACT_MODE == 1 << MODE_BIT, "subscribers are listed by bit");
@@ -85,16 +84,14 @@ void weft_cpu_doubt_stretch(struct weft_state *state, struct cpu *cpu)
 /* A thread may keep its CPU for the whole trace. */
 static bool spill_page(struct weft_state *state, struct held_stretches *held)
 {
-    if ((state->spill_descriptor < 0 &&
-         weft_scratch_create(&state->spill_descriptor, NULL) != WEFT_OK) ||
-        !VECTOR_RESERVE(&held->spilled, held->spilled.count + 1) ||
-        pwrite(state->spill_descriptor, held->latest.items, PAGE_BYTES,
-               (off_t)state->spill_bytes) != PAGE_BYTES) {
+    uint64_t offset = 0;
+    state->spill = state->spill ? state->spill : weft_spill_create(SPILL_MEMORY_BYTES);
+    if (!state->spill ||
+        !weft_spill_append(state->spill, held->latest.items, PAGE_BYTES, &offset) ||
+        !VECTOR_PUSH(&held->spilled, offset)) {
         return false;
     }
-    held->spilled.items[held->spilled.count++] = state->spill_bytes;
     held->latest.count = 0;
-    state->spill_bytes += PAGE_BYTES;
     state->spilled_count++;
     return true;
 }
@@ -103,9 +100,8 @@ bool weft_cpu_make_room(struct weft_state *state, struct cpu *cpu)
 {
     struct held_stretches *held = &cpu->held;
     const size_t count = held->latest.count;
-    /* Without room for a file, memory will do. */
-    if ((count == PAGE_STRETCHES && spill_page(state, held)) ||
-        VECTOR_RESERVE(&held->latest, count + 1)) {
+    if (count == PAGE_STRETCHES ? spill_page(state, held)
+                                : VECTOR_RESERVE(&held->latest, count + 1)) {
         return true;
     }
     state->out_of_memory = true;
@@ -146,14 +142,16 @@ static NEVER_INLINE void tell_spilled(struct weft_state *state, struct weft_fact
     struct held_stretch *page = malloc(PAGE_BYTES);
     state->out_of_memory |= !page;
     for (size_t i = 0; page && i < held->spilled.count; i++) {
-        const ssize_t length =
-            pread(state->spill_descriptor, page, PAGE_BYTES, (off_t)held->spilled.items[i]);
-        state->has_lost_spill |= length != PAGE_BYTES;
-        tell_stretches(state, fact, page, length == PAGE_BYTES ? PAGE_STRETCHES : 0);
+        state->has_lost_spill |=
+            !weft_spill_read(state->spill, held->spilled.items[i], page, PAGE_BYTES);
+        tell_stretches(state, fact, page, state->has_lost_spill ? 0 : PAGE_STRETCHES);
     }
     free(page);
     state->spilled_count -= held->spilled.count;
-    state->spill_bytes = state->spilled_count > 0 ? state->spill_bytes : 0;
+    if (state->spilled_count == 0) {
+        weft_spill_destroy(state->spill);
+        state->spill = NULL;
+    }
     held->spilled.count = 0;
 }
 

@@ -42,7 +42,7 @@ enum {
 struct held_stretches {
     int64_t begin_ns;
     VECTOR(struct held_stretch) latest;
-    VECTOR(uint64_t) spilled; /* earlier pages of them, as offsets in the state's scratch file */
+    VECTOR(uint64_t) spilled; /* earlier pages of them, as offsets in the state's spill */
 };
 
 struct power_level {
@@ -155,8 +155,7 @@ struct weft_state {
     VECTOR(struct fate *) fates;
     VECTOR(const struct stream *) cut_streams;
 
-    int spill_descriptor; /* or -1 */
-    uint64_t spill_bytes;
+    struct spill *spill;  /* or NULL */
     size_t spilled_count; /* of pages that are still held */
     bool has_lost_spill;
 

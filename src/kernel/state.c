@@ -1,6 +1,5 @@
-#include <unistd.h>
-
 #include "base/error.h"
+#include "io/spill.h"
 #include "kernel/checkpoint.h"
 #include "trace/merge.h"
 
@@ -30,7 +29,6 @@ enum weft_status weft_state_create(const struct weft_traces *traces, const struc
     made->traces = traces;
     made->host = host;
     made->border_ns = made->start_ns = INT64_MIN;
-    made->spill_descriptor = -1;
     made->event_map = traces->event_map;
     made->recording.is_rtos = traces->event_map != NULL;
     const enum weft_status status = start(made, topics, error);
@@ -51,9 +49,7 @@ void weft_state_destroy(struct weft_state *state)
     for (size_t i = 0; i < state->cpu_by_number.count; i++) {
         weft_cpu_destroy(state->cpu_by_number.items[i]);
     }
-    if (state->spill_descriptor >= 0) {
-        close(state->spill_descriptor);
-    }
+    weft_spill_destroy(state->spill);
     free(state->final_threads);
     weft_requests_release(&state->requests);
     weft_cgroups_release(&state->cgroups);

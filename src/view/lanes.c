@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <string.h>
 
+#include "base/bytes.h"
+
 enum {
     STATE_BITS = 4,
     SUMMARY_TAG = 15, /* in place of a state */
@@ -35,21 +37,11 @@ size_t weft_lane_total(const struct track *track, struct weft_window window,
     return last.index - first.index;
 }
 
-/* As the page reads it: seven bits a byte, the lowest first. */
-static ALWAYS_INLINE char *put_number(char *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7) {
-        *at++ = (char)(value | 0x80);
-    }
-    *at++ = (char)value;
-    return at;
-}
-
 static char *put_interval(char *at, struct label label, uint64_t length_ns)
 {
-    at = put_number(at, (uint64_t)label.name << STATE_BITS | label.state);
-    at = put_number(at, length_ns);
-    return put_number(at, label.other);
+    at = weft_put_varint(at, (uint64_t)label.name << STATE_BITS | label.state);
+    at = weft_put_varint(at, length_ns);
+    return weft_put_varint(at, label.other);
 }
 
 static char *put_summary(char *at, const struct track_place *first, const struct track_place *last)
@@ -58,11 +50,11 @@ static char *put_summary(char *at, const struct track_place *first, const struct
     for (size_t state = 0; state < SHOWN_STATE_COUNT; state++) {
         present |= (unsigned)(last->totals_ns[state] > first->totals_ns[state]) << state;
     }
-    at = put_number(at, (uint64_t)(last->index - first->index) << STATE_BITS | SUMMARY_TAG);
-    at = put_number(at, present);
+    at = weft_put_varint(at, (uint64_t)(last->index - first->index) << STATE_BITS | SUMMARY_TAG);
+    at = weft_put_varint(at, present);
     for (; present != 0; present &= present - 1) {
         const int state = __builtin_ctz(present);
-        at = put_number(at, last->totals_ns[state] - first->totals_ns[state]);
+        at = weft_put_varint(at, last->totals_ns[state] - first->totals_ns[state]);
     }
     return at;
 }
@@ -101,7 +93,7 @@ void weft_lane_summarise(const struct track *track, struct weft_window window,
     weft_track_seek(&reader, window.begin_ns);
     char number[NUMBER_BYTES];
     weft_buffer_append(out, number,
-                       (size_t)(put_number(number, (uint64_t)reader.place.time_ns) - number));
+                       (size_t)(weft_put_varint(number, (uint64_t)reader.place.time_ns) - number));
     char *room = NULL;
     while (!weft_track_is_at_end(&reader) && reader.place.time_ns < window.end_ns &&
            (room = weft_buffer_reserve(out, 2 * (size_t)STRETCH_BYTES))) {

@@ -223,7 +223,8 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     run->needs_hindsight = true;
     TRY(weft_grouping_prepare(context, run, &shape, error));
     if (names_files(io)) {
-        weft_run_watch_facts(run, FACTS_OF_FILES | WEFT_FACTS_FILTERED, watch_files);
+        weft_run_watch_facts(run, FACTS_OF_FILES | WEFT_FACTS_FILTERED | WEFT_FACTS_UNCUT,
+                             watch_files);
     } else if (io->source == SOURCE_CALLS) {
         weft_run_use_facts(run, WEFT_FACT_SYSCALL | WEFT_FACTS_FILTERED | WEFT_FACTS_ADD_UP,
                            take_calls);
