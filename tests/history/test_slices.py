@@ -5,6 +5,7 @@ import random
 import pytest
 
 from kernel.simulation import Simulation, write_chaos
+from support.scene import DEAD, Scene, window
 
 WRITERS = {
     "whole": lambda folder, seed: Simulation(folder, seed, steps=600).path,
@@ -97,6 +98,46 @@ def test_every_wait_of_a_window_is_found_from_a_border(weft, cache, tmp_path, ki
             stored.unlink()
         assert rows[0] == rows[1], window
     check(weft, cache, slice_bytes, trace, [["report"], ["why"]])
+
+
+def become_the_tracer(scene):
+    """The waker has woken before, when its process had another name."""
+    for tid in 2, 3:
+        scene.emit(1, 1, "lttng_statedump_process_state", tid=tid, pid=3, name="t", status=5)
+    scene.run(10, 900, 1, 2)
+    scene.run(20, 30, 0, 5)
+    scene.wake(40, 1, 5)
+    scene.names[3] = "lttng-sessiond"
+    scene.run(50, 60, 0, 3)
+    scene.wake(800, 1, 1)
+
+
+def exit_and_wake_early(scene):
+    """The waker is gone before its wake takes effect."""
+    scene.run(10, 190, 1, 2, DEAD)
+    scene.emit(170, 1, "sched_process_exit", comm="t", tid=2)
+    scene.wake(180, 1, 1)
+    scene.wake(800, 0, 1, "sched_wakeup")
+
+
+@pytest.mark.parametrize("stage", [become_the_tracer, exit_and_wake_early])
+def test_a_waker_is_judged_alike_from_a_border(weft, cache, tmp_path, stage):
+    scene = Scene(tmp_path)
+    stage(scene)
+    scene.run(70, 80, 0, 4)
+    scene.run(100, 200, 0, 1)
+    scene.wake(110, 0, 4)
+    for begin_ns in 300, 400, 500:
+        scene.run(begin_ns, begin_ns + 10, 2, 6)
+    scene.run(850, 900, 0, 1)
+    trace = scene.finish()
+    cache(1, "report", trace)
+    rows = []
+    for index in (), ("--no-index",):
+        stored = tmp_path / f"stored{len(index)}"
+        cache(1, "report", "--partial", "-o", stored, *window(700, 1000), *index, trace)
+        rows.append(sorted(stored.read_text().splitlines()))
+    assert rows[0] == rows[1]
 
 
 @pytest.mark.parametrize("test", ["state.pid > 0", "state.mode == user && state.tid > 0"])

@@ -25,7 +25,8 @@ struct waiter {
 
     /* These are not kept. */
     bool is_tracer;
-    const char *judged_name; /* that `is_tracer` goes by */
+    const char *judged_name; /* `is_tracer` goes by these two */
+    const char *judged_process_name;
     struct series *series;
 };
 

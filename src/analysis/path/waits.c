@@ -61,8 +61,11 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
 
 static bool is_tracer(struct waiter *waiter, const struct weft_thread *thread)
 {
-    if (UNLIKELY(waiter->judged_name != thread->name)) {
+    const char *process_name = weft_thread_process_name(thread);
+    if (UNLIKELY(waiter->judged_name != thread->name ||
+                 waiter->judged_process_name != process_name)) {
         waiter->judged_name = thread->name;
+        waiter->judged_process_name = process_name;
         waiter->is_tracer = weft_thread_is_tracer(thread);
     }
     return waiter->is_tracer;
@@ -114,7 +117,8 @@ static NEVER_INLINE void note_wait(struct waits *waits, const struct weft_fact *
     if (waker && waker->kind == WEFT_CAUSE_THREAD) {
         struct waiter *other = weft_waiter_of(&waits->waiters, waker->thread);
         other->has_woken_another = true;
-        is_for_exit = other->is_exiting;
+        /* An early wake may outlast its waker, and an annex does not keep the dead. */
+        is_for_exit = other->is_exiting || waker->thread->status == WEFT_THREAD_DEAD;
         /* It may hold a lock of the kernel's like any other, and then delays a program. */
         is_for_tracer = !is_uninterruptible(wait) && is_tracer(other, waker->thread);
     }
