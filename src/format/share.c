@@ -98,6 +98,19 @@ static enum weft_status describe_outlined(struct weft_traces *set, found_list *f
     return status;
 }
 
+/* Ties in time go by this order, which must not be that of opening. */
+static void order_streams(struct weft_traces *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < set->traces.count; i++) {
+        struct weft_trace *trace = set->traces.items[i];
+        for (size_t k = 0; k < trace->streams.count; k++) {
+            trace->streams.items[k].index = count;
+            set->streams.items[count++] = &trace->streams.items[k];
+        }
+    }
+}
+
 static enum weft_status fill(struct weft_traces *set, trace_list traces, struct weft_error **error)
 {
     found_list folders = {0};
@@ -118,6 +131,7 @@ static enum weft_status fill(struct weft_traces *set, trace_list traces, struct 
         }
     }
     TRY(weft_fill_traces(set, traces, error));
+    order_streams(set);
     return weft_list_losses(traces, error);
 }
 

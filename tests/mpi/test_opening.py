@@ -100,3 +100,16 @@ def test_spans_end_on_hosts_of_other_ranks(same, tmp_path, command):
     answer = same(2, *command, "--begin-event", "asked", "--end-event", "answered", "--key", "id",
                   "--format", "csv", tmp_path)
     assert "15000000" in answer
+
+
+def test_ties_do_not_follow_the_order_in_which_a_rank_opened_traces(same, tmp_path):
+    """The second rank opens the last two folders, and then the second for its host."""
+    folders = ["a kernel other", "z kernel asked", "z ust answered", "b kernel other"]
+    for index, (host, domain, event) in enumerate(map(str.split, folders)):
+        trace = KernelTrace(tmp_path / str(index), host, environment={"domain": domain})
+        for name in "asked", "answered", "other":
+            trace.declare(name, "id:s32")
+        for step in range(3):
+            trace.emit(0, ORIGIN_NS + step * MS, event, id=1)
+        trace.finish()
+    same(2, "spans", "--begin-event", "asked", "--end-event", "answered", "--key", "id", tmp_path)
