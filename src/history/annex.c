@@ -13,7 +13,7 @@ static struct index_key key_of(const struct annex *annex, const struct history *
         mark = weft_hash_integer(mark + (uint64_t)history->index.borders.items[i].time_ns);
     }
     struct index_key key = history->key;
-    memcpy(key.digest, &mark, sizeof mark);
+    memcpy(key.digest, &mark, ANNEX_MARK_BYTES);
     return key;
 }
 

@@ -8,6 +8,10 @@
 
 #include "history/history.h"
 
+enum {
+    ANNEX_MARK_BYTES = sizeof(uint64_t) /* the first of its key; the rest are its index's */
+};
+
 /* Zero may be released. */
 struct annex {
     const struct annex_keeper *keeper; /* or NULL, and then it does nothing */

@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "base/team.h"
+#include "history/annex.h"
 #include "history/cache.h"
 #include "io/scratch.h"
 #include "trace/set.h"
 
 enum {
-    ANNEX_MARK_BYTES = 8, /* in which an annex's key differs from its index's */
-    ROUND_BYTES = 64 << 20,
+    ROUND_BYTES = 64 << 20
 };
 
 struct offer {
