@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.scene import write_service
+from support.scene import Scene, reply, request, write_service
 from support.shop import Shop, fsync, futex, preempt, sleep
 
 MS = 1_000_000
@@ -59,3 +59,28 @@ def test_slow_waits_of_a_report_are_shared(weft, same, service, tmp_path, has_cl
     report = json_of(same(3, "report", *options, "--format", "json", service))
     assert {(row["state"], row["host"], row["waits"]) for row in report["why"]["slow"]["rows"]} == {
         ("timer", "server", 10), ("disk", "server", 10)}
+
+
+def write_local_calls(folder, host, slow_count, period_ns):
+    """Each slow reply over loopback is the same packet, which only a search near it can match."""
+    scene = Scene(folder, host, {1: "client", 2: "server"})
+    for number in range(60):
+        start_ns = number * (period_ns if number < slow_count else 200 * MS)
+        is_slow = number < slow_count
+        end_ns = start_ns + (5 * MS + number if is_slow else 10_000)
+        scene.run(start_ns, start_ns + 2000, 0, 1)
+        scene.send(start_ns + 1000, 0, request(number))
+        scene.call(start_ns + 1500, end_ns + 1500, 0, "read")
+        scene.run(start_ns, end_ns, 1, 2)
+        scene.send(end_ns - 500, 1, reply(0 if is_slow else number))
+        scene.receive(end_ns, 0, reply(0 if is_slow else number), 1)
+        scene.run(end_ns + 1000, end_ns + 2000, 0, 1)
+    scene.finish()
+
+
+@pytest.mark.parametrize("hosts, slow_count, period_ns",
+                         [("ab", 2, 200 * MS), ("a", 20, 200 * MS), ("a", 20, 50 * MS)])
+def test_loopback_packets_are_matched_alike(same, tmp_path, hosts, slow_count, period_ns):
+    for host in hosts:
+        write_local_calls(tmp_path, host, slow_count if host == "a" else 0, period_ns)
+    assert json_of(same(3, "report", "--format", "json", tmp_path))["why"]["slow"]["rows"]

@@ -8,6 +8,11 @@
 #include "base/team.h"
 #include "history/tracks.h"
 
+enum {
+    /* Up to so many windows are each searched for their own packets. One rank must follow them. */
+    MOST_PACKET_SEARCHES = 8
+};
+
 /* Packets are first sought among those that the caller has. Loopback traffic is seldom there, so it
  * is then sought near the path. The rest takes a pass over the traces. */
 enum packet_source {

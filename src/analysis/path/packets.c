@@ -7,7 +7,6 @@
 
 enum {
     MARGIN_NS = 20000000, /* for the sending of a loopback packet */
-    MOST_SEARCHES = 8,
     LEAST_PARTS = 4, /* a search of more than one such part of the recording saves too little */
 };
 
@@ -21,6 +20,7 @@ struct renumbering {
 struct gathering {
     struct weft_history *history;
     const struct weft_window *near; /* takes only loopback packets received in it; or NULL */
+    size_t kept_count;              /* of earlier searches, whose matches stand */
 };
 
 static bool holds(struct weft_window window, int64_t time_ns)
@@ -41,12 +41,20 @@ static enum weft_status renumber(void *context, const struct weft_message *messa
                : renumbering->visit(renumbering->context, &packet, error);
 }
 
+static const struct weft_message *find_among(const struct weft_message *packets, size_t count,
+                                             const struct weft_message *packet)
+{
+    return count > 0 ? bsearch(packet, packets, count, sizeof *packet, weft_compare_receptions)
+                     : NULL;
+}
+
 static enum weft_status gather_packet(void *context, const struct weft_message *packet,
                                       struct weft_error **error)
 {
     const struct gathering *gathering = context;
     const struct weft_window *near = gathering->near;
-    if (near && (packet->sender != packet->receiver || !holds(*near, packet->receive_ns))) {
+    if ((near && (packet->sender != packet->receiver || !holds(*near, packet->receive_ns))) ||
+        find_among(gathering->history->packets.items, gathering->kept_count, packet)) {
         return WEFT_OK;
     }
     return VECTOR_PUSH(&gathering->history->packets, *packet) ? WEFT_OK : weft_fail_memory(error);
@@ -91,8 +99,8 @@ enum weft_status weft_history_visit_packets(const struct weft_history *history,
 static enum weft_status gather_packets(struct weft_history *history, const struct weft_sync *sync,
                                        const struct weft_window *near, struct weft_error **error)
 {
-    struct gathering gathering = {history, near};
-    history->packets.count = near ? history->packets.count : 0;
+    history->packets.count = history->searched.count > 0 ? history->packets.count : 0;
+    struct gathering gathering = {history, near, history->packets.count};
     const enum weft_status status =
         weft_history_visit_packets(history, sync, gather_packet, &gathering, error);
     VECTOR_SORT(&history->packets, weft_compare_receptions);
@@ -134,10 +142,23 @@ static uint64_t length_of(struct weft_window window)
     return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
 }
 
-/* This goes by times alone, so that the answer is the same with an index or without. */
+/* A packet that recurs may be matched nearby, and not in the whole trace. So this goes by times
+ * alone, for the same answer with an index or without; and where ranks may share the paths, it does
+ * not depend on which were followed before. */
 static bool choose_search(const struct weft_history *history, const struct weft_message *packet,
                           struct weft_window window, struct weft_window *near)
 {
+    if (history->traces->hosts.count > 1) {
+        return false;
+    }
+    const uint64_t longest_ns =
+        length_of(history->hosts[packet->receiver]->recording->span) / LEAST_PARTS;
+    const struct weft_window *windows = history->windows.items;
+    if (history->windows.count > MOST_PACKET_SEARCHES) {
+        *near = widened(
+            (struct weft_window){windows[0].begin_ns, windows[history->windows.count - 1].end_ns});
+        return history->searched.count == 0 && length_of(widened(*near)) < longest_ns;
+    }
     for (size_t i = 0; i < history->searched.count; i++) {
         if (holds(history->searched.items[i], packet->receive_ns)) {
             return false;
@@ -147,9 +168,7 @@ static bool choose_search(const struct weft_history *history, const struct weft_
     if (!holds(*near, packet->receive_ns)) {
         *near = widened((struct weft_window){packet->receive_ns, packet->receive_ns});
     }
-    const struct weft_window recorded = history->hosts[packet->receiver]->recording->span;
-    return history->searched.count < MOST_SEARCHES &&
-           length_of(widened(*near)) < length_of(recorded) / LEAST_PARTS;
+    return history->searched.count < MOST_PACKET_SEARCHES && length_of(widened(*near)) < longest_ns;
 }
 
 static enum weft_status seek_more_packets(struct weft_history *history,
@@ -186,10 +205,7 @@ enum weft_status weft_history_find_packet(struct weft_history *history, size_t r
     };
     while (reception->source_ns != WEFT_TIME_UNKNOWN) {
         const struct weft_message *found =
-            history->packets.count > 0
-                ? bsearch(packet, history->packets.items, history->packets.count, sizeof *packet,
-                          weft_compare_receptions)
-                : NULL;
+            find_among(history->packets.items, history->packets.count, packet);
         if (found) {
             *packet = *found;
         }

@@ -5,8 +5,8 @@
 #include "analysis/report/report.h"
 
 enum {
-    LEAST_WAITS_OF_RANK = 8, /* fewer would not repay reading their host */
-    CAUSE_KEYS = 6,          /* the first columns of a table of causes */
+    LEAST_WAITS_OF_RANK = MOST_PACKET_SEARCHES, /* nor would fewer repay reading their host */
+    CAUSE_KEYS = 6,                             /* the first columns of a table of causes */
 };
 
 /* The time of paths by state, with both waits for a CPU under the first. */
