@@ -17,16 +17,13 @@ static enum weft_status tell_section(const struct findings *findings, struct sec
     return weft_cli_tell_section(findings->job, &section, error);
 }
 
-/* A time in the epoch's first ten years counts from a boot, and is no date. */
 static struct weft_cell begin_cell(const struct weft_table *load, size_t row,
                                    char text[PHRASE_BYTES])
 {
-    const int64_t first_date_ns = INT64_C(10) * 365 * 24 * 3600 * 1000000000;
     const struct weft_cell wall = weft_table_value(load, row, "wall_begin_ns");
     const struct weft_cell begin = wall.kind ? wall : weft_table_value(load, row, "begin_ns");
-    const enum weft_unit unit =
-        wall.kind || begin.integer >= first_date_ns ? WEFT_UNIT_DATE : WEFT_UNIT_INSTANT;
-    return begin.kind ? weft_cell_text(weft_quantity_format(begin.integer, unit, text)) : begin;
+    return begin.kind ? weft_cell_text(weft_quantity_format(begin.integer, WEFT_UNIT_DATE, text))
+                      : begin;
 }
 
 static enum weft_status tell_hosts(const struct findings *findings, struct weft_error **error)

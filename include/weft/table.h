@@ -28,14 +28,15 @@ WEFT_API struct weft_cell weft_cell_text(const char *text); /* null for NULL */
 
 /* How people are shown a number. JSON and CSV always hold the integer itself. */
 enum weft_unit {
-    WEFT_UNIT_LABEL = 0,       /* text, or a number that names something: 13665 */
-    WEFT_UNIT_COUNT = 1,       /* 134,500 */
-    WEFT_UNIT_DURATION = 2,    /* nanoseconds: 236.7 ms */
-    WEFT_UNIT_INSTANT = 3,     /* nanoseconds from the origin: 1700000000.123456789 */
-    WEFT_UNIT_DATE = 4,        /* the same, in local time: 2023-11-14T22:13:20.123456789 */
-    WEFT_UNIT_BYTES = 5,       /* 12.8 MiB */
-    WEFT_UNIT_SHARE = 6,       /* parts per million: 12.3% */
-    WEFT_UNIT_THREAD = 7,      /* a tid: 13665; past those of Linux, an RTOS's id: 0x0a010001 */
+    WEFT_UNIT_LABEL = 0,    /* text, or a number that names something: 13665 */
+    WEFT_UNIT_COUNT = 1,    /* 134,500 */
+    WEFT_UNIT_DURATION = 2, /* nanoseconds: 236.7 ms */
+    WEFT_UNIT_INSTANT = 3,  /* nanoseconds from the origin: 1700000000.123456789 */
+    WEFT_UNIT_DATE = 4,     /* the same, in local time: 2023-11-14T22:13:20.123456789; but the 1970s
+                               count from a boot, so stay seconds */
+    WEFT_UNIT_BYTES = 5,    /* 12.8 MiB */
+    WEFT_UNIT_SHARE = 6,    /* parts per million: 12.3% */
+    WEFT_UNIT_THREAD = 7,   /* a tid: 13665; past those of Linux, an RTOS's id: 0x0a010001 */
     WEFT_UNIT_HEXADECIMAL = 8, /* a number that names something, such as an address: 0x401000 */
 };
 

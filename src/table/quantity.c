@@ -52,8 +52,9 @@ static bool format_date(char *text, size_t room, int64_t time_ns)
     const int64_t rest_ns = (time_ns % SECOND_NS + SECOND_NS) % SECOND_NS;
     const int64_t whole_seconds = time_ns / SECOND_NS - (time_ns % SECOND_NS < 0);
     const time_t seconds = (time_t)whole_seconds;
+    const bool counts_from_boot = time_ns >= 0 && whole_seconds < 10 * 365 * 24 * 3600;
     struct tm parts;
-    if (seconds != whole_seconds || !localtime_r(&seconds, &parts)) {
+    if (counts_from_boot || seconds != whole_seconds || !localtime_r(&seconds, &parts)) {
         return false;
     }
     const size_t length = strftime(text, room, "%Y-%m-%dT%H:%M:%S", &parts);

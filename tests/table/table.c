@@ -153,6 +153,7 @@ static void quantities_have_four_digits_in_a_fitting_unit(void **state)
         {1536, WEFT_UNIT_BYTES, "1.500 KiB"},
         {123456, WEFT_UNIT_SHARE, "12.3%"},
         {-1500000000, WEFT_UNIT_INSTANT, "-1.500000000"},
+        {11929090550, WEFT_UNIT_DATE, "11.929090550"},
         {-1, WEFT_UNIT_DATE, "1969-12-31T23:59:59.999999999"},
         {INT64_C(1700000000000000001), WEFT_UNIT_DATE, "2023-11-14T22:13:20.000000001"},
     };
