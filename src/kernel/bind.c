@@ -201,6 +201,8 @@ static enum weft_status bind_numbered_call(struct binding *binding,
     binding->is_compat = strncmp(event_class->name, "compat_", 7) == 0;
     binding->lacks_signal_exits = strstr(event_class->name, "syscall_entry_") != NULL;
     binding->syscall_abis = weft_syscall_abis(event_class->trace, word_bits, binding->is_compat);
+    const bool is_of_lttng = strstr(event_class->name, "_unknown") != NULL;
+    binding->compat_abis = is_of_lttng ? 0 : weft_syscall_compat_abis(binding->syscall_abis);
     return WEFT_OK;
 }
 

@@ -81,6 +81,7 @@ enum {
     CUT_FLAG_SAW_WAIT_BEGIN = 1 << 5,
     CUT_FLAG_FOLLOWED = 1 << 6,
     CUT_FLAG_ENDING = 1 << 7,
+    CUT_FLAG_COMPAT = 1 << 8,
 };
 
 enum {

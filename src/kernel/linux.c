@@ -1,4 +1,4 @@
-/* What only Linux's own recorders say: a task's announcement and renaming, and samples. */
+/* What only Linux's own recorders say: a task's announcement, name and maps, and samples. */
 #include "kernel/machine.h"
 
 enum {
@@ -80,6 +80,29 @@ void weft_on_rename(struct weft_state *state, const struct binding *binding,
     if (thread) {
         weft_thread_read_name(state, thread, event, fields[RENAME_COMM]);
         weft_thread_set_pid(state, thread, weft_event_integer(event, fields[RENAME_PID], -1));
+    }
+}
+
+static bool is_text(const char *bytes, size_t length, const char *text)
+{
+    return length == strlen(text) && memcmp(bytes, text, length) == 0;
+}
+
+/* The kernel gives each new program one of these pages, near the top of its addresses. */
+void weft_on_map(struct weft_state *state, const struct binding *binding,
+                 const struct weft_event *event)
+{
+    const struct weft_field *const *fields = binding->fields;
+    const char *name = NULL;
+    size_t length = 0;
+    if (!weft_event_read_text(event, fields[MAP_FILENAME], &name, &length) ||
+        !(is_text(name, length, "[vdso]") || is_text(name, length, "[sigpage]"))) {
+        return;
+    }
+    struct weft_thread *thread = thread_in(state, event, fields[MAP_TID]);
+    if (thread) {
+        thread->is_compat =
+            (uint64_t)weft_event_integer(event, fields[MAP_START], -1) <= UINT32_MAX;
     }
 }
 

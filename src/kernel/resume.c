@@ -96,6 +96,7 @@ static void resume_thread(struct weft_state *state, const struct cut_record *rec
     thread->is_uninterruptible = (flags & CUT_FLAG_UNINTERRUPTIBLE) != 0;
     thread->is_followed = (flags & CUT_FLAG_FOLLOWED) != 0;
     thread->is_ending = (flags & CUT_FLAG_ENDING) != 0;
+    thread->is_compat = (flags & CUT_FLAG_COMPAT) != 0;
     const int64_t since_ns = begin_of(state, record, CUT_THREAD_STATUS_AGE);
     if (since_ns != WEFT_TIME_UNKNOWN) {
         thread->since_ns = since_ns;

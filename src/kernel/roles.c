@@ -71,6 +71,7 @@ static const struct role linux_roles[] = {
     {"perf_cgroup", "perf_cgroup", weft_on_cgroup_name, 0, {"id", "path"}},
     {"perf_comm", "perf_comm", weft_on_rename, 0, {"tid", "comm", "pid"}},
     {"perf_fork", "perf_fork", weft_on_perf_fork, 0, {"tid", "pid", "ptid", "ppid"}},
+    {"perf_mmap", "perf_mmap", weft_on_map, 0, {"tid", "start", "filename"}},
 };
 /* clang-format on */
 

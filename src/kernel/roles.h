@@ -53,6 +53,11 @@ enum {
     RENAME_PID,
 };
 enum {
+    MAP_TID,
+    MAP_START,
+    MAP_FILENAME,
+};
+enum {
     SAMPLE_NS,
     SAMPLE_CPU_MODE,
 };
@@ -146,6 +151,7 @@ struct binding {
     const struct weft_field *mapped_cpu;
     const struct weft_field *const *vtids; /* of a fork's child, outermost first */
     unsigned syscall_abis;                 /* see weft_syscall_abis */
+    unsigned compat_abis; /* for 32-bit programs, if they share this class with others; else 0 */
     bool is_compat;
     bool lacks_signal_exits; /* LTTng drops the exit of a signal's return, which has no number */
 };
@@ -174,7 +180,7 @@ const char *weft_role_perf_field(const char *name);
 role_handler weft_on_switch, weft_on_waking, weft_on_wakeup, weft_on_migration;
 role_handler weft_on_fork, weft_on_exec, weft_on_deletion, weft_on_process_dump,
     weft_on_namespace_dump, weft_on_file_dump;
-role_handler weft_on_new_task, weft_on_perf_fork, weft_on_rename, weft_on_sample;
+role_handler weft_on_new_task, weft_on_perf_fork, weft_on_rename, weft_on_map, weft_on_sample;
 role_handler weft_on_syscall_entry, weft_on_syscall_exit;
 role_handler weft_on_handler_entry, weft_on_handler_exit, weft_on_vector_entry, weft_on_vector_exit;
 role_handler weft_on_softirq_raise, weft_on_softirq_entry, weft_on_softirq_exit;

@@ -114,6 +114,20 @@ unsigned weft_syscall_abis(const struct weft_trace *trace, unsigned word_bits, b
     return abis | ABI_COMMON;
 }
 
+unsigned weft_syscall_compat_abis(unsigned abis)
+{
+    return abis & ABIS_64 && !(abis & ABIS_32) ? (abis & ABIS_64) << 1 | ABI_COMMON : 0;
+}
+
+void weft_syscall_judge_exec(unsigned abis, int64_t number, bool *is_compat)
+{
+    const int64_t execve_32 = 11;
+    const int64_t execve_64 = 59;
+    if (abis == (ABI_X86_64 | ABI_COMMON) && (number == execve_32 || number == execve_64)) {
+        *is_compat = number == execve_32;
+    }
+}
+
 static const char *name_in(const struct syscall_run *run, int64_t number)
 {
     while (run[1].names && run[1].first <= number) {

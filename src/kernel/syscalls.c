@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_names.h"
 
@@ -17,15 +18,15 @@ static ALWAYS_INLINE struct weft_thread *caller(struct weft_state *state, const 
 }
 
 static NEVER_INLINE const struct weft_submode *
-name_call(struct weft_state *state, const struct binding *binding, int64_t number, uint64_t key)
+name_call(struct weft_state *state, int64_t number, unsigned abis, bool is_compat, uint64_t key)
 {
     const struct weft_submode *known = weft_map_get(&state->numbered_calls, key);
     if (known || number == -1) {
         return known;
     }
-    const char *prefix = binding->is_compat ? "compat_" : "";
+    const char *prefix = is_compat ? "compat_" : "";
     size_t length = 0;
-    const char *found = weft_syscall_name(binding->syscall_abis, number, &length);
+    const char *found = weft_syscall_name(abis, number, &length);
     char name[64];
     if (found) {
         (void)snprintf(name, sizeof name, "%s%.*s", prefix, (int)length, found);
@@ -41,14 +42,21 @@ name_call(struct weft_state *state, const struct binding *binding, int64_t numbe
 /* NULL if the event has no number either. Linux's own events have nothing but numbers. */
 static ALWAYS_INLINE const struct weft_submode *numbered_call(struct weft_state *state,
                                                               const struct binding *binding,
-                                                              const struct weft_event *event)
+                                                              const struct weft_event *event,
+                                                              const struct weft_thread *thread)
 {
     const int64_t number = weft_event_integer(event, binding->fields[SYSCALL_ID], -1);
-    const uint64_t key = (uint64_t)number << 8 | binding->syscall_abis << 1 | binding->is_compat;
+    unsigned abis = binding->syscall_abis;
+    bool is_compat = binding->is_compat;
+    if (UNLIKELY(thread && weft_thread_is_compat(thread)) && binding->compat_abis) {
+        abis = binding->compat_abis;
+        is_compat = true;
+    }
+    const uint64_t key = (uint64_t)number << 8 | abis << 1 | is_compat;
     struct map_entry *recent =
         &state->recent_calls[(uint64_t)number % COUNT_OF(state->recent_calls)];
     if (UNLIKELY(recent->key != key || !recent->value)) {
-        *recent = (struct map_entry){key, (void *)name_call(state, binding, number, key)};
+        *recent = (struct map_entry){key, (void *)name_call(state, number, abis, is_compat, key)};
     }
     return recent->value;
 }
@@ -100,7 +108,7 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
     const struct weft_submode *call = binding->submode;
     bool has_exit = true;
     if (UNLIKELY(!call)) {
-        call = numbered_call(state, binding, event);
+        call = numbered_call(state, binding, event, thread);
         has_exit = !(binding->lacks_signal_exits && call && strstr(call->name, "sigreturn"));
         call = call ? call : state->plain[WEFT_MODE_SYSCALL];
     }
@@ -153,6 +161,22 @@ static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct bindi
     weft_state_tell(state, &call);
 }
 
+/* An exec may return as another call: execveat as execve, or in the new program's numbering. */
+static NEVER_INLINE bool ends_exec(const struct binding *binding, const struct weft_event *event,
+                                   struct weft_thread *thread)
+{
+    const char *open = thread->submode->native->name;
+    if (!open || !weft_starts_with(open, "execve")) {
+        return false;
+    }
+    if (binding->compat_abis) {
+        weft_syscall_judge_exec(binding->syscall_abis,
+                                weft_event_integer(event, binding->fields[SYSCALL_ID], -1),
+                                &thread->is_compat);
+    }
+    return true;
+}
+
 void weft_on_syscall_exit(struct weft_state *state, const struct binding *binding,
                           const struct weft_event *event)
 {
@@ -161,8 +185,9 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     const struct weft_submode *open =
         thread && thread->submode->mode == WEFT_MODE_SYSCALL ? thread->submode : NULL;
     const struct weft_submode *named =
-        LIKELY(binding->submode) ? binding->submode : numbered_call(state, binding, event);
-    const bool matches = open && (!named || named->native == open->native);
+        LIKELY(binding->submode) ? binding->submode : numbered_call(state, binding, event, thread);
+    const bool matches = open && (!named || LIKELY(named->native == open->native) ||
+                                  ends_exec(binding, event, thread));
     const struct weft_submode *unmatched = named ? named : state->plain[WEFT_MODE_SYSCALL];
     const struct weft_submode *ended = matches ? open : unmatched;
     const int64_t begin_ns =

@@ -43,6 +43,7 @@ struct weft_thread {
     uint32_t index;                 /* dense in its state, in the order first seen */
     uint8_t subcall;                /* of the open call, if it has such; 0 if unknown */
     bool is_idle;
+    bool is_compat;          /* see weft_thread_is_compat */
     bool stands_for_idle;    /* an RTOS thread in whose place its CPU's idle thread is run */
     bool is_call_unselected; /* the filter dropped the entry of its open call */
     bool is_followed;        /* in a partial recording: its events are there */
@@ -73,5 +74,11 @@ struct weft_thread {
     int64_t suspended_softirq_begin_ns;
     struct weft_cause waker;
 };
+
+/* Whether it is known to run a 32-bit program. */
+static inline bool weft_thread_is_compat(const struct weft_thread *thread)
+{
+    return thread->is_compat || (thread->leader && thread->leader->is_compat);
+}
 
 #endif

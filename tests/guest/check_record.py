@@ -107,6 +107,34 @@ def test_a_program_gets_its_own_counts(weft, guest):
     assert f"recorded {len(peer.splitlines()):,} events" in lines[1]
 
 
+# It forks, and both write 3 bytes and ask for their pid, by the numbers of i386.
+PROGRAM_32 = """.globl _start
+_start: mov $2, %eax; int $0x80
+    mov $4, %eax; mov $1, %ebx; mov $_start, %ecx; mov $3, %edx; int $0x80
+    mov $20, %eax; int $0x80
+    mov $7, %eax; mov $-1, %ebx; xor %ecx, %ecx; xor %edx, %edx; int $0x80
+    mov $1, %eax; xor %ebx, %ebx; int $0x80
+"""
+
+
+def test_a_32_bit_program_has_its_own_numbers(weft, guest, tmp_path):
+    subprocess.run(["cc", "-m32", "-nostdlib", "-static", "-x", "assembler", "-", "-o",
+                    tmp_path / "narrow"], input=PROGRAM_32, text=True, check=True)
+    subprocess.run(["ssh", guest.name, "cat > /data/narrow; chmod +x /data/narrow"],
+                   input=(tmp_path / "narrow").read_bytes(), check=True)
+    guest.run(f"""mkdir text; own={TRACEFS}/instances/text; mkdir $own
+        for name in sched raw_syscalls task; do echo 1 > $own/events/$name/enable; done
+        ./narrow > /dev/null; echo 0 > $own/tracing_on; cat $own/trace > text/trace; rmdir $own
+        weft record -o sampled -- sh -c './narrow > /dev/null; true'""")
+    for folder in guest.fetch("text"), guest.fetch("sampled"):
+        rows = weft.rows("syscalls", "--filter", 'state.thread == "narrow"', folder)
+        calls = {row["syscall"]: row["count"] for row in rows if row["syscall"] != "execve"}
+        assert calls == {"compat_fork": 1, "compat_write": 2, "compat_getpid": 2,
+                         "compat_waitpid": 2}
+        rows = weft.rows("io", "--by", "thread", folder)
+        assert [row["written_bytes"] for row in rows if row["thread"] == "narrow"] == [3, 3]
+
+
 def test_functions_sdt_probes_and_markers_are_spans_with_stacks(weft, guest):
     guest.run("cp /usr/bin/workload 'my shop'; weft record -o marked --stacks "
               "--probe './my shop:keep' -- './my shop' mark 30; rm 'my shop'")

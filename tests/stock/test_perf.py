@@ -276,3 +276,49 @@ def test_ids_of_a_container_are_not_taken_for_the_kernels(weft, tmp_path):
     rows = weft.rows("top", data.write(tmp_path / "perf.data"))
     assert {row["tid"]: (row["pid"], row["thread"]) for row in rows} == {
         1: (None, "init"), 500: (None, "inside")}
+
+
+ENTER, LEAVE = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
+
+
+def calling(machine, long_bytes=8):
+    data = PerfData(long_bytes=long_bytes).declare(SWITCH).declare(ENTER).declare(LEAVE)
+    data.architecture = machine
+    return data
+
+
+def call(data, time, tid, number, exit_number=None, **options):
+    data.sample(ENTER, time, 0, tid, number, **options)
+    data.sample(LEAVE, time + 10, 0, tid, exit_number or number, 0, **options)
+
+
+def calls(weft, *arguments):
+    return {row["syscall"]: row["count"] for row in weft.rows("syscalls", *arguments)}
+
+
+@pytest.mark.parametrize("machine, page, start, name", [
+    ("x86_64", "[vdso]", 0xF7F00000, "compat_write"), ("x86_64", "[vdso]", 0x7FFDB09A9000, "stat"),
+    ("x86_64", "/bin/low", 0x401000, "stat"), ("aarch64", "[sigpage]", 0xF7F00000, "compat_write"),
+    ("i686", "[vdso]", 0xB7F00000, "write"), ("armv7l", "[sigpage]", 0xB6F00000, "write")])
+def test_a_process_s_maps_show_how_it_numbers_calls(weft, tmp_path, machine, page, start, name):
+    data = calling(machine)
+    data.comm(5, 3, "worker")
+    data.mmap(5, start, 4096, 0, page)
+    data.switch(100, 0, 0, 3)
+    call(data, 200, 3, 4, pid=5)
+    call(data, 400, 3, 4, pid=5)
+    data.switch(500, 0, 3, 0, pid=5)
+    path = data.write(tmp_path / "perf.data")
+    assert calls(weft, path) == {name: 2}
+    weft("convert", "--to", "ctf", "--begin", "+200ns", path, "-o", tmp_path / "cut")
+    assert calls(weft, tmp_path / "cut") == calls(weft, "--begin", "+200ns", path)
+
+
+def test_an_exec_returns_under_the_new_program_s_number(weft, tmp_path):
+    data = calling("x86_64")
+    data.switch(100, 0, 0, 5)
+    for step, numbers in enumerate([(322, 59), (4,), (59, 11), (4,), (11,), (11, 59), (4,)]):
+        call(data, 200 + 100 * step, 5, *numbers)
+    data.switch(1000, 0, 5, 0)
+    assert calls(weft, data.write(tmp_path / "perf.data")) == {
+        "execveat": 1, "execve": 1, "compat_execve": 2, "compat_write": 1, "stat": 2}
