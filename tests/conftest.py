@@ -35,6 +35,15 @@ def pytest_runtest_makereport():
         report.outcome, report.longrepr = "failed", report.longrepr[-1]
 
 
+@pytest.fixture(autouse=True)
+def watchdog():
+    """A test that hangs fails. The alarm repeats, as cleaning up may wait for the same thing."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.setitimer(signal.ITIMER_REAL, 400, 20)
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 @pytest.fixture(scope="session")
 def build():
     return BUILD

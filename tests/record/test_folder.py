@@ -225,7 +225,8 @@ def test_when_perf_fails_its_words_are_given_and_the_probes_removed(record, mach
 
 @pytest.mark.parametrize("ending, is_told", [
     ("os._exit(0)", False), ("os._exit(1)", True), ("os.kill(os.getpid(), 9)", True),
-    ("(signal.signal(2, signal.SIG_DFL), os.kill(os.getpid(), 2))", False)], ids=range(4))
+    ("signal.signal(2, signal.SIG_DFL); signal.pthread_sigmask(signal.SIG_UNBLOCK, [2]); "
+     "signal.raise_signal(2)", False)], ids=range(4))
 def test_a_perf_that_fails_as_it_ends_is_told(record, machine, ending, is_told):
     perf = machine.bin / "perf"
     perf.write_text(perf.read_text().replace("os._exit(0)", ending))

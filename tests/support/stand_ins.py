@@ -11,19 +11,28 @@ from support.perf_data import TRACEPOINTS, PerfData
 
 # It gives `stream` when its events are enabled, and notes what it was started with.
 PERF = """#!/usr/bin/python3 -SB
-import json, os, signal, sys
+import _thread, json, os, signal, sys
 root = os.environ["WEFT_SYSTEM_ROOT"]
 json.dump(sys.argv[1:], open(f"{root}/arguments", "w"))
 if os.path.exists(f"{root}/complaint"):
     sys.exit(open(f"{root}/complaint").read())
-signal.signal(signal.SIGINT, lambda *_: os._exit(0))
-for command in open(3):
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    os.write(4, b"ack\\n\\0")
-    if command == "enable\\n":
-        sys.stdout.buffer.write(open(f"{root}/stream", "rb").read())
-        sys.stdout.flush()
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+busy = _thread.allocate_lock()
+def serve():
+    try:
+        for command in open(3):
+            with busy:
+                os.write(4, b"ack\\n\\0")
+                if command == "enable\\n":
+                    sys.stdout.buffer.write(open(f"{root}/stream", "rb").read())
+                    sys.stdout.flush()
+    finally:
+        os.kill(os.getpid(), signal.SIGINT)
+# A handler of Python's would miss a signal that comes just before a read.
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+_thread.start_new_thread(serve, ())
+signal.sigwait([signal.SIGINT])
+busy.acquire()
+os._exit(0)
 """
 # As ssh does, it gives the rest of its words to a shell. A host is a folder beside `bin`.
 SSH = """#!/bin/sh
