@@ -5,7 +5,7 @@ import random
 import pytest
 
 from kernel.simulation import Simulation, write_chaos
-from support.scene import DEAD, Scene, window
+from support.scene import DEAD, Scene, window as between
 
 WRITERS = {
     "whole": lambda folder, seed: Simulation(folder, seed, steps=600).path,
@@ -135,7 +135,7 @@ def test_a_waker_is_judged_alike_from_a_border(weft, cache, tmp_path, stage):
     rows = []
     for index in (), ("--no-index",):
         stored = tmp_path / f"stored{len(index)}"
-        cache(1, "report", "--partial", "-o", stored, *window(700, 1000), *index, trace)
+        cache(1, "report", "--partial", "-o", stored, *between(700, 1000), *index, trace)
         rows.append(sorted(stored.read_text().splitlines()))
     assert rows[0] == rows[1]
 
