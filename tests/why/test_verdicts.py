@@ -174,3 +174,24 @@ def test_warnings_come_most_serious_first_and_grouped(weft, tmp_path):
     assert "warning: a, b and z: user and system time are unknown" in lines[-1]
     assert ["discarded" in text for text in weft.json("report", tmp_path)["warnings"][:4]] == [
         True, True, True, False]
+
+
+@pytest.mark.parametrize(("earlier", "call", "stands_out"), [
+    (20, "read", True), (2, "read", False), (20, "futex", False)])
+def test_request_to_a_busy_server_wakes_nobody_and_still_counts(weft, scene, tmp_path, earlier,
+                                                                call, stands_out):
+    ask(scene, 1, 100, [1000] * earlier)
+    scene.wake_by_timer(99_000, 101, 101)
+    scene.run(99_100, 900_100, 101, 101)
+    scene.wake_by_timer(99_900, 1, 1)
+    scene.run(100_000, 100_030, 1, 1)
+    scene.call(100_020, 900_035, 1, call)
+    scene.wake(900_000, 101, 1)
+    scene.run(900_030, 900_060, 1, 1)
+    trace = scene.finish()
+    why = weft.json("report", trace)["why"]
+    assert (why["duration_ns"], why["count"]) == (
+        (800_000, earlier + 1) if stands_out else (1000, earlier))
+    sliced = {"WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    for jobs in 1, 3:
+        assert weft.json("report", "-j", jobs, trace, env=sliced)["why"] == why

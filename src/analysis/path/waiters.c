@@ -14,6 +14,7 @@ static void save(void *context, struct buffer *bytes)
         if (index < waiters->all.count) {
             struct waiter waiter = waiters->all.items[index];
             waiter.submode = weft_code_submode_link(&coder, waiter.submode);
+            waiter.asking_call = weft_code_submode_link(&coder, waiter.asking_call);
             weft_buffer_append(bytes, &index, sizeof index);
             weft_buffer_append(bytes, &waiter, KEPT_BYTES);
         }
@@ -31,6 +32,7 @@ static enum weft_status load(void *context, const struct buffer *bytes, struct w
         struct waiter *waiter = weft_waiter_of(waiters, state->threads.items[index]);
         (void)weft_coder_take(&coder, waiter, KEPT_BYTES);
         waiter->submode = weft_code_submode_link(&coder, waiter->submode);
+        waiter->asking_call = weft_code_submode_link(&coder, waiter->asking_call);
     }
     return WEFT_OK;
 }

@@ -17,6 +17,10 @@ struct waiter {
     int64_t left_ns; /* its CPU; or unknown */
     const struct weft_submode *submode;
     struct call_progress progress;
+    /* The call in which it mostly waits for an answer, by how many votes, and whose that was. */
+    const struct weft_submode *asking_call;
+    int64_t asking_votes;
+    int64_t answering_pid;
     enum awaited awaited; /* in the wait since `left_ns` */
     /* Since it last blocked. */
     bool has_woken_another;

@@ -17,6 +17,11 @@
 #include "decode/field.h"
 #include "sync/evidence/probes.h"
 
+enum {
+    VOTES_OF_A_WAKE = 3, /* a server may be busy at three requests in four */
+    VOTES_FOR_A_HABIT = 4 * VOTES_OF_A_WAKE,
+};
+
 struct waits {
     struct weft_run *run;
     const struct recording *recording;
@@ -83,7 +88,30 @@ static bool is_uninterruptible(const struct weft_fact *wait)
     return wait->flags & WEFT_FACT_IS_UNINTERRUPTIBLE;
 }
 
-static enum awaited awaited_in(const struct waits *waits, const struct waiter *waiter,
+/* A request to a server that is busy wakes nobody, and those are the slow ones. So a thread that
+ * often asks in a call is taken to have asked. Boyer and Moore's vote finds that call. */
+static bool has_asked(struct waiter *waiter, const struct weft_fact *wait, bool is_for_exit)
+{
+    const struct weft_submode *call = wait->activity.submode;
+    const int64_t pid = wait->cause->thread->pid;
+    if (waiter->has_woken_another) {
+        if (waiter->asking_votes == 0 || waiter->asking_call == call) {
+            waiter->asking_call = call;
+            waiter->answering_pid = pid;
+            waiter->asking_votes += VOTES_OF_A_WAKE;
+        } else {
+            waiter->asking_votes -= MINIMUM(waiter->asking_votes, VOTES_OF_A_WAKE);
+        }
+        return true;
+    }
+    if (waiter->asking_call != call || waiter->asking_votes == 0) {
+        return false;
+    }
+    return waiter->asking_votes-- >= VOTES_FOR_A_HABIT && waiter->answering_pid == pid &&
+           !is_for_exit;
+}
+
+static enum awaited awaited_in(const struct waits *waits, struct waiter *waiter,
                                const struct weft_fact *wait, bool is_for_exit)
 {
     const enum weft_cause_kind waker = wait->cause->kind;
@@ -106,7 +134,7 @@ static enum awaited awaited_in(const struct waits *waits, const struct waiter *w
     }
     /* Another thread may pass on the reply, but an untraced timer looks just the same. */
     const bool may_be_relayed = waiter->has_sent_request && waits->recording->has_timers;
-    return waiter->has_woken_another || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
+    return has_asked(waiter, wait, is_for_exit) || may_be_relayed ? AWAITS_ANSWER : AWAITS_WORK;
 }
 
 static NEVER_INLINE void note_wait(struct waits *waits, const struct weft_fact *wait)
