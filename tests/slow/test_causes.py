@@ -47,6 +47,15 @@ def test_lock_says_what_its_holder_waited_for(weft, each, write):
     assert "held by janitor in archive, itself waiting for a disk" in weft("slow", trace).stdout
 
 
+@pytest.mark.parametrize(("call", "result", "then", "holder"), [
+    (s.FUTEX, -512, s.futex(), "janitor"), (s.FUTEX, -4, None, None), (s.FLOCK, -512, None, None),
+    (s.FLOCK, -512, s.futex(), None)])
+def test_sender_of_a_signal_holds_no_lock(each, write, call, result, then, holder):
+    # Text tells whose numbers its calls have by the arguments of a futex.
+    _, row = each(write(Shop().serve(s.futex(), s.signalled(call, result, then))))["rows"]
+    assert (row["cause"], row["by_thread"]) == ("lock", holder)
+
+
 def test_wait_that_another_request_ends_is_for_a_lock(each, write):
     rows = each(write(Shop().serve(s.latch, s.futex(s.WAIT_BITSET, 0, "request"))))["rows"]
     assert [(row["cause"], row["by_thread"]) for row in rows if row["tid"] == s.WORKER] == [

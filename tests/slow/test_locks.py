@@ -38,6 +38,16 @@ def test_each_pair_of_waiter_and_holder(weft, write):
     assert (row["thread"], row["count"]) == ("other", 9)
 
 
+def test_sender_of_a_signal_holds_no_lock(weft, write):
+    def killed(shop, begin, end):
+        s.rwsem(shop, begin, end)
+        shop.lines = [(time, line.replace("(ret=0)", "(ret=-4)")) for time, line in shop.lines]
+    trace = write(Shop().serve(s.signalled(s.FUTEX, -512, s.futex()), killed))
+    assert [(row["kind"], row["holder_thread"])
+            for row in weft.rows("locks", "--by", "thread", trace)] == [
+        ("rwsem", None), ("futex", None), ("futex", "janitor")]
+
+
 def test_mutex_that_spins_and_then_sleeps_is_one_wait(weft, write):
     def mutex(shop, begin, end):
         for time, text in ((begin, "begin: 00000000000000a0 (flags=SPIN|MUTEX)"),

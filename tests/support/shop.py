@@ -7,7 +7,7 @@ WORKER, JANITOR, HOG, JOURNAL, OTHER = 11, 12, 20, 30, 13
 NAMES = {0: "<idle>", WORKER: "worker", JANITOR: "janitor", OTHER: "other", HOG: "hog",
          JOURNAL: "jbd2/vda-8"}
 PIDS = {WORKER: 10, JANITOR: 10, OTHER: 10}
-READ, FSYNC, FUTEX, KILL, NANOSLEEP, EPOLL_WAIT = 0, 74, 202, 62, 35, 232
+READ, FLOCK, FSYNC, FUTEX, KILL, NANOSLEEP, EPOLL_WAIT = 0, 73, 74, 202, 62, 35, 232
 WAIT, WAKE, LOCK_PI, WAIT_BITSET = 0x80, 0x81, 0x86, 0x189
 MUTEX, RWSEM = 0x601000, 0xFFFF888001234560
 ROUND_US, WORK_US = 200_000, 1000
@@ -141,6 +141,20 @@ def futex(operation: int = WAIT, value: int = 2, holding: str = "rebuild",
         shop.busy(begin - 100, end + 100, holder, holding)
         shop.call(end - 3, end + 1, 1, holder, FUTEX, MUTEX, WAKE, 1)
         shop.wake(end - 1, 1, holder, WORKER)
+    return fault
+
+
+def signalled(number: int, result: int, then: Fault | None) -> Fault:
+    """Most of the way through, a signal from a thread that holds nothing ends the wait."""
+    def fault(shop: Shop, begin: int, end: int) -> None:
+        middle = end - 5 * MS
+        shop.call(begin - 2, middle + 2, 0, WORKER, number, MUTEX, WAIT, 2, result=result)
+        shop.off_cpu(begin, middle, "S")
+        shop.busy(begin - 100, middle + 100, OTHER, "profile", cpu=2)
+        shop.call(middle - 3, middle + 1, 2, OTHER, KILL)
+        shop.wake(middle - 1, 2, OTHER, WORKER)
+        if then:
+            then(shop, middle + 200, end)
     return fault
 
 

@@ -132,6 +132,9 @@ static void take_wait(void *context, const struct lock_wait *wait)
         locks->sleeps.items[thread->index].left_ns >= wait->span.begin_ns) {
         sleep = locks->sleeps.items[thread->index];
     }
+    if (wait->is_ended_by_signal) {
+        sleep = (struct sleep){.left_ns = sleep.left_ns};
+    }
     const void *key[] = {wait->lock, thread, sleep.waker};
     struct interned *entry = weft_intern(&locks->rivalries, (const void *)key, sizeof key);
     if (entry && !entry->value) {

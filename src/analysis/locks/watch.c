@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/kernel/advice.h"
+#include "analysis/path/calls.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "filter/glob.h"
@@ -52,7 +53,7 @@ struct lock_fields {
     struct lock_watch *watch;
     const struct weft_field *address;
     const struct weft_field *operation; /* or the flags of a kernel's lock */
-    const struct weft_field *value;
+    const struct weft_field *value;     /* or the result of a wait for one */
 };
 
 static struct locker *locker_of(struct lock_watch *watch, const struct weft_thread *thread)
@@ -132,10 +133,10 @@ static void leave_futex(struct lock_watch *watch, const struct weft_fact *call)
         lock->waits++;
         lock->waits_as_lock += locker->is_as_lock;
         lock->plain_waits += locker->is_plain;
-        watch->take(watch->context, &(struct lock_wait){lock,
-                                                        call->activity.thread,
-                                                        {call->begin_ns, call->end_ns},
-                                                        .is_as_lock = locker->is_as_lock});
+        const struct weft_window span = {call->begin_ns, call->end_ns};
+        watch->take(watch->context,
+                    &(struct lock_wait){lock, call->activity.thread, span, locker->is_as_lock,
+                                        false, weft_result_is_of_signal(call->value)});
     }
 }
 
@@ -253,9 +254,10 @@ static enum weft_status note_contention(void *data, const struct weft_event *eve
     if (!fields->operation && level < locker->depth) {
         const struct open_wait *open = &locker->kernel[level];
         locker->depth = level;
-        watch->take(watch->context,
-                    &(struct lock_wait){
-                        open->lock, thread, {open->begin_ns, event->time_ns}, true, level > 0});
+        const struct weft_window span = {open->begin_ns, event->time_ns};
+        const int64_t result = weft_event_integer(event, fields->value, 0);
+        watch->take(watch->context, &(struct lock_wait){open->lock, thread, span, true, level > 0,
+                                                        weft_result_is_of_signal(result)});
     } else if (fields->operation && level == locker->depth && level < MOST_NESTED) {
         /* A mutex begins once to spin and again to sleep, and ends once. */
         struct lock *lock =
@@ -308,7 +310,7 @@ enum weft_status weft_lock_watch_bind(struct lock_watch *watch,
     fields->watch = watch;
     TRY(weft_class_find_field(event_class, "lock_addr", &fields->address, error));
     TRY(is_begin ? weft_class_find_field(event_class, "fields.flags", &fields->operation, error)
-                 : WEFT_OK);
+                 : weft_class_find_field(event_class, "fields.ret", &fields->value, error));
     watch->has_contention |= fields->address != NULL;
     return weft_run_watch_class(watch->run, event_class, note_contention, fields, error);
 }

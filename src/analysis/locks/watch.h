@@ -27,6 +27,7 @@ struct lock_wait {
     struct weft_window span;
     bool is_as_lock; /* it expected a value that means "locked, with waiters" */
     bool is_nested;  /* in the wait for another lock of the kernel's */
+    bool is_ended_by_signal;
 };
 
 typedef void lock_wait_taker(void *context, const struct lock_wait *wait);

@@ -13,6 +13,18 @@ enum call_kind {
 
 enum call_kind weft_call_kind(const char *name);
 
+/* Whether a result says that a signal ended the wait, so that the waker is only its sender. */
+static inline bool weft_result_is_of_signal(int64_t result)
+{
+    enum {
+        LINUX_EINTR = 4,
+        LINUX_ERESTARTSYS = 512,
+        LINUX_ERESTART_RESTARTBLOCK = 516,
+    };
+    return result == -LINUX_EINTR ||
+           (result <= -LINUX_ERESTARTSYS && result >= -LINUX_ERESTART_RESTARTBLOCK);
+}
+
 /* Whether a call's result says that its time was up. */
 bool weft_call_has_timeout_result(const struct recording *recording, const struct weft_fact *call);
 

@@ -16,6 +16,7 @@ struct verdict {
     bool is_known;
     enum cause cause; /* CAUSE_COUNT if the path beneath it tells */
     const struct lock *lock;
+    bool hides_holder; /* a signal ended it, and any thread may send one */
     const char *detail;
     uint32_t lacks;
     int64_t left_ns;
@@ -116,9 +117,12 @@ static void judge_sleep(const struct cutting *cutting, const struct path_wait *w
         weft_survey_find(survey, wait->thread->tid, NOTE_FUTEX, stretch->span, &span, &label)) {
         lock = survey->locks.locks.items[label.name];
     }
+    const bool excludes = lock && label.state == FUTEX_AS_LOCK && weft_lock_excludes(lock);
+    verdict->hides_holder =
+        (excludes || is_any_of(syscall, locking)) &&
+        weft_survey_find(survey, wait->thread->tid, NOTE_SIGNALLED, stretch->span, &span, &label);
     verdict->cause = CAUSE_LOCK;
-    if ((lock && label.state == FUTEX_AS_LOCK && weft_lock_excludes(lock)) ||
-        (lock && is_by_program && is_held_by_peer(cutting, wait))) {
+    if (excludes || (lock && is_by_program && is_held_by_peer(cutting, wait))) {
         verdict->lock = lock;
         verdict->detail = describe_lock(cutting->slow, lock);
     } else if (is_any_of(syscall, locking) ||
@@ -272,13 +276,15 @@ static void cut_at_wait(const struct cutting *cutting, const struct weft_path_se
     piece.lacks = verdict->lacks;
     piece.syscall = syscall_of(chain[level]);
     /* In a queue for a lock, the waker held it only once it had stopped waiting too. */
-    while (verdict->lock && level + 1 < cutting->chain.count &&
+    while (verdict->lock && !verdict_of(cutting, chain[level])->hides_holder &&
+           level + 1 < cutting->chain.count &&
            verdict_of(cutting, chain[level + 1])->lock == verdict->lock &&
            place_at(cutting, segment, level + 2).thread != chain[level + 1]->thread) {
         level++;
     }
     struct place by = place_at(cutting, segment, level + 1);
-    if (by.thread != chain[level]->thread) {
+    piece.hides_holder = verdict_of(cutting, chain[level])->hides_holder;
+    if (by.thread != chain[level]->thread && !piece.hides_holder) {
         const struct verdict *own =
             level + 1 < cutting->chain.count ? verdict_of(cutting, chain[level + 1]) : NULL;
         by.waking_ns = chain[level]->stretch.waker.time_ns;
@@ -388,6 +394,22 @@ static enum weft_status cut_path(struct cutting *cutting, struct place own,
     return fits ? WEFT_OK : weft_fail_memory(error);
 }
 
+/* After a signal the thread goes back to its lock, and that wait shows the holder. */
+static void find_hidden_holders(struct piece *pieces, size_t count)
+{
+    const struct piece *later = NULL;
+    while (count-- > 0) {
+        struct piece *piece = &pieces[count];
+        if (piece->hides_holder && later && later->detail == piece->detail) {
+            struct place by = later->by;
+            by.left_ns = WEFT_TIME_UNKNOWN;
+            set_culprit(piece, by);
+        } else if (piece->cause == CAUSE_LOCK && piece->by.thread) {
+            later = piece;
+        }
+    }
+}
+
 enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick, struct weft_error **error)
 {
     const struct weft_slow_span *span = &pick->path;
@@ -415,5 +437,8 @@ enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick, struct
                                                 : NULL});
     }
     pick->piece_count = slow->pieces.count - pick->first_piece;
+    if (pick->piece_count > 0) {
+        find_hidden_holders(&slow->pieces.items[pick->first_piece], pick->piece_count);
+    }
     return slow->out_of_memory ? weft_fail_memory(error) : WEFT_OK;
 }

@@ -65,6 +65,7 @@ struct piece {
     const char *syscall; /* in which the delay arose */
     const char *detail;
     const char *behind; /* the cause of a lock's holder */
+    bool hides_holder;
 };
 
 enum account_text {

@@ -224,6 +224,9 @@ static void take_call(struct surveying *surveying, const struct weft_fact *call,
     if (submode->sends_signal) {
         note(surveying, notes, NOTE_SIGNAL, span, (struct label){NOTE_IS_PRESENT, 0, 0});
     }
+    if (UNLIKELY(weft_result_is_of_signal(call->value))) {
+        note(surveying, notes, NOTE_SIGNALLED, span, (struct label){NOTE_IS_PRESENT, 0, 0});
+    }
     if (submode->is_chosen && call->begin_ns != WEFT_TIME_UNKNOWN &&
         call->begin_ns <= call->end_ns && weft_run_selects(surveying->run, call)) {
         const int64_t tid = call->activity.thread->tid;

@@ -16,6 +16,7 @@ enum note_kind {
     NOTE_CONTENTION, /* likewise */
     NOTE_INTERRUPT,  /* named by its number among the host's texts */
     NOTE_SIGNAL,     /* a call that sends one */
+    NOTE_SIGNALLED,  /* a call that one ends */
     NOTE_MIGRATION,  /* of 1 ns */
     NOTE_KINDS,
 };
