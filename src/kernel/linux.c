@@ -77,7 +77,8 @@ void weft_on_rename(struct weft_state *state, const struct binding *binding,
     const struct weft_field *const *fields = binding->fields;
     struct weft_thread *thread =
         thread_in(state, event, fields[RENAME_TID] ? fields[RENAME_TID] : binding->context_tid);
-    if (thread) {
+    /* A thread that execs is renamed under its dead leader's tid, before the exec is traced. */
+    if (thread && thread->status != WEFT_THREAD_DEAD) {
         weft_thread_read_name(state, thread, event, fields[RENAME_COMM]);
         weft_thread_set_pid(state, thread, weft_event_integer(event, fields[RENAME_PID], -1));
     }

@@ -332,3 +332,12 @@ def test_pieces_and_threads_change_nothing(weft, write):
 ])
 def test_advice_is_in_the_words_of_the_recorder(weft, write, header, advice):
     assert advice in weft("top", write(header + marker(1_000_000, "hello"))).stderr
+
+
+def test_leader_keeps_its_name_when_another_thread_execs(weft, write):
+    text = (HEADER + switch(1, 0, "R", 7) + switch(11, 7, "Z", 8)
+            + line(20, "task_rename: pid=7 oldcomm=t8 newcomm=next oom_score_adj=0")
+            + line(21, "sched_process_exec: filename=/bin/next pid=7 old_pid=8", task="next")
+            + switch(41, 7, "S", 0).replace("t7", "next"))
+    assert [(row["thread"], row["cpu_ns"]) for row in weft.rows("top", write(text))] == [
+        ("next", 30_000), ("t7", 10_000)]
