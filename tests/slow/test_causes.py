@@ -71,6 +71,20 @@ def test_on_a_busy_cpu_throttling_shows_in_waits_that_follow_its_timer(each, wri
     assert [row["cause"] for row in each(write(Shop().serve(*faults)))["rows"]] == [cause] * 3
 
 
+@pytest.mark.parametrize(("rival", "priorities", "expected"), [
+    (s.HOG, (49, 120), ("throttled", "real-time budget", None)),
+    (0, (-1, 120), ("throttled", "real-time budget", None)),
+    (s.HOG, (49, 9), ("preempted", None, "/batch")),
+    (s.HOG, (100, 139), ("preempted", None, "/batch"))])
+def test_real_time_thread_that_gives_way_is_throttled(each, write, rival, priorities, expected):
+    def fault(shop, begin, end):
+        shop.switch(begin, 0, s.WORKER, rival, priorities=priorities)
+        shop.switch(end, 0, rival, s.WORKER, priorities=priorities[::-1])
+    [row] = each(write(Shop().serve(fault)))["rows"]
+    assert (row["cause"], row["detail"], row["by_cgroup"]) == expected
+    assert row["cause_ns"] == 50_000_000
+
+
 def test_idle_cpu_proves_throttling_without_timers(each, write):
     [row] = each(write(Shop().serve(s.throttle), "hrtimer"))["rows"]
     assert (row["cause"], row["throttled_ns"]) == ("throttled", 50_000_000)

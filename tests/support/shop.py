@@ -33,11 +33,12 @@ class Shop:
         self.lines.append((time, f"{NAMES[tid]:>16}-{tid:<7} ({pid:>7}) [{cpu:03}] {flags} "
                                  f"{time // 10**6}.{time % 10**6:06}: {body}\n"))
 
-    def switch(self, time: int, cpu: int, previous: int, following: int, state: str = "R") -> None:
+    def switch(self, time: int, cpu: int, previous: int, following: int, state: str = "R",
+               priorities: tuple[int, int] = (120, 120)) -> None:
         self.event(time, cpu, previous,
-                   f"sched_switch: prev_comm={NAMES[previous]} prev_pid={previous} prev_prio=120 "
-                   f"prev_state={state} ==> next_comm={NAMES[following]} next_pid={following} "
-                   "next_prio=120")
+                   f"sched_switch: prev_comm={NAMES[previous]} prev_pid={previous} "
+                   f"prev_prio={priorities[0]} prev_state={state} ==> next_comm={NAMES[following]} "
+                   f"next_pid={following} next_prio={priorities[1]}")
 
     def wake(self, time: int, cpu: int, waker: int, tid: int, flags: str = "d..2.") -> None:
         self.event(time, cpu, waker,

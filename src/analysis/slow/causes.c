@@ -342,8 +342,10 @@ static void cut_segment(const struct cutting *cutting, const struct weft_path_se
         piece.window.begin_ns = throttled.window.end_ns = MINIMUM(until_ns, segment->end_ns);
         piece.ns -= throttled.ns = weft_length_ns(throttled.window);
         throttled.cause = CAUSE_THROTTLED;
-        throttled.cgroup = weft_thread_cgroup(segment->thread, segment->begin_ns);
-        throttled.detail = NULL;
+        const bool is_real_time = weft_slow_gave_way(cutting->slow, wait);
+        throttled.cgroup =
+            is_real_time ? NULL : weft_thread_cgroup(segment->thread, segment->begin_ns);
+        throttled.detail = is_real_time ? "real-time budget" : NULL;
         throttled.lacks = 0;
         add_piece(cutting, &throttled);
     }

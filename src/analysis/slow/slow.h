@@ -197,6 +197,9 @@ enum weft_status weft_slow_cut(struct weft_slow *slow, struct pick *pick,
 /* Until when a wait for a CPU was one for new quota; INT64_MIN if it never was. */
 int64_t weft_slow_throttled_until(struct weft_slow *slow, const struct path_wait *wait);
 
+/* Whether the thread was real-time, and left its CPU to one that is not, as the wait began. */
+bool weft_slow_gave_way(const struct weft_slow *slow, const struct path_wait *wait);
+
 /* Once the typical ones are cut: gives a slow pick, whose pieces are the last, its cause. */
 void weft_slow_settle_cause(struct weft_slow *slow, struct pick *pick);
 

@@ -10,6 +10,7 @@
 
 enum {
     PAGE_BYTES = 64 << 10,
+    FIRST_FAIR_PRIORITY = 100, /* which LTTng subtracts */
 };
 
 /* A run finds this through its question. */
@@ -301,6 +302,47 @@ static enum weft_status take_migration(void *data, const struct weft_event *even
     return WEFT_OK;
 }
 
+struct switches {
+    struct surveying *surveying;
+    const struct weft_field *tid;
+    const struct weft_field *priority;
+    const struct weft_field *next_priority;
+};
+
+static enum weft_status take_switch(void *data, const struct weft_event *event,
+                                    struct weft_error **error)
+{
+    (void)error;
+    const struct switches *fields = data;
+    struct surveying *surveying = fields->surveying;
+    const struct weft_state *state = surveying->run->state;
+    const int64_t fair =
+        weft_state_recording(state)->recorder == RECORDER_UNKNOWN ? 0 : FIRST_FAIR_PRIORITY;
+    if (UNLIKELY(weft_event_integer(event, fields->priority, fair) < fair) &&
+        weft_event_integer(event, fields->next_priority, INT64_MIN) >= fair) {
+        const int64_t tid = weft_event_integer(event, fields->tid, -1);
+        note(surveying, notes_of(surveying, weft_state_find_thread(state, tid)), NOTE_GIVING_WAY,
+             weft_instant(event->time_ns), (struct label){NOTE_IS_PRESENT, 0, 0});
+    }
+    return WEFT_OK;
+}
+
+static enum weft_status watch_switches(struct surveying *surveying,
+                                       const struct weft_class *event_class,
+                                       struct weft_error **error)
+{
+    struct weft_run *run = surveying->run;
+    struct switches *fields = weft_run_allocate(run, sizeof *fields);
+    if (!fields) {
+        return weft_fail_memory(error);
+    }
+    fields->surveying = surveying;
+    TRY(weft_state_find_field(run->state, event_class, "prev_tid", &fields->tid, error));
+    TRY(weft_state_find_field(run->state, event_class, "prev_prio", &fields->priority, error));
+    TRY(weft_state_find_field(run->state, event_class, "next_prio", &fields->next_priority, error));
+    return weft_run_watch_class(run, event_class, take_switch, fields, error);
+}
+
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
 {
     struct surveying *surveying = context;
@@ -346,6 +388,9 @@ static enum weft_status bind(void *context, struct weft_run *run,
     struct surveying *surveying = context;
     if (weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
         return weft_survey_watch_timers(surveying->survey, run, event_class, error);
+    }
+    if (weft_state_class_is(run->state, event_class, "sched_switch")) {
+        return watch_switches(surveying, event_class, error);
     }
     if (!weft_state_class_is(run->state, event_class, "sched_migrate_task")) {
         return weft_lock_watch_bind(&surveying->survey->locks, event_class, error);

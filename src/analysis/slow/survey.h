@@ -18,6 +18,7 @@ enum note_kind {
     NOTE_SIGNAL,     /* a call that sends one */
     NOTE_SIGNALLED,  /* a call that one ends */
     NOTE_MIGRATION,  /* of 1 ns */
+    NOTE_GIVING_WAY, /* likewise: a real-time thread leaves its CPU to one that is not */
     NOTE_KINDS,
 };
 

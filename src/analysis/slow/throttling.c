@@ -2,7 +2,8 @@
  *
  * Throttling has no tracepoint. The thread leaves ready to run, as if preempted, and comes back
  * after the timer that begins the next period. But the scheduler never idles a CPU that has a
- * thread to run, and no rival's turn ends just after that timer time and again.
+ * thread to run, nor prefers an ordinary thread to a real-time one, and no rival's turn ends just
+ * after that timer time and again.
  */
 #include <string.h>
 
@@ -127,12 +128,25 @@ static bool is_throttled_beside_rivals(struct weft_slow *slow, const struct path
     return habit.after_timer >= 2 && 3 * habit.after_timer >= 2 * habit.waits;
 }
 
+bool weft_slow_gave_way(const struct weft_slow *slow, const struct path_wait *wait)
+{
+    const struct stretch *stretch = &wait->stretch;
+    struct weft_window span;
+    struct label label;
+    return stretch->status == WEFT_THREAD_PREEMPTED && weft_length_ns(stretch->span) > RACE_NS &&
+           weft_survey_find(weft_slow_survey(slow, wait->host->host), wait->thread->tid,
+                            NOTE_GIVING_WAY, weft_instant(stretch->span.begin_ns), &span, &label);
+}
+
 int64_t weft_slow_throttled_until(struct weft_slow *slow, const struct path_wait *wait)
 {
     if (wait->stretch.cpu < 0 || wait->host->recording->is_rtos) {
         return INT64_MIN;
     }
     const struct signs signs = read_signs(slow, wait, &wait->stretch);
+    if (weft_slow_gave_way(slow, wait)) {
+        return signs.follows_timer ? signs.timer_ns : wait->stretch.span.end_ns;
+    }
     if (signs.is_certain) {
         return MAXIMUM(signs.idle_until_ns, signs.follows_timer ? signs.timer_ns : INT64_MIN);
     }
