@@ -47,6 +47,15 @@ def test_lock_says_what_its_holder_waited_for(weft, each, write):
     assert "held by janitor in archive, itself waiting for a disk" in weft("slow", trace).stdout
 
 
+@pytest.mark.parametrize(("call", "result", "then", "holder"), [
+    (s.FUTEX, -512, s.futex(), "janitor"), (s.FUTEX, -4, None, None), (s.FLOCK, -512, None, None),
+    (s.FLOCK, -512, s.futex(), None)])
+def test_sender_of_a_signal_holds_no_lock(each, write, call, result, then, holder):
+    # Text tells whose numbers its calls have by the arguments of a futex.
+    _, row = each(write(Shop().serve(s.futex(), s.signalled(call, result, then))))["rows"]
+    assert (row["cause"], row["by_thread"]) == ("lock", holder)
+
+
 def test_wait_that_another_request_ends_is_for_a_lock(each, write):
     rows = each(write(Shop().serve(s.latch, s.futex(s.WAIT_BITSET, 0, "request"))))["rows"]
     assert [(row["cause"], row["by_thread"]) for row in rows if row["tid"] == s.WORKER] == [
@@ -60,6 +69,20 @@ def test_wait_that_another_request_ends_is_for_a_lock(each, write):
 ])
 def test_on_a_busy_cpu_throttling_shows_in_waits_that_follow_its_timer(each, write, faults, cause):
     assert [row["cause"] for row in each(write(Shop().serve(*faults)))["rows"]] == [cause] * 3
+
+
+@pytest.mark.parametrize(("rival", "priorities", "expected"), [
+    (s.HOG, (49, 120), ("throttled", "real-time budget", None)),
+    (0, (-1, 120), ("throttled", "real-time budget", None)),
+    (s.HOG, (49, 9), ("preempted", None, "/batch")),
+    (s.HOG, (100, 139), ("preempted", None, "/batch"))])
+def test_real_time_thread_that_gives_way_is_throttled(each, write, rival, priorities, expected):
+    def fault(shop, begin, end):
+        shop.switch(begin, 0, s.WORKER, rival, priorities=priorities)
+        shop.switch(end, 0, rival, s.WORKER, priorities=priorities[::-1])
+    [row] = each(write(Shop().serve(fault)))["rows"]
+    assert (row["cause"], row["detail"], row["by_cgroup"]) == expected
+    assert row["cause_ns"] == 50_000_000
 
 
 def test_idle_cpu_proves_throttling_without_timers(each, write):

@@ -16,7 +16,9 @@ enum note_kind {
     NOTE_CONTENTION, /* likewise */
     NOTE_INTERRUPT,  /* named by its number among the host's texts */
     NOTE_SIGNAL,     /* a call that sends one */
+    NOTE_SIGNALLED,  /* a call that one ends */
     NOTE_MIGRATION,  /* of 1 ns */
+    NOTE_GIVING_WAY, /* likewise: a real-time thread leaves its CPU to one that is not */
     NOTE_KINDS,
 };
 
