@@ -35,13 +35,17 @@ def pytest_runtest_makereport():
         report.outcome, report.longrepr = "failed", report.longrepr[-1]
 
 
-@pytest.fixture(autouse=True)
-def watchdog():
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call():
     """A test that hangs fails. The alarm repeats, as cleaning up may wait for the same thing."""
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
     signal.setitimer(signal.ITIMER_REAL, 400, 20)
     yield
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+# So does a fixture of any scope.
+pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ def run_node(program):
         environment = {**os.environ, **{key: str(value) for key, value in variables.items()}}
         process = subprocess.run([program("node"), VIEWER / "tests" / name], env=environment,
                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-                                 timeout=600)
+                                 timeout=360)
         assert process.returncode == 0, process.stdout
     return run
 

@@ -69,7 +69,7 @@ def firefox(program, tmp_path):
             with socket.create_connection(("127.0.0.1", int(port)), timeout=200) as connection:
                 yield Firefox(connection)
         finally:
-            process.terminate()
+            process.kill()
 
 
 @pytest.mark.unsanitized
