@@ -199,7 +199,16 @@ static enum weft_status start_cut_host(struct job *job, struct shares shares,
         instant.window.end_ns = last->window.begin_ns =
             first_ns < last->window.end_ns ? first_ns + 1 : first_ns;
     }
-    TRY(collect_anew(job, (struct shares){&instant, gives}, result, error));
+    struct weft_error *cause = NULL;
+    const enum weft_status status =
+        collect_anew(job, (struct shares){&instant, gives}, result, &cause);
+    weft_error_destroy(cause);
+    if (status != WEFT_OK) {
+        /* The shares will meet the fault again, unless they meet an earlier one. */
+        last->window.begin_ns = instant.window.begin_ns;
+        weft_result_destroy(*result);
+        TRY(weft_result_create(result, error));
+    }
     return weft_traces_hand_over_index(job->traces, gives ? last->host : NULL,
                                        wants ? shares.items[0].host : NULL, error);
 }

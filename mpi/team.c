@@ -40,10 +40,11 @@ bool weft_team_alarmed(void)
     return arrived;
 }
 
+/* Earlier ranks go on, since a fault in their shares is the one to tell. */
 static void raise_alarm(struct team *team)
 {
-    for (int rank = 0; rank < team->size; rank++) {
-        MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_ALARM, MPI_COMM_WORLD, &team->requests[rank]);
+    for (int i = 0; i < team->size - team->rank; i++) {
+        MPI_Isend(NULL, 0, MPI_BYTE, team->rank + i, TAG_ALARM, MPI_COMM_WORLD, &team->requests[i]);
     }
 }
 
@@ -52,11 +53,11 @@ static void silence_alarms(struct team *team, bool raised)
 {
     const int own = raised;
     int count = 0;
-    MPI_Allreduce(&own, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Scan(&own, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     for (int i = 0; i < count; i++) {
         MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_ALARM, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    MPI_Waitall(raised ? team->size : 0, team->requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(raised ? team->size - team->rank : 0, team->requests, MPI_STATUSES_IGNORE);
 }
 
 /* A blocking call would spin on a CPU that a slower rank may need, and would not notice a signal.

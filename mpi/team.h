@@ -29,7 +29,7 @@ void weft_team_close(struct team *team);
 enum weft_status weft_team_agree(struct team *team, enum weft_status status,
                                  struct weft_error **error);
 
-/* Whether another rank has failed, so that there is no point in working on. */
+/* Whether an earlier rank has failed, so that there is no point in working on. */
 bool weft_team_alarmed(void);
 
 /* The exchange of struct weft_sync_team; `context` is a team. An empty block arrives as NULL. */

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from damage.streams import overwrite
 from sync.wire import Network, Packet
 
 
@@ -69,6 +70,16 @@ def test_bad_input_of_one_rank_ends_the_job_with_its_error(weft, on_ranks, damag
 
     assert failed.stderr.count("channel0_1: byte") == 1
     assert not failed.stdout and not os.listdir(folder)
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 5])
+@pytest.mark.parametrize("command", ["count", "top", "sync"])
+def test_of_two_faults_that_of_the_first_host_is_told(same, cluster, tmp_path, command, ranks):
+    """The last host's is met sooner."""
+    folder = shutil.copytree(cluster, tmp_path / "cluster")
+    for name, percent in ("node1/channel0_1", 95), ("node3/channel0_0", 3):
+        overwrite(folder / name, (folder / name).stat().st_size * percent // 100, b"\xfe" * 300)
+    assert "node1/channel0_1: byte" in same(ranks, command, folder, status=1)
 
 
 @pytest.mark.parametrize("command", ["count", "top", "sync", "report"])
