@@ -48,6 +48,7 @@ library_sources += files(
   'reduce/points.c',
   'reduce/slews.c',
   'reduce/steps.c',
+  'reduce/ties.c',
   'reduce/tolerance.c',
   'reduce/wander.c',
   'report/graphs.c',
