@@ -74,7 +74,10 @@ static enum weft_status append(struct row_store *store, const struct buffer *row
                                batch_places *ranges, struct weft_error **error)
 {
     uint64_t begin = 0;
-    store->spill = store->spill ? store->spill : weft_spill_create(MOST_BYTES_IN_MEMORY);
+    /* Readers take the pointer without the lock, so it is written only once. */
+    if (!store->spill) {
+        store->spill = weft_spill_create(MOST_BYTES_IN_MEMORY);
+    }
     return store->spill && weft_spill_append(store->spill, rows->bytes, rows->length, &begin) &&
                    VECTOR_PUSH(ranges, (struct batch_place){begin, begin + rows->length})
                ? weft_spill_check_file(store->spill, error)
