@@ -17,6 +17,7 @@ ENTRIES = {
     "dup": "fildes:u32", "dup2": "oldfd:u32 newfd:u32", "fcntl": "fd:u32 cmd:u32 arg:u64",
     "close_range": "fd:u32 max_fd:u32 flags:u32", "clone": "clone_flags:u64",
     "sendfile64": "out_fd:s32 in_fd:s32", "fsync": "fd:u32", "pipe2": "flags:s32",
+    "unshare": "unshare_flags:u64",
 }
 
 
@@ -150,6 +151,23 @@ def test_child_shares_or_copies_the_table(weft, program, flags, files):
     program.switch(0, program.now(), 7, 8)
     program.probe(3, 4)
     assert program.files(weft) == files
+
+
+@pytest.mark.parametrize("call, arguments, name", [
+    ("unshare", {"unshare_flags": CLONE_FILES}, "/first"),
+    ("unshare", {"unshare_flags": 0x20000}, "/second"),
+    ("close_range", {"fd": 3, "max_fd": 9, "flags": 2}, "/first")])
+def test_thread_that_unshares_its_table_leaves_the_others_theirs(weft, program, call, arguments,
+                                                                 name):
+    program.open("/first", 3)
+    program.fork(0, program.now(), 7, 8, pid=7)
+    program.switch(0, program.now(), 7, 8)
+    program.do(call, **arguments)
+    program.do("close", fd=3)
+    program.open("/second", 3)
+    program.switch(0, program.now(), 8, 7)
+    program.probe(3)
+    assert program.files(weft) == {name: [3]}
 
 
 def test_table_outlives_the_many_children_that_shared_it(weft, program):

@@ -310,9 +310,10 @@ void weft_descriptors_fork(struct descriptors *descriptors, const struct weft_th
     }
 }
 
-void weft_descriptors_exec(struct descriptors *descriptors, const struct weft_thread *thread)
+void weft_descriptors_unshare(struct descriptors *descriptors, const struct weft_thread *thread,
+                              bool is_for_exec)
 {
-    copy_table(descriptors, table_of(descriptors, thread), thread, true);
+    copy_table(descriptors, table_of(descriptors, thread), thread, is_for_exec);
 }
 
 static void dump_node(const struct node *node, int shift, int64_t first, struct cut_record *record,

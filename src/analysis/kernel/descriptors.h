@@ -38,7 +38,8 @@ void weft_descriptors_close_range(struct descriptors *descriptors, const struct 
 
 void weft_descriptors_fork(struct descriptors *descriptors, const struct weft_thread *child,
                            bool shares);
-void weft_descriptors_exec(struct descriptors *descriptors, const struct weft_thread *thread);
+void weft_descriptors_unshare(struct descriptors *descriptors, const struct weft_thread *thread,
+                              bool is_for_exec);
 
 /* As records of a cut, and back. */
 void weft_descriptors_dump(struct descriptors *descriptors, cut_taker *take, void *context);

@@ -94,6 +94,7 @@ static const struct file_call calls[] = {
      .places = {1, 2, 3}},
     {"clone", FILE_CLONE, .first = "clone_flags", .flags = "flags",
      .places = {1}}, /* renamed in LTTng 2.13 */
+    {"unshare", FILE_UNSHARE, .flags = "unshare_flags", .places = {0, 0, 1}},
 };
 
 /* The kernel's own names for calls whose arguments a 32-bit program passes in halves. */

@@ -22,6 +22,7 @@ enum file_action {
     FILE_CLOSE,
     FILE_CLOSE_RANGE,
     FILE_CLONE,
+    FILE_UNSHARE,
 };
 
 enum {

@@ -16,6 +16,7 @@ enum {
     LINUX_F_SETFD = 2,
     LINUX_F_DUPFD_CLOEXEC = 1030,
     LINUX_FD_CLOEXEC = 1,
+    LINUX_CLOSE_RANGE_UNSHARE = 2,
     LINUX_CLOSE_RANGE_CLOEXEC = 4,
     LINUX_EINPROGRESS = 115,
 };
@@ -233,7 +234,15 @@ static void succeed(struct files *files, const struct weft_thread *thread,
     case FILE_CONTROL:
         control(files, thread, entry, result);
         return;
+    case FILE_UNSHARE:
+        if (flags & LINUX_CLONE_FILES) {
+            weft_descriptors_unshare(descriptors, thread, false);
+        }
+        return;
     case FILE_CLOSE_RANGE:
+        if (flags & LINUX_CLOSE_RANGE_UNSHARE) {
+            weft_descriptors_unshare(descriptors, thread, false);
+        }
         weft_descriptors_close_range(descriptors, thread, (uint32_t)entry->first,
                                      (uint32_t)entry->second, flags & LINUX_CLOSE_RANGE_CLOEXEC);
         return;
@@ -291,7 +300,7 @@ struct file_use weft_files_take_fact(struct files *files, const struct weft_fact
     } else if (fact->kind == WEFT_FACT_SYSCALL && fact->end_ns != WEFT_TIME_UNKNOWN) {
         return leave(files, fact, event);
     } else if (fact->kind == WEFT_FACT_EXEC) {
-        weft_descriptors_exec(&files->descriptors, fact->activity.thread);
+        weft_descriptors_unshare(&files->descriptors, fact->activity.thread, true);
     } else if (fact->kind == WEFT_FACT_THREAD) {
         follow_fork(files, fact->activity.thread);
     }
