@@ -104,6 +104,9 @@ struct recording {
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;
     int64_t first_contradiction_ns;
+    bool has_dark_cpu; /* threads are woken there long after its last event */
+    int32_t dark_cpu;
+    int64_t dark_since_ns;
 };
 
 struct class_range {

@@ -220,6 +220,19 @@ static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
            !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
 }
 
+/* The recorders of a machine's CPUs stop some milliseconds apart, which is no news. */
+static NEVER_INLINE void note_dark_cpu(struct weft_state *state, int32_t number)
+{
+    struct recording *recording = &state->recording;
+    const struct cpu *cpu = weft_state_known_cpu(state, number);
+    const uint64_t left_ns = (uint64_t)recording->span.end_ns - (uint64_t)state->now_ns;
+    if (!recording->has_dark_cpu && cpu && cpu->is_past_cover && left_ns > NS_PER_SECOND / 10) {
+        recording->has_dark_cpu = true;
+        recording->dark_cpu = number;
+        recording->dark_since_ns = cpu->run_begin_ns;
+    }
+}
+
 static void wake(struct weft_state *state, struct weft_thread *thread,
                  const struct binding *binding, const struct weft_event *event)
 {
@@ -245,6 +258,9 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
     }
     thread->target_cpu = (int32_t)weft_event_integer(event, binding->fields[WAKE_TARGET_CPU], -1);
     thread->is_away |= thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu);
+    if (UNLIKELY(state->now_ns > state->first_cover_end_ns)) {
+        note_dark_cpu(state, thread->target_cpu);
+    }
 }
 
 void weft_on_waking(struct weft_state *state, const struct binding *binding,

@@ -95,10 +95,18 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
                              host, everything[recording->recorder]);
     }
     TRY(advise_on_idle(run, error));
+    char first[WEFT_QUANTITY_BYTES];
+    if (recording->has_dark_cpu) {
+        TRY(weft_run_warn(
+            run, error,
+            "%s: CPU %d is not recorded after %s, though threads are woken there; "
+            "their time on it is missing",
+            host, (int)recording->dark_cpu,
+            weft_quantity_format(recording->dark_since_ns, WEFT_UNIT_INSTANT, first)));
+    }
     if (recording->contradicted_switches == 0) {
         return WEFT_OK;
     }
-    char first[WEFT_QUANTITY_BYTES];
     return weft_run_warn(
         run, error,
         "%s: switches that contradict the one before: %" PRIu64 ", the first at "
