@@ -143,7 +143,7 @@ static bool spans_hole(const struct weft_state *state, const struct cpu *cpu,
 
 static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct binding *binding,
                                     const struct weft_event *event, struct weft_activity activity,
-                                    int64_t begin_ns)
+                                    int64_t begin_ns, bool was_in_user_mode)
 {
     struct weft_fact call = weft_fact_of(WEFT_FACT_SYSCALL, activity, begin_ns, state->now_ns);
     /* A return from a signal handler leaves with the number -1: it ends a call, but not as one. */
@@ -152,6 +152,11 @@ static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct bindi
         call.begin_ns = WEFT_TIME_UNKNOWN;
     }
     call.value = weft_event_integer(event, binding->fields[SYSCALL_RESULT], 0);
+    /* A call that seccomp traps is never entered, and leaves with its own number. */
+    if (UNLIKELY(was_in_user_mode) && binding->fields[SYSCALL_ID] &&
+        call.value == weft_event_integer(event, binding->fields[SYSCALL_ID], -1)) {
+        call.value = 0;
+    }
     call.status = call.begin_ns != WEFT_TIME_UNKNOWN ? activity.thread->subcall : 0;
     if (UNLIKELY(state->keeps) &&
         (call.begin_ns == WEFT_TIME_UNKNOWN || call.activity.thread->is_call_unselected) &&
@@ -192,6 +197,7 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     const struct weft_submode *ended = matches ? open : unmatched;
     const int64_t begin_ns =
         matches && !spans_hole(state, cpu, thread) ? thread->call_begin_ns : WEFT_TIME_UNKNOWN;
+    const bool was_in_user_mode = !open && thread && thread->submode->mode == WEFT_MODE_USER;
     if (LIKELY(thread)) {
         weft_thread_prove_mode(thread, ended);
         if (UNLIKELY(thread->call_begin_ns != begin_ns)) {
@@ -202,6 +208,6 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     }
     if (weft_state_wants(state, WEFT_FACT_SYSCALL, begin_ns)) {
         const struct weft_activity activity = {cpu ? cpu->activity.cpu : -1, thread, ended};
-        tell_exit(state, binding, event, activity, begin_ns);
+        tell_exit(state, binding, event, activity, begin_ns, was_in_user_mode);
     }
 }

@@ -322,3 +322,13 @@ def test_an_exec_returns_under_the_new_program_s_number(weft, tmp_path):
     data.switch(1000, 0, 5, 0)
     assert calls(weft, data.write(tmp_path / "perf.data")) == {
         "execveat": 1, "execve": 1, "compat_execve": 2, "compat_write": 1, "stat": 2}
+
+
+def test_a_call_that_seccomp_traps_moves_no_bytes(weft, tmp_path):
+    data, sendto = calling("x86_64"), 44
+    data.switch(100, 0, 0, 5)
+    for time in 200, 300:  # the first may have been entered before the recording
+        data.sample(LEAVE, time, 0, 5, sendto, sendto)
+    data.switch(400, 0, 5, 0)
+    row, = weft.rows("io", data.write(tmp_path / "perf.data"))
+    assert row["written_bytes"] == sendto
