@@ -278,7 +278,7 @@ def test_ids_of_a_container_are_not_taken_for_the_kernels(weft, tmp_path):
         1: (None, "init"), 500: (None, "inside")}
 
 
-ENTER, LEAVE = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
+ENTER, LEAVE, WAKEUP = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_wakeup"
 
 
 def calling(machine, long_bytes=8):
@@ -332,3 +332,15 @@ def test_a_call_that_seccomp_traps_moves_no_bytes(weft, tmp_path):
     data.switch(400, 0, 5, 0)
     row, = weft.rows("io", data.write(tmp_path / "perf.data"))
     assert row["written_bytes"] == sendto
+
+
+@pytest.mark.parametrize("woken_ms, is_told", [(500, True), (990, False)])
+def test_a_cpu_whose_events_end_while_it_is_in_use_is_told(weft, tmp_path, woken_ms, is_told):
+    data = PerfData().declare(SWITCH).declare(WAKEUP)
+    data.switch(1 * MS, 0, 0, 7)
+    data.switch(2 * MS, 1, 0, 8)
+    data.switch(3 * MS, 1, 8, 0)
+    data.sample(WAKEUP, woken_ms * MS, 0, 7, 8, 1)
+    data.switch(1000 * MS, 0, 7, 0)
+    said = " ".join(weft.json("top", data.write(tmp_path / "perf.data"))["warnings"])
+    assert ("CPU 1 is not recorded after 0.003000000" in said) == is_told

@@ -341,12 +341,3 @@ def test_leader_keeps_its_name_when_another_thread_execs(weft, write):
             + switch(41, 7, "S", 0).replace("t7", "next"))
     assert [(row["thread"], row["cpu_ns"]) for row in weft.rows("top", write(text))] == [
         ("next", 30_000), ("t7", 10_000)]
-
-
-@pytest.mark.parametrize("woken_us, is_told", [(500_000, True), (990_000, False)])
-def test_a_cpu_whose_events_end_while_it_is_in_use_is_told(weft, write, woken_us, is_told):
-    path = write(switch(1, 0, "R", 7) + switch(2, 0, "R", 8, cpu=1) + switch(3, 8, "S", 0, cpu=1)
-                 + line(woken_us, "sched_waking: comm=t8 pid=8 prio=120 target_cpu=001")
-                 + switch(1_000_000, 7, "S", 0))
-    said = " ".join(weft.json("top", path)["warnings"])
-    assert ("CPU 1 is not recorded after 0.000003000" in said) == is_told

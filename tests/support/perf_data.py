@@ -18,6 +18,7 @@ TRACEPOINTS = {
                            ("char next_comm[16]", "16s"), ("pid_t next_pid", "i"),
                            ("int next_prio", "i")],
     "sched:sched_waking": [("__data_loc char[] comm", "loc"), ("pid_t pid", "i")],
+    "sched:sched_wakeup": [("pid_t pid", "i"), ("int target_cpu", "i")],
     "raw_syscalls:sys_enter": [("long id", "l")],
     "raw_syscalls:sys_exit": [("long id", "l"), ("long ret", "l")],
     "task:task_newtask": [("pid_t pid", "i"), ("char comm[16]", "16s"),
