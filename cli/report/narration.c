@@ -39,6 +39,7 @@ struct doing {
     const char *syscall;
     const char *detail;
     struct weft_cell uncertainty_ns;
+    bool is_sum; /* whose rows may differ only in the call */
 };
 
 /* Completes "the thread was ...". */
@@ -64,7 +65,8 @@ static const char *phrase(struct doing doing, char text[PHRASE_BYTES])
     }
     const enum weft_path_state state = forms[form].state;
     const bool names_call =
-        doing.syscall && state != WEFT_PATH_PREEMPTED && state != WEFT_PATH_WOKEN;
+        doing.syscall &&
+        (doing.is_sum || (state != WEFT_PATH_PREEMPTED && state != WEFT_PATH_WOKEN));
     const bool is_uncertain = doing.uncertainty_ns.integer > 0;
     (void)snprintf(text, PHRASE_BYTES, "%s%s%s%s%s%s%s%s%s", names_call ? "in " : "",
                    names_call ? doing.syscall : "", names_call ? ", " : "", forms[form].words,
@@ -81,7 +83,7 @@ static struct doing doing_of_cause(const struct weft_table *causes, size_t row)
         weft_table_value(causes, row, "state").text,
         weft_table_value(causes, row, "syscall").text,
         weft_table_value(causes, row, "detail").text,
-        weft_table_value(causes, row, "uncertainty_ns"),
+        .uncertainty_ns = weft_table_value(causes, row, "uncertainty_ns"),
     };
 }
 
@@ -125,7 +127,9 @@ static enum weft_status tell_kinds(struct job *job, const char *lead,
 static struct weft_cell make_cause(const struct weft_table *table, size_t row,
                                    char text[PHRASE_BYTES])
 {
-    return weft_cell_text(phrase(doing_of_cause(table, row), text));
+    struct doing doing = doing_of_cause(table, row);
+    doing.is_sum = true;
+    return weft_cell_text(phrase(doing, text));
 }
 
 /* The steps of a path that are shown, in the order of time. */
@@ -208,7 +212,7 @@ static enum weft_status list_steps(const struct outline *outline, struct weft_ta
     for (size_t i = 0; i < outline->count; i++) {
         const struct weft_path_segment *step = outline->steps[i];
         const struct doing doing = {weft_path_state_name(step->state), step->syscall, step->detail,
-                                    weft_cell_time(step->uncertainty_ns)};
+                                    weft_cell_time(step->uncertainty_ns), false};
         char text[PHRASE_BYTES];
         const struct weft_cell cells[] = {
             weft_cell_unsigned((uint64_t)step->begin_ns - begin_ns),

@@ -194,3 +194,16 @@ def test_names_stay_text(weft, scene):
 @pytest.mark.threaded
 def test_threads_change_nothing(weft, service):
     assert weft("report", "-j", 1, service).stdout == weft("report", "-j", 4, service).stdout
+
+
+def test_summed_causes_that_differ_only_in_the_call_name_it(weft, scene):
+    scene.switch(100, 0, 0, 1)
+    for start, name in (1000, "read"), (2000, "write"), (3000, "read"):
+        scene.emit(start, 0, f"syscall_entry_{name}")
+        scene.switch(start + 100, 0, 1, 2, RUNNABLE)
+        scene.switch(start + 500, 0, 2, 1, RUNNABLE)
+        scene.emit(start + 600, 0, f"syscall_exit_{name}")
+    scene.switch(4000, 0, 1, 0)
+    text = weft("why", "--thread", 1, *window(1000, 3600), scene.finish()).stdout
+    summed = text.split("summed by cause")[1]
+    assert "in read, preempted" in summed and "in write, preempted" in summed
