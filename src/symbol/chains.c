@@ -376,6 +376,10 @@ const struct weft_frame *weft_stack_function(const struct weft_stack *stack)
         if (frame->origin == WEFT_FRAME_PROGRAM && !frame->is_inlined) {
             return frame;
         }
+        /* Go's scheduler may keep the frame pointer of a goroutine that has left the thread. */
+        if (frame->origin == WEFT_FRAME_LIBRARY && weft_starts_with(frame->name, "runtime.mcall")) {
+            break;
+        }
     }
     return NULL;
 }

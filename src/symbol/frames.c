@@ -76,14 +76,58 @@ static enum weft_frame_origin origin_of_file(const char *path)
     return *name == '[' ? WEFT_FRAME_LIBRARY : WEFT_FRAME_PROGRAM;
 }
 
+static bool is_any_word(const char *text, size_t length, const char *const *words)
+{
+    while (*words && (strlen(*words) != length || memcmp(text, *words, length) != 0)) {
+        words++;
+    }
+    return *words != NULL;
+}
+
+static size_t length_before(const char *text, size_t length, const char *ends)
+{
+    size_t at = 0;
+    while (at < length && !strchr(ends, text[at])) {
+        at++;
+    }
+    return at;
+}
+
+/* A Go function is named by the path of its package, as in "net/http.(*conn).serve". */
+static bool is_of_go(const char *name, size_t length)
+{
+    static const char *const roots[] = {
+        "archive",  "bufio",    "bytes",   "cmp",     "compress", "container", "context",
+        "crypto",   "database", "debug",   "embed",   "encoding", "errors",    "expvar",
+        "flag",     "fmt",      "go",      "hash",    "html",     "image",     "index",
+        "internal", "io",       "iter",    "log",     "maps",     "math",      "mime",
+        "net",      "os",       "path",    "plugin",  "reflect",  "regexp",    "runtime",
+        "slices",   "sort",     "strconv", "strings", "sync",     "syscall",   "testing",
+        "text",     "time",     "unicode", "unique",  "vendor",   "weak",      NULL};
+    /* What C compilers append to a function that they split or copy, as in "sort.part.0". */
+    static const char *const copies[] = {"cold",       "constprop", "isra", "llvm",
+                                         "localalias", "lto_priv",  "part", "specialized",
+                                         "__uniq",     NULL};
+    length = length_before(name, length, "([");
+    const size_t root = length_before(name, length, "/");
+    if (root < length) {
+        return is_any_word(name, root, roots);
+    }
+    const size_t dot = length_before(name, length, ".");
+    return dot < length && is_any_word(name, dot, roots) &&
+           !is_any_word(name + dot + 1, length_before(name + dot + 1, length - dot - 1, "."),
+                        copies);
+}
+
 /* Start-up code, stubs, and the standard libraries of C, C++, Rust and Go. */
 static bool is_of_language(const struct buffer *name)
 {
     static const char *const prefixes[] = {
-        "__",      "_IO_",     "_dl_",     "std::",    "core::",   "alloc::", "<std::",
-        "<core::", "<alloc::", "runtime.", "syscall.", "pthread_", NULL};
+        "__",     "_IO_",    "_dl_",     "std::",    "core::", "alloc::",
+        "<std::", "<core::", "<alloc::", "pthread_", NULL};
     const size_t stub = strlen("@plt");
     return starts_with_any(name->bytes, name->length, prefixes) ||
+           is_of_go(name->bytes, name->length) ||
            (name->length == strlen("_start") && memcmp(name->bytes, "_start", name->length) == 0) ||
            (name->length > stub && memcmp(name->bytes + name->length - stub, "@plt", stub) == 0);
 }

@@ -292,3 +292,26 @@ def test_lttngs_callstacks_take_mappings_from_user_space(weft, app, tmp_path):
     assert stacks(weft, tmp_path, "--event", "sched_switch") == {
         "do_idle": 1, "main;leaf;vfs_read;schedule": 1}
     assert stacks(weft, tmp_path, "--event", "lock", "--tid", 12) == {"main;other;vfs_read": 1}
+
+
+@pytest.mark.parametrize(("names", "function"), [
+    (["os.(*File).Sync", "runtime/internal/syscall.Syscall6"], "main"),
+    (["fmt.Sprintf", "slices.Sort[a/b.T]"], "main"),
+    (["go.uber.org/zap.New", "net/http.Get"], "go.uber.org/zap.New"),
+    (["shop/os.Open"], "shop/os.Open"), (["sort.part.0"], "sort.part.0"),
+    (["runtime.mcall", "runtime.schedule"], None)])
+def test_gos_library_is_not_the_program(weft, app, tmp_path, names, function):
+    binary = Binary(tmp_path / "go", APP, app.compiler)
+    own = ["work", "leaf"][:len(names)]
+    output("objcopy", "--strip-debug",
+           *(f"--redefine-sym={old}={new}" for old, new in zip(own, names, strict=True)),
+           binary.path)
+    profile = Profile(tmp_path / "run", binary, "sched:sched_switch", "raw_syscalls:sys_enter",
+                      "raw_syscalls:sys_exit")
+    profile.architecture = "x86_64"
+    profile.switch(1000, 0, 0, 10)
+    profile.sample("raw_syscalls:sys_enter", 2000, 0, 10, 74)
+    profile.sample("cpu-clock", 3000, 0, 10, chain=binary.chain("main", *own))
+    profile.sample("raw_syscalls:sys_exit", 9500, 0, 10, 74, 0)
+    [row] = weft.rows("slow", "--syscall", "*", "--above", "1us", profile.save())
+    assert (row["function"], row["stack"]) == (function, ";".join(["main", *names]))
