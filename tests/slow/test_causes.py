@@ -133,3 +133,19 @@ def test_cause_and_function_are_those_of_the_excess(each, write):
     assert [(row["cause"], row["function"]) for row in rows] == [("timer", "step"),
                                                                  ("running", "step")]
     assert all(abs(row["excess_ns"] - 30_000_000) < 10_000 for row in rows)
+
+
+@pytest.mark.parametrize(("function", "cause", "detail"), [
+    ("balance_dirty_pages", "throttled", "too many dirty pages"),
+    ("__mem_cgroup_handle_over_high", "throttled", "over its cgroup's memory.high"),
+    ("msleep", "timer", "a pause that the kernel imposed"),
+    (None, "timer", "a pause that the kernel imposed")])
+def test_sleep_that_the_kernel_imposes_says_why(each, write, function, cause, detail):
+    def fault(shop, begin, end):
+        shop.off_cpu(begin, end, "D")
+        if function:
+            shop.event(begin, 0, s.WORKER, f"<stack trace>\n => schedule\n => {function}")
+        shop.timer(end - 1, 0, 0, "process_timeout", s.WORKER)
+    [row] = each(write(Shop().serve(fault)))["rows"]
+    assert (row["cause"], row["detail"], row["by_cgroup"]) == (cause, detail, None)
+    assert row["cause_ns"] == 49_999_000

@@ -309,8 +309,68 @@ static void account_for_piece(struct pick *pick, const struct piece *piece)
     }
 }
 
+/* Why the kernel put a thread to sleep to slow it down; NULL if its stack shows no such thing. */
+static const char *brake_at(const struct weft_slow *slow, const struct place *place)
+{
+    static const char *const brakes[][2] = {
+        {"balance_dirty_pages", "too many dirty pages"},
+        {"mem_cgroup_handle_over_high", "over its cgroup's memory.high"},
+        {"reclaim_throttle", "short of memory"},
+        {"congestion_wait", "short of memory"},
+        {"blkcg_maybe_throttle", "over its cgroup's share of a disk"},
+    };
+    const struct weft_stack *stack =
+        weft_sites_stack_at(&weft_slow_survey(slow, place->host)->sites, place->tid,
+                            WEFT_CAPTURE_SWITCH, place->left_ns);
+    for (size_t left = stack ? stack->frame_count : 0;
+         left > 0 && stack->frames[left - 1]->origin == WEFT_FRAME_KERNEL; left--) {
+        for (size_t i = 0; i < COUNT_OF(brakes); i++) {
+            if (strstr(stack->frames[left - 1]->name, brakes[i][0])) {
+                return brakes[i][1];
+            }
+        }
+    }
+    return NULL;
+}
+
+static const char *brake_of(const struct weft_slow *slow, const struct piece *piece)
+{
+    return piece->cause == CAUSE_TIMER ? brake_at(slow, piece->by.host ? &piece->by : &piece->own)
+                                       : NULL;
+}
+
+/* Only stacks tell such a sleep from any other, and they are read after the cause is settled. */
+static void find_brakes(struct weft_slow *slow, struct pick *pick)
+{
+    uint64_t braked_ns = 0;
+    for (size_t i = 0; i < pick->piece_count; i++) {
+        struct piece *piece = &slow->pieces.items[pick->first_piece + i];
+        braked_ns += brake_of(slow, piece) ? piece->ns : 0;
+        if (piece->behind == weft_cause_name(CAUSE_TIMER) && brake_at(slow, &piece->by)) {
+            piece->behind = weft_cause_name(CAUSE_THROTTLED);
+        }
+    }
+    if (braked_ns <= pick->excess_ns / 2) {
+        return;
+    }
+    for (size_t i = 0; i < pick->piece_count; i++) {
+        struct piece *piece = &slow->pieces.items[pick->first_piece + i];
+        const char *brake = brake_of(slow, piece);
+        if (brake) {
+            piece->cause = CAUSE_THROTTLED;
+            piece->detail = brake;
+            piece->cgroup = NULL;
+        }
+    }
+    pick->cause = CAUSE_THROTTLED;
+    pick->ns[CAUSE_TIMER] -= braked_ns;
+    pick->ns[CAUSE_THROTTLED] += braked_ns;
+    pick->excess_ns = MINIMUM(pick->excess_ns, braked_ns);
+}
+
 static void blame_pick(struct blaming *blaming, struct pick *pick)
 {
+    find_brakes(blaming->slow, pick);
     take_pieces(blaming, pick, pick->cause);
     share_out(blaming, false);
     keep_greatest(blaming, BY_FUNCTION, pick);

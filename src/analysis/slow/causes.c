@@ -312,6 +312,13 @@ static void blame_helper(const struct cutting *cutting, const struct weft_path_s
     }
 }
 
+/* Any sleep that a program asks for can be interrupted. */
+static bool is_imposed(const struct weft_slow *slow, const struct path_wait *wait)
+{
+    return wait && wait->stretch.is_uninterruptible &&
+           !is_of_kernel(slow, wait->host, wait->thread);
+}
+
 static void cut_segment(const struct cutting *cutting, const struct weft_path_segment *segment,
                         struct place own)
 {
@@ -326,6 +333,9 @@ static void cut_segment(const struct cutting *cutting, const struct weft_path_se
         piece.syscall = syscall_of(cutting->chain.items[0]);
     }
     read_state(cutting, segment, wait, &piece);
+    if (piece.cause == CAUSE_TIMER && !piece.detail && is_imposed(cutting->slow, wait)) {
+        piece.detail = "a pause that the kernel imposed";
+    }
     const int64_t until_ns = wait ? verdict_of(cutting, wait)->throttled_until_ns : INT64_MIN;
     for (size_t level = 0; level < count; level++) {
         if (verdict_of(cutting, cutting->chain.items[level])->cause != CAUSE_COUNT) {

@@ -187,6 +187,8 @@ static bool add_to_group(struct intern_set *groups, struct buffer *key, const st
         weft_buffer_append(key, text, length_in_key(pick, keys[i], text));
         weft_buffer_append(key, "", 1);
     }
+    const char *limit = pick->cause == CAUSE_THROTTLED ? cells[DETAIL].text : NULL;
+    weft_buffer_append_text(key, limit ? limit : "");
     const char *by = pick->account.texts[TEXT_BY_THREAD];
     const bool is_numbered = by && by[length_without_number(by)];
     weft_buffer_append(key, &(int64_t){is_numbered ? pick->account.by_pid : INT64_MIN},
