@@ -135,6 +135,35 @@ def test_cause_and_function_are_those_of_the_excess(each, write):
     assert all(abs(row["excess_ns"] - 30_000_000) < 10_000 for row in rows)
 
 
+def retries(address=s.MUTEX, value=0, is_idle=False):
+    """Two waits time out, and the janitor soon ends the third, which is for `address`."""
+    def fault(shop, begin, end):
+        middle, last = (begin + end) // 2, end - 500
+        for start, stop in (begin, middle - 20), (middle, last - 20):
+            shop.call(start - 2, stop + 2, 0, s.WORKER, s.FUTEX, s.MUTEX, s.WAIT_BITSET, value,
+                      result=-110)
+            shop.off_cpu(start, stop, "S")
+            shop.timer(stop - 1, 0, 0, "hrtimer_wakeup", s.WORKER)
+        shop.call(last - 2, end + 2, 0, s.WORKER, s.FUTEX, address, s.WAIT_BITSET, value)
+        shop.off_cpu(last, end, "S")
+        if is_idle:
+            shop.busy(begin - 200, begin - 100, s.JANITOR, "rebuild")
+            shop.wake(last - 10, 0, s.WORKER, s.JANITOR)
+        shop.busy(last if is_idle else begin - 100, end + 100, s.JANITOR, "rebuild")
+        shop.call(end - 3, end + 1, 1, s.JANITOR, s.FUTEX, address, s.WAKE, 1)
+        shop.wake(end - 1, 1, s.JANITOR, s.WORKER)
+    return fault
+
+
+@pytest.mark.parametrize(("fault", "expected"), [
+    (retries(), ("running", "janitor")), (retries(value=2), ("lock", "janitor")),
+    (retries(s.MUTEX + 64), ("timer", None)), (retries(is_idle=True), ("timer", None))])
+def test_timeouts_on_one_futex_are_a_wait_for_who_ends_them(each, write, fault, expected):
+    [row] = each(write(Shop().serve(fault)))["rows"]
+    assert (row["cause"], row["by_thread"]) == expected
+    assert row["cause_ns"] >= 49_000_000
+
+
 @pytest.mark.parametrize(("function", "cause", "detail"), [
     ("balance_dirty_pages", "throttled", "too many dirty pages"),
     ("__mem_cgroup_handle_over_high", "throttled", "over its cgroup's memory.high"),

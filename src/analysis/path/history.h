@@ -61,6 +61,9 @@ struct weft_history {
     /* NULL, or is asked first for a host that is newly reached, to lend its tracks. */
     enum weft_status (*lend)(void *context, const struct weft_host *host,
                              struct weft_error **error);
+    /* NULL, or tells whether two of a thread's waits are known to be for one futex. */
+    bool (*share_futex)(void *context, const struct weft_host *host, int64_t tid,
+                        struct weft_window first, struct weft_window second);
     void *lender;
 };
 

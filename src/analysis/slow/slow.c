@@ -177,6 +177,19 @@ static enum weft_status lend_tracks(void *context, const struct weft_host *host,
     return weft_history_borrow(slow->history, &weft_slow_survey(slow, host)->tracks, error);
 }
 
+static bool share_futex(void *context, const struct weft_host *host, int64_t tid,
+                        struct weft_window first, struct weft_window second)
+{
+    const struct survey *notes = weft_slow_survey(((const struct inquiry *)context)->slow, host);
+    struct weft_window call;
+    struct label one;
+    struct label other;
+    return weft_survey_find(notes, tid, NOTE_FUTEX, first, &call, &one) &&
+           weft_survey_find(notes, tid, NOTE_FUTEX, second, &call, &other) &&
+           one.name == other.name &&
+           !weft_survey_find(notes, tid, NOTE_SIGNALLED, second, &call, &other);
+}
+
 static enum weft_status cut_typical(void *context, size_t index, struct weft_error **error)
 {
     struct weft_slow *slow = context;
@@ -210,6 +223,7 @@ static enum weft_status explain(struct inquiry *inquiry, struct weft_error **err
     TRY(weft_history_create(slow->traces, &options, &slow->history, error));
     slow->history->keeps_waits = true;
     slow->history->lend = lend_tracks;
+    slow->history->share_futex = share_futex;
     slow->history->lender = inquiry;
     weft_history_join_team(slow->history, slow->team);
     TRY(weft_history_follow_each(slow->history, slow->picks.count, cut_typical, slow, error));
