@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.kernel_trace import KernelTrace
-from support.scene import ORIGIN_NS, UNINTERRUPTIBLE, Scene, ask, window
+from support.scene import ORIGIN_NS, UNINTERRUPTIBLE, Scene, ask, reply, request, window
 
 
 def extent(rows):
@@ -45,6 +45,50 @@ def test_busy_thread_goes_before_one_that_waits_for_work(weft, scene, name, call
     ask(scene, 1, 100, [1000] * 30)
     ask(scene, 2, 100, waits_ns, call)
     assert waiter(weft.rows("why", "--filter", "state.tid < 100", scene.finish())) == chosen
+
+
+def poll_for_replies(scene, tid, waits_ns):
+    """An event loop polls for room to write, sends, and polls for the reply."""
+    now_ns = 1000
+    for number, wait_ns in enumerate(waits_ns):
+        scene.run(now_ns, now_ns + 30, tid, tid)
+        scene.call(now_ns + 7, now_ns + 8, tid, "epoll_wait", ret=1)
+        scene.send(now_ns + 10, tid, request(number))
+        scene.call(now_ns + 20, now_ns + 35 + wait_ns, tid, "epoll_wait", ret=1)
+        scene.receive(now_ns + 20 + wait_ns, tid, reply(number), tid)
+        now_ns += 30 + wait_ns
+    scene.run(now_ns, now_ns + 30, tid, tid)
+
+
+@pytest.mark.parametrize("serves, chosen", [(False, 2), (True, 1)])
+def test_poll_of_a_client_is_for_an_answer(weft, scene, tmp_path, serves, chosen):
+    ask(scene, 1, 100, [1000] * 30)
+    poll_for_replies(scene, 2, [1000] * 29 + [10**6])
+    if serves:
+        scene.send(1005, 2, reply(99))
+    trace = scene.finish()
+    sliced = {"WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    for env in {}, sliced, sliced:
+        assert waiter(weft.rows("why", "--filter", "state.tid < 100", trace, env=env)) == chosen
+
+
+def test_polls_that_did_not_wait_are_not_compared(weft, scene):
+    poll_for_replies(scene, 2, [10**6] * 29 + [10**8])
+    [row] = weft.rows("slow", "--compared", scene.finish())
+    assert (row["span"], row["count"], row["slow"]) == ("epoll_wait", 30, 1)
+
+
+@pytest.mark.parametrize("serves, requests, chosen", [(True, 100, 2), (True, 50, 1),
+                                                      (False, 100, 1)])
+def test_servers_pool_yields_to_a_steady_client(weft, scene, tmp_path, serves, requests, chosen):
+    ask(scene, 1, 100, [10**5] * 100, "futex")
+    if serves:
+        scene.send(135 + 10**5 + 2, 1, reply(999))
+    poll_for_replies(scene, 2, [1000] * requests)
+    trace = scene.finish()
+    sliced = {"WEFT_SLICE_BYTES": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    for env in {}, sliced, sliced:
+        assert waiter(weft.rows("why", "--filter", "state.tid < 100", trace, env=env)) == chosen
 
 
 def test_wait_for_work_is_explained_if_there_is_no_better(weft, scene):

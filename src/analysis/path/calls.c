@@ -98,6 +98,12 @@ enum call_kind weft_call_kind(const char *name)
     return find_call(name)->kind;
 }
 
+bool weft_call_is_poll(const char *name)
+{
+    return name && (strstr(name, "poll") || strstr(name, "select")) &&
+           weft_call_kind(name) == CALL_IDLES;
+}
+
 bool weft_call_has_timeout_result(const struct recording *recording, const struct weft_fact *call)
 {
     /* Zero is the commonest result, and where timers are traced there is no need of it. */

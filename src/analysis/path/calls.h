@@ -13,6 +13,9 @@ enum call_kind {
 
 enum call_kind weft_call_kind(const char *name);
 
+/* Whether it is poll, select or one of their successors. */
+bool weft_call_is_poll(const char *name);
+
 /* Whether a result says that a signal ended the wait, so that the waker is only its sender. */
 static inline bool weft_result_is_of_signal(int64_t result)
 {

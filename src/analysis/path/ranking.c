@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/locks/watch.h"
 #include "analysis/path/calls.h"
 #include "analysis/path/tracer.h"
 #include "base/error.h"
@@ -12,6 +13,7 @@ enum {
     /* A thread that waits this often in one call is surely at work. */
     STEADY_COUNT = 100,
     PER_MILLE = 1000,
+    FOR_REPLY = 2,
 };
 
 enum series_column {
@@ -19,7 +21,7 @@ enum series_column {
     SERIES_TID,
     SERIES_BIRTH,
     SERIES_SYSCALL,
-    SERIES_FOR_WORK,
+    SERIES_FOR_WORK, /* 0, 1 or FOR_REPLY */
     SERIES_THREAD,
     SERIES_INTEREST,
     SERIES_DURATIONS,
@@ -40,6 +42,9 @@ enum interest {
     INTEREST_IDLE, /* most likely waiting for work to come */
     INTEREST_KERNEL,
     INTEREST_PROGRAM,
+    /* A server's thread in a futex may just be idle in its pool, so it yields to a steady client.
+     * The kernel's threads make no calls, which tells the two apart. */
+    INTEREST_POOL = INTEREST_KERNEL,
 };
 
 enum weft_status weft_ranking_open(struct wait_ranking *ranking, struct weft_run *run,
@@ -95,8 +100,12 @@ static enum interest interest_of(const struct recording *recording,
     if (weft_thread_is_tracer(thread)) {
         return INTEREST_TRACER;
     }
-    if (series->is_for_work || (series->call && weft_call_kind(series->call->name) == CALL_IDLES)) {
+    if (series->is_for_work || (series->call && !series->is_for_reply &&
+                                weft_call_kind(series->call->name) == CALL_IDLES)) {
         return INTEREST_IDLE;
+    }
+    if (series->is_of_server && series->call && weft_call_is_futex(series->call->name)) {
+        return INTEREST_POOL;
     }
     /* Without a state dump, a kernel thread is known only by making no calls. */
     const enum weft_mode mode = thread->submode->mode;
@@ -117,7 +126,7 @@ enum weft_status weft_ranking_add_series(const struct wait_ranking *ranking,
         weft_cell_signed(thread->tid),
         weft_cell_time(thread->birth_ns),
         weft_cell_text(series->call ? series->call->name : NULL),
-        weft_cell_signed(series->is_for_work),
+        weft_cell_signed(series->is_for_reply ? FOR_REPLY : series->is_for_work),
         weft_cell_text(thread->name),
         weft_cell_signed(interest_of(weft_state_recording(ranking->run->state), thread, series)),
         [SERIES_LONGEST] = {WEFT_CELL_TEXT, weft_histogram_greatest(series->durations).integer,
@@ -161,9 +170,30 @@ static struct weft_cell runner_up_of(const struct weft_histogram *durations)
     return weft_histogram_percentile(durations, (uint32_t)per_mille);
 }
 
-static enum weft_status list_series(void *table, const struct weft_tally_row *row,
+struct listing {
+    struct weft_table *table;
+    bool has_steady_client;
+};
+
+static enum weft_status seek_client(void *context, const struct weft_tally_row *row,
                                     struct weft_error **error)
 {
+    (void)error;
+    const char *call = row->cells[SERIES_SYSCALL].text;
+    ((struct listing *)context)->has_steady_client |=
+        row->cells[SERIES_INTEREST].integer == INTEREST_PROGRAM && call &&
+        (weft_call_kind(call) == CALL_RECEIVES || weft_call_is_poll(call)) &&
+        weft_histogram_count(row->histograms[SERIES_DURATIONS]) >= STEADY_COUNT;
+    return WEFT_OK;
+}
+
+static enum weft_status list_series(void *context, const struct weft_tally_row *row,
+                                    struct weft_error **error)
+{
+    const struct listing *listing = context;
+    const bool is_promoted = !listing->has_steady_client &&
+                             row->cells[SERIES_INTEREST].integer == INTEREST_POOL &&
+                             weft_call_is_futex(row->cells[SERIES_SYSCALL].text);
     const struct weft_histogram *durations = row->histograms[SERIES_DURATIONS];
     const struct weft_cell longest = weft_histogram_greatest(durations);
     const char *countdown = row->cells[SERIES_LONGEST].text;
@@ -178,18 +208,20 @@ static enum weft_status list_series(void *table, const struct weft_tally_row *ro
         longest,
         weft_cell_unsigned(weft_histogram_count(durations)),
         weft_histogram_percentile(durations, 500),
-        row->cells[SERIES_INTEREST],
+        is_promoted ? weft_cell_signed(INTEREST_PROGRAM) : row->cells[SERIES_INTEREST],
         weft_cell_unsigned(weight_of(durations)),
         runner_up_of(durations),
+        weft_cell_signed(row->cells[SERIES_FOR_WORK].integer == FOR_REPLY),
     };
-    return weft_table_add_row(table, cells, error);
+    return weft_table_add_row(listing->table, cells, error);
 }
 
-static enum weft_status list_telling_series(void *table, const struct weft_tally_row *row,
+static enum weft_status list_telling_series(void *context, const struct weft_tally_row *row,
                                             struct weft_error **error)
 {
-    return row->cells[SERIES_INTEREST].integer == INTEREST_TRACER ? WEFT_OK
-                                                                  : list_series(table, row, error);
+    return row->cells[SERIES_INTEREST].integer == INTEREST_TRACER
+               ? WEFT_OK
+               : list_series(context, row, error);
 }
 
 static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
@@ -214,13 +246,16 @@ static enum weft_status fill(const struct wait_ranking *ranking, bool by_length,
         {"interest", WEFT_UNIT_COUNT, WEFT_COLUMN_FOR_PEOPLE},
         {"weight", WEFT_UNIT_COUNT, WEFT_COLUMN_FOR_PEOPLE},
         {"runner_up_ns", WEFT_UNIT_DURATION, WEFT_COLUMN_FOR_PEOPLE},
+        {"for_reply", WEFT_UNIT_COUNT, WEFT_COLUMN_FOR_PEOPLE},
     };
     if (ranking->worst_count > 0) {
         TRY(weft_table_create(singles, COUNT_OF(singles), table, error));
         return weft_tally_visit(ranking->tally, list_single, *table, error);
     }
     TRY(weft_table_create(series, COUNT_OF(series), table, error));
-    TRY(weft_tally_visit(ranking->tally, by_length ? list_series : list_telling_series, *table,
+    struct listing listing = {*table, false};
+    TRY(weft_tally_visit(ranking->tally, seek_client, &listing, error));
+    TRY(weft_tally_visit(ranking->tally, by_length ? list_series : list_telling_series, &listing,
                          error));
     return weft_table_sort(*table, by_length ? "duration_ns,begin_ns" : "interest,weight,begin_ns",
                            error);

@@ -8,6 +8,8 @@
 struct series {
     const struct weft_submode *call; /* or NULL */
     bool is_for_work;                /* rather than for an answer */
+    bool is_for_reply;               /* a client's, in a poll */
+    bool is_of_server;               /* its thread had replied to a packet by one of them */
     struct weft_histogram *durations;
     struct weft_window longest;
     struct series *next;

@@ -11,6 +11,7 @@ enum awaited {
     AWAITS_OTHER, /* such as a timer */
     AWAITS_WORK,  /* from a thread or a packet, unasked */
     AWAITS_ANSWER,
+    AWAITS_REPLY, /* a packet, by a thread that is only a client */
 };
 
 struct waiter {
@@ -25,7 +26,10 @@ struct waiter {
     /* Since it last blocked. */
     bool has_woken_another;
     bool has_sent_request;
+    bool has_called_server; /* the packet's ports showed that it was a request */
+
     bool is_exiting;
+    bool has_served; /* it has sent a packet from a server's port */
 
     /* These are not kept. */
     bool is_tracer;

@@ -31,6 +31,7 @@ struct waits {
     const char *name;    /* of the threads; likewise */
     int64_t least_ns;
     bool takes_all;
+    bool takes_only_replies;
     bool has_probe; /* of sent packets, which knows their ports where net_dev_queue does not */
     struct slow_calls calls; /* without a tally if they are not wanted */
     struct waiters waiters;
@@ -47,6 +48,7 @@ static enum weft_status prepare(void *context, struct weft_run *run, struct weft
     waits->run = run;
     waits->syscall = weft_run_argument(run, "syscall");
     waits->takes_all = weft_run_argument(run, "all") != NULL;
+    waits->takes_only_replies = weft_run_argument(run, "replies") != NULL;
     waits->tid = tid ? strtoll(tid, &rest, 10) : -1;
     if (tid && (rest == tid || *rest || waits->tid < 0)) {
         return weft_fail(error, WEFT_ERROR_USAGE, "'%s' is not a tid", tid);
@@ -123,6 +125,10 @@ static enum awaited awaited_in(const struct waits *waits, struct waiter *waiter,
         return wait->activity.submode->mode == WEFT_MODE_SYSCALL ? AWAITS_ANSWER : AWAITS_WORK;
     }
     if (waker == WEFT_CAUSE_NETWORK) {
+        /* A server's event loop may send something off, and then be woken by its next client. */
+        if (waiter->has_called_server && !waiter->has_served) {
+            return AWAITS_REPLY;
+        }
         return waiter->has_sent_request ? AWAITS_ANSWER : AWAITS_WORK;
     }
     if (waker != WEFT_CAUSE_THREAD) {
@@ -160,10 +166,10 @@ static NEVER_INLINE void note_wait(struct waits *waits, const struct weft_fact *
         waiter->awaited =
             is_for_tracer ? AWAITS_OTHER : awaited_in(waits, waiter, wait, is_for_exit);
         /* Between two threads, a reply and the next request look just alike. */
-        is_active = waiter->awaited == AWAITS_ANSWER &&
+        is_active = waiter->awaited >= AWAITS_ANSWER &&
                     (waiter->has_sent_request || waker->kind != WEFT_CAUSE_THREAD ||
                      is_uninterruptible(wait));
-        waiter->has_woken_another = waiter->has_sent_request = false;
+        waiter->has_woken_another = waiter->has_sent_request = waiter->has_called_server = false;
     }
     if (is_active) {
         weft_call_progress_add(&waiter->progress, wait->activity.thread, wait->begin_ns,
@@ -201,22 +207,34 @@ struct sends {
     const struct weft_field *destination_ports[COUNT_OF(port_holders)];
 };
 
+enum sent {
+    SENT_REPLY,
+    SENT_REQUEST,
+    SENT_PERHAPS_REQUEST,
+    SENT_UNTOLD, /* another event tells of the same packet */
+};
+
 /* A server waits for its next request just as a client does for its reply. Only the ports tell
  * them apart: a client's is taken from the top of the range. */
-static bool is_request(const struct sends *sends, const struct weft_event *event)
+static enum sent classify(const struct sends *sends, const struct weft_event *event)
 {
     struct ip_packet packet = {0};
     if (sends->probe.length && weft_probe_read(&sends->probe, event, &packet)) {
-        return (packet.protocol != IP_TCP && packet.protocol != IP_UDP) ||
-               packet.ports >> 16 >= (uint16_t)packet.ports;
+        const bool has_ports = packet.protocol == IP_TCP || packet.protocol == IP_UDP;
+        if (has_ports && packet.ports >> 16 < (uint16_t)packet.ports) {
+            return SENT_REPLY;
+        }
+        return has_ports && packet.length > 0 ? SENT_REQUEST : SENT_PERHAPS_REQUEST;
     }
     for (size_t i = 0; i < COUNT_OF(port_holders); i++) {
         const int64_t source = weft_event_integer(event, sends->source_ports[i], -1);
         if (source >= 0) {
-            return source >= weft_event_integer(event, sends->destination_ports[i], -1);
+            return source >= weft_event_integer(event, sends->destination_ports[i], -1)
+                       ? SENT_REQUEST
+                       : SENT_REPLY;
         }
     }
-    return !sends->waits->has_probe;
+    return sends->waits->has_probe ? SENT_UNTOLD : SENT_PERHAPS_REQUEST;
 }
 
 static enum weft_status note_send(void *data, const struct weft_event *event,
@@ -228,7 +246,10 @@ static enum weft_status note_send(void *data, const struct weft_event *event,
         weft_state_cause(sends->waits->run->state, weft_event_cpu(event));
     if (cause.kind == WEFT_CAUSE_THREAD) {
         struct waiter *sender = weft_waiter_of(&sends->waits->waiters, cause.thread);
-        sender->has_sent_request = sender->has_sent_request || is_request(sends, event);
+        const enum sent sent = classify(sends, event);
+        sender->has_sent_request |= sent == SENT_REQUEST || sent == SENT_PERHAPS_REQUEST;
+        sender->has_called_server |= sent == SENT_REQUEST;
+        sender->has_served |= sent == SENT_REPLY;
     }
     return WEFT_OK;
 }
@@ -249,7 +270,9 @@ static bool is_wanted(const struct waits *waits, const struct weft_thread *threa
                       const struct waiter *waiter)
 {
     const struct weft_submode *call = call_of(waiter);
-    const enum awaited least = waits->ranking.worst_count > 0 ? AWAITS_ANSWER : AWAITS_WORK;
+    const enum awaited least = waits->takes_only_replies        ? AWAITS_REPLY
+                               : waits->ranking.worst_count > 0 ? AWAITS_ANSWER
+                                                                : AWAITS_WORK;
     return (waits->takes_all || waiter->awaited >= least) &&
            (waits->tid < 0 || thread->tid == waits->tid) &&
            (!waits->syscall || strcmp(waits->syscall, call ? call->name : "") == 0);
@@ -259,8 +282,11 @@ static bool add_to_series(struct waits *waits, struct waiter *waiter, struct wef
 {
     const struct weft_submode *call = call_of(waiter);
     const bool is_for_work = !waits->takes_all && waiter->awaited == AWAITS_WORK;
+    const bool is_for_reply = !waits->takes_all && waiter->awaited == AWAITS_REPLY && call &&
+                              weft_call_is_poll(call->name);
     struct series *series = waiter->series;
-    while (series && (series->call != call || series->is_for_work != is_for_work)) {
+    while (series && (series->call != call || series->is_for_work != is_for_work ||
+                      series->is_for_reply != is_for_reply)) {
         series = series->next;
     }
     if (!series) {
@@ -268,9 +294,11 @@ static bool add_to_series(struct waits *waits, struct waiter *waiter, struct wef
         if (!series) {
             return false;
         }
-        *series = (struct series){call, is_for_work, weft_histogram_create(), span, waiter->series};
+        *series = (struct series){call, is_for_work,   is_for_reply, false, weft_histogram_create(),
+                                  span, waiter->series};
         waiter->series = series;
     }
+    series->is_of_server |= waiter->has_served;
     const uint64_t length_ns = (uint64_t)span.end_ns - (uint64_t)span.begin_ns;
     if (length_ns > (uint64_t)series->longest.end_ns - (uint64_t)series->longest.begin_ns) {
         series->longest = span;
@@ -399,6 +427,7 @@ const struct weft_analysis *weft_path_wait_finder(void)
 {
     static const struct weft_analysis_option options[] = {
         {"all", NULL, "take every wait, sleeps included, and rank them by length"},
+        {"replies", NULL, "take only a client's waits for a packet"},
         {"tid", "TID", "take only the waits of this thread"},
         {"syscall", "NAME", "take only the waits in this system call"},
         {"thread", "NAME", "take only the series of threads with this name"},

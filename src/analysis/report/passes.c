@@ -97,11 +97,12 @@ static enum weft_status find_slow_waits(const struct inquiry *inquiry, struct wa
         {"tid", weft_quantity_format(series->tid, WEFT_UNIT_LABEL, tid)},
         {"syscall", series->syscall},
         {"worst", weft_quantity_format(WEFT_REPORT_SLOW_LIMIT, WEFT_UNIT_LABEL, worst)},
-        {"all", ""},
+        {inquiry->takes_all ? "all" : "replies", ""},
     };
+    const bool has_kind = inquiry->takes_all || series->is_for_reply;
     struct weft_table *waits = NULL;
-    TRY(find_waits(inquiry, series->host, arguments, COUNT_OF(arguments) - !inquiry->takes_all,
-                   &waits, error));
+    TRY(find_waits(inquiry, series->host, arguments, COUNT_OF(arguments) - !has_kind, &waits,
+                   error));
     enum weft_status status = weft_table_sort(waits, "begin_ns", error);
     int64_t end_ns = INT64_MIN;
     for (size_t row = 0; status == WEFT_OK && row < weft_table_row_count(waits); row++) {
@@ -147,6 +148,7 @@ static enum weft_status choose_series(const struct inquiry *inquiry, struct wait
     TRY(inquiry->team
             ? weft_open_for_reading(inquiry->traces, series->host, inquiry->selection.filter, error)
             : WEFT_OK);
+    series->is_for_reply = weft_table_value(waits, 0, "for_reply").integer != 0;
     /* To find them takes a pass, which one alone is not worth. */
     const bool has_slow =
         !inquiry->options.omits_slow &&

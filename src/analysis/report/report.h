@@ -81,6 +81,7 @@ struct wait_series {
     int64_t median_ns;
     struct weft_window window;       /* of the one to explain */
     VECTOR(struct weft_window) slow; /* in order */
+    bool is_for_reply;               /* a client's, in a poll */
 };
 
 /* Makes the tables of paths. Of the inquiry it reads the traces and clocks. `team` may be NULL. */

@@ -50,6 +50,7 @@ static struct kind *kind_of(struct choosing *choosing, const struct survey *surv
     }
     const struct notes *notes = weft_survey_notes(survey, span->tid);
     if (!notes || notes->is_tracer ||
+        (choosing->choice->takes_only_waits && span->has_stayed_on_cpu) ||
         (choosing->choice->host && (survey->sites.host != choosing->choice->host ||
                                     notes->command != choosing->only_command))) {
         return NULL;

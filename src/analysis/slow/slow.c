@@ -1,4 +1,5 @@
 #include "analysis/slow/slow.h"
+#include "analysis/path/calls.h"
 
 #include <string.h>
 
@@ -289,6 +290,12 @@ static enum weft_status inquire(struct weft_slow *slow, struct weft_slow_options
     if (is_open && slow->kind_count == 0 && !(options.flags & WEFT_SLOW_ONLY_SPANS)) {
         TRY(find_call(&inquiry, &choice, &call.value, error));
         choice.is_of_calls = true;
+        /* An event loop also polls for what is ready already, such as room to write. */
+        choice.takes_only_waits = weft_call_is_poll(call.value);
+        TRY(choice.takes_only_waits
+                ? weft_result_warn(slow->result, "polls that returned without waiting are left out",
+                                   error)
+                : WEFT_OK);
         inquiry.options.arguments = &call;
         inquiry.options.argument_count = 1;
         TRY(choose(&inquiry, &choice, error));

@@ -181,6 +181,7 @@ struct choice {
     /* Of calls: only those of this thread's command, if there is a host. */
     const struct weft_host *host;
     int64_t tid;
+    bool takes_only_waits; /* the calls that left their CPU */
 };
 
 enum weft_status weft_slow_choose(struct weft_slow *slow, const struct choice *choice,

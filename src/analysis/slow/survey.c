@@ -170,7 +170,7 @@ static enum weft_status take_span(void *context, const struct weft_span *span,
         .tid = thread ? thread->tid : -1,
         .end_tid = span->end_thread ? span->end_thread->tid : span->end_tid,
         .key = span->key.integer,
-        .key_kind = span->key.kind,
+        .key_kind = (uint16_t)span->key.kind,
     };
     list_span(surveying, listed, span->key.kind == WEFT_CELL_TEXT ? span->key.text : NULL);
     return WEFT_OK;
@@ -233,7 +233,8 @@ static void take_call(struct surveying *surveying, const struct weft_fact *call,
         const int64_t tid = call->activity.thread->tid;
         list_span(surveying,
                   (struct listed_span){span, submode->name, NULL, surveying->run->host, tid, tid, 0,
-                                       WEFT_CELL_NULL, 0},
+                                       WEFT_CELL_NULL,
+                                       call->activity.thread->since_ns <= call->begin_ns, 0},
                   NULL);
     }
 }

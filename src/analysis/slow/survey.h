@@ -50,8 +50,9 @@ struct listed_span {
     int64_t tid; /* either may be -1 */
     int64_t end_tid;
     int64_t key;
-    uint32_t key_kind;
-    uint32_t key_bytes; /* with the NUL and padding */
+    uint16_t key_kind;
+    bool has_stayed_on_cpu; /* known only of a call */
+    uint32_t key_bytes;     /* with the NUL and padding */
 };
 
 enum lack {
