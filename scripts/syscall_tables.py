@@ -3,7 +3,7 @@
 Usage: syscall_tables.py USR [INCLUDE]
 
 USR holds Debian's linux-libc-dev-{amd64,i386,arm64,armhf,riscv64}-cross, as /usr does once they are
-installed. INCLUDE may hold a newer kernel's headers, for the calls that all machines share.
+installed. INCLUDE may hold a newer kernel's headers, for x86-64 and what all machines share.
 """
 
 import re
@@ -56,9 +56,9 @@ def main() -> None:
     usr = Path(sys.argv[1])
     tables = {abi: read_names(usr / folder / "include", word_bytes, macros)
               for abi, (folder, word_bytes, macros) in ABIS.items()}
-    newest = tables["x86_64"]
     if sys.argv[2:]:
-        newest = read_names(Path(sys.argv[2]), *ABIS["x86_64"][1:])
+        tables["x86_64"] = read_names(Path(sys.argv[2]), *ABIS["x86_64"][1:])
+    newest = tables["x86_64"]
     print("/* Written by scripts/syscall_tables.py, for syscall_names.c. */")
     for abi, names in tables.items():
         print_table(abi, {key: name for key, name in names.items() if key < FIRST_COMMON_NUMBER})

@@ -42,7 +42,7 @@ static const struct syscall_run x86_64_calls[] = {
      "clock_adjtime syncfs sendmmsg setns getcpu process_vm_readv process_vm_writev kcmp "
      "finit_module sched_setattr sched_getattr renameat2 seccomp getrandom memfd_create "
      "kexec_file_load bpf execveat userfaultfd membarrier mlock2 copy_file_range preadv2 "
-     "pwritev2 pkey_mprotect pkey_alloc pkey_free statx io_pgetevents rseq "},
+     "pwritev2 pkey_mprotect pkey_alloc pkey_free statx io_pgetevents rseq uretprobe "},
     {0, NULL},
 };
 static const struct syscall_run i386_calls[] = {

@@ -324,6 +324,13 @@ def test_an_exec_returns_under_the_new_program_s_number(weft, tmp_path):
         "execveat": 1, "execve": 1, "compat_execve": 2, "compat_write": 1, "stat": 2}
 
 
+def test_the_call_by_which_a_probed_function_returns_is_named(weft, tmp_path):
+    data = calling("x86_64")
+    data.switch(100, 0, 0, 5)
+    call(data, 200, 5, 335)
+    assert calls(weft, data.write(tmp_path / "perf.data")) == {"uretprobe": 1}
+
+
 def test_a_call_that_seccomp_traps_moves_no_bytes(weft, tmp_path):
     data, sendto = calling("x86_64"), 44
     data.switch(100, 0, 0, 5)
