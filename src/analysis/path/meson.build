@@ -1,4 +1,4 @@
 library_sources += files(
-  'calls.c', 'history.c', 'packets.c', 'ranking.c', 'slow_calls.c', 'tables.c',
-  'team.c', 'tracer.c', 'waiters.c', 'waits.c', 'walk.c',
+  'calls.c', 'history.c', 'packets.c', 'ranking.c', 'retries.c', 'slow_calls.c',
+  'tables.c', 'team.c', 'tracer.c', 'waiters.c', 'waits.c', 'walk.c',
 )

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "analysis/path/history.h"
+#include "analysis/path/retries.h"
 #include "base/error.h"
 #include "history/lives.h"
 #include "kernel/requests.h"
@@ -23,9 +24,7 @@ struct work {
     struct weft_path_segment segment;
     struct path_host *host;
     size_t wait; /* that it explains */
-    /* The thread's retries are known until then, and so is who ended them, if any thread did. */
-    int64_t retried_ns;
-    struct weft_cause releaser;
+    struct retries retries;
 };
 
 struct walk {
@@ -81,7 +80,7 @@ static void enter_thread(struct walk *walk, struct path_host *host,
         .sector = -1,
     };
     walk->out_of_memory |= !VECTOR_PUSH(&walk->stack, (struct work){segment, host, walk->wait,
-                                                                    .retried_ns = INT64_MIN}) ||
+                                                                    .retries = NO_RETRIES}) ||
                            !weft_map_put(&host->being_explained, thread->index, (void *)thread);
 }
 
@@ -361,74 +360,6 @@ static void enter_wait(struct walk *walk, const struct work *work, const struct 
     walk->wait = path->waits.count;
 }
 
-static bool has_timed_out(struct tracks *tracks, const struct weft_thread *thread,
-                          const struct stretch *wait)
-{
-    return (wait->has_waker && wait->waker.kind == WEFT_CAUSE_TIMER) ||
-           weft_tracks_has_timed_out(tracks, thread, wait, wait->span.begin_ns);
-}
-
-/* The wait that follows one which timed out, if the thread did little but go back to its futex. */
-static bool find_retry(const struct walk *walk, const struct work *work, struct stretch *wait)
-{
-    const struct weft_thread *thread = work->segment.thread;
-    const struct weft_window first = wait->span;
-    uint64_t running_ns = 0;
-    do {
-        const struct weft_window rest = {wait->span.end_ns, work->segment.end_ns};
-        if (rest.begin_ns >= rest.end_ns ||
-            !weft_tracks_find_stretch(work->host->tracks, thread, rest, wait) ||
-            wait->span.begin_ns != rest.begin_ns) {
-            return false;
-        }
-        running_ns += wait->status == WEFT_THREAD_RUNNING
-                          ? (uint64_t)wait->span.end_ns - (uint64_t)wait->span.begin_ns
-                          : 0;
-    } while (wait->status != WEFT_THREAD_BLOCKED);
-    return running_ns <= ((uint64_t)first.end_ns - (uint64_t)first.begin_ns) / HANDOFF_PARTS &&
-           wait->span.end_ns <= work->segment.end_ns &&
-           walk->history->share_futex(walk->history->lender, work->host->host, thread->tid, first,
-                                      wait->span);
-}
-
-/* A thread that is idle at a timeout may have been given its work only after that. */
-static bool is_occupied(struct tracks *tracks, const struct weft_thread *thread, int64_t time_ns)
-{
-    struct stretch then;
-    return weft_tracks_find_stretch(tracks, thread, (struct weft_window){time_ns - 1, time_ns},
-                                    &then) &&
-           (then.status != WEFT_THREAD_BLOCKED || then.is_uninterruptible ||
-            has_timed_out(tracks, thread, &then));
-}
-
-/* A thread that times out and waits again, as for Python's interpreter lock, was all along waiting
- * for the one that wakes it in the end. Makes that the waker, and returns whether there is one. */
-static bool follow_retries(const struct walk *walk, struct work *work, struct stretch *wait)
-{
-    struct tracks *tracks = work->host->tracks;
-    const struct weft_thread *thread = work->segment.thread;
-    if (!walk->history->share_futex || wait->status != WEFT_THREAD_BLOCKED ||
-        !has_timed_out(tracks, thread, wait)) {
-        return false;
-    }
-    if (wait->span.end_ns > work->retried_ns) {
-        struct stretch last = *wait;
-        bool is_retry = false;
-        do {
-            work->retried_ns = last.span.end_ns;
-            is_retry = find_retry(walk, work, &last);
-        } while (is_retry && has_timed_out(tracks, thread, &last));
-        work->releaser = is_retry && last.has_waker ? last.waker : (struct weft_cause){0};
-    }
-    if (work->releaser.kind != WEFT_CAUSE_THREAD ||
-        !is_occupied(tracks, work->releaser.thread, wait->span.end_ns)) {
-        return false;
-    }
-    wait->has_waker = true;
-    wait->waker = work->releaser;
-    return true;
-}
-
 /* Pushes the work for the start of what `work` asks about, and sets how far they reach. */
 static enum weft_status explain_start(struct walk *walk, struct work work, int64_t *reached_ns,
                                       struct weft_error **error)
@@ -447,7 +378,8 @@ static enum weft_status explain_start(struct walk *walk, struct work work, int64
     }
     *reached_ns = part.end_ns = MINIMUM(part.end_ns, stretch->span.end_ns);
     part.syscall = syscall_of(stretch);
-    const bool is_retried = follow_retries(walk, &walk->stack.items[walk->stack.count - 1], &found);
+    const bool is_retried = weft_retries_follow(&walk->stack.items[walk->stack.count - 1].retries,
+                                                walk->history, work.host, &work.segment, &found);
     if (walk->history->keeps_waits && stretch->status != WEFT_THREAD_RUNNING) {
         enter_wait(walk, &work, stretch);
     }
