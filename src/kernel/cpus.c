@@ -86,6 +86,9 @@ static bool runs_on(const struct weft_thread *thread, const struct cpu *cpu)
 
 void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted)
 {
+    if (UNLIKELY(state->recording.is_filtered) && cpu->thread) {
+        is_trusted &= cpu->thread->is_followed && !cpu->thread->is_idle;
+    }
     struct weft_thread *thread = is_trusted ? cpu->thread : NULL;
     const bool has_left_another =
         thread && !thread->is_idle && thread->has_left && thread->left_ns > cpu->run_begin_ns;
@@ -231,7 +234,7 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
                                weft_event_integer(event, binding->context_cgroup, 0));
     }
     thread->cpu = cpu->activity.cpu;
-    thread->is_followed = true;
+    thread->is_followed |= !state->recording.is_filtered;
     if (thread->is_idle) {
         thread->status = WEFT_THREAD_UNKNOWN;
     } else if (UNLIKELY(thread->is_ending)) {

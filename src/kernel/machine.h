@@ -494,6 +494,13 @@ static ALWAYS_INLINE struct weft_activity weft_state_activity_inline(struct weft
     return LIKELY(plain) ? *plain : weft_state_activity(state, event);
 }
 
+/* filtered.c */
+
+/* Sets `is_filtered`, and if so has every tracepoint's event call weft_check_context. */
+enum weft_status weft_state_judge_filtered(struct weft_state *state, struct weft_error **error);
+void weft_check_context(struct weft_state *state, const struct binding *binding,
+                        const struct weft_event *event);
+
 /* partial.c */
 
 /* Sets `is_partial`, and if so has every event with a context put its thread on its CPU. */

@@ -6,6 +6,7 @@ library_sources += files(
   'cpus.c',
   'cut_format.c',
   'facts.c',
+  'filtered.c',
   'hindsight.c',
   'interrupts.c',
   'linux.c',

@@ -84,6 +84,8 @@ void weft_on_context(struct weft_state *state, const struct binding *binding,
     (void)weft_state_activity(state, event);
     if (binding->names_thread) {
         follow_context(state, binding, event);
+    } else if (binding->checks_thread) {
+        weft_check_context(state, binding, event);
     }
     if (binding->then_handle) {
         binding->then_handle(state, binding, event);
@@ -126,5 +128,5 @@ enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_
             weft_binding_follow_context(binding);
         }
     }
-    return WEFT_OK;
+    return weft_state_judge_filtered(state, error);
 }

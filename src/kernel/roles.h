@@ -134,6 +134,8 @@ struct binding {
     bool is_trap;
     bool is_plain;           /* its activity is simply that of its CPU */
     bool names_thread;       /* its context overrules the switches */
+    bool checks_thread;      /* its context can only deny them */
+    bool shows_followed;     /* or else shows that the thread's switches are recorded */
     bool reaches_other_cpus; /* its handler may change their activity */
     bool has_wait_reasons;
     bool has_raw_wait_bits;

@@ -100,6 +100,7 @@ struct recording {
     bool has_samples;       /* of threads on CPUs, and no switches */
     enum recorder recorder; /* unknown, unless the dialect is Linux's */
     bool is_partial;        /* only the events of some threads were recorded */
+    bool is_filtered;       /* partial, but with the switches both to and from those */
     bool may_need_mapping;  /* neither LTTng nor perf recorded it */
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;

@@ -198,7 +198,7 @@ static void inherit(struct weft_state *state, struct weft_thread *child,
                     const struct weft_thread *parent)
 {
     child->parent = parent;
-    child->is_followed = parent->is_followed;
+    child->is_followed = parent->is_followed && !state->recording.is_filtered;
     child->is_compat = weft_thread_is_compat(parent);
     child->membership = child->membership ? child->membership : parent->membership;
     child->parent_pid = child->pid == parent->pid ? parent->parent_pid : parent->pid;

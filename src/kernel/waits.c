@@ -272,6 +272,8 @@ void weft_on_waking(struct weft_state *state, const struct binding *binding,
         note_waker(state, thread, binding, event);
         thread->was_woken_early = true;
     } else if (thread) {
+        /* It needs waking again, so it has run. */
+        thread->is_away |= state->recording.is_filtered && thread->status != WEFT_THREAD_BLOCKED;
         thread->was_woken_early = false;
         wake(state, thread, binding, event);
     }

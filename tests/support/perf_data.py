@@ -19,6 +19,7 @@ TRACEPOINTS = {
                            ("int next_prio", "i")],
     "sched:sched_waking": [("__data_loc char[] comm", "loc"), ("pid_t pid", "i")],
     "sched:sched_wakeup": [("pid_t pid", "i"), ("int target_cpu", "i")],
+    "sched:sched_stat_runtime": [("pid_t pid", "i"), ("u64 runtime", "Q")],
     "raw_syscalls:sys_enter": [("long id", "l")],
     "raw_syscalls:sys_exit": [("long id", "l"), ("long ret", "l")],
     "task:task_newtask": [("pid_t pid", "i"), ("char comm[16]", "16s"),

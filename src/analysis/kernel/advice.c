@@ -88,6 +88,13 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
     if (!recording->has_switches) {
         return weft_advise_events(run, "who ran on each CPU is", "sched_switch", error);
     }
+    if (recording->is_filtered) {
+        return weft_run_warn(run, error,
+                             "%s: only the switches of some threads were recorded, so idle time, "
+                             "other threads' time and most waits are unknown; record %s, and with "
+                             "no filter on sched_switch",
+                             host, everything[recording->recorder]);
+    }
     if (recording->is_partial) {
         return weft_run_warn(run, error,
                              "%s: only some threads were recorded, so a run counts from its first "

@@ -1,0 +1,64 @@
+"""Recordings that hold only a part of what their events' names suggest."""
+
+import json
+
+import pytest
+
+from support.perf_data import PerfData
+
+MS = 1_000_000
+SWITCH, ACCOUNT, MIXED = "sched:sched_switch", "sched:sched_stat_runtime", "test:mixed"
+FILTERED = "only the switches of some threads"
+
+
+def table(weft, command, path, *arguments):
+    """The rows, and the warnings."""
+    result = weft(command, "--format", "json", *arguments, path)
+    return json.loads(result.stdout)["rows"], result.stderr
+
+
+def cpu_ms(weft, path):
+    rows, warnings = table(weft, "top", path)
+    return {row["tid"]: row["cpu_ns"] / MS for row in rows if row["cpu_ns"]}, warnings
+
+
+def test_filtered_switches_leave_idle_time_and_waits_unknown(weft, tmp_path):
+    data = PerfData().declare(SWITCH)
+    for turn, (before, after) in enumerate([(0, 0), (0, 7), (8, 0), (9, 0), (0, 0)]):
+        data.switch((10 * turn + 1) * MS, 0, before, 5)
+        data.switch((10 * turn + 3) * MS, 0, 5, after)
+    path = data.write(tmp_path / "perf.data")
+    times, warnings = cpu_ms(weft, path)
+    assert times == {5: 10} and FILTERED in warnings
+    assert table(weft, "cpus", path)[0][0]["idle_ns"] == 0
+    assert {row["wait_cpu_ns"] for row in table(weft, "top", path)[0]} == {None}
+
+
+@pytest.mark.parametrize("returns", [False, True])
+def test_a_thread_that_is_never_accounted_is_not_among_the_chosen(weft, tmp_path, returns):
+    data = PerfData().declare(SWITCH).declare(ACCOUNT)
+    starts = [1, 200, 400] if returns else [1]
+    for start in starts:
+        data.switch(start * MS, 0, 7, 5)
+        data.sample(ACCOUNT, (start + 1) * MS, 0, 5, 5, MS)
+        data.switch((start + 2) * MS, 0, 5, 7)
+    data.switch(410 * MS, 1, 0, 5)
+    times, warnings = cpu_ms(weft, data.write(tmp_path / "perf.data"))
+    assert times == {5: 2 * len(starts)} and FILTERED in warnings
+
+
+@pytest.mark.parametrize("cause", ["stack", "loss", "unseen idle"])
+def test_other_gaps_are_not_taken_for_a_filter(weft, tmp_path, cause):
+    data = PerfData().declare(SWITCH).declare(MIXED)
+    for start in range(1, 50, 10):
+        if cause != "unseen idle":
+            data.switch(start * MS, 0, 0, 5)
+        data.switch((start + 2) * MS, 0, 5, 6)
+        if cause == "stack":
+            data.sample(MIXED, (start + 2) * MS + 1, 0, 5, 1, "a", 2, "b", 3)
+        data.switch((start + 3) * MS, 0, 6, 7)
+        data.switch((start + 4) * MS, 0, 7, 8)
+        if cause == "loss":
+            data.lost((start + 5) * MS, 0, 1)
+        data.switch((start + 6) * MS, 0, 9 if cause == "loss" else 8, 0)
+    assert FILTERED not in cpu_ms(weft, data.write(tmp_path / "perf.data"))[1]
