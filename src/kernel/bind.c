@@ -346,7 +346,12 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
                                       &binding->mapped_cpu, error));
         }
         const char *rest = NULL;
-        const struct role *role = is_kernel ? role_of(state, event_class, &rest) : NULL;
+        /* No state can be followed through a tracepoint of which perf took samples. */
+        const struct weft_field *period = NULL;
+        if (speaks(trace, DIALECT_LINUX)) {
+            TRY(weft_class_find_field(event_class, "context.period", &period, error));
+        }
+        const struct role *role = is_kernel && !period ? role_of(state, event_class, &rest) : NULL;
         const bool is_repeat = has_raw_syscalls && role && weft_role_is_syscall(role) && rest &&
                                speaks(trace, DIALECT_LINUX) && strcmp(rest, "enter") != 0 &&
                                strcmp(event_class->name, "sys_exit") != 0;

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.perf_data import PerfData
+from support.perf_data import FREQUENCY, PERIOD, USUAL, PerfData
 
 MS = 1_000_000
 SWITCH, ACCOUNT, MIXED = "sched:sched_switch", "sched:sched_stat_runtime", "test:mixed"
@@ -62,3 +62,19 @@ def test_other_gaps_are_not_taken_for_a_filter(weft, tmp_path, cause):
             data.lost((start + 5) * MS, 0, 1)
         data.switch((start + 6) * MS, 0, 9 if cause == "loss" else 8, 0)
     assert FILTERED not in cpu_ms(weft, data.write(tmp_path / "perf.data"))[1]
+
+
+@pytest.mark.parametrize("options, period, is_whole", [
+    ({"period": 99, "flags": [FREQUENCY]}, 3, False),
+    ({"period": 99, "flags": [FREQUENCY]}, 1, True),
+    ({"period": 3, "parts": USUAL & ~PERIOD}, 3, False),
+    ({"period": 3}, 1, True)])
+def test_a_sampled_tracepoint_gives_no_times(weft, tmp_path, options, period, is_whole):
+    data = PerfData().declare(SWITCH, **options)
+    data.switch(1 * MS, 0, 0, 5, period=period)
+    data.switch(3 * MS, 0, 5, 0, period=period)
+    path = data.write(tmp_path / "perf.data")
+    times, warnings = cpu_ms(weft, path)
+    assert (times, "was sampled" in warnings) == (({5: 2}, False) if is_whole else ({}, True))
+    event = json.loads(weft("print", "--format", "jsonl", path).stdout.splitlines()[0])
+    assert (event["context"].get("period", 1), event["fields"]["next_pid"]) == (period, 5)

@@ -81,6 +81,12 @@ static struct perf_attribute parse(struct perf_bytes bytes)
     return attribute;
 }
 
+/* If samples hold their period, the kernel writes every event of a tracepoint despite `-c`. */
+static bool may_skip_events(const struct perf_attribute *attribute)
+{
+    return attribute->flags & FLAG_FREQUENCY || (attribute->period > 1 && !attribute->period_at);
+}
+
 static void link_tracepoint(struct perf_recording *recording, struct perf_attribute *attribute)
 {
     const uint64_t parts = attribute->sample_type;
@@ -94,6 +100,7 @@ static void link_tracepoint(struct perf_recording *recording, struct perf_attrib
     attribute->wrapping_bytes = attribute->head_bytes + sizeof(uint32_t) + attribute->cgroup_bytes;
     attribute->is_plain_tracepoint =
         attribute->tracepoint && attribute->tid_at && attribute->time_at &&
+        !may_skip_events(attribute) &&
         !(parts & (SAMPLE_READ | SAMPLE_CALLCHAIN | SAMPLE_USER_STACK)) &&
         (!attribute->cgroup_bytes || after_raw == SAMPLE_CGROUP);
     if (attribute->is_plain_tracepoint) {
@@ -313,6 +320,8 @@ void weft_perf_choose_timers(struct perf_recording *recording)
                                                ? (uint64_t)NS_PER_SECOND / attribute->period
                                                : attribute->period);
         }
+        attribute->skips_events = attribute->tracepoint && may_skip_events(attribute) &&
+                                  attribute->period_sum > attribute->sample_count;
         if (sampled_ns(attribute) > 0 && attribute->tid_at &&
             (!chosen || (is_clock(attribute) && !is_clock(chosen)))) {
             chosen = attribute;

@@ -52,6 +52,9 @@ static void declare_sample(const struct perf_recording *recording,
     if (attribute->cpu_at && !recording->has_cpus) {
         weft_members_add_number(context, "cpu_id", id_shape);
     }
+    if (attribute->skips_events) {
+        weft_members_add_number(context, "period", count_shape);
+    }
     if (parts & SAMPLE_CGROUP) {
         weft_members_add_number(context, "cgroup", count_shape);
     }
@@ -87,6 +90,13 @@ static void declare_sample(const struct perf_recording *recording,
     }
 }
 
+static uint64_t period_of(const struct perf_attribute *attribute, const uint8_t *record,
+                          bool big_endian)
+{
+    return attribute->period_at ? weft_load_word(record + attribute->period_at, big_endian)
+                                : attribute->period_sum / MAXIMUM(attribute->sample_count, 1);
+}
+
 static void pack_context(const struct perf_recording *recording,
                          const struct perf_attribute *attribute, const uint8_t *record,
                          const struct sample_tail *tail, struct packer *packer)
@@ -95,6 +105,9 @@ static void pack_context(const struct perf_recording *recording,
     put_bytes(packer, record + attribute->tid_at, attribute->tid_at ? 2 * sizeof(int32_t) : 0);
     if (attribute->cpu_at && !recording->has_cpus) {
         put_bytes(packer, record + attribute->cpu_at, sizeof(int32_t));
+    }
+    if (attribute->skips_events) {
+        put64(packer, period_of(attribute, record, packer->big_endian));
     }
     if (parts & SAMPLE_CGROUP) {
         put64(packer, tail->cgroup);
@@ -127,9 +140,7 @@ uint8_t *weft_perf_pack_sample(const struct perf_recording *recording,
     if (attribute->tracepoint) {
         return weft_tracepoint_pack(attribute->tracepoint, tail.raw, tail.raw_bytes, packer.next);
     }
-    const uint64_t period = attribute->period_at
-                                ? weft_load_word(record + attribute->period_at, big_endian)
-                                : attribute->period_sum / MAXIMUM(attribute->sample_count, 1);
+    const uint64_t period = period_of(attribute, record, big_endian);
     put64(&packer, period);
     *packer.next++ = weft_record_misc(record, big_endian) & MISC_MODE_MASK;
     if (attribute->period_sum_ns > 0) {
@@ -365,6 +376,24 @@ static const char *clock_name(const struct perf_recording *recording)
     return id < COUNT_OF(names) && names[id] ? names[id] : "perf_clock";
 }
 
+static enum weft_status warn_of_skipped_events(const struct perf_recording *recording,
+                                               struct weft_error **error)
+{
+    struct found_trace *found = recording->found;
+    for (size_t i = 0; i < recording->attributes.count; i++) {
+        const struct perf_attribute *attribute = recording->attributes.items[i];
+        if (attribute->skips_events) {
+            const char *cause = weft_arena_printf(
+                &found->arena,
+                "%s was sampled, so it lacks events and gives no times; record it without -F or -c",
+                attribute->name);
+            TRY(cause ? weft_found_warn(found, found->path, cause, error)
+                      : weft_fail_memory(error));
+        }
+    }
+    return WEFT_OK;
+}
+
 enum weft_status weft_perf_declare(struct perf_recording *recording, struct weft_error **error)
 {
     struct found_trace *found = recording->found;
@@ -378,6 +407,7 @@ enum weft_status weft_perf_declare(struct perf_recording *recording, struct weft
         }
     }
     weft_perf_choose_timers(recording);
+    TRY(warn_of_skipped_events(recording, error));
     struct stream_schema *stream = NULL;
     TRY(weft_schema_add_cpu_stream(found->schema, clock_name(recording), recording->has_cpus,
                                    found->path, &stream, error));

@@ -37,6 +37,7 @@ struct perf_attribute {
     /* The same for other records, back from their end. */
     uint8_t tid_back, time_back, id_back, cpu_back, trailer_bytes;
     bool is_plain_tracepoint; /* its record follows the head, and only a cgroup matters after it */
+    bool skips_events;        /* a tracepoint of which one sample stands for several events */
     uint8_t cgroup_bytes;
     uint8_t wrapping_bytes; /* of such a sample, all but that record */
     /* If the tracepoint `is_short`: the least size of such a sample, and its size once packed. */
@@ -242,7 +243,7 @@ const char *weft_perf_attribute_name(const struct perf_recording *recording,
 
 void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period);
 
-/* Sets `period_sum_ns`, once the samples are counted and the attributes named. */
+/* Sets `period_sum_ns` and `skips_events`, once the samples are counted and the attributes named. */
 void weft_perf_choose_timers(struct perf_recording *recording);
 
 /* state.c */
