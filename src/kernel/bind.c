@@ -327,6 +327,21 @@ static bool declares(const struct weft_trace *trace, const char *name)
     return false;
 }
 
+/* perf and ftrace record a call's entry and its exit as two events, and users often choose one. */
+static void find_missing_exits(struct weft_state *state, const struct weft_trace *trace)
+{
+    struct binding *bindings = &state->bindings[trace->classes->index - state->first_class];
+    for (struct binding *entry = bindings; entry < bindings + trace->class_count; entry++) {
+        entry->lacks_exit = entry->role && entry->role->handle == weft_on_syscall_entry &&
+                            entry->submode && !weft_starts_with(entry->submode->name, "exit");
+        for (size_t i = 0; entry->lacks_exit && i < trace->class_count; i++) {
+            entry->lacks_exit =
+                !(bindings[i].role && bindings[i].role->handle == weft_on_syscall_exit &&
+                  (!bindings[i].submode || bindings[i].submode == entry->submode));
+        }
+    }
+}
+
 static enum weft_status bind_trace(struct weft_state *state, const struct weft_trace *trace,
                                    struct weft_error **error)
 {
@@ -367,8 +382,12 @@ static enum weft_status bind_trace(struct weft_state *state, const struct weft_t
         state->namer = producer->task_name_count > 0 ? producer : state->namer;
     }
     state->recording.may_need_mapping |= !is_kernel && trace->producer->domain != DOMAIN_USER_SPACE;
-    state->recording.has_few_syscalls |=
-        !has_raw_syscalls && entry_count > 0 && entry_count < FEW_SYSCALLS;
+    if (!has_raw_syscalls && entry_count > 0 && entry_count < FEW_SYSCALLS) {
+        state->recording.has_few_syscalls = true;
+        if (speaks(trace, DIALECT_LINUX)) {
+            find_missing_exits(state, trace);
+        }
+    }
     return WEFT_OK;
 }
 

@@ -155,6 +155,7 @@ struct binding {
     unsigned syscall_abis;                 /* see weft_syscall_abis */
     unsigned compat_abis; /* for 32-bit programs, if they share this class with others; else 0 */
     bool is_compat;
+    bool lacks_exit;         /* the entry of a call whose exit was not recorded */
     bool lacks_signal_exits; /* LTTng drops the exit of a signal's return, which has no number */
 };
 

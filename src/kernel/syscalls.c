@@ -131,6 +131,10 @@ void weft_on_syscall_entry(struct weft_state *state, const struct binding *bindi
     if (UNLIKELY(state->kinds & FACT_CALL_ENTRY)) {
         weft_state_tell_span(state, FACT_CALL_ENTRY, activity, state->now_ns, state->now_ns);
     }
+    if (UNLIKELY(binding->lacks_exit)) {
+        weft_thread_abandon_call(state, thread);
+        change_mode(state, cpu, thread, state->plain[WEFT_MODE_UNKNOWN]);
+    }
 }
 
 /* Where the scheduler's events are missing, a call may span a hole that no switch reveals. */

@@ -78,3 +78,16 @@ def test_a_sampled_tracepoint_gives_no_times(weft, tmp_path, options, period, is
     assert (times, "was sampled" in warnings) == (({5: 2}, False) if is_whole else ({}, True))
     event = json.loads(weft("print", "--format", "jsonl", path).stdout.splitlines()[0])
     assert (event["context"].get("period", 1), event["fields"]["next_pid"]) == (period, 5)
+
+
+def test_a_call_whose_exits_were_not_recorded_is_not_system_time(weft, tmp_path):
+    read, write, written = (f"syscalls:sys_{name}"
+                            for name in ("enter_read", "enter_write", "exit_write"))
+    data = PerfData().declare(SWITCH).declare(read).declare(write).declare(written)
+    data.switch(1 * MS, 0, 0, 5)
+    data.sample(write, 2 * MS, 0, 5, 1)
+    data.sample(written, 4 * MS, 0, 5, 1, 10)
+    data.sample(read, 5 * MS, 0, 5, 0)
+    data.switch(50 * MS, 0, 5, 0)
+    [row], _ = table(weft, "top", data.write(tmp_path / "perf.data"))
+    assert (row["user_ns"], row["system_ns"], row["unknown_mode_ns"]) == (2 * MS, 2 * MS, 45 * MS)
