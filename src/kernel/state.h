@@ -107,7 +107,7 @@ struct recording {
     int64_t first_contradiction_ns;
     bool has_dark_cpu; /* threads are woken there long after its last event */
     int32_t dark_cpu;
-    int64_t dark_since_ns;
+    int64_t dark_since_ns; /* unknown if it has no switch at all */
 };
 
 struct class_range {

@@ -216,8 +216,24 @@ static void note_waker(struct weft_state *state, struct weft_thread *thread,
 
 static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
 {
-    return cpu >= 0 && !weft_state_known_cpu(state, cpu) &&
-           !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
+    const struct cpu *known = weft_state_known_cpu(state, cpu);
+    if (LIKELY(known && known->is_covered) || cpu < 0) {
+        return false;
+    }
+    /* perf writes its records of tasks even for CPUs that -C leaves out. */
+    return state->recording.recorder != RECORDER_UNKNOWN ||
+           (!known && !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu));
+}
+
+static void go_away(struct weft_state *state, struct weft_thread *thread, int32_t cpu)
+{
+    struct recording *recording = &state->recording;
+    thread->is_away = true;
+    if (!recording->has_dark_cpu && recording->recorder != RECORDER_UNKNOWN) {
+        recording->has_dark_cpu = true;
+        recording->dark_cpu = cpu;
+        recording->dark_since_ns = WEFT_TIME_UNKNOWN;
+    }
 }
 
 /* The recorders of a machine's CPUs stop some milliseconds apart, which is no news. */
@@ -257,7 +273,9 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         thread->was_woken_early = false;
     }
     thread->target_cpu = (int32_t)weft_event_integer(event, binding->fields[WAKE_TARGET_CPU], -1);
-    thread->is_away |= thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu);
+    if (thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu)) {
+        go_away(state, thread, thread->target_cpu);
+    }
     if (UNLIKELY(state->now_ns > state->first_cover_end_ns)) {
         note_dark_cpu(state, thread->target_cpu);
     }
@@ -293,15 +311,15 @@ void weft_on_wakeup(struct weft_state *state, const struct binding *binding,
 void weft_on_migration(struct weft_state *state, const struct binding *binding,
                        const struct weft_event *event)
 {
-    if (LIKELY(!lacks_cpu(
-            state, (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1)))) {
+    const int32_t cpu = (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1);
+    if (LIKELY(!lacks_cpu(state, cpu))) {
         return;
     }
     const int64_t tid = weft_event_integer(event, binding->fields[MIGRATION_TID], -1);
     struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
     if (thread &&
         (thread->status == WEFT_THREAD_WOKEN || thread->status == WEFT_THREAD_PREEMPTED)) {
-        thread->is_away = true;
+        go_away(state, thread, cpu);
     }
 }
 

@@ -91,3 +91,13 @@ def test_a_call_whose_exits_were_not_recorded_is_not_system_time(weft, tmp_path)
     data.switch(50 * MS, 0, 5, 0)
     [row], _ = table(weft, "top", data.write(tmp_path / "perf.data"))
     assert (row["user_ns"], row["system_ns"], row["unknown_mode_ns"]) == (2 * MS, 2 * MS, 45 * MS)
+
+
+def test_a_wake_on_a_cpu_that_perf_left_out_begins_no_wait(weft, tmp_path):
+    data = PerfData().declare(SWITCH).declare("sched:sched_wakeup")
+    data.comm(5, 5, "t5")  # which is on CPU 0
+    data.switch(1 * MS, 1, 5, 6)
+    data.sample("sched:sched_wakeup", 2 * MS, 1, 6, 5, 0)
+    data.switch(90 * MS, 1, 6, 5)
+    rows, warnings = table(weft, "sched", data.write(tmp_path / "perf.data"))
+    assert rows == [] and "no switch of CPU 0" in warnings

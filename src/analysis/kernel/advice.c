@@ -103,7 +103,12 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
     }
     TRY(advise_on_idle(run, error));
     char first[WEFT_QUANTITY_BYTES];
-    if (recording->has_dark_cpu) {
+    if (recording->has_dark_cpu && recording->dark_since_ns == WEFT_TIME_UNKNOWN) {
+        TRY(weft_run_warn(run, error,
+                          "%s: no switch of CPU %d is recorded, though threads are woken there; "
+                          "their time on it is missing",
+                          host, (int)recording->dark_cpu));
+    } else if (recording->has_dark_cpu) {
         TRY(weft_run_warn(
             run, error,
             "%s: CPU %d is not recorded after %s, though threads are woken there; "
