@@ -202,6 +202,8 @@ static void go_on(struct weft_state *state)
     struct recording *recording = &state->recording;
     const struct recording *earlier = &state->earlier;
     recording->contradicted_switches = earlier->contradicted_switches;
+    recording->sleeps = earlier->sleeps;
+    recording->user_sleeps = earlier->user_sleeps;
     recording->has_unified_cgroups = earlier->has_unified_cgroups;
     recording->first_contradiction_ns = earlier->first_contradiction_ns;
     if (earlier->span.begin_ns < earlier->span.end_ns) {

@@ -73,6 +73,10 @@ void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64
                                  (prev_state & TASK_UNINTERRUPTIBLE) && prev_state != TASK_IDLE_RAW;
     thread->was_woken_early &= status == WEFT_THREAD_BLOCKED;
     thread->target_cpu = -1;
+    if (prev_state == TASK_SLEEPING) {
+        state->recording.sleeps++;
+        state->recording.user_sleeps += thread->submode->mode == WEFT_MODE_USER;
+    }
 }
 
 const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns)

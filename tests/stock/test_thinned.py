@@ -101,3 +101,19 @@ def test_a_wake_on_a_cpu_that_perf_left_out_begins_no_wait(weft, tmp_path):
     data.switch(90 * MS, 1, 6, 5)
     rows, warnings = table(weft, "sched", data.write(tmp_path / "perf.data"))
     assert rows == [] and "no switch of CPU 0" in warnings
+
+
+@pytest.mark.parametrize("sleeps_in_call", [False, True])
+def test_a_filter_on_system_calls_is_told_from_sleeps_outside_them(weft, tmp_path, sleeps_in_call):
+    entry, leave = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"
+    data = PerfData().declare(SWITCH).declare(entry).declare(leave)
+    for start in range(10 * MS, 300 * MS, 10 * MS):
+        data.switch(start, 0, 0, 5)
+        if not sleeps_in_call:
+            data.sample(entry, start + 1, 0, 5, 1)
+        data.sample(leave, start + 2, 0, 5, 1, 0)
+        if sleeps_in_call:
+            data.sample(entry, start + 3, 0, 5, 1)
+        data.switch(start + MS, 0, 5, 0)
+    _, warnings = cpu_ms(weft, data.write(tmp_path / "perf.data"))
+    assert ("only some system calls" in warnings) != sleeps_in_call

@@ -148,13 +148,25 @@ static enum weft_status advise_on_waits(struct weft_run *run, const struct recor
                : weft_advise_events(run, "waits that end in a wake-up are", "'sched_wak*'", error);
 }
 
+/* No file states a filter on raw_syscalls. A few such sleeps come of events being enabled in turn.
+ */
+static bool filters_syscalls(const struct recording *recording)
+{
+    enum {
+        LEAST_SLEEPS = 16,
+        SLEEPS_PER_STRAY = 8,
+    };
+    return recording->recorder != RECORDER_UNKNOWN && recording->user_sleeps >= LEAST_SLEEPS &&
+           recording->user_sleeps >= recording->sleeps / SLEEPS_PER_STRAY;
+}
+
 static enum weft_status advise_on_modes(struct weft_run *run, const struct recording *recording,
                                         struct weft_error **error)
 {
     if (!weft_run_shows(run, WEFT_NEED_MODES) && !recording->is_rtos) {
         return weft_advise_events(run, "user and system time are", "--syscall --all", error);
     }
-    return recording->has_few_syscalls
+    return recording->has_few_syscalls || filters_syscalls(recording)
                ? weft_run_warn(run, error,
                                "%s: only some system calls were traced, so user time includes the "
                                "others",
