@@ -58,7 +58,8 @@ struct cpu {
     struct held_stretches held;
     uint32_t depth; /* the index of the top frame */
     bool is_covered;
-    bool is_in_cover; /* or past it */
+    bool has_only_tasks; /* perf writes their records even for a CPU that -C leaves out */
+    bool is_in_cover;    /* or past it */
     bool is_past_cover;
     struct weft_thread *idle;
     int64_t raised_ns[SOFTIRQ_COUNT];

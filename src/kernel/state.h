@@ -107,7 +107,7 @@ struct recording {
     int64_t first_contradiction_ns;
     uint64_t sleeps;      /* that a signal can end, which only system calls begin */
     uint64_t user_sleeps; /* of those, by a thread that seemed to be in user mode */
-    bool has_dark_cpu; /* threads are woken there long after its last event */
+    bool has_dark_cpu;    /* threads are woken there long after its last event */
     int32_t dark_cpu;
     int64_t dark_since_ns; /* unknown if it has no switch at all */
 };

@@ -204,12 +204,15 @@ static enum weft_status probe_stream(struct survey *survey, const struct stream 
     struct probe probe = {survey, stream, seeks_switch, .only_tid = -1};
     TRY(weft_state_walk(survey->state, &request, probe_event, &probe, error));
     /* One thread kept the CPU throughout. perf may see a CPU only while its program is there. */
-    const struct cpu *cpu = weft_state_known_cpu(survey->state, stream->cpu);
+    struct cpu *cpu = weft_state_known_cpu(survey->state, stream->cpu);
     const bool is_kept = seeks_switch && survey->covered_cpus.count == 0 && cpu &&
                          (probe.only_tid >= 0 || cpu->is_in_cover) &&
                          stream->trace->producer->dialect != DIALECT_LINUX;
     if (is_kept && !add_cover(survey, stream, stream->cpu, INT64_MIN, INT64_MAX, probe.only_tid)) {
         return weft_fail_memory(error);
+    }
+    if (cpu && seeks_switch) {
+        cpu->has_only_tasks = probe.has_events && !probe.is_enabled;
     }
     weft_map_release(&survey->covered_cpus);
     return WEFT_OK;

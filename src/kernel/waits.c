@@ -221,19 +221,16 @@ static void note_waker(struct weft_state *state, struct weft_thread *thread,
 static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
 {
     const struct cpu *known = weft_state_known_cpu(state, cpu);
-    if (LIKELY(known && known->is_covered) || cpu < 0) {
-        return false;
-    }
-    /* perf writes its records of tasks even for CPUs that -C leaves out. */
-    return state->recording.recorder != RECORDER_UNKNOWN ||
-           (!known && !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu));
+    return known ? known->has_only_tasks && !known->is_covered
+                 : cpu >= 0 && !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
 }
 
 static void go_away(struct weft_state *state, struct weft_thread *thread, int32_t cpu)
 {
     struct recording *recording = &state->recording;
     thread->is_away = true;
-    if (!recording->has_dark_cpu && recording->recorder != RECORDER_UNKNOWN) {
+    /* sched_waking names the CPU of the thread's last run, which may be from before the trace. */
+    if (!recording->has_dark_cpu && recording->recorder != RECORDER_UNKNOWN && thread->has_left) {
         recording->has_dark_cpu = true;
         recording->dark_cpu = cpu;
         recording->dark_since_ns = WEFT_TIME_UNKNOWN;

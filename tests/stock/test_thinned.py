@@ -100,7 +100,7 @@ def test_a_wake_on_a_cpu_that_perf_left_out_begins_no_wait(weft, tmp_path):
     data.sample("sched:sched_wakeup", 2 * MS, 1, 6, 5, 0)
     data.switch(90 * MS, 1, 6, 5)
     rows, warnings = table(weft, "sched", data.write(tmp_path / "perf.data"))
-    assert rows == [] and "no switch of CPU 0" in warnings
+    assert rows == [] and "CPU 0 is not recorded" in warnings
 
 
 @pytest.mark.parametrize("sleeps_in_call", [False, True])

@@ -105,8 +105,8 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
     char first[WEFT_QUANTITY_BYTES];
     if (recording->has_dark_cpu && recording->dark_since_ns == WEFT_TIME_UNKNOWN) {
         TRY(weft_run_warn(run, error,
-                          "%s: no switch of CPU %d is recorded, though threads are woken there; "
-                          "their time on it is missing",
+                          "%s: CPU %d is not recorded, though threads are woken there; their time "
+                          "on it is missing, and a preempted thread's may count as waiting",
                           host, (int)recording->dark_cpu));
     } else if (recording->has_dark_cpu) {
         TRY(weft_run_warn(

@@ -243,7 +243,7 @@ const char *weft_perf_attribute_name(const struct perf_recording *recording,
 
 void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period);
 
-/* Sets `period_sum_ns` and `skips_events`, once the samples are counted and the attributes named. */
+/* Sets `period_sum_ns` and `skips_events`, once samples are counted and attributes named. */
 void weft_perf_choose_timers(struct perf_recording *recording);
 
 /* state.c */
