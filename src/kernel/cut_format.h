@@ -82,6 +82,7 @@ enum {
     CUT_FLAG_FOLLOWED = 1 << 6,
     CUT_FLAG_ENDING = 1 << 7,
     CUT_FLAG_COMPAT = 1 << 8,
+    CUT_FLAG_FILTERED = 1 << 9, /* the recording is, which the cut may be too short to show */
 };
 
 enum {

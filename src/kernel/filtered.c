@@ -160,18 +160,21 @@ enum weft_status weft_state_judge_filtered(struct weft_state *state, struct weft
     }
     recording->is_filtered = recording->is_partial =
         all.denial_count >= LEAST_DENIALS && RUNS_PER_DENIAL * all.denial_count >= all.count;
-    /* If a chosen thread is bound to have events of its own, one without them is not chosen. */
-    const bool wants_own_events = all.has_accounts || all.has_calls;
-    for (size_t i = 0; recording->is_filtered && i < state->class_count; i++) {
+    state->shows_own_events = all.has_accounts || all.has_calls;
+    return WEFT_OK;
+}
+
+void weft_state_check_contexts(struct weft_state *state)
+{
+    for (size_t i = 0; i < state->class_count; i++) {
         struct binding *binding = &state->bindings[i];
         if (binding->is_kernel && binding->context_flags) {
             binding->checks_thread = true;
             binding->shows_followed =
-                !wants_own_events ||
+                !state->shows_own_events ||
                 !may_be_of_bystander(&state->traces->classes[state->first_class + i]);
             binding->is_plain = false;
             weft_binding_follow_context(binding);
         }
     }
-    return WEFT_OK;
 }

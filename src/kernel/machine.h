@@ -127,7 +127,8 @@ struct weft_state {
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
     bool may_preempt_softirqs;
-    bool may_be_partial; /* there are too few switches to tell */
+    bool shows_own_events; /* a thread that a filter chose has more than switches and wakes */
+    bool may_be_partial;   /* there are too few switches to tell */
 
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */
@@ -497,8 +498,11 @@ static ALWAYS_INLINE struct weft_activity weft_state_activity_inline(struct weft
 
 /* filtered.c */
 
-/* Sets `is_filtered`, and if so has every tracepoint's event call weft_check_context. */
+/* Sets `is_filtered`. */
 enum weft_status weft_state_judge_filtered(struct weft_state *state, struct weft_error **error);
+
+/* Has every tracepoint's event call weft_check_context. */
+void weft_state_check_contexts(struct weft_state *state);
 void weft_check_context(struct weft_state *state, const struct binding *binding,
                         const struct weft_event *event);
 

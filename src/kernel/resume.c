@@ -95,6 +95,9 @@ static void resume_thread(struct weft_state *state, const struct cut_record *rec
     thread->is_away = (flags & CUT_FLAG_AWAY) != 0;
     thread->is_uninterruptible = (flags & CUT_FLAG_UNINTERRUPTIBLE) != 0;
     thread->is_followed = (flags & CUT_FLAG_FOLLOWED) != 0;
+    if (flags > 0 && flags & CUT_FLAG_FILTERED) {
+        state->recording.is_filtered = state->recording.is_partial = true;
+    }
     thread->is_ending = (flags & CUT_FLAG_ENDING) != 0;
     thread->is_compat = (flags & CUT_FLAG_COMPAT) != 0;
     const int64_t since_ns = begin_of(state, record, CUT_THREAD_STATUS_AGE);

@@ -13,6 +13,9 @@ static enum weft_status start(struct weft_state *state, unsigned topics, struct 
     TRY(weft_state_bind(state, error));
     TRY(weft_state_judge_partial(state, error));
     TRY(weft_state_survey(state, error));
+    if (state->recording.is_filtered) {
+        weft_state_check_contexts(state);
+    }
     weft_checkpoint_join(state);
     return weft_state_check(state, error);
 }

@@ -73,6 +73,7 @@ static void dump_thread(struct cutter *cutter, const struct weft_thread *thread)
                       (thread->is_uninterruptible ? CUT_FLAG_UNINTERRUPTIBLE : 0) |
                       (thread->saw_wait_begin ? CUT_FLAG_SAW_WAIT_BEGIN : 0) |
                       (thread->is_followed ? CUT_FLAG_FOLLOWED : 0) |
+                      (weft_state_recording(cutter->state)->is_filtered ? CUT_FLAG_FILTERED : 0) |
                       (thread->is_ending ? CUT_FLAG_ENDING : 0) |
                       (weft_thread_is_compat(thread) ? CUT_FLAG_COMPAT : 0);
     ADD(cutter, CUT_THREAD, begin_ns, CUT_NUMBER(thread->tid), CUT_TEXT(thread->name),
