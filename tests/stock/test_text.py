@@ -341,3 +341,15 @@ def test_leader_keeps_its_name_when_another_thread_execs(weft, write):
             + switch(41, 7, "S", 0).replace("t7", "next"))
     assert [(row["thread"], row["cpu_ns"]) for row in weft.rows("top", write(text))] == [
         ("next", 30_000), ("t7", 10_000)]
+
+
+def test_numbers_that_the_option_fields_prints_twice_are_numbers(weft, write, read):
+    def twice(time_us, prev, next_tid):
+        return line(time_us, f"sched_switch: prev_comm=t{prev} prev_pid={prev:#x} ({prev}) "
+                    f"prev_prio=0x78 (120) prev_state=0x1 (1) next_comm=t{next_tid} "
+                    f"next_pid={next_tid:#x} ({next_tid}) next_prio=0x78 (120)", tid=prev)
+
+    text = HEADER + twice(10, 0, 26) + line(20, "own: ret=0xfffffffe (-2) to=0x1 (one)", tid=26)
+    assert read(text)[1]["fields"] == {"ret": -2, "to": "0x1 (one)"}
+    rows = weft.rows("top", write(text + twice(40, 26, 0)))
+    assert [(row["tid"], row["cpu_ns"]) for row in rows] == [(26, 30_000)]

@@ -205,6 +205,26 @@ static const char *pattern_of_start(struct text_span text)
                : "({s:__probe_func} <- {s:__probe_ret_ip})";
 }
 
+/* With the option `fields`, the kernel prints a number twice: `pid=0x1c1 (449)`. */
+static bool write_repeated_number(struct buffer *pattern, struct text_span key,
+                                  struct text_span value)
+{
+    const char *gap = memmem(value.begin, weft_span_length(value), " (", 2);
+    if (!gap || !ends_with(value, ")") || !weft_after(value.begin, "0x") ||
+        !weft_notation_fits(NOTATION_HEX, (struct text_span){value.begin, gap})) {
+        return false;
+    }
+    const struct text_span decimal = {gap + 2, value.end - 1};
+    const bool is_signed = weft_notation_fits(NOTATION_SIGNED, decimal);
+    if (!is_signed && !weft_notation_fits(NOTATION_UNSIGNED, decimal)) {
+        return false;
+    }
+    weft_buffer_append_text(pattern, is_signed ? "{_:0x} ({d:" : "{_:0x} ({u:");
+    weft_buffer_append(pattern, key.begin, weft_span_length(key));
+    weft_buffer_append_text(pattern, "})");
+    return true;
+}
+
 /* Anything else that comes before the first pair is the field `text`. */
 static void write_pairs(struct buffer *pattern, struct text_span text, const char *sign)
 {
@@ -220,7 +240,12 @@ static void write_pairs(struct buffer *pattern, struct text_span text, const cha
         const struct text_span value = {own.value, has_pair ? pair.start : text.end};
         const char braces[] = {'{', (char)notation_of(own.key, value, *sign == ':'), '}'};
         weft_buffer_append(pattern, own.start, (size_t)(own.value - own.start));
-        weft_buffer_append(pattern, braces, sizeof braces);
+        /* Such a number takes two of a pattern's values. */
+        if (count + 1 < PATTERN_VALUES && write_repeated_number(pattern, own.key, value)) {
+            count++;
+        } else {
+            weft_buffer_append(pattern, braces, sizeof braces);
+        }
     }
 }
 
