@@ -39,7 +39,9 @@ static enum weft_status sample_event(void *context, const struct weft_event *eve
         sample->has_contexts |= tid != -1;
         tid = prev_tid;
     }
-    if (sample->next_tid != -1 && tid != -1 && weft_cpu_of(event) == sample->cpu) {
+    /* A stack, a function or a flush of the TLB may follow a switch in the thread that leaves. */
+    const bool may_lag = binding->context_flags && !binding->role;
+    if (sample->next_tid != -1 && tid != -1 && !may_lag && weft_cpu_of(event) == sample->cpu) {
         sample->switch_count++;
         sample->denial_count += tid != sample->next_tid;
         sample->next_tid = -1;

@@ -119,3 +119,13 @@ def test_a_filter_on_system_calls_is_told_from_sleeps_outside_them(weft, tmp_pat
         data.switch(start + MS, 0, 5, 0)
     _, warnings = cpu_ms(weft, data.write(tmp_path / "perf.data"))
     assert ("only some system calls" in warnings) != sleeps_in_call
+
+
+def test_events_that_lag_behind_a_switch_do_not_make_a_busy_recording_partial(weft, tmp_path):
+    data = PerfData().declare(SWITCH).declare(MIXED)
+    for turn in range(5):
+        previous, following = 5 + turn % 2, 6 - turn % 2
+        data.switch((turn + 1) * MS, 0, previous, following)
+        data.sample(MIXED, (turn + 1) * MS + 1, 0, previous, 1, "a", 2, "b", 3)
+    times, warnings = cpu_ms(weft, data.write(tmp_path / "perf.data"))
+    assert times == pytest.approx({5: 2, 6: 2}) and "only some threads" not in warnings
