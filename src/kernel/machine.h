@@ -58,7 +58,8 @@ struct cpu {
     struct held_stretches held;
     uint32_t depth; /* the index of the top frame */
     bool is_covered;
-    bool is_in_cover; /* or past it */
+    bool has_only_tasks; /* perf writes their records even for a CPU that -C leaves out */
+    bool is_in_cover;    /* or past it */
     bool is_past_cover;
     struct weft_thread *idle;
     int64_t raised_ns[SOFTIRQ_COUNT];
@@ -126,7 +127,8 @@ struct weft_state {
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
     bool may_preempt_softirqs;
-    bool may_be_partial; /* there are too few switches to tell */
+    bool shows_own_events; /* a thread that a filter chose has more than switches and wakes */
+    bool may_be_partial;   /* there are too few switches to tell */
 
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */
@@ -493,6 +495,16 @@ static ALWAYS_INLINE struct weft_activity weft_state_activity_inline(struct weft
     const struct weft_activity *plain = weft_state_plain_activity(state, event);
     return LIKELY(plain) ? *plain : weft_state_activity(state, event);
 }
+
+/* filtered.c */
+
+/* Sets `is_filtered`. */
+enum weft_status weft_state_judge_filtered(struct weft_state *state, struct weft_error **error);
+
+/* Has every tracepoint's event call weft_check_context. */
+void weft_state_check_contexts(struct weft_state *state);
+void weft_check_context(struct weft_state *state, const struct binding *binding,
+                        const struct weft_event *event);
 
 /* partial.c */
 

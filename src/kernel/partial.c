@@ -39,7 +39,9 @@ static enum weft_status sample_event(void *context, const struct weft_event *eve
         sample->has_contexts |= tid != -1;
         tid = prev_tid;
     }
-    if (sample->next_tid != -1 && tid != -1 && weft_cpu_of(event) == sample->cpu) {
+    /* A stack, a function or a flush of the TLB may follow a switch in the thread that leaves. */
+    const bool may_lag = binding->context_flags && !binding->role;
+    if (sample->next_tid != -1 && tid != -1 && !may_lag && weft_cpu_of(event) == sample->cpu) {
         sample->switch_count++;
         sample->denial_count += tid != sample->next_tid;
         sample->next_tid = -1;
@@ -84,6 +86,8 @@ void weft_on_context(struct weft_state *state, const struct binding *binding,
     (void)weft_state_activity(state, event);
     if (binding->names_thread) {
         follow_context(state, binding, event);
+    } else if (binding->checks_thread) {
+        weft_check_context(state, binding, event);
     }
     if (binding->then_handle) {
         binding->then_handle(state, binding, event);
@@ -126,5 +130,5 @@ enum weft_status weft_state_judge_partial(struct weft_state *state, struct weft_
             weft_binding_follow_context(binding);
         }
     }
-    return WEFT_OK;
+    return weft_state_judge_filtered(state, error);
 }

@@ -134,6 +134,8 @@ struct binding {
     bool is_trap;
     bool is_plain;           /* its activity is simply that of its CPU */
     bool names_thread;       /* its context overrules the switches */
+    bool checks_thread;      /* its context can only deny them */
+    bool shows_followed;     /* or else shows that the thread's switches are recorded */
     bool reaches_other_cpus; /* its handler may change their activity */
     bool has_wait_reasons;
     bool has_raw_wait_bits;
@@ -153,6 +155,7 @@ struct binding {
     unsigned syscall_abis;                 /* see weft_syscall_abis */
     unsigned compat_abis; /* for 32-bit programs, if they share this class with others; else 0 */
     bool is_compat;
+    bool lacks_exit;         /* the entry of a call whose exit was not recorded */
     bool lacks_signal_exits; /* LTTng drops the exit of a signal's return, which has no number */
 };
 

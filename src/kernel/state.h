@@ -100,13 +100,16 @@ struct recording {
     bool has_samples;       /* of threads on CPUs, and no switches */
     enum recorder recorder; /* unknown, unless the dialect is Linux's */
     bool is_partial;        /* only the events of some threads were recorded */
+    bool is_filtered;       /* partial, but with the switches both to and from those */
     bool may_need_mapping;  /* neither LTTng nor perf recorded it */
     bool has_faulty_wait_reasons;
     uint64_t contradicted_switches;
     int64_t first_contradiction_ns;
-    bool has_dark_cpu; /* threads are woken there long after its last event */
+    uint64_t sleeps;      /* that a signal can end, which only system calls begin */
+    uint64_t user_sleeps; /* of those, by a thread that seemed to be in user mode */
+    bool has_dark_cpu;    /* threads are woken there long after its last event */
     int32_t dark_cpu;
-    int64_t dark_since_ns;
+    int64_t dark_since_ns; /* unknown if it has no switch at all */
 };
 
 struct class_range {

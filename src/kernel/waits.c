@@ -73,6 +73,10 @@ void weft_wait_begin(struct weft_state *state, struct weft_thread *thread, int64
                                  (prev_state & TASK_UNINTERRUPTIBLE) && prev_state != TASK_IDLE_RAW;
     thread->was_woken_early &= status == WEFT_THREAD_BLOCKED;
     thread->target_cpu = -1;
+    if (prev_state == TASK_SLEEPING) {
+        state->recording.sleeps++;
+        state->recording.user_sleeps += thread->submode->mode == WEFT_MODE_USER;
+    }
 }
 
 const struct weft_window *weft_state_hole_since(const struct weft_state *state, int64_t since_ns)
@@ -216,8 +220,21 @@ static void note_waker(struct weft_state *state, struct weft_thread *thread,
 
 static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
 {
-    return cpu >= 0 && !weft_state_known_cpu(state, cpu) &&
-           !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
+    const struct cpu *known = weft_state_known_cpu(state, cpu);
+    return known ? known->has_only_tasks && !known->is_covered
+                 : cpu >= 0 && !weft_map_get(&state->cpus_with_streams, (uint64_t)cpu);
+}
+
+static void go_away(struct weft_state *state, struct weft_thread *thread, int32_t cpu)
+{
+    struct recording *recording = &state->recording;
+    thread->is_away = true;
+    /* sched_waking names the CPU of the thread's last run, which may be from before the trace. */
+    if (!recording->has_dark_cpu && recording->recorder != RECORDER_UNKNOWN && thread->has_left) {
+        recording->has_dark_cpu = true;
+        recording->dark_cpu = cpu;
+        recording->dark_since_ns = WEFT_TIME_UNKNOWN;
+    }
 }
 
 /* The recorders of a machine's CPUs stop some milliseconds apart, which is no news. */
@@ -257,7 +274,9 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         thread->was_woken_early = false;
     }
     thread->target_cpu = (int32_t)weft_event_integer(event, binding->fields[WAKE_TARGET_CPU], -1);
-    thread->is_away |= thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu);
+    if (thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu)) {
+        go_away(state, thread, thread->target_cpu);
+    }
     if (UNLIKELY(state->now_ns > state->first_cover_end_ns)) {
         note_dark_cpu(state, thread->target_cpu);
     }
@@ -272,6 +291,8 @@ void weft_on_waking(struct weft_state *state, const struct binding *binding,
         note_waker(state, thread, binding, event);
         thread->was_woken_early = true;
     } else if (thread) {
+        /* It needs waking again, so it has run. */
+        thread->is_away |= state->recording.is_filtered && thread->status != WEFT_THREAD_BLOCKED;
         thread->was_woken_early = false;
         wake(state, thread, binding, event);
     }
@@ -291,15 +312,15 @@ void weft_on_wakeup(struct weft_state *state, const struct binding *binding,
 void weft_on_migration(struct weft_state *state, const struct binding *binding,
                        const struct weft_event *event)
 {
-    if (LIKELY(!lacks_cpu(
-            state, (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1)))) {
+    const int32_t cpu = (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1);
+    if (LIKELY(!lacks_cpu(state, cpu))) {
         return;
     }
     const int64_t tid = weft_event_integer(event, binding->fields[MIGRATION_TID], -1);
     struct weft_thread *thread = weft_map_get(&state->thread_by_tid, (uint64_t)tid);
     if (thread &&
         (thread->status == WEFT_THREAD_WOKEN || thread->status == WEFT_THREAD_PREEMPTED)) {
-        thread->is_away = true;
+        go_away(state, thread, cpu);
     }
 }
 

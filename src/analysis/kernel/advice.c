@@ -88,6 +88,13 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
     if (!recording->has_switches) {
         return weft_advise_events(run, "who ran on each CPU is", "sched_switch", error);
     }
+    if (recording->is_filtered) {
+        return weft_run_warn(run, error,
+                             "%s: only the switches of some threads were recorded, so idle time, "
+                             "other threads' time and most waits are unknown; record %s, and with "
+                             "no filter on sched_switch",
+                             host, everything[recording->recorder]);
+    }
     if (recording->is_partial) {
         return weft_run_warn(run, error,
                              "%s: only some threads were recorded, so a run counts from its first "
@@ -96,7 +103,12 @@ static enum weft_status advise_on_switches(struct weft_run *run, const struct re
     }
     TRY(advise_on_idle(run, error));
     char first[WEFT_QUANTITY_BYTES];
-    if (recording->has_dark_cpu) {
+    if (recording->has_dark_cpu && recording->dark_since_ns == WEFT_TIME_UNKNOWN) {
+        TRY(weft_run_warn(run, error,
+                          "%s: CPU %d is not recorded, though threads are woken there; their time "
+                          "on it is missing, and a preempted thread's may count as waiting",
+                          host, (int)recording->dark_cpu));
+    } else if (recording->has_dark_cpu) {
         TRY(weft_run_warn(
             run, error,
             "%s: CPU %d is not recorded after %s, though threads are woken there; "
@@ -136,13 +148,25 @@ static enum weft_status advise_on_waits(struct weft_run *run, const struct recor
                : weft_advise_events(run, "waits that end in a wake-up are", "'sched_wak*'", error);
 }
 
+/* No file states a filter on raw_syscalls. A few such sleeps come of events being enabled in turn.
+ */
+static bool filters_syscalls(const struct recording *recording)
+{
+    enum {
+        LEAST_SLEEPS = 16,
+        SLEEPS_PER_STRAY = 8,
+    };
+    return recording->recorder != RECORDER_UNKNOWN && recording->user_sleeps >= LEAST_SLEEPS &&
+           recording->user_sleeps >= recording->sleeps / SLEEPS_PER_STRAY;
+}
+
 static enum weft_status advise_on_modes(struct weft_run *run, const struct recording *recording,
                                         struct weft_error **error)
 {
     if (!weft_run_shows(run, WEFT_NEED_MODES) && !recording->is_rtos) {
         return weft_advise_events(run, "user and system time are", "--syscall --all", error);
     }
-    return recording->has_few_syscalls
+    return recording->has_few_syscalls || filters_syscalls(recording)
                ? weft_run_warn(run, error,
                                "%s: only some system calls were traced, so user time includes the "
                                "others",
