@@ -83,11 +83,12 @@ static ALWAYS_INLINE void add_time(struct weft_grouping *grouping, bool by_threa
     }
 }
 
-/* It has a row even if none of its time is known. */
+/* It has a row even if it never ran. Where only some threads were recorded, that is not known. */
 static void list_thread(struct weft_grouping *grouping, const struct weft_fact *fact)
 {
     if (!grouping->run->filter && !weft_keys_have(&grouping->keys, WEFT_KEY_CPU) &&
-        weft_run_shows(grouping->run, WEFT_NEED_SWITCHES)) {
+        weft_run_shows(grouping->run, WEFT_NEED_SWITCHES) &&
+        !weft_state_recording(grouping->run->state)->is_partial) {
         const struct weft_subject subject = {.activity = fact->activity};
         weft_grouping_numbers(grouping, &subject, fact->begin_ns)[WEFT_GROUP_IS_LISTED] = true;
     }

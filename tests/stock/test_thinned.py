@@ -31,7 +31,7 @@ def test_filtered_switches_leave_idle_time_and_waits_unknown(weft, tmp_path):
     times, warnings = cpu_ms(weft, path)
     assert times == {5: 10} and FILTERED in warnings
     assert table(weft, "cpus", path)[0][0]["idle_ns"] == 0
-    assert {row["wait_cpu_ns"] for row in table(weft, "top", path)[0]} == {None}
+    assert [(row["tid"], row["wait_cpu_ns"]) for row in table(weft, "top", path)[0]] == [(5, None)]
     weft("convert", "--to", "ctf", "--begin", "0.030", "-o", tmp_path / "cut", path)
     assert table(weft, "cpus", tmp_path / "cut")[0][0]["idle_ns"] == 0
 
