@@ -40,11 +40,12 @@ def measure_perf(bench: Bench) -> None:
             note_memory(bench, f"top, perf.data of {count:,} events", Path(folder))
 
 
-def write_pages(path: Path, page_count: int) -> None:
+def write_pages(path: Path, page_count: int, is_filtered: bool) -> None:
     """Four CPUs, each of which has the same page of switches again and again."""
     dat = Dat(version=6)
     for index in range(58):
-        dat.emit(3, 1000 * index, "sched_switch", prev_pid=5, next_pid=5)
+        dat.emit(3, 1000 * index, "sched_switch", pid=6 if is_filtered else 5, prev_pid=5,
+                 next_pid=5)
     dat.cpu(3).end_page()
     page, = dat.cpu(3).pages
     front = dat.front()
@@ -68,9 +69,10 @@ def measure_dat(bench: Bench) -> None:
         theirs = bench.peer(f"trace-cmd {' '.join(peer)}", "trace-cmd", *peer, "-i", path)
         bench.faster(ours, theirs, at_least=at_least, name=f"{job}, trace.dat")
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
-        for count in GENERATED_PAGES, 10 * GENERATED_PAGES:
-            write_pages(Path(folder) / "trace.dat", count)
-            note_memory(bench, f"top, trace.dat of {count >> 8:,} MiB", Path(folder))
+        for times, kind in (1, ""), (10, ""), (10, "filtered "):
+            count = times * GENERATED_PAGES
+            write_pages(Path(folder) / "trace.dat", count, bool(kind))
+            note_memory(bench, f"top, {kind}trace.dat of {count >> 8:,} MiB", Path(folder))
 
 
 def write_lines(path: Path, count: int) -> None:

@@ -80,6 +80,11 @@ void weft_thread_forget_mode(struct weft_state *state, struct weft_thread *threa
     if (thread->is_idle || (thread->submode && thread->submode->mode == WEFT_MODE_KERNEL)) {
         return;
     }
+    /* None of its time counts, and a mode for each of its runs would fill the memory. */
+    if (state->recording.is_filtered && !thread->is_followed && thread->submode &&
+        thread->unproved) {
+        return;
+    }
     /* Without system calls in the trace, only the state dump can prove a mode, and for all time. */
     if (!thread->submode || state->recording.has_syscalls) {
         const bool is_made = state->provisional_count < state->provisional_modes.count ||
