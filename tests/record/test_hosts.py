@@ -31,15 +31,16 @@ def test_words_stay_text_and_quiet_hosts_get_bounds(weft, record, hosts, tmp_pat
     hosts[0].write({"login": "printf 'Welcome\\n{half a line'"})
     words = "a b", "$(x)", "'\"; *", "\udcff"
     said = record("--host", "me@web", "--host", "db", "--", "sh", "-c",
-                  'printf "<%s>" "$@" > "$WEFT_SYSTEM_ROOT/words"; echo hello', "sh", *words)
+                  'printf "<%s>" "$@" > "$WEFT_SYSTEM_ROOT/words"; echo hello; sleep 2',
+                  "sh", *words)
     for host in hosts:
         assert (host.root / "words").read_text(errors="surrogateescape") == f"<{'><'.join(words)}>"
         assert f"weft: {host.root.name}: hello\n" in said
         assert f"weft: {host.root.name}: recorded 2 events" in said
         assert host.probe_lines()[-1].startswith("-:")
     clocks = weft.json("sync", tmp_path / "run")
-    # An exchange that is still under way at the end is also the last.
-    assert clocks["messages"] >= 2 and clocks["hosts"][1]["max_error_ns"] > 0
+    # The command outlasts the first exchange, so that a second closes the recording.
+    assert clocks["messages"] >= 4 and clocks["hosts"][1]["max_error_ns"] > 0
 
 
 @pytest.mark.parametrize("fault, cause", [
