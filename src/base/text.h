@@ -11,6 +11,12 @@ static inline bool weft_starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* `bytes` need not end in a NUL. */
+static inline bool weft_is_text(const char *bytes, size_t length, const char *text)
+{
+    return length == strlen(text) && memcmp(bytes, text, length) == 0;
+}
+
 /* What follows `start` in `text`, or all of `text` if it starts otherwise. */
 static inline const char *weft_skip_start(const char *text, const char *start)
 {

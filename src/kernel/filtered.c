@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "kernel/machine.h"
 #include "trace/set.h"
 
@@ -54,8 +55,7 @@ static bool is_recorder(const struct weft_event *event, const struct weft_field 
     const char *name = NULL;
     size_t length = 0;
     return weft_event_read_text(event, field, &name, &length) &&
-           ((length == strlen("perf") && memcmp(name, "perf", length) == 0) ||
-            (length == strlen("trace-cmd") && memcmp(name, "trace-cmd", length) == 0));
+           (weft_is_text(name, length, "perf") || weft_is_text(name, length, "trace-cmd"));
 }
 
 static void judge_switch(struct runs *runs, const struct binding *binding,

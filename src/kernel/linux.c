@@ -1,4 +1,5 @@
 /* What only Linux's own recorders say: a task's announcement, name and maps, and samples. */
+#include "base/text.h"
 #include "kernel/machine.h"
 
 enum {
@@ -84,11 +85,6 @@ void weft_on_rename(struct weft_state *state, const struct binding *binding,
     }
 }
 
-static bool is_text(const char *bytes, size_t length, const char *text)
-{
-    return length == strlen(text) && memcmp(bytes, text, length) == 0;
-}
-
 /* The kernel gives each new program one of these pages, near the top of its addresses. */
 void weft_on_map(struct weft_state *state, const struct binding *binding,
                  const struct weft_event *event)
@@ -97,7 +93,7 @@ void weft_on_map(struct weft_state *state, const struct binding *binding,
     const char *name = NULL;
     size_t length = 0;
     if (!weft_event_read_text(event, fields[MAP_FILENAME], &name, &length) ||
-        !(is_text(name, length, "[vdso]") || is_text(name, length, "[sigpage]"))) {
+        !(weft_is_text(name, length, "[vdso]") || weft_is_text(name, length, "[sigpage]"))) {
         return;
     }
     struct weft_thread *thread = thread_in(state, event, fields[MAP_TID]);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "symbol/stacks.h"
 
 const struct weft_frame *weft_stacks_frame(struct weft_stacks *stacks, struct weft_frame frame)
@@ -78,7 +79,7 @@ static enum weft_frame_origin origin_of_file(const char *path)
 
 static bool is_any_word(const char *text, size_t length, const char *const *words)
 {
-    while (*words && (strlen(*words) != length || memcmp(text, *words, length) != 0)) {
+    while (*words && !weft_is_text(text, length, *words)) {
         words++;
     }
     return *words != NULL;
@@ -128,7 +129,7 @@ static bool is_of_language(const struct buffer *name)
     const size_t stub = strlen("@plt");
     return starts_with_any(name->bytes, name->length, prefixes) ||
            is_of_go(name->bytes, name->length) ||
-           (name->length == strlen("_start") && memcmp(name->bytes, "_start", name->length) == 0) ||
+           weft_is_text(name->bytes, name->length, "_start") ||
            (name->length > stub && memcmp(name->bytes + name->length - stub, "@plt", stub) == 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/text.h"
 #include "trace/set.h"
 #include "view/timeline.h"
 #include "view/values.h"
@@ -289,8 +290,7 @@ static enum weft_status dispatch(struct weft_timeline *timeline, const char *que
         timeline, {numbers[0], numbers[1]}, numbers + 2, count > 2 ? count - 2 : 0, text, out};
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         const struct resource *resource = &resources[i];
-        if (strlen(resource->name) == name_length &&
-            memcmp(resource->name, query, name_length) == 0 && count >= resource->least_numbers &&
+        if (weft_is_text(query, name_length, resource->name) && count >= resource->least_numbers &&
             count <= resource->most_numbers) {
             return answer_when_read(resource, &request, error);
         }

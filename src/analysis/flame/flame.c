@@ -7,6 +7,7 @@
 #include "analysis/built_in.h"
 #include "analysis/flame/flame.h"
 #include "base/options.h"
+#include "base/text.h"
 
 /* Leaves `*index` alone if the argument was not given. */
 static enum weft_status read_choice(const struct flame *flame, const char *name,
@@ -16,7 +17,7 @@ static enum weft_status read_choice(const struct flame *flame, const char *name,
     const char *next = choices;
     for (unsigned i = 0; value && *next; i++) {
         const size_t length = strcspn(next, "|");
-        if (strlen(value) == length && memcmp(value, next, length) == 0) {
+        if (weft_is_text(next, length, value)) {
             *index = i;
             return WEFT_OK;
         }
