@@ -55,7 +55,7 @@ struct compiling {
 
 static uint64_t types_key(const struct weft_trace *trace)
 {
-    return (uintptr_t)(trace->schema->lender ? trace->schema->lender : trace->schema);
+    return (uintptr_t)weft_schema_owner(trace->schema);
 }
 
 static enum weft_status compile_trace(void *context, size_t index, uint32_t worker,

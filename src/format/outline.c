@@ -78,7 +78,7 @@ enum weft_status weft_outline_write(struct wire *wire, struct found_trace *found
 {
     struct schema *schema = found->schema;
     struct folder_outline *outline = &found->outline;
-    const uintptr_t types = (uintptr_t)(schema->lender ? schema->lender : schema);
+    const uintptr_t types = (uintptr_t)weft_schema_owner(schema);
     const uint64_t *classes = weft_map_get(kinds, types);
     if (!classes) {
         const uint64_t hash = hash_classes(schema);

@@ -71,6 +71,12 @@ enum weft_status weft_schema_seal(struct schema *schema, const char *path,
  * must outlive it. Their clocks correspond in order. False when memory runs out. */
 bool weft_schema_borrow(struct schema *schema, const struct schema *lender);
 
+/* The schema that holds its types and event classes: the same for all that share them. */
+static inline const struct schema *weft_schema_owner(const struct schema *schema)
+{
+    return schema->lender ? schema->lender : schema;
+}
+
 /* The last entry of that name, or NULL. */
 const struct env_entry *weft_schema_env(const struct schema *schema, const char *name);
 const char *weft_schema_env_text(const struct schema *schema, const char *name);

@@ -75,7 +75,7 @@ static bool has_clue(const struct weft_traces *traces, const char *clue)
     const struct schema *searched = NULL;
     for (size_t i = 0; i < traces->traces.count; i++) {
         const struct weft_trace *trace = traces->traces.items[i];
-        const struct schema *types = trace->schema->lender ? trace->schema->lender : trace->schema;
+        const struct schema *types = weft_schema_owner(trace->schema);
         for (size_t k = 0; types != searched && k < trace->class_count; k++) {
             if (strstr(trace->classes[k].name, clue)) {
                 return true;
