@@ -1,4 +1,4 @@
-/* Lists of windows in time. */
+/* Windows in time, and lists of them. */
 #ifndef WEFT_BASE_WINDOWS_H
 #define WEFT_BASE_WINDOWS_H
 
@@ -6,6 +6,11 @@
 #include <weft/api.h>
 
 #include "base/compiler.h"
+
+static inline uint64_t weft_length_ns(struct weft_window window)
+{
+    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
+}
 
 static inline int weft_windows_compare(const void *a, const void *b)
 {

@@ -5,6 +5,7 @@
 #include <weft/stacks.h>
 
 #include "analysis/spans/nests.h"
+#include "base/windows.h"
 
 /* Either may be NULL. Equal functions of one host share an address. */
 struct site {
@@ -58,11 +59,6 @@ const struct sighting_of_stack *weft_sites_find(const struct sites *sites, int64
 /* The same for one instant; or NULL. */
 const struct weft_stack *weft_sites_stack_at(const struct sites *sites, int64_t tid,
                                              enum weft_capture_kind kind, int64_t time_ns);
-
-static inline uint64_t weft_length_ns(struct weft_window window)
-{
-    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
-}
 
 static inline struct weft_window weft_instant(int64_t time_ns)
 {

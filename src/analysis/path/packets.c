@@ -1,6 +1,7 @@
 /* From the reception of a packet to its sending. */
 #include "analysis/path/history.h"
 #include "base/error.h"
+#include "base/windows.h"
 #include "trace/set.h"
 
 #define NO_HOST UINT32_MAX
@@ -137,11 +138,6 @@ static enum weft_status match_packets(struct weft_history *history, const struct
     return status;
 }
 
-static uint64_t length_of(struct weft_window window)
-{
-    return (uint64_t)window.end_ns - (uint64_t)window.begin_ns;
-}
-
 /* A packet that recurs may be matched nearby, and not in the whole trace. So this goes by times
  * alone, for the same answer with an index or without; and where ranks may share the paths, it does
  * not depend on which were followed before. */
@@ -152,12 +148,12 @@ static bool choose_search(const struct weft_history *history, const struct weft_
         return false;
     }
     const uint64_t longest_ns =
-        length_of(history->hosts[packet->receiver]->recording->span) / LEAST_PARTS;
+        weft_length_ns(history->hosts[packet->receiver]->recording->span) / LEAST_PARTS;
     const struct weft_window *windows = history->windows.items;
     if (history->windows.count > MOST_PACKET_SEARCHES) {
         *near = widened(
             (struct weft_window){windows[0].begin_ns, windows[history->windows.count - 1].end_ns});
-        return history->searched.count == 0 && length_of(widened(*near)) < longest_ns;
+        return history->searched.count == 0 && weft_length_ns(widened(*near)) < longest_ns;
     }
     for (size_t i = 0; i < history->searched.count; i++) {
         if (holds(history->searched.items[i], packet->receive_ns)) {
@@ -168,7 +164,8 @@ static bool choose_search(const struct weft_history *history, const struct weft_
     if (!holds(*near, packet->receive_ns)) {
         *near = widened((struct weft_window){packet->receive_ns, packet->receive_ns});
     }
-    return history->searched.count < MOST_PACKET_SEARCHES && length_of(widened(*near)) < longest_ns;
+    return history->searched.count < MOST_PACKET_SEARCHES &&
+           weft_length_ns(widened(*near)) < longest_ns;
 }
 
 static enum weft_status seek_more_packets(struct weft_history *history,

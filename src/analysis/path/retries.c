@@ -1,5 +1,7 @@
 #include "analysis/path/retries.h"
 
+#include "base/windows.h"
+
 enum {
     WAIT_PER_RUN = 5 /* at least, for a run to be only the way back to the futex */
 };
@@ -25,11 +27,9 @@ static bool find_retry(const struct weft_history *history, const struct path_hos
             wait->span.begin_ns != rest.begin_ns) {
             return false;
         }
-        running_ns += wait->status == WEFT_THREAD_RUNNING
-                          ? (uint64_t)wait->span.end_ns - (uint64_t)wait->span.begin_ns
-                          : 0;
+        running_ns += wait->status == WEFT_THREAD_RUNNING ? weft_length_ns(wait->span) : 0;
     } while (wait->status != WEFT_THREAD_BLOCKED);
-    return running_ns <= ((uint64_t)first.end_ns - (uint64_t)first.begin_ns) / WAIT_PER_RUN &&
+    return running_ns <= weft_length_ns(first) / WAIT_PER_RUN &&
            wait->span.end_ns <= segment->end_ns &&
            history->share_futex(history->lender, host->host, thread->tid, first, wait->span);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/path/history.h"
 #include "analysis/report/report.h"
+#include "base/windows.h"
 
 enum {
     LEAST_WAITS_OF_RANK = MOST_PACKET_SEARCHES, /* nor would fewer repay reading their host */
@@ -115,8 +116,7 @@ static enum weft_status add_main_cause(void *context, size_t index, struct weft_
         status = open_sums(following->result, causes, &sums, error);
     }
     if (status == WEFT_OK) {
-        const struct weft_cell length_ns =
-            weft_cell_unsigned((uint64_t)wait.end_ns - (uint64_t)wait.begin_ns);
+        const struct weft_cell length_ns = weft_cell_unsigned(weft_length_ns(wait));
         struct weft_cell cells[] = {[CAUSE_KEYS] = weft_cell_signed(1), length_ns, length_ns};
         const size_t row = main_cause(path, causes);
         for (size_t i = 0; i < CAUSE_KEYS; i++) {
