@@ -285,63 +285,45 @@ static void take_lock_wait(void *context, const struct lock_wait *wait)
     }
 }
 
-struct migrations {
+/* A class of the scheduler, whose events name a thread. */
+struct sched_class {
     struct surveying *surveying;
     const struct weft_field *tid;
+    const struct weft_field *priority; /* these two of a switch */
+    const struct weft_field *next_priority;
 };
+
+static void note_named_thread(const struct sched_class *sched, const struct weft_event *event,
+                              enum note_kind kind)
+{
+    struct surveying *surveying = sched->surveying;
+    const struct weft_thread *thread =
+        weft_state_find_thread(surveying->run->state, weft_event_integer(event, sched->tid, -1));
+    note(surveying, notes_of(surveying, thread), kind, weft_instant(event->time_ns),
+         (struct label){NOTE_IS_PRESENT, 0, 0});
+}
 
 static enum weft_status take_migration(void *data, const struct weft_event *event,
                                        struct weft_error **error)
 {
     (void)error;
-    const struct migrations *migration = data;
-    struct surveying *surveying = migration->surveying;
-    const struct weft_thread *thread = weft_state_find_thread(
-        surveying->run->state, weft_event_integer(event, migration->tid, -1));
-    note(surveying, notes_of(surveying, thread), NOTE_MIGRATION, weft_instant(event->time_ns),
-         (struct label){NOTE_IS_PRESENT, 0, 0});
+    note_named_thread(data, event, NOTE_MIGRATION);
     return WEFT_OK;
 }
-
-struct switches {
-    struct surveying *surveying;
-    const struct weft_field *tid;
-    const struct weft_field *priority;
-    const struct weft_field *next_priority;
-};
 
 static enum weft_status take_switch(void *data, const struct weft_event *event,
                                     struct weft_error **error)
 {
     (void)error;
-    const struct switches *fields = data;
-    struct surveying *surveying = fields->surveying;
-    const struct weft_state *state = surveying->run->state;
+    const struct sched_class *sched = data;
+    const struct weft_state *state = sched->surveying->run->state;
     const int64_t fair =
         weft_state_recording(state)->recorder == RECORDER_UNKNOWN ? 0 : FIRST_FAIR_PRIORITY;
-    if (UNLIKELY(weft_event_integer(event, fields->priority, fair) < fair) &&
-        weft_event_integer(event, fields->next_priority, INT64_MIN) >= fair) {
-        const int64_t tid = weft_event_integer(event, fields->tid, -1);
-        note(surveying, notes_of(surveying, weft_state_find_thread(state, tid)), NOTE_GIVING_WAY,
-             weft_instant(event->time_ns), (struct label){NOTE_IS_PRESENT, 0, 0});
+    if (UNLIKELY(weft_event_integer(event, sched->priority, fair) < fair) &&
+        weft_event_integer(event, sched->next_priority, INT64_MIN) >= fair) {
+        note_named_thread(sched, event, NOTE_GIVING_WAY);
     }
     return WEFT_OK;
-}
-
-static enum weft_status watch_switches(struct surveying *surveying,
-                                       const struct weft_class *event_class,
-                                       struct weft_error **error)
-{
-    struct weft_run *run = surveying->run;
-    struct switches *fields = weft_run_allocate(run, sizeof *fields);
-    if (!fields) {
-        return weft_fail_memory(error);
-    }
-    fields->surveying = surveying;
-    TRY(weft_state_find_field(run->state, event_class, "prev_tid", &fields->tid, error));
-    TRY(weft_state_find_field(run->state, event_class, "prev_prio", &fields->priority, error));
-    TRY(weft_state_find_field(run->state, event_class, "next_prio", &fields->next_priority, error));
-    return weft_run_watch_class(run, event_class, take_switch, fields, error);
 }
 
 static enum weft_status prepare(void *context, struct weft_run *run, struct weft_error **error)
@@ -390,20 +372,24 @@ static enum weft_status bind(void *context, struct weft_run *run,
     if (weft_state_class_is(run->state, event_class, "timer_hrtimer_expire_entry")) {
         return weft_survey_watch_timers(surveying->survey, run, event_class, error);
     }
-    if (weft_state_class_is(run->state, event_class, "sched_switch")) {
-        return watch_switches(surveying, event_class, error);
-    }
-    if (!weft_state_class_is(run->state, event_class, "sched_migrate_task")) {
+    const bool is_switch = weft_state_class_is(run->state, event_class, "sched_switch");
+    if (!is_switch && !weft_state_class_is(run->state, event_class, "sched_migrate_task")) {
         return weft_lock_watch_bind(&surveying->survey->locks, event_class, error);
     }
-    struct migrations *migrations = weft_run_allocate(run, sizeof *migrations);
-    if (!migrations) {
+    struct sched_class *sched = weft_run_allocate(run, sizeof *sched);
+    if (!sched) {
         return weft_fail_memory(error);
     }
-    migrations->surveying = surveying;
-    surveying->survey->has_migrations = true;
-    TRY(weft_state_find_field(run->state, event_class, "tid", &migrations->tid, error));
-    return weft_run_watch_class(run, event_class, take_migration, migrations, error);
+    sched->surveying = surveying;
+    if (!is_switch) {
+        surveying->survey->has_migrations = true;
+        TRY(weft_state_find_field(run->state, event_class, "tid", &sched->tid, error));
+        return weft_run_watch_class(run, event_class, take_migration, sched, error);
+    }
+    TRY(weft_state_find_field(run->state, event_class, "prev_tid", &sched->tid, error));
+    TRY(weft_state_find_field(run->state, event_class, "prev_prio", &sched->priority, error));
+    TRY(weft_state_find_field(run->state, event_class, "next_prio", &sched->next_priority, error));
+    return weft_run_watch_class(run, event_class, take_switch, sched, error);
 }
 
 static enum weft_status finish(void *context, struct weft_run *run, struct weft_error **error)
