@@ -65,9 +65,10 @@ struct replay {
     /* The last replay left the state at or before this window: goes on from there, unless a border
      * is nearer. */
     bool goes_on;
-    bool needs_entries;  /* starts before the entry of each call that ends in the window */
-    bool needs_run_ends; /* reads on until each thread's run that begins in it has ended */
-    const struct annex_keeper *keeper; /* or NULL; not with `goes_on` */
+    bool needs_entries; /* starts before the entry of each call that ends in the window */
+    /* Or NULL; not with `goes_on`. With `tells_all`, reads on until each thread's run that begins
+     * in the window has ended. */
+    const struct annex_keeper *keeper;
     /* Earlier times, in order, whose slices the feed must be given first. */
     const int64_t *moments_ns;
     size_t moment_count;

@@ -104,7 +104,7 @@ static enum weft_status choose_slices(struct replayer *replayer, struct weft_err
     TRY(stop_after(replayer, is_empty ? replayer->reading.begin_ns : replay->window.end_ns - 1,
                    error));
     const int64_t end_ns =
-        replay->needs_run_ends && replayer->stops_at_border ? last_run_end_ns(replayer) : INT64_MIN;
+        replay->keeper && replayer->stops_at_border ? last_run_end_ns(replayer) : INT64_MIN;
     return end_ns >= replayer->reading.end_ns ? stop_after(replayer, end_ns, error) : WEFT_OK;
 }
 

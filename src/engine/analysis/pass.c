@@ -316,7 +316,6 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
         needs_all |= run->has_watchers && (!run->keeper || replay.keeper);
         replay.keeper = replay.keeper ? replay.keeper : run->keeper;
     }
-    replay.needs_run_ends = replay.keeper != NULL;
     if (pass->has_watchers && request->traces->steps) {
         request->traces->steps->needs_all = true;
     }
