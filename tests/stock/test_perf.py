@@ -281,8 +281,8 @@ def test_ids_of_a_container_are_not_taken_for_the_kernels(weft, tmp_path):
 ENTER, LEAVE, WAKEUP = "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_wakeup"
 
 
-def calling(machine, long_bytes=8):
-    data = PerfData(long_bytes=long_bytes).declare(SWITCH).declare(ENTER).declare(LEAVE)
+def calling(machine):
+    data = PerfData().declare(SWITCH).declare(ENTER).declare(LEAVE)
     data.architecture = machine
     return data
 
