@@ -74,8 +74,8 @@ enum weft_status weft_cli_present_analysis(struct job *job, struct weft_result *
     return status;
 }
 
-enum weft_status weft_cli_answer(struct job *job, struct weft_table **table,
-                                 struct weft_error **error)
+static enum weft_status answer(struct job *job, struct weft_table **table,
+                               struct weft_error **error)
 {
     const struct weft_question question = weft_cli_question(job);
     const struct weft_inquiry inquiry = {sizeof inquiry, job->traces, &job->selection,
@@ -90,7 +90,7 @@ enum weft_status weft_cli_answer(struct job *job, struct weft_table **table,
 enum weft_status weft_cli_run_analysis(struct job *job, struct weft_error **error)
 {
     struct weft_table *table = NULL;
-    TRY(weft_cli_answer(job, &table, error));
+    TRY(answer(job, &table, error));
     const enum weft_status status = weft_cli_show(job, table, error);
     weft_table_destroy(table);
     return status;

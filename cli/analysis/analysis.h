@@ -19,8 +19,6 @@ struct command weft_cli_analysis_command(const struct weft_analysis *analysis,
  * out. */
 struct weft_question weft_cli_question(const struct job *job);
 
-enum weft_status weft_cli_answer(struct job *job, struct weft_table **table,
-                                 struct weft_error **error);
 enum weft_status weft_cli_run_analysis(struct job *job, struct weft_error **error);
 enum weft_status weft_cli_collect_analysis(struct job *job, const struct weft_selection *piece,
                                            struct weft_result *result, struct weft_error **error);
