@@ -4,6 +4,7 @@ library_sources += files(
   'event.c',
   'head.c',
   'header.c',
+  'kept.c',
   'marks.c',
   'packed.c',
   'path.c',

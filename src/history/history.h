@@ -34,6 +34,11 @@ enum weft_status weft_host_history_open(struct history *history, struct weft_sta
                                         struct weft_error **error);
 void weft_host_history_close(struct history *history);
 
+/* On a new history, which is then good only for its `index`: makes that on so many threads, where
+ * this is quicker than on the way. */
+enum weft_status weft_host_history_scout(struct history *history, uint32_t threads,
+                                         struct weft_error **error);
+
 /* Before anyone subscribes: settles every submode and gives weft_state_final_thread its answers.
  * Without an index that takes a pass of its own. `pool` may be NULL. */
 enum weft_status weft_host_history_gain_hindsight(struct history *history, struct pool *pool,

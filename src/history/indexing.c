@@ -1,4 +1,5 @@
 /* Making an index on the way. Whatever goes wrong only leaves the history without one. */
+#include "base/error.h"
 #include "history/cache.h"
 #include "history/slices.h"
 
@@ -12,9 +13,7 @@ static void give_up(struct history *history, struct indexing *indexing)
 void weft_indexing_start(struct history *history, struct indexing *indexing)
 {
     *indexing = (struct indexing){.next_work = history->slice_bytes};
-    const unsigned needless = WEFT_TRACES_NO_INDEX | WEFT_TRACES_READ_ONCE;
-    indexing->is_going = (history->state->traces->options.flags & needless) != needless &&
-                         history->is_large && history->index.descriptor < 0 &&
+    indexing->is_going = history->is_large && history->index.descriptor < 0 &&
                          weft_index_create(&history->index, history->state->topics);
 }
 
@@ -42,8 +41,9 @@ void weft_indexing_offer(struct history *history, struct indexing *indexing, int
 }
 
 /* Time that goes back cannot be sought, and a later window would not warn of any oddity. */
-static bool has_oddities(const struct weft_state *state)
+bool weft_history_has_oddities(const struct history *history)
 {
+    const struct weft_state *state = history->state;
     bool has_any = false;
     pthread_mutex_lock(weft_traces_lock(state->traces));
     for (size_t i = 0; i < state->traces->streams.count; i++) {
@@ -54,14 +54,6 @@ static bool has_oddities(const struct weft_state *state)
     }
     pthread_mutex_unlock(weft_traces_lock(state->traces));
     return has_any;
-}
-
-void weft_indexing_check(struct history *history, struct indexing *indexing)
-{
-    if (indexing->is_going &&
-        (has_oddities(history->state) || !weft_roster_holds(&indexing->roster, history->state))) {
-        give_up(history, indexing);
-    }
 }
 
 /* From the last border back, a fact is open from where it became final to where it began. */
@@ -90,10 +82,10 @@ static bool write_crossings(struct history *history, struct buffer *open)
     return true;
 }
 
-void weft_indexing_finish(struct history *history, struct indexing *indexing)
+static void keep_index(struct history *history, struct indexing *indexing)
 {
-    if (!indexing->is_going) {
-        return;
+    if (history->hindsight.length == 0) {
+        weft_hindsight_save(history->state, &history->hindsight);
     }
     const struct index_key key = weft_index_key(history->state, history->slice_bytes);
     struct index *index = &history->index;
@@ -104,6 +96,21 @@ void weft_indexing_finish(struct history *history, struct indexing *indexing)
         indexing->is_going = false;
         weft_cache_keep(history->state->traces, &key, index->descriptor);
     }
+}
+
+enum weft_status weft_history_finish(struct history *history, struct indexing *indexing,
+                                     struct weft_error **error)
+{
+    if (indexing->is_going && (weft_history_has_oddities(history) ||
+                               !weft_roster_holds(&indexing->roster, history->state))) {
+        give_up(history, indexing);
+    }
+    TRY(weft_state_finish(history->state, error));
+    history->is_at_end = true;
+    if (indexing->is_going) {
+        keep_index(history, indexing);
+    }
+    return history->hindsight.failed ? weft_fail_memory(error) : WEFT_OK;
 }
 
 void weft_indexing_release(struct history *history, struct indexing *indexing)

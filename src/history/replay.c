@@ -16,8 +16,6 @@ struct replayer {
     struct indexing indexing;
     struct annex annex;
     bool *own_classes;
-    struct merge *merge;
-    uint64_t event_count;
 };
 
 /* Moves `*begin_ns` back to the entry of any call that is open at its border and ends in time. */
@@ -108,24 +106,45 @@ static enum weft_status choose_slices(struct replayer *replayer, struct weft_err
     return end_ns >= replayer->reading.end_ns ? stop_after(replayer, end_ns, error) : WEFT_OK;
 }
 
-static enum weft_status feed(struct replayer *replayer, struct event_run run,
-                             struct weft_error **error)
+enum weft_status weft_history_read(const struct history *history,
+                                   const struct merge_request *request, run_taker *take,
+                                   void *context, struct weft_error **error)
 {
+    const size_t most_events =
+        (size_t)MINIMUM(history->slice_bytes / TYPICAL_EVENT_BYTES, INT32_MAX) + 1;
+    struct merge *merge = NULL;
+    enum weft_status status = weft_merge_open(history->state->traces, request, &merge, error);
+    uint64_t event_count = 0;
+    uint64_t skipped_bytes = 0;
+    struct event_run run = {0};
+    while (status == WEFT_OK &&
+           (run.count > 0 || (status = weft_merge_next(merge, &run, error)) == WEFT_OK)) {
+        const struct event_run part = {run.events, MINIMUM(run.count, most_events)};
+        const uint64_t scanned_bytes = weft_merge_scanned_bytes(merge);
+        skipped_bytes = event_count == 0 ? scanned_bytes : skipped_bytes;
+        status = take(context, merge, part, scanned_bytes - skipped_bytes + event_count, error);
+        event_count += part.count;
+        run = (struct event_run){run.events + part.count, run.count - part.count};
+    }
+    weft_merge_close(merge);
+    return status == WEFT_END ? WEFT_OK : status;
+}
+
+static enum weft_status feed(void *context, const struct merge *merge, struct event_run run,
+                             uint64_t work, struct weft_error **error)
+{
+    struct replayer *replayer = context;
     struct history *history = replayer->history;
     const struct replay *replay = replayer->replay;
-    const size_t most_events =
-        (size_t)MINIMUM(history->slice_bytes / TYPICAL_EVENT_BYTES, INT32_MAX);
+    weft_indexing_offer(history, &replayer->indexing, run.events[0]->time_ns, work);
     while (run.count > 0) {
-        struct event_run part = {run.events, MINIMUM(run.count, most_events + 1)};
-        weft_indexing_offer(history, &replayer->indexing, run.events[0]->time_ns,
-                            weft_merge_scanned_bytes(replayer->merge) + replayer->event_count);
-        part.count = weft_annex_offer(&replayer->annex, history, part);
+        const struct event_run part = {run.events,
+                                       weft_annex_offer(&replayer->annex, history, run)};
         if (replay->feed) {
-            TRY(replay->feed(replay->context, replayer->merge, part, error));
+            TRY(replay->feed(replay->context, merge, part, error));
         } else {
             weft_state_feed_run(history->state, part, NULL);
         }
-        replayer->event_count += part.count;
         run = (struct event_run){run.events + part.count, run.count - part.count};
     }
     return weft_state_check(history->state, error);
@@ -141,16 +160,9 @@ static enum weft_status read_slices(struct replayer *replayer, bool *wanted_clas
     request.wanted_classes = wanted_classes;
     request.window = feeds_state ? &replayer->reading : &replayer->replay->window;
     replayer->history->reached_ns = replayer->reading.end_ns;
-    if (request.window->begin_ns >= request.window->end_ns) {
-        return WEFT_OK;
-    }
-    TRY(weft_merge_open(state->traces, &request, &replayer->merge, error));
-    struct event_run run = {0};
-    enum weft_status status = WEFT_OK;
-    while ((status = weft_merge_next(replayer->merge, &run, error)) == WEFT_OK) {
-        TRY(feed(replayer, run, error));
-    }
-    return status == WEFT_END ? WEFT_OK : status;
+    return request.window->begin_ns < request.window->end_ns
+               ? weft_history_read(replayer->history, &request, feed, replayer, error)
+               : WEFT_OK;
 }
 
 static enum weft_status tell_the_rest(struct replayer *replayer, struct weft_error **error)
@@ -163,14 +175,7 @@ static enum weft_status tell_the_rest(struct replayer *replayer, struct weft_err
                                   replayer->crossings.length / sizeof(struct crossing));
         return weft_state_check(state, error);
     }
-    weft_indexing_check(history, &replayer->indexing);
-    TRY(weft_state_finish(state, error));
-    history->is_at_end = true;
-    if (replayer->indexing.is_going && history->hindsight.length == 0) {
-        weft_hindsight_save(state, &history->hindsight);
-    }
-    weft_indexing_finish(history, &replayer->indexing);
-    return history->hindsight.failed ? weft_fail_memory(error) : WEFT_OK;
+    return weft_history_finish(history, &replayer->indexing, error);
 }
 
 static enum weft_status replay_window(struct replayer *replayer, struct weft_error **error)
@@ -182,7 +187,9 @@ static enum weft_status replay_window(struct replayer *replayer, struct weft_err
             calloc(replayer->history->state->traces->class_count + 1, sizeof(bool));
     }
     TRY(wanted_classes ? choose_slices(replayer, error) : weft_fail_memory(error));
-    if (replay->tells_all && weft_window_is_whole(replayer->reading)) {
+    const unsigned needless = WEFT_TRACES_NO_INDEX | WEFT_TRACES_READ_ONCE;
+    if (replay->tells_all && weft_window_is_whole(replayer->reading) &&
+        (replayer->history->state->traces->options.flags & needless) != needless) {
         weft_indexing_start(replayer->history, &replayer->indexing);
     }
     TRY(read_slices(replayer, wanted_classes, error));
@@ -212,7 +219,6 @@ enum weft_status weft_host_history_replay(struct history *history, const struct 
     TRY(replay_moments(history, replay, error));
     struct replayer replayer = {history, replay, .stops_at_border = false};
     const enum weft_status status = replay_window(&replayer, error);
-    weft_merge_close(replayer.merge);
     weft_indexing_release(history, &replayer.indexing);
     if (status == WEFT_OK) {
         weft_annex_keep(&replayer.annex, history);

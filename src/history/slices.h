@@ -19,6 +19,15 @@ enum weft_status weft_history_read_crossings(struct history *history, size_t bor
                                              struct buffer *crossings, bool *is_read,
                                              struct weft_error **error);
 
+/* `work` counts the bytes and events so far. WEFT_END stops the reading, and is no failure. */
+typedef enum weft_status run_taker(void *context, const struct merge *merge, struct event_run run,
+                                   uint64_t work, struct weft_error **error);
+
+/* Gives `take` the events in runs that are short beside a slice. */
+enum weft_status weft_history_read(const struct history *history,
+                                   const struct merge_request *request, run_taker *take,
+                                   void *context, struct weft_error **error);
+
 /* The making of an index, by a replay of the whole trace. Zero may be released. */
 struct indexing {
     bool is_going;
@@ -34,9 +43,12 @@ void weft_indexing_start(struct history *history, struct indexing *indexing);
 void weft_indexing_offer(struct history *history, struct indexing *indexing, int64_t time_ns,
                          uint64_t work);
 
-/* Before and after the state is finished. */
-void weft_indexing_check(struct history *history, struct indexing *indexing);
-void weft_indexing_finish(struct history *history, struct indexing *indexing);
+/* Whether the host has shown any so far, and so can have no index. */
+bool weft_history_has_oddities(const struct history *history);
+
+/* After the host's last event: finishes the state, and keeps the index if one is being made. */
+enum weft_status weft_history_finish(struct history *history, struct indexing *indexing,
+                                     struct weft_error **error);
 void weft_indexing_release(struct history *history, struct indexing *indexing);
 
 #endif

@@ -227,6 +227,7 @@ static void note_recorded(struct weft_state *state, const struct binding *bindin
     struct recording *recording = &state->recording;
     role_handler *handle = binding->role->handle;
     recording->has_switches |= handle == weft_on_switch;
+    state->shares_call_numbers |= binding->compat_abis != 0;
     recording->has_samples |= handle == weft_on_sample;
     recording->has_wait_reasons |= binding->has_wait_reasons;
     state->has_late_wakes |= strcmp(binding->role->name, "sched_wakeup") == 0;
@@ -462,14 +463,19 @@ void weft_state_follow(struct weft_state *state, unsigned topics)
     }
 }
 
-void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes)
+bool weft_state_needs_contexts_for(const struct weft_state *state, const bool *asked_classes)
 {
     bool is_needed = false;
     for (size_t i = 0; i < state->class_count; i++) {
-        is_needed |=
-            asked_classes[state->first_class + i] && needs_context(state, &state->bindings[i]);
+        is_needed |= (!asked_classes || asked_classes[state->first_class + i]) &&
+                     needs_context(state, &state->bindings[i]);
     }
-    weft_state_follow(state, is_needed ? TOPIC_CONTEXTS : 0);
+    return is_needed;
+}
+
+void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes)
+{
+    weft_state_follow(state, weft_state_needs_contexts_for(state, asked_classes) ? TOPIC_CONTEXTS : 0);
 }
 
 struct class_range weft_host_classes(const struct weft_traces *traces, const struct weft_host *host)

@@ -6,11 +6,20 @@
 #include "kernel/mapping.h"
 #include "trace/read_damage.h"
 
-static void name_idle_thread(struct weft_state *state, struct weft_thread *idle, int32_t cpu)
+struct weft_thread *weft_state_new_idle_thread(struct weft_state *state, int32_t cpu)
 {
-    char name[32];
-    const int length = snprintf(name, sizeof name, "idle/%d", (int)cpu);
-    weft_thread_set_name(state, idle, name, (size_t)length);
+    struct weft_thread *idle = weft_state_new_thread(state, 0);
+    if (idle) {
+        idle->is_idle = true;
+        idle->pid = 0;
+        idle->cpu = cpu;
+        idle->submode = state->plain[WEFT_MODE_IDLE];
+        idle->unproved = NULL;
+        char name[32];
+        const int length = snprintf(name, sizeof name, "idle/%d", (int)cpu);
+        weft_thread_set_name(state, idle, name, (size_t)length);
+    }
+    return idle;
 }
 
 bool weft_state_list_cpu(struct weft_state *state, struct cpu *cpu)
@@ -41,14 +50,8 @@ struct cpu *weft_state_cpu(struct weft_state *state, int64_t number)
         return cpu;
     }
     cpu = ARENA_NEW(&state->arena, struct cpu);
-    struct weft_thread *idle = cpu ? weft_state_new_thread(state, 0) : NULL;
+    struct weft_thread *idle = cpu ? weft_state_new_idle_thread(state, (int32_t)number) : NULL;
     if (idle) {
-        idle->is_idle = true;
-        idle->pid = 0;
-        idle->cpu = (int32_t)number;
-        idle->submode = state->plain[WEFT_MODE_IDLE];
-        idle->unproved = NULL;
-        name_idle_thread(state, idle, idle->cpu);
         cpu->idle = idle;
         cpu->activity = (struct weft_activity){idle->cpu, NULL, state->plain[WEFT_MODE_UNKNOWN]};
         cpu->held.begin_ns = cpu->stretch_begin_ns = cpu->run_begin_ns =
@@ -77,11 +80,6 @@ void weft_cpu_clear_stack(struct cpu *cpu)
     for (size_t i = 0; i < SOFTIRQ_COUNT; i++) {
         cpu->raised_ns[i] = WEFT_TIME_UNKNOWN;
     }
-}
-
-static bool runs_on(const struct weft_thread *thread, const struct cpu *cpu)
-{
-    return thread->status == WEFT_THREAD_RUNNING && thread->cpu == cpu->activity.cpu;
 }
 
 void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted)
@@ -116,7 +114,7 @@ void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted
 /* The CPU's thread has left it unseen. */
 static void lose_thread(struct weft_state *state, struct cpu *cpu)
 {
-    if (cpu->thread && runs_on(cpu->thread, cpu)) {
+    if (cpu->thread && weft_thread_runs_on(cpu->thread, cpu)) {
         weft_thread_set_status(state, cpu->thread, WEFT_THREAD_UNKNOWN);
         weft_thread_forget_mode(state, cpu->thread);
     }
@@ -182,7 +180,7 @@ static struct weft_thread *switched_thread(struct weft_state *state, struct cpu 
                                            const struct weft_field *name)
 {
     struct weft_thread *thread =
-        cpu->thread && cpu->thread->tid == tid && !cpu->thread->is_idle && runs_on(cpu->thread, cpu)
+        cpu->thread && cpu->thread->tid == tid && !cpu->thread->is_idle && weft_thread_runs_on(cpu->thread, cpu)
             ? cpu->thread
             : weft_cpu_thread(state, cpu, tid);
     if (!thread || thread->is_idle) {
@@ -223,7 +221,7 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
 {
     if (UNLIKELY(thread != cpu->thread)) {
         weft_thread_forget_mode(state, thread);
-    } else if (UNLIKELY(thread->status == WEFT_THREAD_RUNNING && !runs_on(thread, cpu))) {
+    } else if (UNLIKELY(thread->status == WEFT_THREAD_RUNNING && !weft_thread_runs_on(thread, cpu))) {
         return; /* Another CPU has already recorded taking it. */
     }
     if (UNLIKELY(thread->pid < 0 && binding->context_pid)) {
@@ -334,16 +332,11 @@ static void apply_edge(struct weft_state *state, const struct edge *edge, struct
     }
 }
 
-static int64_t due_ns_of(const struct edge *edge)
-{
-    return edge->time_ns + (edge->kind >= EDGE_COVER_END && edge->time_ns < INT64_MAX);
-}
-
 void weft_state_pass_edges(struct weft_state *state, int64_t time_ns)
 {
     for (; state->next_edge < state->edges.count; state->next_edge++) {
         const struct edge *edge = &state->edges.items[state->next_edge];
-        state->next_edge_ns = due_ns_of(edge);
+        state->next_edge_ns = weft_edge_due_ns(edge);
         if (state->next_edge_ns > time_ns) {
             return;
         }

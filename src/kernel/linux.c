@@ -72,12 +72,18 @@ void weft_on_perf_fork(struct weft_state *state, const struct binding *binding,
     }
 }
 
+int64_t weft_rename_tid(const struct binding *binding, const struct weft_event *event)
+{
+    const struct weft_field *field = binding->fields[RENAME_TID];
+    return weft_event_integer(event, field ? field : binding->context_tid, -1);
+}
+
 void weft_on_rename(struct weft_state *state, const struct binding *binding,
                     const struct weft_event *event)
 {
     const struct weft_field *const *fields = binding->fields;
-    struct weft_thread *thread =
-        thread_in(state, event, fields[RENAME_TID] ? fields[RENAME_TID] : binding->context_tid);
+    const int64_t tid = weft_rename_tid(binding, event);
+    struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
     /* A thread that execs is renamed under its dead leader's tid, before the exec is traced. */
     if (thread && thread->status != WEFT_THREAD_DEAD) {
         weft_thread_read_name(state, thread, event, fields[RENAME_COMM]);
@@ -98,8 +104,9 @@ void weft_on_map(struct weft_state *state, const struct binding *binding,
     }
     struct weft_thread *thread = thread_in(state, event, fields[MAP_TID]);
     if (thread) {
-        thread->is_compat =
-            (uint64_t)weft_event_integer(event, fields[MAP_START], -1) <= UINT32_MAX;
+        weft_thread_set_compat(
+            state, thread,
+            (uint64_t)weft_event_integer(event, fields[MAP_START], -1) <= UINT32_MAX);
     }
 }
 

@@ -98,6 +98,11 @@ struct edge {
     int64_t tid; /* who runs from the beginning of a cover; or -1 */
 };
 
+static inline int64_t weft_edge_due_ns(const struct edge *edge)
+{
+    return edge->time_ns + (edge->kind >= EDGE_COVER_END && edge->time_ns < INT64_MAX);
+}
+
 /* What a cut says of a thread at the end of its window. */
 struct fate;
 
@@ -128,6 +133,8 @@ struct weft_state {
     bool has_cut;
     bool may_preempt_softirqs;
     bool shows_own_events; /* a thread that a filter chose has more than switches and wakes */
+    bool shares_call_numbers; /* 32-bit programs give them other meanings, in the same events */
+    bool has_compat_callers;  /* and one such has been seen */
     bool may_be_partial;   /* there are too few switches to tell */
 
     VECTOR(int32_t) cpu_numbers;
@@ -248,6 +255,8 @@ static inline bool weft_state_is_kernel_trace(const struct weft_state *state,
 /* False when memory runs out. */
 bool weft_state_list_cpu(struct weft_state *state, struct cpu *cpu);
 
+struct weft_thread *weft_state_new_idle_thread(struct weft_state *state, int32_t cpu);
+
 /* Makes the CPU if it is new. NULL for a number that is no CPU's. */
 struct cpu *weft_state_cpu(struct weft_state *state, int64_t number);
 
@@ -304,6 +313,11 @@ static inline void weft_cpu_refresh(struct weft_state *state, struct cpu *cpu)
     }
 }
 
+static inline bool weft_thread_runs_on(const struct weft_thread *thread, const struct cpu *cpu)
+{
+    return thread->status == WEFT_THREAD_RUNNING && thread->cpu == cpu->activity.cpu;
+}
+
 void weft_cpu_end_run(struct weft_state *state, struct cpu *cpu, bool is_trusted);
 void weft_cpu_begin_run(struct weft_state *state, struct cpu *cpu, struct weft_thread *thread);
 void weft_cpu_clear_stack(struct cpu *cpu);
@@ -337,6 +351,8 @@ void weft_state_note_completion(struct weft_state *state, const struct binding *
 
 /* In the recorder's table, if there is one. */
 void weft_thread_look_up_name(struct weft_state *state, struct weft_thread *thread);
+
+int64_t weft_rename_tid(const struct binding *binding, const struct weft_event *event);
 
 /* power.c */
 
@@ -393,6 +409,11 @@ void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, 
                           size_t length);
 void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,
                            const struct weft_event *event, const struct weft_field *field);
+
+/* Whether reading that name would change nothing. */
+bool weft_thread_has_name(const struct weft_thread *thread, const struct weft_event *event,
+                          const struct weft_field *field);
+void weft_thread_set_compat(struct weft_state *state, struct weft_thread *thread, bool is_compat);
 void weft_thread_set_pid(struct weft_state *state, struct weft_thread *thread, int64_t pid);
 void weft_thread_set_vtid(struct weft_state *state, struct weft_thread *thread, int64_t vtid);
 
@@ -437,6 +458,15 @@ static ALWAYS_INLINE struct weft_fact weft_wait_of(const struct weft_state *stat
     }
     return wait;
 }
+
+/* Whether a thread may be on that CPU unseen. */
+bool weft_state_lacks_cpu(const struct weft_state *state, int32_t cpu);
+
+bool weft_switch_may_kill(const struct binding *binding, int64_t prev_state);
+
+/* Whether the mode of the CPU's thread may decide if it is taken for the waker. */
+bool weft_waker_depends_on_mode(const struct weft_state *state, const struct binding *binding,
+                                const struct weft_event *event);
 
 void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
                             enum weft_thread_status status);

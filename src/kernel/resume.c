@@ -99,7 +99,7 @@ static void resume_thread(struct weft_state *state, const struct cut_record *rec
         state->recording.is_filtered = state->recording.is_partial = true;
     }
     thread->is_ending = (flags & CUT_FLAG_ENDING) != 0;
-    thread->is_compat = (flags & CUT_FLAG_COMPAT) != 0;
+    weft_thread_set_compat(state, thread, (flags & CUT_FLAG_COMPAT) != 0);
     const int64_t since_ns = begin_of(state, record, CUT_THREAD_STATUS_AGE);
     if (since_ns != WEFT_TIME_UNKNOWN) {
         thread->since_ns = since_ns;

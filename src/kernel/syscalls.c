@@ -171,7 +171,7 @@ static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct bindi
 }
 
 /* An exec may return as another call: execveat as execve, or in the new program's numbering. */
-static NEVER_INLINE bool ends_exec(const struct binding *binding, const struct weft_event *event,
+static NEVER_INLINE bool ends_exec(struct weft_state *state, const struct binding *binding, const struct weft_event *event,
                                    struct weft_thread *thread)
 {
     const char *open = thread->submode->native->name;
@@ -179,9 +179,11 @@ static NEVER_INLINE bool ends_exec(const struct binding *binding, const struct w
         return false;
     }
     if (binding->compat_abis) {
+        bool is_compat = thread->is_compat;
         weft_syscall_judge_exec(binding->syscall_abis,
                                 weft_event_integer(event, binding->fields[SYSCALL_ID], -1),
-                                &thread->is_compat);
+                                &is_compat);
+        weft_thread_set_compat(state, thread, is_compat);
     }
     return true;
 }
@@ -196,7 +198,7 @@ void weft_on_syscall_exit(struct weft_state *state, const struct binding *bindin
     const struct weft_submode *named =
         LIKELY(binding->submode) ? binding->submode : numbered_call(state, binding, event, thread);
     const bool matches = open && (!named || LIKELY(named->native == open->native) ||
-                                  ends_exec(binding, event, thread));
+                                  ends_exec(state, binding, event, thread));
     const struct weft_submode *unmatched = named ? named : state->plain[WEFT_MODE_SYSCALL];
     const struct weft_submode *ended = matches ? open : unmatched;
     const int64_t begin_ns =

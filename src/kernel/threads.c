@@ -93,11 +93,16 @@ struct weft_thread *weft_state_schedule_thread(struct weft_state *state, int64_t
     return thread;
 }
 
+static bool keeps_name(const struct weft_thread *thread, const char *name, size_t length)
+{
+    return length == 0 || (thread->name && length == thread->name_length &&
+                           memcmp(thread->name, name, length) == 0);
+}
+
 void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, const char *name,
                           size_t length)
 {
-    if (length == 0 || (thread->name && length == thread->name_length &&
-                        memcmp(thread->name, name, length) == 0)) {
+    if (keeps_name(thread, name, length)) {
         return;
     }
     const struct interned *entry = weft_intern(&state->names, name, length);
@@ -112,12 +117,30 @@ void weft_thread_set_name(struct weft_state *state, struct weft_thread *thread, 
         state->event_map && weft_event_map_is_idle(state->event_map, thread->tid, thread->name);
 }
 
+static ALWAYS_INLINE bool has_raw_name(const struct weft_thread *thread,
+                                       const struct weft_event *event,
+                                       const struct weft_field *field)
+{
+    return memcmp(event->view->bytes + weft_fixed_field_bits(event, field) / 8, thread->raw_name,
+                  SHORT_TEXT_BYTES) == 0;
+}
+
+bool weft_thread_has_name(const struct weft_thread *thread, const struct weft_event *event,
+                          const struct weft_field *field)
+{
+    if (LIKELY(field && field->is_short_text)) {
+        return has_raw_name(thread, event, field);
+    }
+    const char *name = NULL;
+    size_t length = 0;
+    return !weft_event_read_text(event, field, &name, &length) ||
+           keeps_name(thread, name, length);
+}
+
 void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,
                            const struct weft_event *event, const struct weft_field *field)
 {
-    if (LIKELY(field && field->is_short_text) &&
-        memcmp(event->view->bytes + weft_fixed_field_bits(event, field) / 8, thread->raw_name,
-               SHORT_TEXT_BYTES) == 0) {
+    if (LIKELY(field && field->is_short_text) && has_raw_name(thread, event, field)) {
         return;
     }
     const char *name = NULL;
@@ -141,6 +164,12 @@ void weft_thread_set_pid(struct weft_state *state, struct weft_thread *thread, i
             leader->has_led = true;
         }
     }
+}
+
+void weft_thread_set_compat(struct weft_state *state, struct weft_thread *thread, bool is_compat)
+{
+    thread->is_compat = is_compat;
+    state->has_compat_callers |= is_compat && state->shares_call_numbers;
 }
 
 void weft_thread_set_vtid(struct weft_state *state, struct weft_thread *thread, int64_t vtid)

@@ -43,6 +43,11 @@ static enum weft_thread_status status_after_switch(const struct binding *binding
     }
 }
 
+bool weft_switch_may_kill(const struct binding *binding, int64_t prev_state)
+{
+    return status_after_switch(binding, prev_state) == WEFT_THREAD_DEAD;
+}
+
 void weft_thread_set_status(const struct weft_state *state, struct weft_thread *thread,
                             enum weft_thread_status status)
 {
@@ -190,14 +195,21 @@ static struct weft_thread *thread_to_wake(struct weft_state *state, const struct
 /* A thread in user mode wakes nobody, unless by a fault or on its way out of a call. Where some
  * interrupts do not show, one of them is as likely. Only uninterruptible waits seldom have timers.
  */
-static bool may_be_bystander(const struct recording *recording, const struct weft_thread *running,
-                             const struct weft_thread *woken)
+static bool may_be_bystander(const struct recording *recording, int64_t flags,
+                             bool is_uninterruptible)
 {
-    const bool shows_interrupts = recording->has_waking && recording->has_irqs &&
-                                  recording->has_softirqs &&
-                                  (recording->has_timers || woken->is_uninterruptible);
-    return !shows_interrupts && running->submode->mode == WEFT_MODE_USER &&
+    const bool shows_interrupts = recording->has_irqs && recording->has_softirqs &&
+                                  (recording->has_timers || is_uninterruptible);
+    return !(recording->has_waking && (flags >= 0 || shows_interrupts)) &&
            !recording->has_few_syscalls;
+}
+
+bool weft_waker_depends_on_mode(const struct weft_state *state, const struct binding *binding,
+                                const struct weft_event *event)
+{
+    return (state->recording.has_syscalls || state->has_cut) &&
+           may_be_bystander(&state->recording,
+                            weft_event_integer(event, binding->context_flags, -1), false);
 }
 
 static void note_waker(struct weft_state *state, struct weft_thread *thread,
@@ -212,13 +224,13 @@ static void note_waker(struct weft_state *state, struct weft_thread *thread,
     const bool is_of_thread = waker->kind == WEFT_CAUSE_THREAD || waker->kind == WEFT_CAUSE_UNKNOWN;
     if (flags >= 0 && flags & FLAGS_OF_INTERRUPTS) {
         waker->kind = is_of_thread ? WEFT_CAUSE_INTERRUPT : waker->kind;
-    } else if (waker->kind == WEFT_CAUSE_THREAD && !(flags >= 0 && state->recording.has_waking) &&
-               may_be_bystander(&state->recording, waker->thread, thread)) {
+    } else if (waker->kind == WEFT_CAUSE_THREAD && waker->thread->submode->mode == WEFT_MODE_USER &&
+               may_be_bystander(&state->recording, flags, thread->is_uninterruptible)) {
         waker->kind = WEFT_CAUSE_UNKNOWN;
     }
 }
 
-static bool lacks_cpu(const struct weft_state *state, int32_t cpu)
+bool weft_state_lacks_cpu(const struct weft_state *state, int32_t cpu)
 {
     const struct cpu *known = weft_state_known_cpu(state, cpu);
     return known ? known->has_only_tasks && !known->is_covered
@@ -274,7 +286,7 @@ static void wake(struct weft_state *state, struct weft_thread *thread,
         thread->was_woken_early = false;
     }
     thread->target_cpu = (int32_t)weft_event_integer(event, binding->fields[WAKE_TARGET_CPU], -1);
-    if (thread->status == WEFT_THREAD_WOKEN && lacks_cpu(state, thread->target_cpu)) {
+    if (thread->status == WEFT_THREAD_WOKEN && weft_state_lacks_cpu(state, thread->target_cpu)) {
         go_away(state, thread, thread->target_cpu);
     }
     if (UNLIKELY(state->now_ns > state->first_cover_end_ns)) {
@@ -313,7 +325,7 @@ void weft_on_migration(struct weft_state *state, const struct binding *binding,
                        const struct weft_event *event)
 {
     const int32_t cpu = (int32_t)weft_event_integer(event, binding->fields[MIGRATION_CPU], -1);
-    if (LIKELY(!lacks_cpu(state, cpu))) {
+    if (LIKELY(!weft_state_lacks_cpu(state, cpu))) {
         return;
     }
     const int64_t tid = weft_event_integer(event, binding->fields[MIGRATION_TID], -1);

@@ -200,6 +200,16 @@ struct weft_loss weft_trace_loss(const struct weft_trace *trace, size_t index)
     return damage;
 }
 
+uint64_t weft_traces_content_bytes(const struct weft_traces *traces, const struct weft_host *host)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < traces->streams.count; i++) {
+        const struct stream *stream = traces->streams.items[i];
+        bytes += !host || stream->trace->host == host ? stream->content_bytes : 0;
+    }
+    return bytes;
+}
+
 enum weft_status weft_progress_advance(const struct weft_traces *traces, struct progress *progress,
                                        uint64_t bytes, struct weft_error **error)
 {

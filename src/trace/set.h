@@ -110,6 +110,9 @@ enum weft_status weft_traces_warn(struct weft_traces *traces, struct weft_error 
 enum weft_status weft_traces_check_open(const struct weft_traces *traces,
                                         const struct weft_host *host, struct weft_error **error);
 
+/* Of `host`, or of all if that is NULL. */
+uint64_t weft_traces_content_bytes(const struct weft_traces *traces, const struct weft_host *host);
+
 /* One pass over events, which may be shared by several merges. */
 struct progress {
     uint64_t done_bytes; /* under the set's lock */

@@ -44,6 +44,7 @@ struct stream_loss {
 enum oddity_kind {
     ODDITY_STEP_BACK,
     ODDITY_FALSE_WRAP, /* time jumped by almost exactly one period of a narrow stamp */
+    ODDITY_LATE,       /* an event after the next packet's beginning, which a seek would miss */
     ODDITY_KINDS,
 };
 

@@ -98,11 +98,7 @@ static enum weft_status measure_gap(const struct sites *sites, uint64_t *gap_ns,
                                     struct weft_error **error)
 {
     const struct weft_traces *traces = sites->traces;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < traces->streams.count; i++) {
-        const struct stream *stream = traces->streams.items[i];
-        bytes += stream->trace->host == sites->host ? stream->content_bytes : 0;
-    }
+    const uint64_t bytes = weft_traces_content_bytes(traces, sites->host);
     struct weft_window span;
     TRY(weft_traces_event_span(traces, &span, error));
     *gap_ns = ((uint64_t)span.end_ns - (uint64_t)span.begin_ns) / (bytes / SEEK_BYTES + 1);

@@ -21,6 +21,7 @@ struct collection {
     pthread_mutex_t lock;
     bool may_cut;  /* every question's windows add up */
     bool is_uncut; /* no question's do */
+    bool may_hook;
     unsigned topics;
     struct annex_keeper keeper; /* only its name; or zero */
     VECTOR(int64_t) cuts;       /* of the one host's window, with both its ends */
@@ -85,6 +86,7 @@ static enum weft_status check_questions(struct collection *collection, struct we
             weft_run_prepare(&run, &request->questions[i], collection->result, error);
         collection->may_cut &= (run.kinds & WEFT_FACTS_ADD_UP) != 0;
         collection->is_uncut &= (run.kinds & WEFT_FACTS_UNCUT) != 0;
+        collection->may_hook |= run.analysis.start || run.analysis.bind;
         collection->topics |= run.topics;
         if (run.keeper) {
             collection->may_cut &= !collection->keeper.name;
@@ -98,16 +100,6 @@ static enum weft_status check_questions(struct collection *collection, struct we
         }
     }
     return WEFT_OK;
-}
-
-static uint64_t content_bytes(const struct weft_traces *traces, const struct weft_host *host)
-{
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < traces->streams.count; i++) {
-        const struct stream *stream = traces->streams.items[i];
-        bytes += !host || stream->trace->host == host ? stream->content_bytes : 0;
-    }
-    return bytes;
 }
 
 static bool cut_at_borders(struct collection *collection, const struct index *index)
@@ -136,6 +128,11 @@ static enum weft_status find_cuts(struct collection *collection, struct weft_err
     struct history history = {0};
     TRY(weft_state_create(request->traces, request->host, collection->topics, &state, error));
     enum weft_status status = weft_host_history_open(&history, state, error);
+    /* Hooks that ask for contexts would not share this index. */
+    if (status == WEFT_OK && !collection->keeper.name &&
+        !(collection->may_hook && weft_state_needs_contexts_for(state, NULL))) {
+        status = weft_host_history_scout(&history, request->threads, error);
+    }
     struct annex annex = {0};
     if (status == WEFT_OK && collection->keeper.name) {
         weft_annex_open(&annex, &history, &collection->keeper);
@@ -193,7 +190,7 @@ enum weft_status weft_collect_and_count(const struct weft_traces *traces,
     } else if (counts) {
         memset(counts, 0, traces->class_count * sizeof *counts);
     }
-    struct progress progress = {0, content_bytes(traces, host)};
+    struct progress progress = {0, weft_traces_content_bytes(traces, host)};
     const uint32_t threads = traces->options.threads;
     struct collection collection = {
         .request = {traces, host, questions, question_count, chosen.filter, window,

@@ -1,3 +1,4 @@
+#include "decode/kept.h"
 #include "export/ctf/stream.h"
 
 #include "base/error.h"
@@ -197,14 +198,6 @@ static enum weft_status next_event(struct stream_copier *copier, const struct we
     }
 }
 
-static uint64_t body_size_bits(const struct weft_event *event)
-{
-    struct walk walk;
-    weft_walk_begin(&walk, event, WEFT_SCOPE_PAYLOAD);
-    return weft_walk_run(&walk, weft_class_of(event)->body) ? walk.position_bits - event->body_bits
-                                                            : 0;
-}
-
 /* Of two readers. Where a format makes up its bytes, their place says nothing. */
 static bool is_same_event(const struct weft_event *a, const struct weft_event *b)
 {
@@ -215,8 +208,8 @@ static bool is_same_event(const struct weft_event *a, const struct weft_event *b
     if (weft_format_of(a->view->stream->trace) == &weft_ctf_format) {
         return a->view->origin_bits + a->body_bits == b->view->origin_bits + b->body_bits;
     }
-    const uint64_t size_bits = body_size_bits(a);
-    return size_bits == body_size_bits(b) &&
+    const uint64_t size_bits = weft_event_body_size_bits(a);
+    return size_bits == weft_event_body_size_bits(b) &&
            memcmp(a->view->bytes + a->body_bits / 8, b->view->bytes + b->body_bits / 8,
                   (size_t)size_bits / 8) == 0;
 }

@@ -158,6 +158,13 @@ static enum scan_stop scan_first_event(const struct reader *reader, struct batch
     return SCAN_FULL;
 }
 
+static bool is_past_next_packet(const struct reader *reader)
+{
+    const struct stream *stream = reader->stream;
+    return stream->is_seekable && reader->packet_index + 1 < stream->packets.count &&
+           reader->cycles > stream->packets.items[reader->packet_index + 1].begin_cycles;
+}
+
 static enum scan_stop scan_view(struct reader *reader, struct batch *batch, struct scan *scan)
 {
     const struct packet_view *view = scan->view;
@@ -177,6 +184,9 @@ static enum scan_stop scan_view(struct reader *reader, struct batch *batch, stru
         reader->cycles = scan->cycles;
         reader->has_cycles = true;
         pace_of(reader)->least_read_bytes = 0;
+        if (UNLIKELY(is_past_next_packet(reader))) {
+            note_oddity(batch, ODDITY_LATE, scan);
+        }
     }
     return stop;
 }
