@@ -222,6 +222,47 @@ enum weft_status weft_parallel_for(uint32_t threads, size_t count, parallel_work
     return status;
 }
 
+struct relay_slot {
+    struct task task;
+    const struct relay *relay;
+    size_t index;
+    enum weft_status status;
+};
+
+static void run_slot(struct task *task)
+{
+    struct relay_slot *slot = (struct relay_slot *)task;
+    const struct relay *relay = slot->relay;
+    slot->status =
+        relay->work(relay->context, slot->index, (uint32_t)(slot->index % relay->slot_count), NULL);
+}
+
+enum weft_status weft_pool_relay(struct pool *pool, const struct relay *relay)
+{
+    struct relay_slot *slots = calloc(relay->slot_count, sizeof *slots);
+    enum weft_status status = slots ? WEFT_OK : WEFT_ERROR_MEMORY;
+    for (size_t begun = 0, taken = 0; status == WEFT_OK && taken < relay->count;) {
+        const bool begins = begun < MINIMUM(relay->count, taken + relay->slot_count);
+        const size_t index = begins ? begun++ : taken++;
+        const uint32_t place = (uint32_t)(index % relay->slot_count);
+        struct relay_slot *slot = &slots[place];
+        if (!begins) {
+            weft_pool_wait(pool, &slot->task);
+            status = slot->status == WEFT_OK ? relay->take(relay->context, index, place, NULL)
+                                             : slot->status;
+        } else if (!relay->begin ||
+                   (status = relay->begin(relay->context, index, place, NULL)) == WEFT_OK) {
+            *slot = (struct relay_slot){.task.run = run_slot, .relay = relay, .index = index};
+            weft_pool_submit(pool, &slot->task);
+        }
+    }
+    for (size_t i = 0; slots && i < relay->slot_count; i++) {
+        weft_pool_wait(pool, &slots[i].task);
+    }
+    free(slots);
+    return status;
+}
+
 uint32_t weft_available_cpus(void)
 {
     cpu_set_t cpus;

@@ -37,6 +37,21 @@ typedef enum weft_status parallel_work(void *context, size_t index, uint32_t wor
 enum weft_status weft_parallel_for(uint32_t threads, size_t count, parallel_work *work,
                                    void *context, struct weft_error **error);
 
+/* Work that is done side by side, and whose outcomes are taken in order. Each piece has a slot,
+ * from `begin` until `take` is over. Those two run on the caller's thread, and `begin` may be NULL.
+ */
+struct relay {
+    size_t count;
+    size_t slot_count;
+    parallel_work *begin;
+    parallel_work *work;
+    parallel_work *take;
+    void *context;
+};
+
+/* The slot is given as `worker`. Stops at the first failure, of which it keeps only the status. */
+enum weft_status weft_pool_relay(struct pool *pool, const struct relay *relay);
+
 /* How many CPUs the process may use. */
 uint32_t weft_available_cpus(void);
 

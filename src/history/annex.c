@@ -72,13 +72,14 @@ static bool start_saving(struct annex *annex)
     return is_copied;
 }
 
-static void save_border(struct annex *annex, struct history *history, int64_t time_ns)
+void weft_annex_save_border(struct annex *annex, const struct history *history,
+                            void (*save)(void *context, struct buffer *bytes), void *context)
 {
+    const int64_t time_ns = history->index.borders.items[annex->next_border].time_ns;
     struct border border = {.time_ns = time_ns};
-    weft_state_advance(history->state, time_ns);
     annex->is_saving = annex->is_saving || start_saving(annex);
     annex->bytes.length = 0;
-    annex->keeper->save(annex->keeper->context, &annex->bytes);
+    save(context, &annex->bytes);
     annex->is_saving = annex->is_saving &&
                        weft_index_append(&annex->saved, &annex->bytes, &border.snapshot) &&
                        VECTOR_PUSH(&annex->saved.borders, border);
@@ -93,7 +94,8 @@ size_t weft_annex_offer(struct annex *annex, struct history *history, struct eve
         if (run.events[0]->time_ns < border_ns) {
             return BISECT(i, run.count, run.events[i]->time_ns < border_ns);
         }
-        save_border(annex, history, border_ns);
+        weft_state_advance(history->state, border_ns);
+        weft_annex_save_border(annex, history, annex->keeper->save, annex->keeper->context);
     }
     return run.count;
 }
@@ -106,6 +108,24 @@ void weft_annex_keep(struct annex *annex, const struct history *history)
             weft_cache_keep(history->state->traces, &key, annex->saved.descriptor);
         }
     }
+}
+
+enum weft_status weft_annex_make(struct annex *annex, struct history *history, uint32_t threads,
+                                 struct weft_error **error)
+{
+    if (!annex->keeper->make || threads < LEAST_THREADS_TO_READ_AGAIN ||
+        annex->saved.borders.count > 0 || history->index.borders.count == 0) {
+        return WEFT_OK;
+    }
+    enum weft_status status =
+        history->is_at_end ? WEFT_OK : weft_host_history_gain_hindsight(history, NULL, NULL);
+    status = status == WEFT_OK ? annex->keeper->make(annex, history, threads) : status;
+    if (status == WEFT_OK && annex->is_saving) {
+        weft_annex_keep(annex, history);
+    } else {
+        weft_index_close(&annex->saved);
+    }
+    return weft_history_excuse(status, error);
 }
 
 void weft_annex_release(struct annex *annex)

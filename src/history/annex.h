@@ -25,12 +25,21 @@ struct annex {
 void weft_annex_open(struct annex *annex, const struct history *history,
                      const struct annex_keeper *keeper);
 
+/* If it is empty and its keeper can fill it on so many threads. The history's state is then spent.
+ */
+enum weft_status weft_annex_make(struct annex *annex, struct history *history, uint32_t threads,
+                                 struct weft_error **error);
+
 /* As weft_host_history_seek, to a border that the annex has too; and the keeper loads it. */
 enum weft_status weft_annex_seek(struct annex *annex, struct history *history, int64_t time_ns,
                                  int64_t *from_ns, struct weft_error **error);
 
 /* Before these events: saves the borders that are due. Returns how many precede the next one. */
 size_t weft_annex_offer(struct annex *annex, struct history *history, struct event_run run);
+
+/* Saves the border that `next_border` names, and moves that on. */
+void weft_annex_save_border(struct annex *annex, const struct history *history,
+                            void (*save)(void *context, struct buffer *bytes), void *context);
 
 /* After a replay that went well. */
 void weft_annex_keep(struct annex *annex, const struct history *history);

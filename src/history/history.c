@@ -83,6 +83,11 @@ void weft_host_history_close(struct history *history)
     history->state = NULL;
 }
 
+enum weft_status weft_history_excuse(enum weft_status status, struct weft_error **error)
+{
+    return status == WEFT_ERROR_CANCELLED ? weft_fail(error, status, "interrupted") : WEFT_OK;
+}
+
 /* The bytes had the right checksum, so this is no mere accident. */
 static enum weft_status fail_unfit(struct history *history, struct weft_error **error)
 {

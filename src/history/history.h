@@ -10,6 +10,13 @@
 #include "history/index.h"
 #include "trace/merge.h"
 
+enum {
+    /* Fewer do not make up for a pass that only prepares the others. */
+    LEAST_THREADS_TO_READ_AGAIN = 4
+};
+
+struct annex;
+
 /* Zero may be closed. */
 struct history {
     struct weft_state *state;
@@ -39,6 +46,10 @@ void weft_host_history_close(struct history *history);
 enum weft_status weft_host_history_scout(struct history *history, uint32_t threads,
                                          struct weft_error **error);
 
+/* Of such a pass: any failure but an interruption only leaves its work undone. The pass proper will
+ * report it. */
+enum weft_status weft_history_excuse(enum weft_status status, struct weft_error **error);
+
 /* Before anyone subscribes: settles every submode and gives weft_state_final_thread its answers.
  * Without an index that takes a pass of its own. `pool` may be NULL. */
 enum weft_status weft_host_history_gain_hindsight(struct history *history, struct pool *pool,
@@ -60,6 +71,8 @@ struct annex_keeper {
     /* Before the first event. `bytes` is NULL at the beginning of the trace. */
     enum weft_status (*load)(void *context, const struct buffer *bytes, struct weft_error **error);
     void *context;
+    /* Or NULL. Fills an empty annex on so many threads, for a history that has its index. */
+    enum weft_status (*make)(struct annex *annex, struct history *history, uint32_t threads);
 };
 
 struct replay {

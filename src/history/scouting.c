@@ -7,8 +7,6 @@
 #include "kernel/scout.h"
 
 enum {
-    /* The trace is then read twice, which fewer would not make up for. */
-    LEAST_THREADS = 4,
     /* More notes take as long to fold as their events to apply. */
     LEAST_BYTES_PER_NOTED_BYTE = 3,
     FREE_NOTE_BYTES = 1 << 20,
@@ -25,8 +23,6 @@ struct scouted_slice {
 
 /* The slices that one scout reads in a row. */
 struct leg {
-    struct task task;
-    struct merge_request reading;
     struct weft_window window;
     const struct history *history;
     size_t most_note_bytes;
@@ -36,13 +32,14 @@ struct leg {
     VECTOR(struct scouted_slice) slices;
     uint64_t earlier_work; /* than the last slice */
     int64_t last_ns;
-    enum weft_status status;
 };
 
 struct scouting {
     struct history *history;
     struct indexing indexing;
     struct merge_request reading;
+    struct legs legs;
+    struct leg *ring; /* only so many legs have their notes in memory */
     struct fold fold;
     struct buffer last_notes;
     uint64_t work; /* so far */
@@ -65,8 +62,8 @@ static void end_slice(struct leg *leg)
 }
 
 /* WEFT_END leaves the rest of the leg to the fold. */
-static enum weft_status scout_run(void *context, const struct merge *merge, struct event_run run, uint64_t work,
-struct weft_error **error)
+static enum weft_status scout_run(void *context, const struct merge *merge, struct event_run run,
+                                  uint64_t work, struct weft_error **error)
 {
     (void)merge;
     struct leg *leg = context;
@@ -93,15 +90,20 @@ struct weft_error **error)
     return is_fruitless ? WEFT_END : WEFT_OK;
 }
 
-static void scout_leg(struct task *task)
+static enum weft_status scout_leg(void *context, size_t index, uint32_t slot,
+                                  struct weft_error **error)
 {
-    struct leg *leg = (struct leg *)task;
-    leg->reading.window = &leg->window;
-    leg->status = weft_history_read(leg->history, &leg->reading, scout_run, leg, NULL);
+    (void)index;
+    const struct scouting *scouting = context;
+    struct leg *leg = &scouting->ring[slot];
+    struct merge_request reading = scouting->reading;
+    reading.window = &leg->window;
+    reading.pool = NULL;
+    TRY(weft_history_read(leg->history, &reading, scout_run, leg, error));
     end_slice(leg);
-    if (leg->status == WEFT_OK && !weft_buffer_reserve(&leg->notes, READ_SLACK_BYTES)) {
-        leg->status = WEFT_ERROR_MEMORY;
-    }
+    return weft_buffer_reserve(&leg->notes, READ_SLACK_BYTES) && !leg->notes.failed
+               ? WEFT_OK
+               : weft_fail_memory(error);
 }
 
 /* A slice whose notes hold only for its first events. */
@@ -119,7 +121,8 @@ static enum weft_status catch_up(struct rereading *rereading, struct event_run *
     struct scouting *scouting = rereading->scouting;
     struct buffer *notes = &scouting->last_notes;
     const size_t count = (size_t)MINIMUM(run->count, rereading->scouted_count);
-    const bool is_taken = weft_scout_feed(rereading->scout, (struct event_run){run->events, count}) == count;
+    const bool is_taken =
+        weft_scout_feed(rereading->scout, (struct event_run){run->events, count}) == count;
     *run = (struct event_run){run->events + count, run->count - count};
     rereading->scouted_count -= count;
     notes->length = 0;
@@ -135,8 +138,8 @@ static enum weft_status catch_up(struct rereading *rereading, struct event_run *
                : WEFT_ERROR_DAMAGED;
 }
 
-static enum weft_status reread_run(void *context, const struct merge *merge, struct event_run run, uint64_t work,
-struct weft_error **error)
+static enum weft_status reread_run(void *context, const struct merge *merge, struct event_run run,
+                                   uint64_t work, struct weft_error **error)
 {
     (void)merge;
     struct rereading *rereading = context;
@@ -178,112 +181,78 @@ static enum weft_status fold_slice(struct scouting *scouting, const struct leg *
     return rereading.scout ? WEFT_ERROR_DAMAGED : WEFT_OK;
 }
 
-static enum weft_status fold_leg(struct scouting *scouting, struct leg *leg)
+static enum weft_status fold_leg(void *context, size_t index, uint32_t slot,
+                                 struct weft_error **error)
 {
-    weft_pool_wait(scouting->reading.pool, &leg->task);
-    TRY(leg->status);
-    if (leg->notes.failed || weft_history_has_oddities(scouting->history)) {
+    (void)index;
+    struct scouting *scouting = context;
+    const struct leg *leg = &scouting->ring[slot];
+    if (weft_history_has_oddities(scouting->history)) {
         return WEFT_ERROR_UNSUPPORTED;
     }
     for (size_t i = 0; i < leg->slices.count; i++) {
         TRY(fold_slice(scouting, leg, i));
     }
-    return weft_state_check(scouting->history->state, NULL);
+    return weft_state_check(scouting->history->state, error);
 }
 
-static enum weft_status start_leg(struct scouting *scouting, const struct legs *legs, size_t index,
-                                  struct leg *leg)
+static enum weft_status begin_leg(void *context, size_t index, uint32_t slot,
+                                  struct weft_error **error)
 {
-    *leg = (struct leg){
-        .task.run = scout_leg,
-        .reading = scouting->reading,
-        .window = {legs->ends_ns.items[index], legs->ends_ns.items[index + 1]},
-        .history = scouting->history,
-        .most_note_bytes = FREE_NOTE_BYTES + (size_t)(legs->bytes / LEAST_BYTES_PER_NOTED_BYTE),
-        .scout = weft_scout_create(scouting->history->state),
-    };
-    leg->reading.pool = NULL;
-    if (!leg->scout) {
-        return WEFT_ERROR_MEMORY;
-    }
-    weft_pool_submit(scouting->reading.pool, &leg->task);
-    return WEFT_OK;
-}
-
-static void release_leg(struct scouting *scouting, struct leg *leg)
-{
-    weft_pool_wait(scouting->reading.pool, &leg->task);
+    const struct scouting *scouting = context;
+    const struct legs *legs = &scouting->legs;
+    struct leg *leg = &scouting->ring[slot];
     weft_scout_destroy(leg->scout);
-    leg->scout = NULL;
-    weft_buffer_release(&leg->notes);
-    VECTOR_RELEASE(&leg->slices);
+    leg->scout = weft_scout_create(scouting->history->state);
+    leg->window = (struct weft_window){legs->ends_ns.items[index], legs->ends_ns.items[index + 1]};
+    leg->history = scouting->history;
+    leg->most_note_bytes = FREE_NOTE_BYTES + (size_t)(legs->bytes / LEAST_BYTES_PER_NOTED_BYTE);
+    leg->notes.length = leg->slices.count = 0;
+    return leg->scout ? WEFT_OK : weft_fail_memory(error);
 }
 
-/* The notes of only so many legs wait in memory. */
-static enum weft_status run_legs(struct scouting *scouting, const struct legs *legs,
-                                 size_t ring_count)
-{
-    struct leg *ring = calloc(ring_count, sizeof *ring);
-    if (!ring) {
-        return WEFT_ERROR_MEMORY;
-    }
-    const size_t count = legs->ends_ns.count - 1;
-    enum weft_status status = WEFT_OK;
-    for (size_t started = 0, folded = 0; status == WEFT_OK && folded < count;) {
-        if (started < MINIMUM(count, folded + ring_count)) {
-            status = start_leg(scouting, legs, started, &ring[started % ring_count]);
-            started++;
-        } else {
-            status = fold_leg(scouting, &ring[folded % ring_count]);
-            release_leg(scouting, &ring[folded++ % ring_count]);
-        }
-    }
-    for (size_t i = 0; i < ring_count; i++) {
-        release_leg(scouting, &ring[i]);
-    }
-    free(ring);
-    return status;
-}
-
-static enum weft_status scout_all(struct scouting *scouting, bool *wanted_classes)
+static enum weft_status scout_all(struct scouting *scouting, uint32_t threads)
 {
     struct history *history = scouting->history;
-    const size_t scout_count = MAXIMUM(weft_pool_threads(scouting->reading.pool) - 1, 1);
-    (void)weft_state_want_classes(history->state, wanted_classes);
-    struct legs legs = {0};
-    const enum weft_status status = weft_legs_plan(&legs, history, scout_count)
-                                        ? run_legs(scouting, &legs, scout_count + 1)
-                                        : WEFT_ERROR_MEMORY;
-    VECTOR_RELEASE(&legs.ends_ns);
+    const struct weft_state *state = history->state;
+    struct progress progress = {0, weft_traces_content_bytes(state->traces, state->host)};
+    bool *wanted_classes = calloc(state->traces->class_count + 1, sizeof(bool));
+    struct pool *pool = weft_pool_create(threads);
+    enum weft_status status = WEFT_ERROR_MEMORY;
+    if (wanted_classes && pool && weft_legs_plan(&scouting->legs, history, threads - 1)) {
+        (void)weft_state_want_classes(state, wanted_classes);
+        scouting->reading = (struct merge_request){.host = state->host,
+                                                   .wanted_classes = wanted_classes,
+                                                   .pool = pool,
+                                                   .progress = &progress};
+        const struct relay relay = {
+            scouting->legs.ends_ns.count - 1, threads, begin_leg, scout_leg, fold_leg, scouting};
+        status = weft_pool_relay(pool, &relay);
+    }
+    weft_pool_destroy(pool);
+    free(wanted_classes);
     return status == WEFT_OK ? weft_history_finish(history, &scouting->indexing, NULL) : status;
 }
 
 enum weft_status weft_host_history_scout(struct history *history, uint32_t threads,
                                          struct weft_error **error)
 {
-    const struct weft_state *state = history->state;
-    if (threads < LEAST_THREADS || !weft_state_can_be_scouted(state)) {
+    if (threads < LEAST_THREADS_TO_READ_AGAIN || !weft_state_can_be_scouted(history->state)) {
         return WEFT_OK;
     }
     struct scouting scouting = {history, .fold.state = history->state};
     weft_indexing_start(history, &scouting.indexing);
-    if (!scouting.indexing.is_going) {
-        return WEFT_OK;
+    scouting.ring = scouting.indexing.is_going ? calloc(threads, sizeof *scouting.ring) : NULL;
+    const enum weft_status status = scouting.ring ? scout_all(&scouting, threads) : WEFT_OK;
+    for (size_t i = 0; scouting.ring && i < threads; i++) {
+        weft_scout_destroy(scouting.ring[i].scout);
+        weft_buffer_release(&scouting.ring[i].notes);
+        VECTOR_RELEASE(&scouting.ring[i].slices);
     }
-    struct progress progress = {0, weft_traces_content_bytes(state->traces, state->host)};
-    bool *wanted_classes = calloc(state->traces->class_count + 1, sizeof(bool));
-    scouting.reading = (struct merge_request){.host = state->host,
-                                              .wanted_classes = wanted_classes,
-                                              .pool = weft_pool_create(threads),
-                                              .progress = &progress};
-    const enum weft_status status = wanted_classes && scouting.reading.pool
-                                        ? scout_all(&scouting, wanted_classes)
-                                        : WEFT_ERROR_MEMORY;
-    weft_pool_destroy(scouting.reading.pool);
+    free(scouting.ring);
+    VECTOR_RELEASE(&scouting.legs.ends_ns);
     weft_indexing_release(history, &scouting.indexing);
     weft_fold_release(&scouting.fold);
     weft_buffer_release(&scouting.last_notes);
-    free(wanted_classes);
-    /* Any other failure only leaves the history without an index. A replay will report it. */
-    return status == WEFT_ERROR_CANCELLED ? weft_fail(error, status, "interrupted") : WEFT_OK;
+    return weft_history_excuse(status, error);
 }

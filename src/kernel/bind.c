@@ -463,19 +463,14 @@ void weft_state_follow(struct weft_state *state, unsigned topics)
     }
 }
 
-bool weft_state_needs_contexts_for(const struct weft_state *state, const bool *asked_classes)
+void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes)
 {
     bool is_needed = false;
     for (size_t i = 0; i < state->class_count; i++) {
-        is_needed |= (!asked_classes || asked_classes[state->first_class + i]) &&
-                     needs_context(state, &state->bindings[i]);
+        is_needed |=
+            asked_classes[state->first_class + i] && needs_context(state, &state->bindings[i]);
     }
-    return is_needed;
-}
-
-void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes)
-{
-    weft_state_follow(state, weft_state_needs_contexts_for(state, asked_classes) ? TOPIC_CONTEXTS : 0);
+    weft_state_follow(state, is_needed ? TOPIC_CONTEXTS : 0);
 }
 
 struct class_range weft_host_classes(const struct weft_traces *traces, const struct weft_host *host)

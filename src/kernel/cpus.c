@@ -179,10 +179,10 @@ static struct weft_thread *switched_thread(struct weft_state *state, struct cpu 
                                            const struct weft_event *event, int64_t tid,
                                            const struct weft_field *name)
 {
-    struct weft_thread *thread =
-        cpu->thread && cpu->thread->tid == tid && !cpu->thread->is_idle && weft_thread_runs_on(cpu->thread, cpu)
-            ? cpu->thread
-            : weft_cpu_thread(state, cpu, tid);
+    struct weft_thread *thread = cpu->thread && cpu->thread->tid == tid && !cpu->thread->is_idle &&
+                                         weft_thread_runs_on(cpu->thread, cpu)
+                                     ? cpu->thread
+                                     : weft_cpu_thread(state, cpu, tid);
     if (!thread || thread->is_idle) {
         return thread;
     }
@@ -221,7 +221,8 @@ static void leave_cpu(struct weft_state *state, struct cpu *cpu, struct weft_thr
 {
     if (UNLIKELY(thread != cpu->thread)) {
         weft_thread_forget_mode(state, thread);
-    } else if (UNLIKELY(thread->status == WEFT_THREAD_RUNNING && !weft_thread_runs_on(thread, cpu))) {
+    } else if (UNLIKELY(thread->status == WEFT_THREAD_RUNNING &&
+                        !weft_thread_runs_on(thread, cpu))) {
         return; /* Another CPU has already recorded taking it. */
     }
     if (UNLIKELY(thread->pid < 0 && binding->context_pid)) {

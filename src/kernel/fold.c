@@ -164,6 +164,10 @@ static bool fold_event(struct fold *fold, uint32_t thread, const char **next)
     }
     count_sleeps(fold, (struct sleeps_note){0});
     weft_state_advance_inline(state, event.time_ns);
+    if (note->reach == REACH_CONTEXT) {
+        (void)weft_state_activity(state, &event);
+        return !state->out_of_memory;
+    }
     weft_state_apply_inline(state, &event);
     fold->event_count++;
     if (thread != NO_THREAD && VECTOR_REACH(&fold->threads, thread, NULL)) {
@@ -216,8 +220,8 @@ bool weft_fold_notes(struct fold *fold, const char *notes, size_t length)
             count_sleeps(fold, *TAKE(&next, struct sleeps_note));
             break;
         case NOTE_BLIND_SLEEPS:
-            fold->user_sleeps += TAKE(&next, struct sleeps_note)->sleeps *
-                                 (thread->submode->mode == WEFT_MODE_USER);
+            fold->user_sleeps +=
+                TAKE(&next, struct sleeps_note)->sleeps * (thread->submode->mode == WEFT_MODE_USER);
             break;
         case NOTE_STACK:
             fold_stack(fold, cpu, &next);

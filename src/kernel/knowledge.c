@@ -39,10 +39,11 @@ static void write_thread(struct scout *scout, struct weft_thread *thread)
     if (!known->has_status) {
         return;
     }
-    const struct status_note status = {
-        thread->since_ns,           thread->left_ns,         thread->status,
-        thread->cpu,                thread->target_cpu,      thread->has_left,
-        thread->saw_wait_begin,     thread->is_uninterruptible, thread->was_woken_early};
+    const struct status_note status = {thread->since_ns,       thread->left_ns,
+                                       thread->status,         thread->cpu,
+                                       thread->target_cpu,     thread->has_left,
+                                       thread->saw_wait_begin, thread->is_uninterruptible,
+                                       thread->was_woken_early};
     weft_scout_write(scout, NOTE_STATUS, thread->index, &status, sizeof status);
     if (thread->waker.time_ns != WEFT_TIME_UNKNOWN) {
         const struct waker_note note = {

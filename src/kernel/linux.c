@@ -104,9 +104,9 @@ void weft_on_map(struct weft_state *state, const struct binding *binding,
     }
     struct weft_thread *thread = thread_in(state, event, fields[MAP_TID]);
     if (thread) {
-        weft_thread_set_compat(
-            state, thread,
-            (uint64_t)weft_event_integer(event, fields[MAP_START], -1) <= UINT32_MAX);
+        weft_thread_set_compat(state, thread,
+                               (uint64_t)weft_event_integer(event, fields[MAP_START], -1) <=
+                                   UINT32_MAX);
     }
 }
 

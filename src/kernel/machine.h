@@ -132,10 +132,10 @@ struct weft_state {
     bool has_late_wakes; /* sched_wakeup, which follows sched_waking */
     bool has_cut;
     bool may_preempt_softirqs;
-    bool shows_own_events; /* a thread that a filter chose has more than switches and wakes */
+    bool shows_own_events;    /* a thread that a filter chose has more than switches and wakes */
     bool shares_call_numbers; /* 32-bit programs give them other meanings, in the same events */
     bool has_compat_callers;  /* and one such has been seen */
-    bool may_be_partial;   /* there are too few switches to tell */
+    bool may_be_partial;      /* there are too few switches to tell */
 
     VECTOR(int32_t) cpu_numbers;
     struct map cpus_with_streams; /* even empty ones */

@@ -8,6 +8,7 @@
 enum reach {
     REACH_ANYTHING,  /* so a scout stops at it */
     REACH_NOTHING,   /* it only tells a fact */
+    REACH_CONTEXT,   /* only that part of weft_on_context which makes and names threads */
     REACH_LABELS,    /* names and ids, which a scout does not keep */
     REACH_RENAME,    /* a thread's name */
     REACH_EXEC,      /* likewise, unless it moves a tid or ends kernel mode */
@@ -107,6 +108,12 @@ struct level_note {
 struct submode_note {
     const struct weft_submode *submode;
 };
+
+/* Without weft_on_context before it; or NULL. */
+static inline role_handler *weft_binding_own_handler(const struct binding *binding)
+{
+    return binding->handle == weft_on_context ? binding->then_handle : binding->handle;
+}
 
 enum reach weft_binding_reach(const struct binding *binding);
 

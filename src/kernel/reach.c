@@ -48,12 +48,12 @@ static const struct {
 
 enum reach weft_binding_reach(const struct binding *binding)
 {
-    if (binding->handle == weft_on_switch &&
+    if (weft_binding_own_handler(binding) == weft_on_switch &&
         !(binding->fields[SWITCH_PREV_TID] && binding->fields[SWITCH_NEXT_TID])) {
         return REACH_ANYTHING;
     }
     for (size_t i = 0; i < COUNT_OF(reaches); i++) {
-        if (reaches[i].handle == binding->handle) {
+        if (reaches[i].handle == weft_binding_own_handler(binding)) {
             return reaches[i].reach;
         }
     }
@@ -70,21 +70,22 @@ int64_t weft_birth_tid(const struct binding *binding, const struct weft_event *e
 int64_t weft_birth_parent_tid(const struct binding *binding, const struct weft_event *event)
 {
     const struct weft_field *field = binding->context_tid;
-    if (binding->handle != weft_on_new_task) {
-        field = binding->fields[binding->handle == weft_on_fork ? (int)FORK_PARENT_TID
-                                                                : (int)PERF_FORK_PARENT_TID];
+    if (weft_binding_own_handler(binding) != weft_on_new_task) {
+        field = binding->fields[weft_binding_own_handler(binding) == weft_on_fork
+                                    ? (int)FORK_PARENT_TID
+                                    : (int)PERF_FORK_PARENT_TID];
     }
     return weft_event_integer(event, field, -1);
 }
 
 bool weft_state_can_be_scouted(const struct weft_state *state)
 {
-    bool can = state->recording.has_switches && !state->recording.is_rtos &&
-               !state->recording.is_partial && !(state->topics & TOPIC_CONTEXTS);
+    bool can =
+        state->recording.has_switches && !state->recording.is_rtos && !state->recording.is_partial;
     for (size_t i = 0; can && i < state->traces->streams.count; i++) {
         const struct stream *stream = state->traces->streams.items[i];
-        can = stream->trace->host != state->host || stream->is_seekable ||
-              stream->packets.count == 0;
+        can =
+            stream->trace->host != state->host || stream->is_seekable || stream->packets.count == 0;
     }
     return can;
 }

@@ -23,7 +23,7 @@ static struct weft_thread *find_thread(const struct scout *scout, int64_t tid)
 
 static void apply(struct scout *scout, const struct bound_event *bound)
 {
-    bound->binding->handle(scout->state, bound->binding, bound->event);
+    weft_binding_own_handler(bound->binding)(scout->state, bound->binding, bound->event);
 }
 
 static void note_event(struct scout *scout, const struct bound_event *bound,
@@ -58,8 +58,9 @@ static bool may_teach(const struct scout *scout, const struct bound_event *bound
     const struct binding *binding = bound->binding;
     return (thread->pid < 0 && binding->context_pid &&
             weft_event_integer(bound->event, binding->context_pid, -1) > 0) ||
-           (binding->context_cgroup && weft_scout_thread(scout, thread)->cgroup_id !=
-                                           weft_event_integer(bound->event, binding->context_cgroup, 0));
+           (binding->context_cgroup &&
+            weft_scout_thread(scout, thread)->cgroup_id !=
+                weft_event_integer(bound->event, binding->context_cgroup, 0));
 }
 
 static bool knows_switch(const struct scout *scout, const struct bound_event *bound,
@@ -74,7 +75,8 @@ static bool knows_switch(const struct scout *scout, const struct bound_event *bo
            !may_teach(scout, bound);
 }
 
-static void note_switch(struct scout *scout, const struct bound_event *bound, struct weft_thread *next)
+static void note_switch(struct scout *scout, const struct bound_event *bound,
+                        struct weft_thread *next)
 {
     struct cpu *cpu = bound->cpu;
     struct known_cpu *known = weft_scout_cpu(scout, cpu);
@@ -188,9 +190,8 @@ static void take_softirq(struct scout *scout, const struct bound_event *bound)
 {
     struct known_cpu *known = weft_scout_cpu(scout, bound->cpu);
     const int64_t vector = integer_at(bound, INTERRUPT_NUMBER);
-    const uint32_t bit = scout->state->topics & TOPIC_RAISES && (uint64_t)vector < SOFTIRQ_COUNT
-                             ? 1U << vector
-                             : 0;
+    const uint32_t bit =
+        scout->state->topics & TOPIC_RAISES && (uint64_t)vector < SOFTIRQ_COUNT ? 1U << vector : 0;
     const bool is_entry = bound->reach == REACH_SOFTIRQ;
     take_on_cpu(scout, bound, bound->cpu,
                 (known->raise_vectors & bit) == bit && (known->has_stack || !is_entry));
@@ -207,7 +208,8 @@ static void take_power(struct scout *scout, const struct bound_event *bound)
     }
     struct known_cpu *known = weft_scout_cpu(scout, cpu);
     const uint32_t bit =
-        1U << (bound->binding->handle == weft_on_frequency ? POWER_FREQUENCY : POWER_IDLE_STATE);
+        1U << (weft_binding_own_handler(bound->binding) == weft_on_frequency ? POWER_FREQUENCY
+                                                                             : POWER_IDLE_STATE);
     take_on_cpu(scout, bound, cpu, known->power_kinds & bit);
     known->power_kinds |= bit;
 }
@@ -233,7 +235,7 @@ static void take_rare(struct scout *scout, const struct bound_event *bound)
         forget_thread(scout, former);
     } else if (bound->reach == REACH_REQUEST) {
         weft_scout_note_cpu(scout, bound->cpu);
-        if (binding->handle == weft_on_request_complete) {
+        if (weft_binding_own_handler(binding) == weft_on_request_complete) {
             weft_state_note_completion(scout->state, binding, bound->event);
         }
     } else if (bound->reach == REACH_EXEC) {
@@ -247,8 +249,22 @@ static void take_rare(struct scout *scout, const struct bound_event *bound)
     note_event(scout, bound, NULL);
 }
 
+/* A context says nothing new where the scheduler knows who runs. */
+static void take_context(struct scout *scout, const struct bound_event *bound)
+{
+    const struct cpu *cpu = bound->cpu;
+    if (!cpu || !weft_scout_cpu(scout, cpu)->has_stack ||
+        (cpu->thread->is_idle && !bound->binding->is_kernel)) {
+        weft_scout_note_cpu(scout, cpu);
+        note_event(scout, &(struct bound_event){bound->event, .reach = REACH_CONTEXT}, NULL);
+    }
+}
+
 static ALWAYS_INLINE void take(struct scout *scout, const struct bound_event *bound)
 {
+    if (UNLIKELY(bound->binding->handle == weft_on_context)) {
+        take_context(scout, bound);
+    }
     switch (bound->reach) {
     case REACH_CALL:
         take_on_cpu(scout, bound, bound->cpu, !bound->cpu->thread->unproved);
@@ -288,7 +304,7 @@ size_t weft_scout_feed(struct scout *scout, struct event_run run)
         weft_event_run_prefetch(run, i);
         const size_t place = event->class_index - state->first_class;
         const struct bound_event bound = {event, &state->bindings[place], scout->reaches[place],
-                                  weft_state_known_cpu(state, weft_cpu_of(event))};
+                                          weft_state_known_cpu(state, weft_cpu_of(event))};
         if (UNLIKELY(event->time_ns >= scout->stop_ns || bound.reach == REACH_ANYTHING ||
                      (!bound.cpu && bound.reach >= REACH_SWITCH) || state->out_of_memory)) {
             scout->stop_ns = INT64_MIN;

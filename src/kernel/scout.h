@@ -1,9 +1,10 @@
 /* Taking a state through a slice without giving it all the events.
  *
- * A scout runs the machine over a slice, on any thread, from an unknown state. Most of that heals at
- * once: a switch shows all about a CPU and its next thread, and a call shows a thread's mode. The
- * scout notes the few events that need more than it knows, and what the others did. Folding those
- * notes into the true state leaves it just as the whole slice would, and tells the same crossings.
+ * A scout runs the machine over a slice, on any thread, from an unknown state. Most of that heals
+ * at once: a switch shows all about a CPU and its next thread, and a call shows a thread's mode.
+ * The scout notes the few events that need more than it knows, and what the others did. Folding
+ * those notes into the true state leaves it just as the whole slice would, and tells the same
+ * crossings.
  */
 #ifndef WEFT_KERNEL_SCOUT_H
 #define WEFT_KERNEL_SCOUT_H
@@ -14,7 +15,7 @@
 
 struct scout;
 
-/* False if most events would need the true state, as where contexts name the threads. */
+/* False if most events would need the true state, as in a recording of some threads only. */
 bool weft_state_can_be_scouted(const struct weft_state *state);
 
 /* `state` must outlive it, and may change meanwhile. NULL when memory runs out. */
@@ -35,7 +36,7 @@ struct fold {
     struct weft_state *state;
     VECTOR(struct weft_thread *) threads; /* by the scout's index */
     uint64_t user_sleeps; /* noted since the last event, and so noted again if that fails */
-    uint64_t event_count;                 /* of the slice, up to where the notes held */
+    uint64_t event_count; /* of the slice, up to where the notes held */
 };
 
 /* Once the state has advanced to the slice: false if no notes of it can hold. */

@@ -8,9 +8,9 @@
 /* What the scout knows of a thread is just as the true state would have it. It knows the mode from
  * the first call on, when `unproved` becomes NULL; and the waker unless its time is unknown. */
 struct known_thread {
-    bool has_status;   /* from its first switch in */
-    bool has_changed;  /* since it was last noted; if it runs, see its CPU */
-    int64_t cgroup_id; /* that a noted switch showed */
+    bool has_status;       /* from its first switch in */
+    bool has_changed;      /* since it was last noted; if it runs, see its CPU */
+    int64_t cgroup_id;     /* that a noted switch showed */
     uint64_t blind_sleeps; /* in an unknown mode, since it was last noted */
 };
 
@@ -27,7 +27,7 @@ struct known_cpu {
 struct scout {
     const struct weft_state *truth; /* only for what never changes in it */
     struct weft_state *state;
-    uint8_t *reaches; /* as the bindings */
+    uint8_t *reaches;                    /* as the bindings */
     VECTOR(struct known_thread) threads; /* by index */
     VECTOR(struct known_cpu) cpus;       /* by number */
     size_t shared_submode_count;

@@ -141,8 +141,7 @@ void weft_state_unsubscribe_all(struct weft_state *state);
 void weft_state_take_stretches(struct weft_state *state, stretch_taker *take);
 void weft_state_filter_facts(struct weft_state *state, fact_filter *keeps, void *context);
 
-/* Whether asking who caused an event of those classes needs TOPIC_CONTEXTS. NULL asks of all. */
-bool weft_state_needs_contexts_for(const struct weft_state *state, const bool *asked_classes);
+/* Follows TOPIC_CONTEXTS if asking who caused an event of those classes needs it. */
 void weft_state_follow_contexts_for(struct weft_state *state, const bool *asked_classes);
 
 void weft_state_advance(struct weft_state *state, int64_t time_ns);

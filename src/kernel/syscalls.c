@@ -171,8 +171,8 @@ static ALWAYS_INLINE void tell_exit(struct weft_state *state, const struct bindi
 }
 
 /* An exec may return as another call: execveat as execve, or in the new program's numbering. */
-static NEVER_INLINE bool ends_exec(struct weft_state *state, const struct binding *binding, const struct weft_event *event,
-                                   struct weft_thread *thread)
+static NEVER_INLINE bool ends_exec(struct weft_state *state, const struct binding *binding,
+                                   const struct weft_event *event, struct weft_thread *thread)
 {
     const char *open = thread->submode->native->name;
     if (!open || !weft_starts_with(open, "execve")) {

@@ -133,8 +133,7 @@ bool weft_thread_has_name(const struct weft_thread *thread, const struct weft_ev
     }
     const char *name = NULL;
     size_t length = 0;
-    return !weft_event_read_text(event, field, &name, &length) ||
-           keeps_name(thread, name, length);
+    return !weft_event_read_text(event, field, &name, &length) || keeps_name(thread, name, length);
 }
 
 void weft_thread_read_name(struct weft_state *state, struct weft_thread *thread,

@@ -1,5 +1,6 @@
 /* compare_index TRACE SLICE_BYTES TOPICS: makes each host's index by scouts, and again by one plain
- * replay with the same borders. Fails where the two differ, and prints how many borders it compared.
+ * replay with the same borders. Fails where the two differ, and prints how many borders it
+ * compared.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -93,7 +94,8 @@ static void tidy_snapshot(char *bytes)
     }
     bytes += head.vtid_count * sizeof(struct map_entry);
     for (size_t i = 0; i < head.request_count; i++, bytes += sizeof(struct request)) {
-        clear_between(bytes, END_OF(struct request, issuer.cpu), offsetof(struct request, issuer.thread));
+        clear_between(bytes, END_OF(struct request, issuer.cpu),
+                      offsetof(struct request, issuer.thread));
         clear_between(bytes, END_OF(struct request, is_unselected), sizeof(struct request));
     }
 }

@@ -13,14 +13,13 @@ struct call_progress {
 };
 
 /* Counts a run or a wait of the thread as active, if it is in a call. */
-static inline void weft_call_progress_add(struct call_progress *progress,
-                                          const struct weft_thread *thread, int64_t begin_ns,
-                                          int64_t end_ns)
+static inline void weft_call_progress_add(struct call_progress *progress, int64_t call_begin_ns,
+                                          int64_t begin_ns, int64_t end_ns)
 {
-    if (progress->call_begin_ns != thread->call_begin_ns) {
-        *progress = (struct call_progress){thread->call_begin_ns, 0};
+    if (progress->call_begin_ns != call_begin_ns) {
+        *progress = (struct call_progress){call_begin_ns, 0};
     }
-    begin_ns = MAXIMUM(begin_ns, thread->call_begin_ns);
+    begin_ns = MAXIMUM(begin_ns, call_begin_ns);
     progress->active_ns += end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
 

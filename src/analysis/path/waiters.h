@@ -2,6 +2,7 @@
 #ifndef WEFT_ANALYSIS_PATH_WAITERS_H
 #define WEFT_ANALYSIS_PATH_WAITERS_H
 
+#include "analysis/path/cues.h"
 #include "analysis/path/ranking.h"
 #include "analysis/path/slow_calls.h"
 #include "history/history.h"
@@ -31,15 +32,12 @@ struct waiter {
     bool is_exiting;
     bool has_served; /* it has sent a packet from a server's port */
 
-    /* These are not kept. */
-    bool is_tracer;
-    const char *judged_name; /* `is_tracer` goes by these two */
-    const char *judged_process_name;
-    struct series *series;
+    struct series *series; /* is not kept */
 };
 
 struct waiters {
-    struct weft_run *run;
+    struct weft_state *state;
+    const struct recording *recording;
     VECTOR(struct waiter) all; /* by thread index */
     struct waiter spare;       /* stands in when memory runs out */
     bool out_of_memory;
@@ -47,20 +45,37 @@ struct waiters {
     struct annex_keeper keeper;
 };
 
-/* In `prepare`, on zero. */
+/* In `prepare`, on zero; and then in `start`. */
 void weft_waiters_open(struct waiters *waiters, struct weft_run *run);
+void weft_waiters_start(struct waiters *waiters, struct weft_state *state);
 void weft_waiters_release(struct waiters *waiters);
 
-static inline struct waiter *weft_waiter_of(struct waiters *waiters,
-                                            const struct weft_thread *thread)
+void weft_waiters_take(struct waiters *waiters, const struct cue *cue);
+
+/* For an annex: those of the threads with these indexes. */
+void weft_waiters_save(const struct waiters *waiters, const uint32_t *threads, size_t count,
+                       struct buffer *bytes);
+
+/* The keeper's `make`. */
+enum weft_status weft_waiters_make_annex(struct annex *annex, struct history *history,
+                                         uint32_t threads);
+
+static inline struct waiter *weft_waiter_at(struct waiters *waiters, uint32_t thread)
 {
-    if (!VECTOR_REACH(&waiters->all, thread->index,
-                      (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
+    if (!VECTOR_REACH(&waiters->all, thread, (struct waiter){.left_ns = WEFT_TIME_UNKNOWN})) {
         waiters->out_of_memory = true;
         waiters->spare.left_ns = WEFT_TIME_UNKNOWN;
         return &waiters->spare;
     }
-    return &waiters->all.items[thread->index];
+    return &waiters->all.items[thread];
+}
+
+/* The system call that it waits in, if that has a name. */
+static inline const struct weft_submode *weft_waiter_call(const struct waiter *waiter)
+{
+    return waiter->submode && waiter->submode->mode == WEFT_MODE_SYSCALL && waiter->submode->name
+               ? waiter->submode
+               : NULL;
 }
 
 #endif

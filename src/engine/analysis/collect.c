@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "engine/analysis/pass.h"
-#include "history/annex.h"
+#include "history/history.h"
 #include "table/result.h"
 
 enum {
@@ -19,12 +19,9 @@ struct collection {
     struct pass_request request;
     struct weft_result *result;
     pthread_mutex_t lock;
-    bool may_cut;  /* every question's windows add up */
-    bool is_uncut; /* no question's do */
-    bool may_hook;
-    unsigned topics;
-    struct annex_keeper keeper; /* only its name; or zero */
-    VECTOR(int64_t) cuts;       /* of the one host's window, with both its ends */
+    bool may_cut;         /* every question's windows add up */
+    bool is_uncut;        /* no question's do */
+    VECTOR(int64_t) cuts; /* of the one host's window, with both its ends */
 };
 
 static enum weft_status collect_piece(void *context, size_t index, uint32_t worker,
@@ -80,18 +77,14 @@ static enum weft_status close_series(struct pass_request *request, int64_t perio
 static enum weft_status check_questions(struct collection *collection, struct weft_error **error)
 {
     struct pass_request *request = &collection->request;
-    for (size_t i = 0; i < request->question_count; i++) {
+    for (size_t i = 0, keeper_count = 0; i < request->question_count; i++) {
         struct weft_run run = {.traces = request->traces};
         const enum weft_status status =
             weft_run_prepare(&run, &request->questions[i], collection->result, error);
         collection->may_cut &= (run.kinds & WEFT_FACTS_ADD_UP) != 0;
         collection->is_uncut &= (run.kinds & WEFT_FACTS_UNCUT) != 0;
-        collection->may_hook |= run.analysis.start || run.analysis.bind;
-        collection->topics |= run.topics;
-        if (run.keeper) {
-            collection->may_cut &= !collection->keeper.name;
-            collection->keeper.name = run.keeper->name;
-        }
+        keeper_count += run.keeper != NULL;
+        collection->may_cut &= keeper_count <= 1;
         const int64_t period_ns = run.period_ns;
         weft_run_release(&run);
         TRY(status);
@@ -102,48 +95,32 @@ static enum weft_status check_questions(struct collection *collection, struct we
     return WEFT_OK;
 }
 
-static bool cut_at_borders(struct collection *collection, const struct index *index)
+static bool cut_at_borders(struct collection *collection, const border_times *borders_ns)
 {
     const struct weft_window window = collection->request.window;
     size_t first = 0;
     size_t end = 0;
-    for (size_t i = 0; i < index->borders.count; i++) {
-        first += index->borders.items[i].time_ns <= window.begin_ns;
-        end += index->borders.items[i].time_ns < window.end_ns;
+    for (size_t i = 0; i < borders_ns->count; i++) {
+        first += borders_ns->items[i] <= window.begin_ns;
+        end += borders_ns->items[i] < window.end_ns;
     }
     const size_t inside = end - MINIMUM(first, end);
     const size_t count = MINIMUM(collection->request.threads, inside / LEAST_SLICES_OF_PASS);
     bool fits = VECTOR_PUSH(&collection->cuts, window.begin_ns);
     for (size_t i = 1; fits && i < count; i++) {
-        fits = VECTOR_PUSH(&collection->cuts,
-                           index->borders.items[first + inside * i / count].time_ns);
+        fits = VECTOR_PUSH(&collection->cuts, borders_ns->items[first + inside * i / count]);
     }
     return fits && VECTOR_PUSH(&collection->cuts, window.end_ns);
 }
 
 static enum weft_status find_cuts(struct collection *collection, struct weft_error **error)
 {
-    const struct pass_request *request = &collection->request;
-    struct weft_state *state = NULL;
-    struct history history = {0};
-    TRY(weft_state_create(request->traces, request->host, collection->topics, &state, error));
-    enum weft_status status = weft_host_history_open(&history, state, error);
-    /* Hooks that ask for contexts would not share this index. */
-    if (status == WEFT_OK && !collection->keeper.name &&
-        !(collection->may_hook && weft_state_needs_contexts_for(state, NULL))) {
-        status = weft_host_history_scout(&history, request->threads, error);
-    }
-    struct annex annex = {0};
-    if (status == WEFT_OK && collection->keeper.name) {
-        weft_annex_open(&annex, &history, &collection->keeper);
-    }
-    if (status == WEFT_OK &&
-        !cut_at_borders(collection, annex.keeper ? &annex.saved : &history.index)) {
+    border_times borders_ns = {0};
+    enum weft_status status = weft_pass_find_borders(&collection->request, &borders_ns, error);
+    if (status == WEFT_OK && !cut_at_borders(collection, &borders_ns)) {
         status = weft_fail_memory(error);
     }
-    weft_annex_release(&annex);
-    weft_host_history_close(&history);
-    weft_state_destroy(state);
+    VECTOR_RELEASE(&borders_ns);
     return status;
 }
 

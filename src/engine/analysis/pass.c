@@ -5,7 +5,7 @@
 #include "engine/analysis/sightings.h"
 #include "filter/filter.h"
 #include "filter/glob.h"
-#include "history/history.h"
+#include "history/annex.h"
 #include "kernel/machine.h"
 #include "trace/steps.h"
 
@@ -268,12 +268,17 @@ static enum weft_status subscribe(struct pass *pass, size_t index, struct weft_e
     return weft_pages_add_hook(pass->pages[owner], run->facts_hook, run->context, error);
 }
 
-static enum weft_status open_history(struct pass *pass, bool filters_facts,
+static enum weft_status open_history(struct pass *pass, struct weft_error **error)
+{
+    weft_state_follow_contexts_for(pass->state, pass->wanted_classes);
+    return weft_host_history_open(&pass->history, pass->state, error);
+}
+
+static enum weft_status join_history(struct pass *pass, bool filters_facts,
                                      struct weft_error **error)
 {
     const struct pass_request *request = pass->request;
-    weft_state_follow_contexts_for(pass->state, pass->wanted_classes);
-    TRY(weft_host_history_open(&pass->history, pass->state, error));
+    TRY(open_history(pass, error));
     bool needs_cgroups = weft_filter_tests_cgroups(request->filter);
     bool is_asked = false;
     for (size_t i = 0; i < request->question_count; i++) {
@@ -326,7 +331,7 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
     if (!pass->state) {
         return read_without_state(pass, &replay, error);
     }
-    TRY(open_history(pass, replay.needs_entries, error));
+    TRY(join_history(pass, replay.needs_entries, error));
     pass->only_logs = pass->log && !pass->has_hooks && !request->filter;
     replay.reading.keeps_rolls = pass->only_logs && !request->counts &&
                                  weft_window_is_whole(request->window) &&
@@ -381,8 +386,8 @@ static enum weft_status start_run(struct pass *pass, struct weft_run *run,
     return WEFT_OK;
 }
 
-static enum weft_status perform(struct pass *pass, struct weft_result *result,
-                                struct weft_error **error)
+static enum weft_status start_runs(struct pass *pass, struct weft_result *result,
+                                   struct weft_error **error)
 {
     const struct pass_request *request = pass->request;
     TRY(prepare_runs(pass, result, error));
@@ -393,6 +398,13 @@ static enum weft_status perform(struct pass *pass, struct weft_result *result,
     for (size_t i = 0; i < request->question_count; i++) {
         TRY(start_run(pass, &pass->runs[i], error));
     }
+    return WEFT_OK;
+}
+
+static enum weft_status perform(struct pass *pass, void *unused, struct weft_error **error)
+{
+    (void)unused;
+    const struct pass_request *request = pass->request;
     TRY(read_events(pass, error));
     for (size_t i = 0; i < request->question_count; i++) {
         struct weft_run *run = &pass->runs[i];
@@ -403,8 +415,43 @@ static enum weft_status perform(struct pass *pass, struct weft_result *result,
     return WEFT_OK;
 }
 
-enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,
-                                struct weft_error **error)
+struct border_search {
+    uint32_t threads;
+    border_times *times_ns;
+};
+
+static enum weft_status find_borders(struct pass *pass, void *context, struct weft_error **error)
+{
+    const struct border_search *search = context;
+    struct history *history = &pass->history;
+    const struct annex_keeper *keeper = NULL;
+    for (size_t i = 0; i < pass->request->question_count; i++) {
+        keeper = keeper ? keeper : pass->runs[i].keeper;
+    }
+    TRY(open_history(pass, error));
+    TRY(!keeper || keeper->make ? weft_host_history_scout(history, search->threads, error)
+                                : WEFT_OK);
+    struct annex annex = {0};
+    enum weft_status status = WEFT_OK;
+    if (keeper) {
+        weft_annex_open(&annex, history, keeper);
+        status = weft_annex_make(&annex, history, search->threads, error);
+    }
+    const struct index *index = keeper ? &annex.saved : &history->index;
+    for (size_t i = 0; status == WEFT_OK && i < index->borders.count; i++) {
+        if (!VECTOR_PUSH(search->times_ns, index->borders.items[i].time_ns)) {
+            status = weft_fail_memory(error);
+        }
+    }
+    weft_annex_release(&annex);
+    return status;
+}
+
+/* Starts the runs, calls `work`, and releases all. */
+static enum weft_status with_pass(const struct pass_request *request, struct weft_result *result,
+                                  enum weft_status (*work)(struct pass *pass, void *context,
+                                                           struct weft_error **error),
+                                  void *context, struct weft_error **error)
 {
     struct pass pass = {
         .request = request,
@@ -414,9 +461,10 @@ enum weft_status weft_pass_host(const struct pass_request *request, struct weft_
         .pages = calloc(request->question_count + 1, sizeof(struct pages *)),
         .pool = weft_pool_create(MAXIMUM(request->threads, 1)),
     };
-    const enum weft_status status = pass.wanted_classes && pass.runs && pass.pages && pass.pool
-                                        ? perform(&pass, result, error)
-                                        : weft_fail_memory(error);
+    enum weft_status status = pass.wanted_classes && pass.runs && pass.pages && pass.pool
+                                  ? start_runs(&pass, result, error)
+                                  : weft_fail_memory(error);
+    status = status == WEFT_OK ? work(&pass, context, error) : status;
     for (size_t i = 0; pass.pages && i < request->question_count; i++) {
         weft_pages_destroy(pass.pages[i]);
     }
@@ -432,5 +480,24 @@ enum weft_status weft_pass_host(const struct pass_request *request, struct weft_
     free(pass.wanted_classes);
     free(pass.pages);
     free(pass.runs);
+    return status;
+}
+
+enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,
+                                struct weft_error **error)
+{
+    return with_pass(request, result, perform, NULL, error);
+}
+
+enum weft_status weft_pass_find_borders(const struct pass_request *request, border_times *times_ns,
+                                        struct weft_error **error)
+{
+    struct border_search search = {request->threads, times_ns};
+    struct pass_request alone = *request;
+    alone.threads = 1;
+    struct weft_result *unused = NULL;
+    TRY(weft_result_create(&unused, error));
+    const enum weft_status status = with_pass(&alone, unused, find_borders, &search, error);
+    weft_result_destroy(unused);
     return status;
 }

@@ -22,4 +22,12 @@ struct pass_request {
 enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,
                                 struct weft_error **error);
 
+typedef VECTOR(int64_t) border_times;
+
+/* Lists the times at which a pass for these questions can begin at no cost. With enough threads it
+ * makes the index for that. The runs are started, since hooks decide which index serves them, but
+ * are given nothing and never finished. */
+enum weft_status weft_pass_find_borders(const struct pass_request *request, border_times *times_ns,
+                                        struct weft_error **error);
+
 #endif

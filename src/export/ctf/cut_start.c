@@ -164,7 +164,7 @@ enum weft_status weft_cut_start_reach(struct cut_start *start, struct history *h
     TRY(start->is_dump && wanted_classes ? bind_classes(start, wanted_classes, error)
                                          : weft_fail_memory(error));
     weft_state_follow(state, TOPIC_RAISES | TOPIC_CAUSES);
-    const struct annex_keeper keeper = {"start of a cut", save, load, start};
+    const struct annex_keeper keeper = {"start of a cut", save, load, start, NULL};
     const struct replay approach = {{time_ns, time_ns},
                                     .keeper = &keeper,
                                     .reading.wanted_classes = wanted_classes,

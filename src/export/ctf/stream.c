@@ -1,5 +1,5 @@
-#include "decode/kept.h"
 #include "export/ctf/stream.h"
+#include "decode/kept.h"
 
 #include "base/error.h"
 #include "filter/filter.h"
