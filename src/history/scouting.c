@@ -123,6 +123,10 @@ static enum weft_status catch_up(struct rereading *rereading, struct event_run *
     const size_t count = (size_t)MINIMUM(run->count, rereading->scouted_count);
     const bool is_taken =
         weft_scout_feed(rereading->scout, (struct event_run){run->events, count}) == count;
+    if (count > 0) {
+        /* Or a border could part events of one time. */
+        weft_state_advance(scouting->history->state, run->events[count - 1]->time_ns);
+    }
     *run = (struct event_run){run->events + count, run->count - count};
     rereading->scouted_count -= count;
     notes->length = 0;

@@ -20,18 +20,28 @@ static void add_wide(struct buffer *out, struct json_object *array, struct wide 
     add_unsigned(out, halves, value.low);
 }
 
+static int compare_slots(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static void add_histogram(struct buffer *out, struct json_object *array,
                           const struct weft_histogram *histogram)
 {
     add_unsigned(out, array, histogram->least);
     add_unsigned(out, array, histogram->greatest);
     add_wide(out, array, histogram->total);
+    /* Their order in the table follows that of the merges. */
+    VECTOR(uint64_t) slots = {0};
     for (uint32_t i = 0; i < histogram->capacity; i++) {
-        if (histogram->slots[i] != 0) {
-            add_unsigned(out, array, histogram->slots[i] >> HISTOGRAM_COUNT_BITS);
-            add_unsigned(out, array, histogram->slots[i] & HISTOGRAM_COUNT_LIMIT);
-        }
+        out->failed |= histogram->slots[i] != 0 && !VECTOR_PUSH(&slots, histogram->slots[i]);
     }
+    VECTOR_SORT(&slots, compare_slots);
+    for (size_t i = 0; i < slots.count; i++) {
+        add_unsigned(out, array, slots.items[i] >> HISTOGRAM_COUNT_BITS);
+        add_unsigned(out, array, slots.items[i] & HISTOGRAM_COUNT_LIMIT);
+    }
+    VECTOR_RELEASE(&slots);
 }
 
 static void append_line(struct buffer *out, struct json_object *value)

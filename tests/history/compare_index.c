@@ -1,8 +1,6 @@
 /* compare_index TRACE SLICE_BYTES TOPICS: makes each host's index by scouts, and again by one plain
- * replay with the same borders. Fails where the two differ, and prints how many borders it
- * compared.
- */
-#include <inttypes.h>
+ * replay with the same borders. Fails where the two differ. Prints how many borders it compared,
+ * and how many runs each of the two states had to end itself. */
 #include <stdio.h>
 
 #include "history/slices.h"
@@ -17,6 +15,12 @@ struct side {
     struct weft_state *state;
     struct history history;
     struct buffer bytes;
+};
+
+struct totals {
+    size_t borders;
+    size_t scouted_runs;
+    size_t plain_runs;
 };
 
 struct comparison {
@@ -193,12 +197,20 @@ static void replay_plainly(struct comparison *both)
     free(wanted_classes);
 }
 
+static void count_run(void *count, const struct weft_fact *run)
+{
+    (void)run;
+    ++*(size_t *)count;
+}
+
 static void open_side(struct side *side, const struct weft_traces *traces, size_t host,
-                      unsigned topics)
+                      unsigned topics, size_t *run_count)
 {
     require(weft_state_create(traces, traces->hosts.items[host], topics, &side->state, NULL) ==
                     WEFT_OK &&
-                weft_host_history_open(&side->history, side->state, NULL) == WEFT_OK,
+                weft_host_history_open(&side->history, side->state, NULL) == WEFT_OK &&
+                weft_state_subscribe(side->state, WEFT_FACT_RUN, count_run, run_count, NULL) ==
+                    WEFT_OK,
             "a history cannot be opened");
 }
 
@@ -209,11 +221,12 @@ static void close_side(struct side *side)
     weft_buffer_release(&side->bytes);
 }
 
-static size_t compare_host(const struct weft_traces *traces, size_t host, unsigned topics)
+static void compare_host(const struct weft_traces *traces, size_t host, unsigned topics,
+                         struct totals *totals)
 {
     struct comparison both = {0};
-    open_side(&both.scouted, traces, host, topics);
-    open_side(&both.plain, traces, host, topics);
+    open_side(&both.scouted, traces, host, topics, &totals->scouted_runs);
+    open_side(&both.plain, traces, host, topics, &totals->plain_runs);
     require(weft_host_history_scout(&both.scouted.history, THREADS, NULL) == WEFT_OK,
             "scouting failed");
     const struct index *scouted = &both.scouted.history.index;
@@ -234,7 +247,7 @@ static size_t compare_host(const struct weft_traces *traces, size_t host, unsign
     }
     close_side(&both.scouted);
     close_side(&both.plain);
-    return count;
+    totals->borders += count;
 }
 
 int main(int count, char **arguments)
@@ -247,10 +260,10 @@ int main(int count, char **arguments)
     require(weft_traces_open((const char *const *)&arguments[1], 1, &options, &traces, NULL) ==
                 WEFT_OK,
             "the trace cannot be opened");
-    size_t border_count = 0;
+    struct totals totals = {0};
     for (size_t i = 0; i < traces->hosts.count; i++) {
-        border_count += compare_host(traces, i, (unsigned)strtoul(arguments[3], NULL, 10));
+        compare_host(traces, i, (unsigned)strtoul(arguments[3], NULL, 10), &totals);
     }
     weft_traces_close(traces);
-    return printf("%zu\n", border_count) < 0;
+    return printf("%zu %zu %zu\n", totals.borders, totals.scouted_runs, totals.plain_runs) < 0;
 }

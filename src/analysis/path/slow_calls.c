@@ -2,19 +2,25 @@
 
 #include "analysis/path/tracer.h"
 #include "base/error.h"
+#include "table/result.h"
 
 enum {
     /* Of a host or a piece. So many of the longest names in all are then right. */
     STORED_NAMES = 5
 };
 
+enum {
+    HOST = 2,
+    SYSCALL = 5,
+};
+
 static const struct weft_tally_column columns[] = {
     {"duration_ns", WEFT_UNIT_DURATION, WEFT_AGGREGATE_KEY},
     {"begin_ns", WEFT_UNIT_INSTANT, WEFT_AGGREGATE_KEY},
-    {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+    [HOST] = {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
     {"tid", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
     {"thread", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
-    {"syscall", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+    [SYSCALL] = {"syscall", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
 };
 
 enum weft_status weft_slow_calls_open(struct slow_calls *calls, struct weft_run *run,
@@ -94,45 +100,76 @@ enum weft_status weft_slow_calls_store(struct slow_calls *calls, struct weft_err
 }
 
 /* The other rows depend on how the work was cut. */
-static enum weft_status list_names(const struct weft_table *sorted, struct weft_table **table,
-                                   struct weft_error **error)
+static enum weft_status list_names(const struct weft_table *sorted, bool is_by_host,
+                                   struct weft_table **table, struct weft_error **error)
 {
     struct weft_column shown[COUNT_OF(columns)];
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         shown[i] = *weft_table_column(sorted, i);
     }
     TRY(weft_table_create(shown, COUNT_OF(shown), table, error));
-    const char *names[STORED_NAMES];
-    for (size_t row = 0, count = 0; row < weft_table_row_count(sorted) && count < STORED_NAMES;
-         row++) {
+    const char *names[STORED_NAMES + 1]; /* a table holds each text once */
+    const char *host = NULL;
+    for (size_t row = 0, count = 0; row < weft_table_row_count(sorted); row++) {
         struct weft_cell cells[COUNT_OF(columns)];
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
             cells[i] = weft_table_cell(sorted, row, i);
         }
-        names[count] = weft_table_value(sorted, row, "syscall").text;
+        count = is_by_host && cells[HOST].text != host ? 0 : count;
+        host = cells[HOST].text;
+        names[count] = cells[SYSCALL].text;
         size_t first = 0;
-        while (names[first] != names[count]) { /* a table holds each text once */
+        while (names[first] != names[count]) {
             first++;
         }
-        TRY(first == count ? weft_table_add_row(*table, cells, error) : WEFT_OK);
-        count += first == count;
+        if (first == count && count < STORED_NAMES) {
+            TRY(weft_table_add_row(*table, cells, error));
+            count++;
+        }
     }
     return WEFT_OK;
 }
 
-enum weft_status weft_slow_calls_tabulate(const struct slow_calls *calls, struct weft_table **table,
-                                          struct weft_error **error)
+static enum weft_status tabulate(const struct weft_tally *tally, bool is_by_host,
+                                 struct weft_table **table, struct weft_error **error)
 {
     struct weft_table *all = NULL;
     *table = NULL;
-    TRY(weft_tally_to_table(calls->tally, &all, error));
-    enum weft_status status = weft_table_sort(all, "duration_ns,begin_ns", error);
-    status = status == WEFT_OK ? list_names(all, table, error) : status;
+    TRY(weft_tally_to_table(tally, &all, error));
+    enum weft_status status = weft_table_sort(
+        all, is_by_host ? "host,duration_ns,begin_ns" : "duration_ns,begin_ns", error);
+    status = status == WEFT_OK ? list_names(all, is_by_host, table, error) : status;
     weft_table_destroy(all);
     if (status != WEFT_OK) {
         weft_table_destroy(*table);
         *table = NULL;
     }
+    return status;
+}
+
+enum weft_status weft_slow_calls_tabulate(const struct slow_calls *calls, struct weft_table **table,
+                                          struct weft_error **error)
+{
+    return tabulate(calls->tally, false, table, error);
+}
+
+enum weft_status weft_slow_calls_thin(struct weft_result *result, struct weft_error **error)
+{
+    struct weft_tally *tally = NULL;
+    struct weft_table *kept = NULL;
+    TRY(weft_result_open_tally(result, "waits/calls", columns, COUNT_OF(columns), 0, &tally,
+                               error));
+    TRY(tabulate(tally, true, &kept, error));
+    weft_tally_clear(tally);
+    enum weft_status status = WEFT_OK;
+    for (size_t row = 0; status == WEFT_OK && row < weft_table_row_count(kept); row++) {
+        struct weft_cell cells[COUNT_OF(columns)];
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            cells[i] = weft_table_cell(kept, row, i);
+        }
+        status = weft_tally_add(tally, cells, NULL, error);
+    }
+    weft_table_destroy(kept);
     return status;
 }
 

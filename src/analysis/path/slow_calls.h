@@ -56,6 +56,9 @@ bool weft_slow_calls_offer(struct slow_calls *calls, const struct weft_fact *cal
 /* After a host's events. */
 enum weft_status weft_slow_calls_store(struct slow_calls *calls, struct weft_error **error);
 
+/* After collecting: drops the rows that a host has only from being read in pieces. */
+enum weft_status weft_slow_calls_thin(struct weft_result *result, struct weft_error **error);
+
 /* The longest of each of a few names, and the longest first. */
 enum weft_status weft_slow_calls_tabulate(const struct slow_calls *calls, struct weft_table **table,
                                           struct weft_error **error);

@@ -7,6 +7,7 @@
 #include <weft/slow.h>
 
 #include "analysis/path/history.h"
+#include "analysis/path/slow_calls.h"
 #include "analysis/report/report.h"
 #include "base/options.h"
 #include "engine/analysis/collect.h"
@@ -40,6 +41,7 @@ enum weft_status weft_report_collect(const struct weft_traces *traces,
     enum weft_status status = counts ? weft_collect_and_count(traces, questions, question_count,
                                                               &piece, whole, result, counts, error)
                                      : weft_fail_memory(error);
+    status = status == WEFT_OK ? weft_slow_calls_thin(result, error) : status;
     if (status == WEFT_OK) {
         status = weft_report_tally(traces, piece.host, window, counts, result, error);
     }
