@@ -79,9 +79,10 @@ static enum weft_status write_section(struct job *job, const struct section *sec
     }
     TRY(weft_table_create(columns, count, shown, error));
     for (size_t row = 0; row < weft_table_row_count(section->table); row++) {
-        struct weft_cell cells[SECTION_COLUMN_LIMIT];
+        struct weft_cell cells[SECTION_COLUMN_LIMIT] = {0};
         char texts[SECTION_COLUMN_LIMIT][PHRASE_BYTES];
-        for (size_t i = 0; i < count; i++) {
+        /* The later rows are only counted. */
+        for (size_t i = 0; i < count && (section->rows == 0 || row < section->rows); i++) {
             cells[i] = cell_of(section, row, i, texts[i]);
         }
         TRY(weft_table_add_row(*shown, cells, error));

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "base/intern.h"
 #include "io/file.h"
 #include "io/scratch.h"
 
@@ -14,11 +14,6 @@ struct trailer {
     struct section borders;
     uint64_t checksum; /* of the members above */
 };
-
-static uint64_t checksum_of(const void *bytes, size_t length)
-{
-    return crc32_z(0, bytes, length);
-}
 
 static bool read_exactly(const struct index *index, void *bytes, size_t length, uint64_t offset)
 {
@@ -35,7 +30,7 @@ bool weft_index_read(const struct index *index, struct section section, struct b
         return false;
     }
     bytes->length = (size_t)section.length;
-    return checksum_of(room, bytes->length) == section.checksum;
+    return weft_hash_bytes(room, bytes->length) == section.checksum;
 }
 
 bool weft_index_open(struct index *index, int descriptor, const struct index_key *key)
@@ -48,7 +43,7 @@ bool weft_index_open(struct index *index, int descriptor, const struct index_key
     }
     index->size_bytes = (uint64_t)file.st_size;
     if (!read_exactly(index, &trailer, sizeof trailer, index->size_bytes - sizeof trailer) ||
-        trailer.checksum != checksum_of(&trailer, offsetof(struct trailer, checksum)) ||
+        trailer.checksum != weft_hash_bytes(&trailer, offsetof(struct trailer, checksum)) ||
         memcmp(trailer.key, key->digest, sizeof trailer.key) != 0) {
         return false;
     }
@@ -69,7 +64,7 @@ bool weft_index_create(struct index *index, unsigned topics)
 
 static bool append(struct index *index, const void *bytes, size_t length, struct section *section)
 {
-    *section = (struct section){index->size_bytes, length, checksum_of(bytes, length)};
+    *section = (struct section){index->size_bytes, length, weft_hash_bytes(bytes, length)};
     index->size_bytes += length;
     return weft_write_all(index->descriptor, bytes, length) == 0;
 }
@@ -87,7 +82,7 @@ bool weft_index_finish(struct index *index, const struct index_key *key)
                 &trailer.borders)) {
         return false;
     }
-    trailer.checksum = checksum_of(&trailer, offsetof(struct trailer, checksum));
+    trailer.checksum = weft_hash_bytes(&trailer, offsetof(struct trailer, checksum));
     return append(index, &trailer, sizeof trailer, &(struct section){0});
 }
 

@@ -67,14 +67,17 @@ static void add_file(struct digest *digest, const char *path)
 static void add_stream(struct digest *digest, const struct stream *stream)
 {
     ADD(digest, stream->packets.count, stream->losses.count, (uint64_t)stream->cpu);
+    uint64_t packets = 0; /* every window pays for this, so it is a quick hash */
     for (size_t i = 0; i < stream->packets.count; i++) {
         const struct packet *packet = &stream->packets.items[i];
         if (i == 0 || packet->file != packet[-1].file) {
             add_file(digest, packet->file->path);
         }
-        ADD(digest, packet->offset_bytes, packet->content_bits,
-            (uint64_t)weft_stream_local_ns(stream, packet->begin_cycles));
+        const uint64_t words[] = {packets, packet->offset_bytes, packet->content_bits,
+                                  (uint64_t)weft_stream_local_ns(stream, packet->begin_cycles)};
+        packets = weft_hash_bytes(words, sizeof words);
     }
+    ADD(digest, packets);
     for (size_t i = 0; i < stream->losses.count; i++) {
         const struct weft_loss loss = weft_stream_loss(stream, i);
         ADD(digest, loss.kind, (uint64_t)loss.begin_ns, (uint64_t)loss.end_ns);

@@ -7,11 +7,14 @@ static void count_and_drop(const struct lane *lane, struct batch *batch)
     const uint32_t first_class = lane->reader.stream->trace->first_class_index;
     uint64_t *counts = lane->counts;
     const bool *kept_classes = lane->reader.kept_classes;
+    const struct weft_window counted = lane->reader.counted;
+    const bool is_whole = weft_window_is_whole(counted);
     struct weft_event *kept = batch->events;
     for (const struct weft_event *event = kept, *end = event + batch->event_count; event < end;
          event++) {
         const uint32_t class_index = event->class_index;
-        counts[class_index - first_class]++;
+        counts[class_index - first_class] +=
+            is_whole || (event->time_ns >= counted.begin_ns && event->time_ns < counted.end_ns);
         *kept = *event;
         kept += kept_classes[class_index];
     }

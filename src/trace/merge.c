@@ -272,6 +272,7 @@ static enum weft_status add_lanes(struct merge *merge, const struct merge_reques
                                          stream->trace->class_count + 1, sizeof(uint64_t)))) {
                 return weft_fail_memory(error);
             }
+            lane->reader.counted = request->counted;
             lane->reader.keeps_roll = request->keeps_rolls;
             merge->own_progress.total_bytes += weft_reader_remaining_bytes(&lane->reader);
             TRY(weft_lane_start(lane, &merge->supply, error));

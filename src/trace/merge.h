@@ -23,8 +23,10 @@ struct merge_request {
     const struct weft_window *window; /* its beginning is reached by seeking */
     const bool *wanted_classes;       /* by class index; the others cost no merging */
     bool keeps_rolls;                 /* of those others: see `struct reader` */
-    /* By class index, or NULL: closing adds every event that was read. Needs `wanted_classes`. */
+    /* By class index, or NULL: closing adds to them. Needs `wanted_classes`. Merges whose `counted`
+     * windows tile all time, and lie in their own, together add every event. */
     uint64_t *counts;
+    struct weft_window counted;
     struct pool *pool;         /* for reading ahead; NULL reads on the caller's thread */
     struct progress *progress; /* NULL makes this merge a pass of its own */
 };

@@ -34,8 +34,10 @@ static size_t pass_packets_begun_with(const struct stream *stream, size_t index)
 
 struct reader weft_reader_for(const struct stream *stream, const struct weft_window *window)
 {
-    struct reader reader = {
-        .stream = stream, .packet_end = stream->packets.count, .window = stream->trace->kept};
+    struct reader reader = {.stream = stream,
+                            .packet_end = stream->packets.count,
+                            .window = stream->trace->kept,
+                            .counted = ALL_TIME};
     if (window) {
         reader.window.begin_ns = MAXIMUM(reader.window.begin_ns, window->begin_ns);
         reader.window.end_ns = MINIMUM(reader.window.end_ns, window->end_ns);
@@ -80,6 +82,26 @@ void weft_reader_release(struct reader *reader)
     }
 }
 
+static bool counts_share_of_all(const struct reader *reader)
+{
+    return weft_window_is_whole(reader->window) ||
+           (!weft_window_is_whole(reader->counted) &&
+            weft_window_is_whole(reader->stream->trace->kept));
+}
+
+bool weft_reader_counts_packet(const struct reader *reader)
+{
+    const struct stream *stream = reader->stream;
+    const struct weft_window counted = reader->counted;
+    const size_t next = reader->packet_index + 1;
+    return reader->counts && counts_share_of_all(reader) &&
+           (counted.begin_ns == INT64_MIN ||
+            (reader->has_cycles &&
+             weft_stream_time_ns(stream, reader->cycles) >= counted.begin_ns)) &&
+           (counted.end_ns == INT64_MAX || (stream->is_seekable && next < stream->packets.count &&
+                                            begins_before(stream, next, counted.end_ns)));
+}
+
 /* The reader of the trace's first packet answers for all, and then only the kept are read. */
 static void take_known_counts(struct reader *reader, struct batch *batch)
 {
@@ -88,7 +110,8 @@ static void take_known_counts(struct reader *reader, struct batch *batch)
     while (first->packets.count == 0) {
         first++;
     }
-    if (reader->stream == first && reader->packet_index == 0) {
+    if (reader->stream == first && reader->packet_index == 0 &&
+        reader->counted.begin_ns == INT64_MIN) {
         weft_format_of(trace)->add_counts(trace, reader->counts);
     }
     reader->counts = NULL;
@@ -108,7 +131,7 @@ void weft_reader_fill(struct reader *reader, struct batch *batch)
     batch->scanned_bytes = 0;
     memset(batch->oddities, 0, sizeof batch->oddities);
     if (reader->counts && weft_format_of(stream->trace)->add_counts &&
-        weft_window_is_whole(reader->window) && reader->packet_index < reader->packet_end) {
+        counts_share_of_all(reader) && reader->packet_index < reader->packet_end) {
         take_known_counts(reader, batch);
     }
 

@@ -22,6 +22,7 @@ struct reader {
      * has none, may be counted here rather than stored, by class from the trace's first on. The
      * reader clears it once it has counted those that it stores as well. */
     uint64_t *counts;
+    struct weft_window counted; /* all time, or else a part of `window` in an indexed trace */
     const bool *kept_classes;
 
     uint64_t position_bits; /* of the next event in its packet; 0 before the head is read */
@@ -40,6 +41,9 @@ enum weft_status weft_reader_check_window(const struct stream *stream,
 
 /* How many bytes it has yet to read. */
 uint64_t weft_reader_remaining_bytes(const struct reader *reader);
+
+/* Whether all that is left of the packet at hand is to be counted. */
+bool weft_reader_counts_packet(const struct reader *reader);
 
 /* Makes one read, which may yield no event. Call it until `batch->status` is not WEFT_OK. */
 void weft_reader_fill(struct reader *reader, struct batch *batch);

@@ -185,14 +185,16 @@ static bool note_side(struct conventions *conventions, const struct weft_class *
 static bool is_probed_function(struct conventions *conventions,
                                const struct weft_class *event_class)
 {
+    if (!is_probe(event_class)) {
+        return false;
+    }
     struct buffer *text = &conventions->scratch;
     text->length = 0;
     weft_buffer_printf(text, "%c%s", bare_probe.group, event_class->name);
     const struct interned *entry =
         text->failed ? NULL : weft_intern_find(&conventions->stems, text->bytes, text->length);
     const struct stem *stem = entry ? entry->value : NULL;
-    return stem && stem->classes[1] && has_member(stem->classes[1], "__probe_func") &&
-           is_probe(event_class);
+    return stem && stem->classes[1] && has_member(stem->classes[1], "__probe_func");
 }
 
 static enum weft_status survey_class(struct conventions *conventions, const struct weft_run *run,

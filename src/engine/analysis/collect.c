@@ -39,12 +39,22 @@ static enum weft_status collect_piece(void *context, size_t index, uint32_t work
     struct weft_result *own = NULL;
     TRY(weft_result_create(&own, error));
     own->series = collection->result->series;
-    enum weft_status status = weft_pass_host(&request, own, error);
+    /* Hosts have no class in common, but pieces do. */
+    const size_t class_count =
+        request.counts && collection->request.host ? request.traces->class_count : 0;
+    uint64_t *counts = calloc(class_count + 1, sizeof *counts);
+    request.counts = class_count > 0 ? counts : request.counts;
+    enum weft_status status =
+        counts ? weft_pass_host(&request, own, error) : weft_fail_memory(error);
     if (status == WEFT_OK) {
         pthread_mutex_lock(&collection->lock);
+        for (size_t i = 0; i < class_count; i++) {
+            collection->request.counts[i] += counts[i];
+        }
         status = weft_result_merge(collection->result, own, error);
         pthread_mutex_unlock(&collection->lock);
     }
+    free(counts);
     weft_result_destroy(own);
     return status;
 }
@@ -138,11 +148,6 @@ static enum weft_status share_out(struct collection *collection, struct weft_err
         }
         count = collection->cuts.count - 1;
         request->row_limit = 0;
-        if (request->counts) {
-            const struct weft_selection all = {.size = sizeof all, .host = request->host};
-            TRY(weft_count(request->traces, &all, request->counts, error));
-            request->counts = NULL;
-        }
     }
     /* Threads that no piece would keep busy help with reading. */
     request->threads = (uint32_t)(threads / MAXIMUM(count, 1));

@@ -307,6 +307,7 @@ static enum weft_status read_events(struct pass *pass, struct weft_error **error
         .window = request->window,
         .reading = {.wanted_classes = pass->wanted_classes,
                     .counts = request->counts,
+                    .counted = request->window,
                     .pool = pass->pool,
                     .progress = request->progress},
         .feed = feed,

@@ -16,7 +16,7 @@ struct pass_request {
     uint32_t threads;
     struct progress *progress;
     size_t row_limit;
-    uint64_t *counts; /* as for a merge; only if all time is selected, with no filter */
+    uint64_t *counts; /* as for a merge; only for all time or a piece of it, with no filter */
 };
 
 enum weft_status weft_pass_host(const struct pass_request *request, struct weft_result *result,

@@ -123,6 +123,7 @@ static enum weft_status open_view(struct reader *reader, struct batch *batch,
     view->context_bits = head.context_bits;
     view->slots = slots;
     view->cpu = head.cpu;
+    scan->counts = weft_reader_counts_packet(reader) ? reader->counts : NULL;
     if (reader->keeps_roll) {
         const bool may_list =
             head.cpu >= 0 && head.cpu == stream->cpu && weft_window_is_whole(reader->window);
@@ -272,7 +273,6 @@ enum weft_status weft_ctf_fill(struct reader *reader, struct batch *batch)
     struct scan scan; /* not cleared: the slots are many */
     scan.stream_class = reader->stream->stream_class;
     scan.wanted_classes = reader->wanted_classes;
-    scan.counts = weft_window_is_whole(reader->window) ? reader->counts : NULL;
     scan.kept_classes = reader->kept_classes;
     scan.first_class = reader->stream->trace->first_class_index;
     scan.origin_ns = (uint64_t)weft_stream_local_ns(reader->stream, 0);
