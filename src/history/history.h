@@ -12,7 +12,7 @@
 
 enum {
     /* Fewer do not make up for a pass that only prepares the others. */
-    LEAST_THREADS_TO_READ_AGAIN = 4
+    LEAST_THREADS_TO_READ_AGAIN = 6
 };
 
 struct annex;

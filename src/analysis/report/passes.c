@@ -37,10 +37,20 @@ enum weft_status weft_report_collect(const struct weft_traces *traces,
         piece.window ? *piece.window : (struct weft_window){INT64_MIN, INT64_MAX};
     struct weft_question questions[QUESTION_COUNT];
     const size_t question_count = weft_report_list_questions(traces, questions);
+    const bool seeks_marks = weft_span_count_seeks_marks(traces, &piece);
+    const struct weft_argument marks = {"marks", ""};
+    for (size_t i = 0; seeks_marks && i < question_count; i++) {
+        if (questions[i].analysis == &weft_span_count_analysis) {
+            questions[i] = (struct weft_question){questions[i].analysis, &marks, 1, NULL};
+        }
+    }
     uint64_t *counts = calloc(weft_traces_class_count(traces) + 1, sizeof *counts);
     enum weft_status status = counts ? weft_collect_and_count(traces, questions, question_count,
                                                               &piece, whole, result, counts, error)
                                      : weft_fail_memory(error);
+    if (status == WEFT_OK && seeks_marks) {
+        status = weft_span_count_pair_marks(traces, result, error);
+    }
     status = status == WEFT_OK ? weft_slow_calls_thin(result, error) : status;
     if (status == WEFT_OK) {
         status = weft_report_tally(traces, piece.host, window, counts, result, error);

@@ -59,6 +59,12 @@ struct weft_report {
 extern const struct weft_analysis weft_fatal_analysis;
 extern const struct weft_analysis weft_span_count_analysis;
 
+/* If so, that is first asked for "marks", and the spans are counted afterwards if there are any. */
+bool weft_span_count_seeks_marks(const struct weft_traces *traces,
+                                 const struct weft_selection *selection);
+enum weft_status weft_span_count_pair_marks(const struct weft_traces *traces,
+                                            struct weft_result *result, struct weft_error **error);
+
 /* Those worth asking, of QUESTION_COUNT at most. */
 size_t weft_report_list_questions(const struct weft_traces *traces,
                                   struct weft_question *questions);

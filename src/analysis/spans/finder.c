@@ -202,6 +202,10 @@ static enum weft_status watch(struct weft_spans *spans, const struct weft_class 
     if (mark.role == MARK_NONE || (mark.flags & WEFT_SPAN_IS_OF_KERNEL && !is_chosen)) {
         return WEFT_OK;
     }
+    if (spans->mark_hook) {
+        return weft_run_hook_class(spans->run, event_class, WEFT_BEFORE_STATE, spans->mark_hook,
+                                   spans->options.context, error);
+    }
     const size_t field_count = spans->options.field_count;
     struct span_watcher *watcher =
         weft_run_allocate(spans->run, sizeof *watcher + field_count * sizeof(struct weft_field *));
