@@ -1,6 +1,8 @@
 #ifndef WEFT_BASE_COMPILER_H
 #define WEFT_BASE_COMPILER_H
 
+#include <stdint.h>
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -25,5 +27,10 @@
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static ALWAYS_INLINE uint64_t weft_align_up(uint64_t position, uint64_t alignment)
+{
+    return (position + alignment - 1) & ~(alignment - 1);
+}
 
 #endif

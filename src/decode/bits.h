@@ -29,11 +29,6 @@ static ALWAYS_INLINE uint64_t weft_low_mask(unsigned size_bits)
     return UINT64_MAX >> (64 - size_bits);
 }
 
-static ALWAYS_INLINE uint64_t weft_align_up(uint64_t position_bits, uint64_t alignment_bits)
-{
-    return (position_bits + alignment_bits - 1) & ~(alignment_bits - 1);
-}
-
 /* The field at the top of the result, and anything below it. */
 static ALWAYS_INLINE uint64_t weft_load_top(const uint8_t *bytes, uint64_t position_bits,
                                             unsigned size_bits, bool big_endian)

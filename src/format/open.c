@@ -345,6 +345,10 @@ void weft_traces_close(struct weft_traces *traces)
     }
     VECTOR_RELEASE(&traces->indexes);
     VECTOR_RELEASE(&traces->sought_indexes);
+    for (size_t i = 0; i < traces->packet_lists.count; i++) {
+        weft_buffer_release(&traces->packet_lists.items[i].bytes);
+    }
+    VECTOR_RELEASE(&traces->packet_lists);
     weft_sharing_destroy(traces->sharing);
     weft_file_cache_destroy(traces->files);
     pthread_mutex_destroy(&traces->lock);

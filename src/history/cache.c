@@ -1,44 +1,18 @@
 #include "history/cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <nettle/base16.h>
-#include <stdio.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/limits.h"
-#include "io/hidden.h"
+#include "io/scratch.h"
 #include "trace/set.h"
 
 enum {
     MOST_KEPT_WITH_SET = 64 /* each takes a descriptor */
 };
 
-struct cache_path {
-    char text[PATH_MAX];
-    size_t folder_length;
-};
-
-/* False if the index has no place in the cache. */
-static bool find_path(const struct weft_traces *traces, const struct index_key *key,
-                      struct cache_path *path)
+static bool has_place(const struct weft_traces *traces, const struct index_key *key)
 {
-    const char *cache = secure_getenv("XDG_CACHE_HOME");
-    const bool is_chosen = cache && cache[0] == '/';
-    const char *root = is_chosen ? cache : secure_getenv("HOME");
-    if (traces->options.flags & WEFT_TRACES_NO_INDEX || !key->is_lasting || !root ||
-        root[0] != '/') {
-        return false;
-    }
-    char name[BASE16_ENCODE_LENGTH(INDEX_KEY_BYTES) + 1] = {0};
-    base16_encode_update(name, sizeof key->digest, key->digest);
-    const int length = snprintf(path->text, sizeof path->text, "%s%s/weft/%s.index", root,
-                                is_chosen ? "" : "/.cache", name);
-    path->folder_length = (size_t)(strrchr(path->text, '/') - path->text);
-    return length < (int)sizeof path->text;
+    return key->is_lasting && !(traces->options.flags & WEFT_TRACES_NO_INDEX);
 }
 
 /* Under the set's lock. */
@@ -72,119 +46,14 @@ int weft_cache_find(const struct weft_traces *traces, const struct index_key *ke
     const struct kept_index *kept = kept_with(traces, key);
     int descriptor = kept ? fcntl(kept->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     pthread_mutex_unlock(weft_traces_lock(traces));
-    struct cache_path path;
-    if (descriptor >= 0 || !find_path(traces, key, &path)) {
-        return descriptor;
-    }
-    descriptor = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    struct stat file;
-    if (descriptor >= 0 &&
-        (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != geteuid())) {
-        close(descriptor);
-        return -1;
-    }
-    if (descriptor >= 0) {
-        (void)futimens(descriptor, NULL);
-    }
-    return descriptor;
-}
-
-struct entry {
-    struct timespec used;
-    off_t size_bytes;
-    char name[NAME_MAX + 1];
-};
-
-static int compare_latest_first(const void *left, const void *right)
-{
-    const struct timespec a = ((const struct entry *)left)->used;
-    const struct timespec b = ((const struct entry *)right)->used;
-    return a.tv_sec != b.tv_sec ? COMPARE(b.tv_sec, a.tv_sec) : COMPARE(b.tv_nsec, a.tv_nsec);
-}
-
-/* An index, or what a killed process left of one. */
-static bool is_ours(const char *name)
-{
-    const char *suffix = strrchr(name, '.');
-    return suffix && (strcmp(suffix, ".index") == 0 || strncmp(name, ".weft-", 6) == 0);
-}
-
-static void drop_least_used(const char *path)
-{
-    DIR *folder = opendir(path);
-    VECTOR(struct entry) entries = {0};
-    for (const struct dirent *each = NULL; folder && (each = readdir(folder));) {
-        struct stat file;
-        if (is_ours(each->d_name) &&
-            fstatat(dirfd(folder), each->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-            VECTOR_PUSH(&entries, (struct entry){file.st_mtim, file.st_size, {0}})) {
-            memcpy(entries.items[entries.count - 1].name, each->d_name, strlen(each->d_name));
-        }
-    }
-    VECTOR_SORT(&entries, compare_latest_first);
-    uint64_t total_bytes = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        total_bytes += (uint64_t)entries.items[i].size_bytes;
-        if (total_bytes > LIMIT_CACHE_BYTES) {
-            (void)unlinkat(dirfd(folder), entries.items[i].name, 0);
-        }
-    }
-    VECTOR_RELEASE(&entries);
-    if (folder) {
-        closedir(folder);
-    }
-}
-
-/* Under sudo, HOME may be another user's, who could not remove what root makes there. */
-static void make_folders(char *path)
-{
-    bool is_in_own = false;
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        struct stat folder;
-        *slash = '\0';
-        is_in_own = stat(path, &folder) == 0
-                        ? folder.st_uid == geteuid() || folder.st_mode & S_ISVTX
-                        : is_in_own && mkdir(path, S_IRWXU) == 0;
-        *slash = '/';
-    }
-}
-
-static bool copy_all(int from, int to)
-{
-    off_t offset = 0;
-    ssize_t count = 0;
-    do {
-        count = sendfile(to, from, &offset, INT_MAX / 2);
-    } while (count > 0);
-    return count == 0;
-}
-
-/* Readers see the old file or the new one, so several processes may write at once. */
-static bool store(struct cache_path *path, int descriptor)
-{
-    make_folders(path->text);
-    struct arena arena = {0};
-    const char *hidden = NULL;
-    int copy = -1;
-    bool is_stored = false;
-    if (weft_hidden_create(&arena, path->text, path->text, &copy, &hidden, NULL) == WEFT_OK) {
-        is_stored = fchmod(copy, S_IRUSR | S_IWUSR) == 0 && copy_all(descriptor, copy);
-        is_stored = close(copy) == 0 && is_stored && rename(hidden, path->text) == 0;
-        if (!is_stored) {
-            (void)unlink(hidden);
-        }
-        path->text[path->folder_length] = '\0';
-        drop_least_used(path->text);
-    }
-    weft_arena_release(&arena);
-    return is_stored;
+    return descriptor < 0 && has_place(traces, key) ? weft_cache_folder_open(key->digest)
+                                                    : descriptor;
 }
 
 void weft_cache_keep(const struct weft_traces *traces, const struct index_key *key, int descriptor)
 {
     weft_cache_drop(traces, key);
-    struct cache_path path;
-    if (find_path(traces, key, &path) && store(&path, descriptor)) {
+    if (has_place(traces, key) && weft_cache_folder_store(key->digest, descriptor)) {
         return;
     }
     struct kept_index kept = {.descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)};
@@ -209,8 +78,25 @@ void weft_cache_drop(const struct weft_traces *traces, const struct index_key *k
         *kept = set->indexes.items[--set->indexes.count];
     }
     pthread_mutex_unlock(&set->lock);
-    struct cache_path path;
-    if (find_path(traces, key, &path)) {
-        (void)unlink(path.text);
+    if (has_place(traces, key)) {
+        weft_cache_folder_remove(key->digest);
     }
+}
+
+void weft_cache_keep_packet_lists(const struct weft_traces *traces)
+{
+    struct weft_traces *set = (struct weft_traces *)traces;
+    pthread_mutex_lock(&set->lock);
+    for (; set->packet_lists.count > 0; set->packet_lists.count--) {
+        struct packet_list *list = &set->packet_lists.items[set->packet_lists.count - 1];
+        int descriptor = -1;
+        if (weft_scratch_create(&descriptor, NULL) == WEFT_OK) {
+            (void)(weft_scratch_append(descriptor, list->bytes.bytes, list->bytes.length, NULL) ==
+                       WEFT_OK &&
+                   weft_cache_folder_store(list->key, descriptor));
+            close(descriptor);
+        }
+        weft_buffer_release(&list->bytes);
+    }
+    pthread_mutex_unlock(&set->lock);
 }

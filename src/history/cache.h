@@ -11,6 +11,9 @@ int weft_cache_find(const struct weft_traces *traces, const struct index_key *ke
 /* Replaces any index of that key. The descriptor stays the caller's. */
 void weft_cache_keep(const struct weft_traces *traces, const struct index_key *key, int descriptor);
 
+/* Those that opening has made. A window then need not read the head of every packet. */
+void weft_cache_keep_packet_lists(const struct weft_traces *traces);
+
 /* For one that has proved corrupt. */
 void weft_cache_drop(const struct weft_traces *traces, const struct index_key *key);
 

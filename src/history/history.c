@@ -67,6 +67,7 @@ enum weft_status weft_host_history_open(struct history *history, struct weft_sta
         .index.descriptor = -1,
     };
     if (history->is_large) {
+        weft_cache_keep_packet_lists(state->traces);
         find_index(history);
     }
     weft_snapshot_save(state, NULL, &history->beginning);

@@ -1,67 +1,19 @@
 #include "history/key.h"
 
-#include <elf.h>
-#include <link.h>
-#include <nettle/sha2.h>
-#include <sys/stat.h>
-
+#include "io/identity.h"
 #include "kernel/machine.h"
 
 struct digest {
     struct sha256_ctx sum;
     struct sha256_ctx places; /* what differs from node to node */
-    bool has_build;
     bool has_unnamed_file;
 };
 
-#define ADD_TO(sum, ...)                                                                           \
-    sha256_update(sum, sizeof((uint64_t[]){__VA_ARGS__}),                                          \
-                  (const uint8_t *)(uint64_t[]){__VA_ARGS__})
-#define ADD(digest, ...) ADD_TO(&(digest)->sum, __VA_ARGS__)
-
-static void add_build_id(struct digest *digest, const uint8_t *notes, size_t length, size_t align)
-{
-    for (ElfW(Nhdr) note; length >= sizeof note;) {
-        memcpy(&note, notes, sizeof note);
-        const size_t start = (size_t)weft_align_up(sizeof note + note.n_namesz, align);
-        if (note.n_type == NT_GNU_BUILD_ID && start + note.n_descsz <= length) {
-            sha256_update(&digest->sum, note.n_descsz, notes + start);
-            digest->has_build = true;
-        }
-        const size_t size = MINIMUM((size_t)weft_align_up(start + note.n_descsz, align), length);
-        notes += size;
-        length -= size;
-    }
-}
-
-/* Of the program or library that holds this code. */
-static int add_own_build(struct dl_phdr_info *object, size_t size, void *digest)
-{
-    (void)size;
-    bool is_own = false;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        is_own |= part->p_type == PT_LOAD &&
-                  (uintptr_t)add_own_build - object->dlpi_addr - part->p_vaddr < part->p_memsz;
-    }
-    for (size_t i = 0; is_own && i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *part = &object->dlpi_phdr[i];
-        if (part->p_type == PT_NOTE) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives a number */
-            add_build_id(digest, (const uint8_t *)(object->dlpi_addr + part->p_vaddr),
-                         part->p_memsz, MAXIMUM(part->p_align, 4));
-        }
-    }
-    return is_own;
-}
+#define ADD(digest, ...) DIGEST_NUMBERS(&(digest)->sum, __VA_ARGS__)
 
 static void add_file(struct digest *digest, const char *path)
 {
-    struct stat file = {0};
-    digest->has_unnamed_file |= stat(path, &file) != 0 || !S_ISREG(file.st_mode);
-    ADD_TO(&digest->places, file.st_dev, file.st_ino, (uint64_t)file.st_size,
-           (uint64_t)file.st_mtim.tv_sec, (uint64_t)file.st_mtim.tv_nsec,
-           (uint64_t)file.st_ctim.tv_sec, (uint64_t)file.st_ctim.tv_nsec);
+    digest->has_unnamed_file |= !weft_digest_file(&digest->places, path, NULL);
 }
 
 static void add_stream(struct digest *digest, const struct stream *stream)
@@ -115,7 +67,7 @@ struct index_key weft_index_key(const struct weft_state *state, uint64_t slice_b
     struct digest digest = {0};
     sha256_init(&digest.sum);
     sha256_init(&digest.places);
-    (void)dl_iterate_phdr(add_own_build, &digest);
+    const bool has_build = weft_digest_build(&digest.sum);
     const struct clock_map map = state->host->map;
     ADD(&digest, slice_bytes, state->topics & TOPIC_CONTEXTS, state->event_map != NULL, map.count);
     for (size_t i = 0; i < map.count; i++) {
@@ -127,10 +79,10 @@ struct index_key weft_index_key(const struct weft_state *state, uint64_t slice_b
         }
     }
     struct index_key key = {.is_lasting =
-                                digest.has_build && !digest.has_unnamed_file && !state->event_map};
+                                has_build && !digest.has_unnamed_file && !state->event_map};
     /* Files without a name are known only by the host that has them. */
-    ADD_TO(&digest.places, key.is_lasting ? 0 : (uintptr_t)state->host,
-           (uintptr_t)state->event_map);
+    DIGEST_NUMBERS(&digest.places, key.is_lasting ? 0 : (uintptr_t)state->host,
+                   (uintptr_t)state->event_map);
     struct index_name name = {.is_lasting = key.is_lasting};
     sha256_digest(&digest.sum, sizeof name.content, name.content);
     sha256_update(&digest.places, sizeof name.content, name.content);

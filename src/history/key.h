@@ -2,11 +2,8 @@
 #ifndef WEFT_HISTORY_KEY_H
 #define WEFT_HISTORY_KEY_H
 
+#include "io/cache_folder.h"
 #include "kernel/state.h"
-
-enum {
-    INDEX_KEY_BYTES = 32
-};
 
 struct index_key {
     uint8_t digest[INDEX_KEY_BYTES];

@@ -5,10 +5,13 @@ if libarchive.found()
     compiler.find_library('dl', required: false),
   ]
 endif
+library_dependencies += dependency('nettle')
 library_sources += files(
   libarchive.found() ? 'unpack.c' : 'unpack_absent.c',
+  'cache_folder.c',
   'file.c',
   'hidden.c',
+  'identity.c',
   'output.c',
   'packed.c',
   'scratch.c', 'spill.c',

@@ -4,6 +4,7 @@
 
 #include <weft/sync.h>
 
+#include "io/cache_folder.h"
 #include "trace/found.h"
 #include "trace/stream.h"
 
@@ -14,8 +15,8 @@ struct sharing;
 
 /* The key of a host's latest index, in a set that has a team. */
 struct index_name {
-    uint8_t content[32]; /* that part of it which is the same on any node */
-    uint8_t key[32];
+    uint8_t content[INDEX_KEY_BYTES]; /* that part of it which is the same on any node */
+    uint8_t key[INDEX_KEY_BYTES];
     bool is_lasting;
     bool is_borrowed; /* from another rank, so it serves for that content here too */
 };
@@ -71,8 +72,14 @@ typedef VECTOR(struct weft_trace *) trace_list;
 
 /* An index that is in no cache folder. */
 struct kept_index {
-    uint8_t key[32];
+    uint8_t key[INDEX_KEY_BYTES];
     int descriptor;
+};
+
+/* The packets of a file, as its format would have the cache keep them. */
+struct packet_list {
+    uint8_t key[INDEX_KEY_BYTES];
+    struct buffer bytes;
 };
 
 struct weft_traces {
@@ -89,7 +96,9 @@ struct weft_traces {
     struct file_cache *files;
     VECTOR(struct kept_index) indexes;
     VECTOR(struct kept_index) sought_indexes; /* only their keys, and only for a team */
-    const struct weft_sync_team *team;        /* that opened it; or NULL */
+    VECTOR(struct packet_list)
+    packet_lists; /* that the cache lacks; it takes them once an index is sought */
+    const struct weft_sync_team *team; /* that opened it; or NULL */
     struct weft_sync_team team_copy;
     struct sharing *sharing; /* or NULL */
     bool has_openers;        /* so a trace may be only an outline */

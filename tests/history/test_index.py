@@ -5,10 +5,12 @@ import random
 import shutil
 import stat
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from kernel.script import Script
 from kernel.simulation import Simulation
 
 SLICE_BYTES = 600
@@ -28,6 +30,17 @@ def question(weft, trace):
             "--end", f"{begin_ns + length_ns * 6 // 10}ns", trace)
 
 
+@pytest.fixture
+def bytes_read(weft, program, cache):
+    def run(slice_bytes, *arguments):
+        script = '"$@" > /dev/null; grep rchar /proc/$$/io'
+        env = {"XDG_CACHE_HOME": str(cache.folder), "WEFT_SLICE_BYTES": str(slice_bytes)}
+        return int(subprocess.check_output([program("bash"), "-c", script, "-", weft.path,
+                                            *map(str, arguments)],
+                                           env={**os.environ, **env}).split()[1])
+    return run
+
+
 def test_only_its_owner_can_read_it(cache, question):
     cache(SLICE_BYTES, *question)
     [index] = cache.indexes()
@@ -42,20 +55,13 @@ def test_none_is_made_for_a_small_trace_or_when_refused(cache, question):
 
 
 @pytest.mark.parametrize("command", ["top", "io", "report"])
-def test_a_window_reads_only_its_slices(weft, program, cache, tmp_path, command):
+def test_a_window_reads_only_its_slices(bytes_read, tmp_path, command):
     trace = Simulation(tmp_path / "trace", 5, steps=40_000).path
     question = command, "-j", 1, "--begin", "+1us", "--end", "+2us", trace
 
-    def bytes_read():
-        script = '"$@" > /dev/null; grep rchar /proc/$$/io'
-        env = {"XDG_CACHE_HOME": str(cache.folder), "WEFT_SLICE_BYTES": "20000"}
-        return int(subprocess.check_output([program("bash"), "-c", script, "-", weft.path,
-                                            *map(str, question)],
-                                           env={**os.environ, **env}).split()[1])
-
-    first = bytes_read()
+    first = bytes_read(20_000, *question)
     size = sum(path.stat().st_size for path in trace.glob("channel*"))
-    assert bytes_read() < first - size / 2
+    assert bytes_read(20_000, *question) < first - size / 2
 
 
 @pytest.mark.parametrize("is_annex", [False, True])
@@ -142,3 +148,32 @@ def test_the_least_recently_used_make_room(cache, question):
     cache(SLICE_BYTES, *question)
     assert {"newer.index", "notes.txt"} < {path.name for path in cache.indexes()}
     assert len(cache.indexes()) == 3
+
+
+def test_opening_takes_a_long_list_of_packets_from_the_cache(bytes_read, cache, tmp_path):
+    script = Script(tmp_path / "trace", events_per_packet=2)
+    for time_ns in range(1000, 601_000, 1000):
+        script.switch(0, time_ns, 0, 5)
+        script.switch(0, time_ns + 300, 5, 0)
+    trace = script.finish()
+    stream, question = trace / "channel0_0", ("top", "--format", "csv", trace)
+    answer = cache(SLICE_BYTES, *question)
+    [index] = cache.indexes()
+
+    time.sleep(max(0, stream.stat().st_ctime + 3.1 - time.time()))  # so that a change would show
+    before = bytes_read(SLICE_BYTES, "info", trace)
+    assert cache(SLICE_BYTES, *question) == answer
+    [listing] = set(cache.indexes()) - {index}
+    assert bytes_read(SLICE_BYTES, "info", trace) < before - stream.stat().st_size / 3
+    assert cache(SLICE_BYTES, *question) == answer
+
+    whole = listing.read_bytes()
+    for spoilt in b"", whole[:-72], whole[:500] + b"\x55" + whole[501:]:
+        listing.write_bytes(spoilt)
+        assert cache(SLICE_BYTES, *question) == answer
+        assert listing.read_bytes()[8:80] == whole[8:80]
+
+    times = stream.stat()
+    stream.write_bytes(stream.read_bytes().replace(b"\xc1\x1f\xfc\xc1", b"oops", 1))
+    os.utime(stream, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert "magic number" in cache(SLICE_BYTES, "info", trace, status=None)[1]

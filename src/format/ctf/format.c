@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "format/ctf/metadata/metadata.h"
 #include "format/ctf/missing.h"
+#include "format/ctf/packet_list.h"
 #include "format/ctf/repair.h"
 #include "format/ctf/streams.h"
 #include "trace/group.h"
@@ -43,7 +44,14 @@ static enum weft_status index_file(void *context, size_t index, uint32_t worker,
                                    struct weft_error **error)
 {
     (void)worker;
-    return weft_index_file((struct file_index *)context + index, error);
+    struct file_index *file = (struct file_index *)context + index;
+    struct packet_list_key key;
+    if (weft_packet_list_load(file, &key)) {
+        return WEFT_OK;
+    }
+    TRY(weft_index_file(file, error));
+    weft_packet_list_offer(file, &key);
+    return WEFT_OK;
 }
 
 static size_t file_count_of(const struct weft_trace *trace)

@@ -6,6 +6,7 @@ library_sources += files(
   'format.c',
   'index.c',
   'missing.c',
+  'packet_list.c',
   'probe.c',
   'producer.c',
   'repair.c',
