@@ -83,6 +83,80 @@ def test_a_name_may_hold_anything(read, name):
         (name, fields)] * 3
 
 
+BROKEN_NAMES = ["name\n", "a\nb", "\nlead", "x\n\ny\n", "\n", "\n" * 15, "abcdefghijklmn\n",
+                "a\n# b", "#x\ny", "a\n\1b", "a\ncpus=2", "a\nb$ c", "\n-1 [0] 1.1: a:",
+                "a-1 [0] 1: b\nc", "a pid=1\nb", "a]\nb", "a: b\nc"]
+
+
+def named_events(name):
+    """The text of events that hold the name, and their fields."""
+    task = {"comm": name, "pid": 7}
+    both = {"prev_comm": name, "prev_pid": 7, "prev_prio": 120, "prev_state": 1,
+            "next_comm": name, "next_pid": 8, "next_prio": 120}
+    return [
+        (f"sched_switch: prev_comm={name} prev_pid=7 prev_prio=120 prev_state=S ==> "
+         f"next_comm={name} next_pid=8 next_prio=120", both),
+        (f"sched_switch:    {name}:7 [120] S ==> {name}:8 [120]", both),
+        (f"sched_process_wait: comm={name} pid=7 prio=1", {**task, "prio": 1}),
+        (f"sched_process_exec: filename=/a/long/path/to/{name} pid=7 old_pid=7",
+         {"filename": f"/a/long/path/to/{name}", "pid": 7, "old_pid": 7}),
+        (f"block_unplug: [{name}] 3", {"comm": name, "nr_rq": 3}),
+        ("cpu_idle: state=1", {"state": 1})]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("head, width", [
+    ("{:>16}-7       [001] d..2.     5.000006", 16), ("weft: {:>16}-7     [001]     5.000006", 16),
+    ("{:>8.8}-7         1d..2.    6us ", 8)])
+def test_a_name_may_hold_newlines(weft, write, read, head, width, newline):
+    cases = [(name, body, fields) for name in BROKEN_NAMES for body, fields in named_events(name)
+             if not ("exec" in body and "\n-1 [0]" in name)]
+    text = "".join(f"{head.format(name)}: {body}\n" for name, body, _ in cases)
+    found = read(text.replace("\n", newline))
+    assert [(event["context"]["common_comm"], event["context"]["common_pid"], event["fields"])
+            for event in found] == [(name[:width], 7, fields) for name, _, fields in cases]
+    number = text.count("\n") + 1
+    assert f"line {number}: " in weft("count", write(text + "\1\n"), status=1).stderr
+
+
+def test_newlines_in_the_names_of_an_unknown_event(read):
+    found = read(line(5, "own: comm=a\nb pid=7") + line(6, "last: pid=7 comm=\n\nc") + "\n")
+    assert [event["fields"] for event in found] == [{"comm": "a\nb", "pid": 7},
+                                                    {"pid": 7, "comm": "\n\nc"}]
+
+
+def test_event_cut_after_the_newline_of_a_name_is_damage(weft, write, read):
+    text = switch(1, 0, "R", 7) * 2 + line(2, "sched_waking: comm=a\nb pid=12")[:-2]
+    assert "line 3: the last line has no end" in weft("count", write(text), status=1).stderr
+    assert len(read(text, "--salvage", status=3)) == 2
+
+
+def test_border_of_a_piece_may_fall_anywhere_in_a_broken_event(weft, write):
+    name = "\n-1 [0] 1.1: a:"
+    broken = line(2, f"sched_process_wait: comm={name} pid=7 prio=1", task=name)
+    plain = switch(1, 0, "R", 7)
+    count = MIB // len(plain) - 2
+    starts = [0] + [index + 1 for index, byte in enumerate(broken) if byte == "\n"]
+    for before in {start + shift for start in starts for shift in (-1, 0, 1)}:
+        text = plain * count + "#" * (MIB - before - count * len(plain) - 1) + "\n" + broken * 2
+        assert weft.json("count", write(text))["names"] == {"sched_switch": count,
+                                                            "sched_process_wait": 2}
+
+
+@pytest.mark.parametrize("name", ["name\n", "\n", "a-1\n", "\n" * 7])
+@pytest.mark.parametrize("has_tasks", [False, True])
+def test_newlines_in_a_drawing_of_calls(read, name, has_tasks):
+    task = f"{name}-7".center(14)
+    start = f"    1.000000 |   0) {task + ' | ' if has_tasks else ''}"
+    rule = " " + "-" * 42 + "\n"
+    found = read(f"# tracer: function_graph\n{rule} 0)    <idle>-0    => {task}\n{rule}\n"
+                 f"{start}  1.500 us    |  work();\n"
+                 f"{start}              |  /* sched_process_wait: comm=*/{name} pid=7 prio=1 */\n"
+                 f"{rule} 0) {task} =>    <idle>-0   \n{rule}\n")
+    assert [event["context"] for event in found] == [{"common_pid": 7, "common_comm": name}] * 2
+    assert found[1]["fields"] == {"comm": f"*/{name}", "pid": 7, "prio": 1}
+
+
 BYTES = ", ".join(f"{byte:02x}" for word in (3, 0xfffffff0, 0, 1, 2, 258)
                   for byte in word.to_bytes(4, "little"))
 REQUEST = {"dev": 254 << 20 | 16, "rwbs": "WS", "cmd": "", "sector": 264192, "nr_sector": 8}

@@ -56,14 +56,19 @@ static ALWAYS_INLINE char *pack_text(char *out, struct text_span text)
 
 static NEVER_INLINE char *pack_lines(char *out, struct text_span text)
 {
-    for (const char *next = text.begin; next < text.end;) {
+    for (const char *next = text.begin; next <= text.end;) {
         const char *newline = weft_find_byte(next, text.end, '\n');
         out = pack_text(out, weft_line_until(next, newline));
         out[-1] = newline < text.end ? '\n' : '\0';
         next = newline + 1;
     }
-    out[-1] = '\0';
     return out;
+}
+
+static ALWAYS_INLINE char *pack_printed(char *out, struct text_span text)
+{
+    return UNLIKELY(weft_find_byte(text.begin, text.end, '\r') < text.end) ? pack_lines(out, text)
+                                                                           : pack_text(out, text);
 }
 
 /* The innermost first, as they are printed. */
@@ -95,7 +100,7 @@ static ALWAYS_INLINE char *pack_context(char *out, const struct text_recording *
     if (columns & COLUMN_TGID) {
         out = pack_word(out, (uint32_t)head->tgid, sizeof head->tgid);
     }
-    out = pack_text(out, weft_line_task_name(head));
+    out = pack_printed(out, weft_line_task_name(head));
     if (columns & COLUMN_INSTANCE) {
         const char *begin = MINIMUM(weft_skip_spaces(line.begin), head->instance_end);
         out = pack_text(out, (struct text_span){begin, head->instance_end});
@@ -109,9 +114,7 @@ static ALWAYS_INLINE char *pack_value(char *out, enum notation notation, enum fi
     if (kind == FIELD_TEXT) {
         return notation == NOTATION_IGNORED ? out
                : notation == NOTATION_STACK ? pack_stack(out, text)
-               : UNLIKELY(weft_find_byte(text.begin, text.end, '\r') < text.end)
-                   ? pack_lines(out, text)
-                   : pack_text(out, text);
+                                            : pack_printed(out, text);
     }
     if (kind == FIELD_ARGUMENTS) {
         uint64_t arguments[CALL_ARGUMENTS];

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "format/ftrace_text/graph.h"
+#include "format/ftrace_text/names.h"
 #include "format/ftrace_text/recording.h"
 #include "format/ftrace_text/unwrap.h"
 
@@ -63,10 +64,10 @@ static bool read_opening(struct buffer *sample, uint64_t most_lines_above, struc
         return false;
     }
     memset(end, '\n', READ_SLACK_BYTES);
-    const char *next = sample->bytes + (weft_after(sample->bytes, "\xef\xbb\xbf") ? 3 : 0);
+    const char *next = sample->bytes + (memcmp(sample->bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     *opening = (struct opening){.start_bytes = (size_t)(next - sample->bytes)};
     for (bool is_after_remnant = false; next < end && opening->lines_above <= most_lines_above;) {
-        const char *newline = rawmemchr(next, '\n');
+        const char *newline = weft_names_find_newline((struct text_span){next, end});
         follow_line(opening, weft_line_until(next, newline), (size_t)(newline + 1 - sample->bytes),
                     &is_after_remnant);
         next = newline + 1;

@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "format/ftrace_text/line.h"
+#include "format/ftrace_text/names.h"
 #include "format/ftrace_text/pattern.h"
 #include "io/scratch.h"
 #include "model/clock.h"
@@ -331,8 +332,12 @@ static bool rewrite_line(struct rewriter *rewriter, struct text_span line)
 static size_t take_lines(struct rewriter *rewriter, size_t length, bool is_survey, bool *fits)
 {
     const char *const start = rewriter->block.bytes;
+    const char *const end = start + length;
+    /* The rest of a name may be in the next block. */
+    const char *const limit = length == BLOCK_BYTES ? end - MOST_BROKEN_BYTES : end;
     const char *next = start;
-    for (const char *newline = NULL; (newline = rawmemchr(next, '\n')) < start + length;
+    for (const char *newline = NULL;
+         (newline = weft_names_find_newline((struct text_span){next, end})) < limit;
          next = newline + 1) {
         const struct text_span line = weft_line_until(next, newline);
         *fits &= is_survey ? survey_line(rewriter, line) : rewrite_line(rewriter, line);

@@ -129,15 +129,62 @@ static ALWAYS_INLINE bool read_columns(const char *begin, const char *dash, stru
     head->cpu = (uint32_t)cpu;
     head->instance_end = begin;
     head->task = (struct text_span){begin, dash};
-    const size_t task_width = is_latency ? LATENCY_TASK_WIDTH : TASK_WIDTH;
-    if (UNLIKELY(weft_span_length(head->task) > task_width)) {
-        split_instance(head, task_width);
+    head->task_width = is_latency ? LATENCY_TASK_WIDTH : TASK_WIDTH;
+    if (UNLIKELY(weft_span_length(head->task) > head->task_width)) {
+        split_instance(head, head->task_width);
     }
     return true;
 }
 
+/* Whether a printer could have padded a name that begins at `name`, from `column` on. */
+static bool fills_column(const char *column, const char *name, const struct line_head *head)
+{
+    size_t length = 0;
+    for (const char *next = name; next < head->task.end; next++) {
+        length += weft_is_printed(next);
+    }
+    return length <= MINIMUM(head->task_width, TASK_WIDTH - 1) &&
+           head->task.end - column >= head->task_width;
+}
+
+/* The rest of such a name, with the columns, would pass for a line by itself. */
+static bool read_broken_head(struct text_span text, struct line_head *head)
+{
+    const char *name = weft_skip_spaces(text.begin);
+    const char *word_end = weft_find_byte(name, text.end, ' ');
+    const bool may_be_instance = word_end > name && word_end < text.end && word_end[-1] == ':' &&
+                                 word_end - text.begin < MOST_INSTANCE_BYTES &&
+                                 weft_find_byte(name, word_end, '\n') == word_end;
+    const char *later_name = may_be_instance ? weft_skip_spaces(word_end) : name;
+    const char *end = later_name + MINIMUM(text.end - later_name, MOST_BROKEN_BYTES);
+    const char *dash = later_name < end ? weft_find_byte(later_name, end, '\n') : end;
+    for (; (dash = weft_find_byte(dash, end, '-')) < end; dash++) {
+        if (!read_columns(text.begin, dash, head)) {
+            continue;
+        }
+        if (fills_column(text.begin, name, head)) {
+            head->columns &= ~(unsigned)COLUMN_INSTANCE;
+            head->task.begin = head->instance_end = text.begin;
+            return true;
+        }
+        if (may_be_instance && fills_column(word_end + 1, later_name, head)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *weft_line_find_broken_task(struct text_span text)
+{
+    struct line_head head;
+    return read_broken_head(text, &head) ? head.task.end : NULL;
+}
+
 static NEVER_INLINE bool read_unaligned_head(struct text_span line, struct line_head *head)
 {
+    if (read_broken_head(line, head)) {
+        return true;
+    }
     if (line.begin[0] == '#' && (line.begin[1] == ' ' || line.begin[1] == '#')) {
         return false;
     }

@@ -4,6 +4,11 @@
 
 #include "format/ftrace_text/scan.h"
 
+enum {
+    MOST_BROKEN_BYTES = 48, /* of a name or its column, if each newline has gained two CRs */
+    MOST_INSTANCE_BYTES = 272,
+};
+
 /* Those that a line may lack. */
 enum column {
     COLUMN_INSTANCE = 1 << 0,
@@ -18,6 +23,7 @@ struct line_head {
     int32_t tid;
     int32_t tgid; /* -1 if unknown */
     unsigned columns;
+    unsigned task_width;      /* to which the printer pads */
     const char *instance_end; /* the line's start if it has none */
     struct text_span task;    /* with its padding */
     struct text_span flags;
@@ -26,6 +32,25 @@ struct line_head {
 
 /* False if the line is not an event. */
 bool weft_line_read_head(struct text_span line, struct line_head *head);
+
+/* If a newline in the task's name breaks the columns of the first line of `text`, the dash after
+ * that name; else NULL. The line then goes on to the next newline after the dash. */
+const char *weft_line_find_broken_task(struct text_span text);
+
+/* Whether the task just fills its column. What follows a newline in a name cannot pass for that. */
+static ALWAYS_INLINE bool weft_line_is_aligned(const struct line_head *head)
+{
+    const size_t length = weft_span_length(head->task);
+    return LIKELY(length == head->task_width) ||
+           (length > head->task_width &&
+            weft_skip_spaces(head->task.begin) + head->task_width >= head->task.end);
+}
+
+/* False for a CR that a terminal may have put before a newline. */
+static inline bool weft_is_printed(const char *byte)
+{
+    return byte[0] != '\r' || (byte[1] != '\n' && (byte[1] != '\r' || byte[2] != '\n'));
+}
 
 /* Empty where the printer did not know it. */
 struct text_span weft_line_task_name(const struct line_head *head);

@@ -8,6 +8,7 @@ library_sources += files(
   'forms.c',
   'graph.c',
   'line.c',
+  'names.c',
   'pattern.c',
   'piece.c',
   'spellings.c',

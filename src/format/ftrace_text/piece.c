@@ -1,11 +1,14 @@
 /* Lists the lines of one piece of the text. */
 #include "format/ftrace_text/piece.h"
 #include "base/limits.h"
+#include "format/ftrace_text/names.h"
 
 enum {
     REACH_BYTES = LIMIT_FTRACE_TEXT_EVENT_BYTES + 1,
-    USUAL_READ_BYTES = PIECE_BYTES + 4096,
-    MOST_READ_BYTES = PIECE_BYTES + 2 * REACH_BYTES + 8,
+    /* Before a piece, to see whether its first line is the rest of another. */
+    LEAD_BYTES = MOST_INSTANCE_BYTES + 2 * MOST_BROKEN_BYTES,
+    USUAL_READ_BYTES = LEAD_BYTES + PIECE_BYTES + NAME_REACH_BYTES + 4096,
+    MOST_READ_BYTES = LEAD_BYTES + PIECE_BYTES + NAME_REACH_BYTES + 2 * REACH_BYTES + 8,
     RUN_LINES = 4096,
     /* In each piece, for clues to the machine. */
     FIRST_EXAMINED_CALLS = 1 << 16,
@@ -16,6 +19,7 @@ struct event_line {
     struct text_span text;
     struct line_head head;
     uint64_t number;
+    unsigned line_count; /* more than 1 for newlines in its task's name */
 };
 
 static ALWAYS_INLINE uint64_t offset_of(const struct surveyor *surveyor, const char *byte)
@@ -299,7 +303,7 @@ static NEVER_INLINE bool is_whole_last_line(struct surveyor *surveyor, struct ev
     }
     const size_t pair_bytes = (size_t)(text.end - pair);
     const size_t name_bytes = strcspn(last->head.body, " \n");
-    const char *next = memchr(pair, '=', pair_bytes) ? surveyor->bytes + 1 : text.begin;
+    const char *next = memchr(pair, '=', pair_bytes) ? surveyor->first : text.begin;
     for (const char *newline = NULL; next < text.begin; next = newline + 1) {
         newline = rawmemchr(next, '\n');
         const struct text_span line = weft_line_until(next, newline);
@@ -315,36 +319,76 @@ static NEVER_INLINE bool is_whole_last_line(struct surveyor *surveyor, struct ev
     return false;
 }
 
+/* For a line that is not plainly an event. It may be the first of several that its task's name
+ * makes, or hold a NUL, or have no end. */
+static NEVER_INLINE void read_odd_line(struct surveyor *surveyor, struct event_line *line,
+                                       const char **newline, bool *is_event)
+{
+    const char *begin = line->text.begin;
+    const char *dash = weft_line_find_broken_task((struct text_span){begin, surveyor->end});
+    for (; dash && *newline < dash; line->line_count++) {
+        *newline = rawmemchr(*newline + 1, '\n');
+    }
+    line->text = weft_line_until(begin, *newline);
+    if (*newline >= surveyor->zero) {
+        find_zero(surveyor, *newline);
+        *is_event = *newline == surveyor->end && is_whole_last_line(surveyor, line);
+    } else if (dash) {
+        *is_event = weft_span_length(line->text) <= LIMIT_FTRACE_TEXT_EVENT_BYTES &&
+                    weft_line_read_head(line->text, &line->head);
+    }
+}
+
 /* `*newline` is `surveyor->end` for a line that has no end there. */
 static ALWAYS_INLINE enum weft_status read_line(struct surveyor *surveyor, const char *next,
                                                 struct event_line *line, const char **newline,
                                                 bool *is_event)
 {
     *newline = rawmemchr(next, '\n');
-    if (UNLIKELY(*newline == surveyor->end)) {
+    if (UNLIKELY(surveyor->end - *newline < NAME_REACH_BYTES)) {
         TRY(read_on(surveyor, next, newline));
     }
+    line->line_count = 1;
     line->text = weft_line_until(next, *newline);
-    if (UNLIKELY(*newline >= surveyor->zero)) {
-        find_zero(surveyor, *newline);
-        *is_event = *newline == surveyor->end && is_whole_last_line(surveyor, line);
-        return WEFT_OK;
-    }
-    *is_event = weft_span_length(line->text) <= LIMIT_FTRACE_TEXT_EVENT_BYTES &&
+    *is_event = *newline < surveyor->zero &&
+                weft_span_length(line->text) <= LIMIT_FTRACE_TEXT_EVENT_BYTES &&
                 weft_line_read_head(line->text, &line->head);
+    if (UNLIKELY(!*is_event || !weft_line_is_aligned(&line->head))) {
+        read_odd_line(surveyor, line, newline, is_event);
+    }
     return WEFT_OK;
+}
+
+/* Whether a piece may begin with this event. What follows a newline in a name can look like one. */
+static NEVER_INLINE bool is_border(const struct surveyor *surveyor, const struct event_line *event)
+{
+    if (weft_line_is_aligned(&event->head)) {
+        return true;
+    }
+    const char *begin = event->text.begin;
+    const struct text_span around = {begin - LEAD_BYTES, surveyor->end};
+    for (const char *next = around.begin + 1; next < begin; next++) {
+        const char *dash = next[-1] == '\n'
+                               ? weft_line_find_broken_task((struct text_span){next, around.end})
+                               : NULL;
+        if (dash && dash >= begin) {
+            return false;
+        }
+    }
+    return !weft_name_goes_on(around, begin - 1);
 }
 
 static enum weft_status skip_to_piece(struct surveyor *surveyor, const char **next)
 {
-    *next = (const char *)rawmemchr(surveyor->bytes, '\n') + 1;
+    /* The file may have shrunk. */
+    *next = (const char *)rawmemchr(MINIMUM(surveyor->first - 1, surveyor->end), '\n') + 1;
     find_zero(surveyor, MINIMUM(*next, surveyor->end));
-    while (*next < surveyor->end && *next <= surveyor->bytes + REACH_BYTES) {
+    while (*next < surveyor->end && *next < surveyor->first + REACH_BYTES) {
         struct event_line line;
         const char *newline = NULL;
         bool is_event = false;
         TRY(read_line(surveyor, *next, &line, &newline, &is_event));
-        if (is_event && newline < surveyor->end) {
+        if (is_event && newline < surveyor->end && is_border(surveyor, &line)) {
             break;
         }
         *next = newline + 1;
@@ -352,9 +396,31 @@ static enum weft_status skip_to_piece(struct surveyor *surveyor, const char **ne
     return WEFT_OK;
 }
 
+/* Whether `line` is the rest of a name among the fields of `event`. */
+static NEVER_INLINE bool is_rest_of_name(const struct surveyor *surveyor,
+                                         const struct event_line *event, struct text_span line,
+                                         bool is_event)
+{
+    const struct text_span text = {event->head.body, surveyor->end};
+    return line.end - event->text.begin <= LIMIT_FTRACE_TEXT_EVENT_BYTES &&
+           (weft_name_goes_on(text, line.begin - 1) ||
+            (!is_event && weft_path_goes_on(text, line.begin - 1)));
+}
+
+/* If the rest is damaged, so is the whole event. */
+static NEVER_INLINE enum weft_status join_name(struct surveyor *surveyor, struct event_line *event,
+                                               struct text_span line, bool *is_whole)
+{
+    event->text.end = line.end;
+    *is_whole = line.end + strspn(line.end, "\r") < surveyor->end &&
+                !memchr(line.begin, '\0', weft_span_length(line));
+    return *is_whole ? WEFT_OK
+                     : note_damage(surveyor, damage_to(surveyor, event->text, event->number, ""));
+}
+
 static enum weft_status scan_lines(struct surveyor *surveyor, const char *next)
 {
-    const char *const border = surveyor->bytes + 1 + PIECE_BYTES;
+    const char *const border = surveyor->first + PIECE_BYTES;
     struct event_line lines[2];
     struct event_line *line = lines;
     struct event_line *pending = NULL;
@@ -362,11 +428,18 @@ static enum weft_status scan_lines(struct surveyor *surveyor, const char *next)
     for (; newline < surveyor->end && next < border + REACH_BYTES; next = newline + 1) {
         bool is_event = false;
         TRY(read_line(surveyor, next, line, &newline, &is_event));
-        if (UNLIKELY(is_event && next >= border && newline < surveyor->end)) {
+        if (UNLIKELY(is_event && next >= border && newline < surveyor->end) &&
+            is_border(surveyor, line)) {
             break;
         }
-        line->number = ++surveyor->line_count;
-        if (LIKELY(is_event)) {
+        line->number = surveyor->line_count + 1;
+        surveyor->line_count += line->line_count;
+        if (UNLIKELY(!is_event || !weft_line_is_aligned(&line->head)) && pending &&
+            line->line_count == 1 && is_rest_of_name(surveyor, pending, line->text, is_event)) {
+            bool is_whole = false;
+            TRY(join_name(surveyor, pending, line->text, &is_whole));
+            pending = is_whole ? pending : NULL;
+        } else if (LIKELY(is_event)) {
             TRY(LIKELY(pending) ? list_event(surveyor, pending) : WEFT_OK);
             pending = line;
             line = line == lines ? lines + 1 : lines;
@@ -391,15 +464,17 @@ enum weft_status weft_text_survey_piece(void *context, size_t index, uint32_t wo
         return weft_fail_memory(error);
     }
     surveyor->error = error;
-    surveyor->origin_bytes = surveyor->recording->start_bytes + (uint64_t)index * PIECE_BYTES - 1;
-    surveyor->bytes[0] = '\n';
-    surveyor->end = surveyor->bytes + (index == 0);
+    surveyor->origin_bytes =
+        surveyor->recording->start_bytes + (uint64_t)index * PIECE_BYTES - LEAD_BYTES;
+    surveyor->first = surveyor->bytes + LEAD_BYTES;
+    memset(surveyor->bytes, '\n', LEAD_BYTES);
+    surveyor->end = surveyor->bytes + (index == 0 ? LEAD_BYTES : 0);
     surveyor->line_count = 0;
     surveyor->first_damage = surveyor->findings.damage.count;
     surveyor->calls_left = index == 0 ? FIRST_EXAMINED_CALLS : EXAMINED_CALLS;
     weft_catalogue_forget_recent(surveyor->catalogue);
     TRY(read_up_to(surveyor, USUAL_READ_BYTES));
-    const char *next = surveyor->bytes + 1;
+    const char *next = surveyor->first;
     if (index == 0) {
         find_zero(surveyor, next);
     } else {
@@ -407,7 +482,7 @@ enum weft_status weft_text_survey_piece(void *context, size_t index, uint32_t wo
     }
     /* A long line of an earlier piece may cover all of this one. */
     const enum weft_status status =
-        next <= surveyor->bytes + PIECE_BYTES ? scan_lines(surveyor, next) : WEFT_OK;
+        next < surveyor->first + PIECE_BYTES ? scan_lines(surveyor, next) : WEFT_OK;
     survey->line_counts[index] = surveyor->line_count;
     for (size_t i = surveyor->first_damage; i < surveyor->findings.damage.count; i++) {
         surveyor->findings.damage.items[i].piece = index;

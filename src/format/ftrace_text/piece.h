@@ -28,7 +28,8 @@ struct surveyor {
     VECTOR(uint32_t) used_cpus;
     struct weft_error **error;
 
-    char *bytes; /* from the byte before the piece */
+    char *bytes; /* from a little before the piece */
+    const char *first;
     uint64_t origin_bytes;
     char *end;
     const char *zero; /* the first NUL that has not been passed; else `end` */
