@@ -244,6 +244,9 @@ enum weft_status weft_open_described(struct weft_traces *set, struct weft_error 
 {
     TRY(weft_check_some_metadata(set, error));
     TRY(weft_leave_out_duplicates(set, error));
+    for (const struct format *const *format = weft_formats; *format; format++) {
+        TRY((*format)->join_chunks ? (*format)->join_chunks(set, error) : WEFT_OK);
+    }
     for (bool has_left_out = true; has_left_out;) {
         release_traces(set);
         TRY(make_traces(set, error));

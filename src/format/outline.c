@@ -90,7 +90,9 @@ enum weft_status weft_outline_write(struct wire *wire, struct found_trace *found
                                       found->producer.domain);
     outline->class_count = weft_schema_class_count(schema);
     outline->declaration_count = weft_declaration_count(found);
-    if (weft_may_be_duplicate(found)) {
+    if (found->series != 0) {
+        outline->likeness = found->series;
+    } else if (weft_may_be_duplicate(found)) {
         struct digest digest;
         TRY(weft_digest_files(found, 0, &digest, error));
         outline->likeness = hash_text(0, digest.text) | 1;

@@ -56,7 +56,7 @@ static enum weft_status share_folders(struct weft_traces *set, struct weft_error
                            "the ranks found different traces; all must see the same inputs");
 }
 
-/* Whether two folders may hold the same events, which only their files can show. */
+/* Whether two folders may hold the same events or be one trace, which only their files can show. */
 static enum weft_status seek_repeats(const struct weft_traces *set, bool *may_repeat,
                                      struct weft_error **error)
 {

@@ -37,6 +37,10 @@ struct format {
     enum weft_status (*describe)(const struct weft_traces *set, struct found_trace *found,
                                  struct schema_cache *cache, struct weft_error **error);
 
+    /* Optional, once all are described: where several of a `series` are one recording, makes one
+     * of them hold it all, and leaves out the others. */
+    enum weft_status (*join_chunks)(struct weft_traces *set, struct weft_error **error);
+
     /* Optional, where `files` are not on disk: gives `take` the first `limit_bytes` of one. They
      * tell whether two inputs are one recording. */
     enum weft_status (*read_file)(const struct found_trace *found, size_t index,

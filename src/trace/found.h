@@ -11,7 +11,7 @@
 /* What every rank of a team knows of a folder. */
 struct folder_outline {
     uint64_t kind;     /* the same for those that declare the same classes */
-    uint64_t likeness; /* the same for those that may be duplicates; or 0 */
+    uint64_t likeness; /* the same for those that may be duplicates, or chunks of one; or 0 */
     uint64_t class_count;
     uint64_t declaration_count;
     uint64_t opener; /* a rank */
@@ -34,6 +34,7 @@ struct found_trace {
     VECTOR(int) descriptors;       /* closed with the set */
     VECTOR(const char *) warnings; /* sentences */
     bool stands_alone;             /* never joined with another trace, nor in one host with it */
+    uint64_t series;               /* the same for files that may be chunks of one; or 0 */
     bool is_live;
     bool is_left_out;   /* since another holds its events */
     struct arena arena; /* for the texts above */

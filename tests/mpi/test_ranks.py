@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from damage.streams import overwrite
+from support.perf_data import PerfData
 from sync.wire import Network, Packet
 
 
@@ -112,3 +113,19 @@ def test_cut_capture_is_reported_whichever_rank_reads_it(weft, on_ranks, tmp_pat
     arguments = "sync", "--format", "json", *captures
     shared = on_ranks(2, *arguments).stdout
     assert shared == weft(*arguments).stdout and shared.count("ends within a packet") == 2
+
+
+def switches(first_ns, command=()):
+    data = PerfData().declare("sched:sched_switch")
+    data.command = command
+    for index in range(2000):
+        data.switch(first_ns + 1000 * index, 0, 7 + index % 2, 8 - index % 2)
+    return data
+
+
+def test_rotated_files_of_perf_are_one_host(weft, on_ranks, tmp_path):
+    for index in range(3):
+        data = switches(1000 + 2_000_000 * index, ("perf", "record", "--switch-output"))
+        data.write(tmp_path / f"perf.data.{index}")
+    assert on_ranks(3, "cpus", tmp_path).stdout == weft("cpus", tmp_path).stdout
+    assert len(weft.rows("cpus", tmp_path)) == 1

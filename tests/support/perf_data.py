@@ -7,7 +7,7 @@ IP, TID, TIME, CALLCHAIN, CPU, PERIOD, RAW, IDENTIFIER = 1, 2, 4, 32, 128, 256, 
 CGROUP = 1 << 21
 USER_REGISTERS, USER_STACK = 1 << 12, 1 << 13
 USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
-FREQUENCY, TRAILERS = 10, 18
+FREQUENCY, TRAILERS, BACKWARD = 10, 18, 27
 
 COMMON = [("unsigned short common_type", "H"), ("unsigned char common_flags", "B"),
           ("unsigned char common_preempt_count", "B"), ("int common_pid", "i")]
@@ -42,6 +42,7 @@ class PerfData:
         self.records = []
         self.build_ids = {}
         self.hostname, self.architecture = "box", None
+        self.command, self.first_id = (), 10
 
     def pack(self, form, *values):
         return struct.pack(self.order + form, *values)
@@ -52,8 +53,8 @@ class PerfData:
         bits = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in (*flags, TRAILERS))
         attribute = self.pack("IIQQQQQ32xQ24x", kind, 112, config, period, parts, 0, bits,
                               registers)
-        self.events[name] = {"id": 10 + len(self.events), "parts": parts, "config": config,
-                             "attribute": attribute}
+        self.events[name] = {"id": self.first_id + len(self.events), "parts": parts,
+                             "config": config, "attribute": attribute}
         return self
 
     def layout(self, name):
@@ -154,8 +155,10 @@ class PerfData:
         ids = b"".join(self.record(0, self.pack("i24s256s", -1, build_id, path.encode()), 2)
                        for path, build_id in self.build_ids.items())
         machine = self.architecture and self.pack("I16s", 16, self.architecture.encode())
+        command = self.command and self.pack("I", len(self.command)) + b"".join(
+            self.pack("I64s", 64, word.encode()) for word in self.command)
         features = {1: self.formats(), 2: ids, 3: self.pack("I8s", 8, self.hostname.encode()),
-                    4: self.pack("I8s", 8, b"6.1.0"), 6: machine, 12: names}
+                    4: self.pack("I8s", 8, b"6.1.0"), 6: machine, 11: command, 12: names}
         return {number: body for number, body in features.items() if body}
 
     def magic(self):

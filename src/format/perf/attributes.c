@@ -20,6 +20,7 @@ enum {
     FLAG_NO_HOST = 1 << 19,
     FLAG_NO_GUEST = 1 << 20,
     FLAG_CLOCK_ID = 1 << 25,
+    FLAG_BACKWARD = 1 << 27,
 };
 
 /* Gives the part the next word, if there is that part. */
@@ -283,6 +284,15 @@ static bool is_clock(const struct perf_attribute *attribute)
 
 /* The kernel starts a frequency at a period of 1, and its samples come early until it has steered
  * that up. Those stand only for the time since the one before. */
+bool weft_perf_overwrites(const struct perf_recording *recording)
+{
+    bool overwrites = false;
+    for (size_t i = 0; i < recording->attributes.count; i++) {
+        overwrites |= (recording->attributes.items[i]->flags & FLAG_BACKWARD) != 0;
+    }
+    return overwrites;
+}
+
 void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period)
 {
     attribute->sample_count++;

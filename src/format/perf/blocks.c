@@ -32,7 +32,9 @@ static bool place_damage(const struct perf_recording *recording, struct perf_cpu
             /* Compressed records lie in another source than the damage to their wrapping. */
             const bool is_before =
                 compare_places(&extents[k], damage->source, damage->offset_bytes) < 0 ||
-                extents[k].source != damage->source;
+                (extents[k].source != damage->source &&
+                 weft_perf_chunk_of(recording, extents[k].source) ==
+                     weft_perf_chunk_of(recording, damage->source));
             if (is_before && extents[k].last_ns > 0) {
                 loss.has_begin = true;
                 loss.begin_cycles = extents[k].last_ns;
@@ -52,9 +54,16 @@ struct cutter {
     const struct perf_recording *recording;
     struct perf_cpu *cpu;
     uint64_t lost;
+    uint32_t gaps; /* between files; each shows as a missing packet */
     size_t next_extent;
     size_t first_carried; /* those from here on go into the next block */
 };
+
+static uint32_t gaps_before(const struct cutter *cutter, const struct perf_extent *extent)
+{
+    const struct perf_chunk *chunk = weft_perf_chunk_of(cutter->recording, extent->source);
+    return MAXIMUM(cutter->gaps, chunk && extent->first_ns > 0 ? chunk->gaps_before : 0);
+}
 
 static struct packet packet_at(const struct cutter *cutter, const struct perf_extent *extent)
 {
@@ -64,11 +73,20 @@ static struct packet packet_at(const struct cutter *cutter, const struct perf_ex
                            .begin_cycles = extent->first_ns,
                            .end_cycles = extent->first_ns,
                            .discarded_events = cutter->lost,
-                           .number = cutter->cpu->packets.count,
+                           .number = cutter->cpu->packets.count + cutter->gaps,
                            .head_bits = cutter->recording->has_cpus ? CPU_HEAD_BYTES * 8 : 0,
                            .roles = ROLE_CLOCK | ROLE_PACKET_END | ROLE_DISCARDED_EVENTS |
                                     ROLE_PACKET_NUMBER,
                            .discarded_size_bits = 64};
+}
+
+/* A loss begins after the last event, not with it. */
+static void end_before_loss(struct perf_cpu *cpu, const struct perf_extent *after)
+{
+    if (cpu->packets.count > 0) {
+        struct packet *before = &cpu->packets.items[cpu->packets.count - 1];
+        before->end_cycles += before->end_cycles < after->first_ns;
+    }
 }
 
 /* A loss lasts from the end of one packet to the end of the next, so that one is empty. */
@@ -76,11 +94,7 @@ static bool add_loss(struct cutter *cutter, const struct perf_extent *after)
 {
     cutter->lost += after->lost_before;
     const struct packet packet = packet_at(cutter, after);
-    if (cutter->cpu->packets.count > 0) {
-        /* It begins after the last event, not with it. */
-        struct packet *before = &cutter->cpu->packets.items[cutter->cpu->packets.count - 1];
-        before->end_cycles += before->end_cycles < packet.begin_cycles;
-    }
+    end_before_loss(cutter->cpu, after);
     return VECTOR_PUSH(&cutter->cpu->packets, packet) &&
            VECTOR_PUSH(&cutter->cpu->blocks, (struct perf_block){0});
 }
@@ -105,6 +119,7 @@ static enum weft_status add_block(struct cutter *cutter, struct weft_error **err
     do {
         new_bytes += extents[end++].size_bytes;
     } while (end < cpu->extents.count && extents[end].lost_before == 0 &&
+             gaps_before(cutter, &extents[end]) == cutter->gaps &&
              (extents[end].first_ns == 0) == (first->first_ns == 0) &&
              new_bytes < MAXIMUM(carried_bytes, PERF_EXTENT_BYTES / 2));
     if (carried_bytes + new_bytes > LIMIT_PERF_DISORDER_BYTES ||
@@ -161,6 +176,10 @@ enum weft_status weft_perf_make_blocks(const struct perf_recording *recording, s
     struct perf_extent last = {.first_ns = cpu->lost_ns, .lost_before = cpu->lost};
     while (cutter.next_extent < cpu->extents.count) {
         const struct perf_extent *next = &cpu->extents.items[cutter.next_extent];
+        if (gaps_before(&cutter, next) > cutter.gaps) {
+            cutter.gaps = gaps_before(&cutter, next);
+            end_before_loss(cpu, next);
+        }
         TRY(next->lost_before == 0 || add_loss(&cutter, next) ? add_block(&cutter, error)
                                                               : weft_fail_memory(error));
         last.first_ns =

@@ -185,7 +185,9 @@ enum weft_status weft_walker_take_other(struct walker *walker, const uint8_t *re
         return weft_walker_fail(walker, WEFT_ERROR_DAMAGED, "a record is too short for its type",
                                 error);
     }
-    if (other.class_id >= 0) {
+    if (other.class_id >= 0 && walker->is_continued && other.place.time_ns == 0) {
+        walker->barrier_bytes = walker->offset_bytes + size;
+    } else if (other.class_id >= 0) {
         recording->other_counts[other.class_id]++;
         if (other.class_id == PERF_SWITCH || other.class_id == PERF_TASK_SWITCH) {
             note_time(recording, other.place.time_ns);

@@ -6,6 +6,7 @@ enum {
     FEATURE_HOSTNAME = 3,
     FEATURE_RELEASE = 4,
     FEATURE_ARCHITECTURE = 6,
+    FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
     FEATURE_SIMPLEPERF_META = 129,
@@ -131,6 +132,16 @@ void weft_perf_write_build_id(const uint8_t *bytes, size_t length, char *text)
     *text = '\0';
 }
 
+bool weft_perf_note_build_id(struct perf_recording *recording, const char *path, size_t length,
+                             const char *id)
+{
+    struct interned *entry = weft_intern(&recording->build_ids, path, length);
+    /* Two binaries had that path, and nothing says which mapping is of which. */
+    const bool is_ambiguous = entry && entry->value && strcmp(entry->value, id) != 0;
+    return entry &&
+           (entry->value = weft_arena_text(&recording->found->arena, is_ambiguous ? "?" : id));
+}
+
 /* Each is a record: a pid, the id with its length after it, and the path. Events can be read
  * without them, so what makes no sense only ends the list. */
 static bool take_build_ids(struct perf_recording *recording, struct perf_bytes bytes)
@@ -152,16 +163,23 @@ static bool take_build_ids(struct perf_recording *recording, struct perf_bytes b
                                           : BUILD_ID_BYTES,
                                  id);
         const char *path = (const char *)record + PATH_AT;
-        struct interned *entry =
-            weft_intern(&recording->build_ids, path, strnlen(path, size - PATH_AT));
-        /* Two binaries had that path, and nothing says which mapping is of which. */
-        const bool is_ambiguous = entry && entry->value && strcmp(entry->value, id) != 0;
-        if (!entry ||
-            !(entry->value = weft_arena_text(&recording->found->arena, is_ambiguous ? "?" : id))) {
+        if (!weft_perf_note_build_id(recording, path, strnlen(path, size - PATH_AT), id)) {
             return false;
         }
     }
     return true;
+}
+
+static void take_command_line(struct perf_recording *recording, struct perf_bytes bytes)
+{
+    static const char option[] = "--switch-o"; /* perf takes any unique start of a name */
+    weft_perf_hash_run(recording, bytes);
+    for (uint32_t left = weft_perf_take32(&bytes); left > 0 && !bytes.failed; left--) {
+        const uint32_t length = weft_perf_take32(&bytes);
+        const uint8_t *word = weft_perf_take(&bytes, length, 1);
+        recording->is_rotated |=
+            word && length >= strlen(option) && memcmp(word, option, strlen(option)) == 0;
+    }
 }
 
 bool weft_perf_wants_feature(uint64_t feature)
@@ -169,7 +187,8 @@ bool weft_perf_wants_feature(uint64_t feature)
     return feature == FEATURE_BUILD_IDS || feature == FEATURE_TRACING_DATA ||
            feature == FEATURE_HOSTNAME || feature == FEATURE_RELEASE ||
            feature == FEATURE_ARCHITECTURE || feature == FEATURE_EVENT_NAMES ||
-           feature == FEATURE_FOLDER || feature == FEATURE_SIMPLEPERF_META;
+           feature == FEATURE_FOLDER || feature == FEATURE_SIMPLEPERF_META ||
+           feature == FEATURE_COMMAND_LINE;
 }
 
 enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64_t feature,
@@ -189,6 +208,8 @@ enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64
         TRY(take_tracing_data(recording, &bytes, offset_bytes, error));
     } else if (feature == FEATURE_BUILD_IDS) {
         fits = take_build_ids(recording, bytes);
+    } else if (feature == FEATURE_COMMAND_LINE) {
+        take_command_line(recording, bytes);
     } else if (feature == FEATURE_EVENT_NAMES) {
         fits = take_event_names(recording, &bytes);
     } else if (feature == FEATURE_SIMPLEPERF_META) {

@@ -23,23 +23,30 @@ static enum weft_status open_file(const struct input_file *file, struct found_tr
     return !*recognised || VECTOR_PUSH(&found->files, own) ? WEFT_OK : weft_fail_memory(error);
 }
 
-static enum weft_status describe(const struct weft_traces *set, struct found_trace *found,
-                                 struct schema_cache *cache, struct weft_error **error)
+enum weft_status weft_perf_begin(const struct weft_traces *set, struct found_trace *found,
+                                 struct weft_error **error)
 {
-    (void)cache;
     struct perf_recording *recording = found->format_state = calloc(1, sizeof *recording);
     if (!recording) {
         return weft_fail_memory(error);
     }
     recording->found = found;
     recording->salvages = set->options.flags & WEFT_TRACES_SALVAGE;
+    recording->given_warnings = found->warnings.count;
+    recording->given_descriptors = found->descriptors.count;
     found->format_name = "perf.data";
     found->stands_alone = true; /* nothing says which boot its clock counts from */
     found->producer = (struct producer){.dialect = DIALECT_LINUX,
                                         .domain = DOMAIN_KERNEL,
                                         .recorder = RECORDER_PERF,
                                         .has_undated_events = true};
-    TRY(weft_perf_read_header(recording, error));
+    return weft_perf_read_header(recording, error);
+}
+
+enum weft_status weft_perf_finish(const struct weft_traces *set, struct perf_recording *recording,
+                                  struct weft_error **error)
+{
+    struct found_trace *found = recording->found;
     TRY(weft_perf_walk(recording, set->files, error));
     bool is_first = true;
     for (size_t i = 0; i < recording->cpus.count; i++) {
@@ -51,7 +58,16 @@ static enum weft_status describe(const struct weft_traces *set, struct found_tra
     if (is_first && recording->damage.count > 0) {
         TRY(weft_found_warn(found, "nothing was salvaged", recording->damage.items->cause, error));
     }
+    found->series = weft_perf_series(recording);
     return weft_perf_declare(recording, error);
+}
+
+static enum weft_status describe(const struct weft_traces *set, struct found_trace *found,
+                                 struct schema_cache *cache, struct weft_error **error)
+{
+    (void)cache;
+    TRY(weft_perf_begin(set, found, error));
+    return weft_perf_finish(set, found->format_state, error);
 }
 
 static enum weft_status list_streams(struct weft_traces *set, struct weft_error **error)
@@ -73,7 +89,7 @@ static enum weft_status list_streams(struct weft_traces *set, struct weft_error 
     return WEFT_OK;
 }
 
-static void release_found(void *state)
+void weft_perf_release(void *state)
 {
     struct perf_recording *recording = state;
     for (size_t i = 0; i < recording->cpus.count; i++) {
@@ -87,6 +103,7 @@ static void release_found(void *state)
         }
     }
     VECTOR_RELEASE(&recording->cpus);
+    VECTOR_RELEASE(&recording->chunks);
     VECTOR_RELEASE(&recording->sources);
     VECTOR_RELEASE(&recording->damage);
     VECTOR_RELEASE(&recording->attributes);
@@ -102,10 +119,11 @@ const struct format weft_perf_format = {
     .open = open_file,
     .recognise = recognise,
     .describe = describe,
+    .join_chunks = weft_perf_join_chunks,
     .list_streams = list_streams,
     .fill = weft_perf_fill,
     .add_counts = weft_perf_add_counts,
     .user_dump = weft_perf_user_dump,
     .release_reader = weft_perf_release_reader,
-    .release_found = release_found,
+    .release_found = weft_perf_release,
 };

@@ -80,9 +80,11 @@ static enum weft_status read_attributes(struct loader *loader, struct section se
         struct perf_bytes bytes = table;
         bytes.left = (size_t)entry_bytes - SECTION_BYTES;
         (void)weft_perf_take(&table, bytes.left, 1);
+        weft_perf_hash_run(recording, bytes);
         TRY(weft_perf_add_attribute(recording, bytes, section.offset_bytes, error));
         struct perf_attribute *added = recording->attributes.items[recording->attributes.count - 1];
         TRY(load(recording, take_section(&table), "an event's ids", &loader->part, &bytes, error));
+        weft_perf_hash_run(recording, bytes);
         while (bytes.left >= sizeof(uint64_t)) {
             TRY(weft_perf_add_id(recording, added, weft_perf_take64(&bytes), error));
         }

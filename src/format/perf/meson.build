@@ -2,6 +2,7 @@ library_dependencies += dependency('libzstd')
 library_sources += files(
   'attributes.c',
   'blocks.c',
+  'chunks.c',
   'classes.c',
   'extents.c',
   'features.c',

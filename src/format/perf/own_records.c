@@ -105,8 +105,8 @@ static enum weft_status begin_inner(struct walker *walker, struct weft_error **e
         !(walker->inner = malloc(sizeof *walker->inner))) {
         return weft_fail_memory(error);
     }
-    *walker->inner =
-        (struct walker){walker->recording, walker->files, .may_grow = true, .outer = walker};
+    *walker->inner = (struct walker){walker->recording, walker->files, .may_grow = true,
+                                     .is_continued = walker->is_continued, .outer = walker};
     file->path = weft_walker_file(walker)->path;
     TRY(weft_found_add_scratch(found, &file->descriptor, error));
     return weft_walker_begin(walker->inner, file, error);

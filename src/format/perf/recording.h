@@ -113,6 +113,14 @@ struct perf_damage {
     const char *cause;
 };
 
+/* The records of one of the files of `perf record --switch-output`. */
+struct perf_chunk {
+    uint64_t begin_bytes;
+    uint64_t end_bytes;
+    uint32_t first_source; /* once it has been walked */
+    uint32_t gaps_before;
+};
+
 struct perf_recording {
     struct found_trace *found;
     bool salvages;
@@ -123,6 +131,12 @@ struct perf_recording {
     bool has_odd_layout; /* a plain tracepoint lacks the usual one (records.h) */
     uint64_t data_begin_bytes;
     uint64_t data_end_bytes;
+
+    bool is_rotated;                  /* says its command line */
+    uint64_t run_hash;                /* of that, and of its events with their ids */
+    VECTOR(struct perf_chunk) chunks; /* one for each file, if several were joined */
+    size_t given_warnings;            /* how many the found trace had before it was described */
+    size_t given_descriptors;
 
     VECTOR(struct perf_attribute *) attributes;
     uint8_t id_at; /* as in every attribute; 0 if there is no choice to make */
@@ -193,7 +207,33 @@ static inline uint64_t weft_perf_take64(struct perf_bytes *bytes)
     return start ? weft_load_word(start, bytes->big_endian) : 0;
 }
 
+static inline void weft_perf_hash_run(struct perf_recording *recording, struct perf_bytes bytes)
+{
+    recording->run_hash =
+        weft_hash_integer(recording->run_hash + weft_hash_bytes(bytes.next, bytes.left));
+}
+
 /* Below, `offset_bytes` is where the bytes lie in the file, for errors. */
+
+/* format.c */
+
+/* The halves of describing. The first makes the `format_state`, from the first file's header. */
+enum weft_status weft_perf_begin(const struct weft_traces *set, struct found_trace *found,
+                                 struct weft_error **error);
+enum weft_status weft_perf_finish(const struct weft_traces *set, struct perf_recording *recording,
+                                  struct weft_error **error);
+void weft_perf_release(void *state);
+
+/* chunks.c */
+
+/* What the found trace's `series` is to be. */
+uint64_t weft_perf_series(const struct perf_recording *recording);
+
+/* NULL if no files were joined. */
+const struct perf_chunk *weft_perf_chunk_of(const struct perf_recording *recording,
+                                            uint32_t source);
+
+enum weft_status weft_perf_join_chunks(struct weft_traces *set, struct weft_error **error);
 
 /* header.c */
 
@@ -216,6 +256,10 @@ enum {
 
 /* `text` has room for twice `length` digits and a NUL. */
 void weft_perf_write_build_id(const uint8_t *bytes, size_t length, char *text);
+
+/* False when memory runs out. */
+bool weft_perf_note_build_id(struct perf_recording *recording, const char *path, size_t length,
+                             const char *id);
 
 bool weft_perf_wants_feature(uint64_t feature);
 enum weft_status weft_perf_take_feature(struct perf_recording *recording, uint64_t feature,
@@ -240,6 +284,9 @@ void weft_perf_link_tracepoints(struct perf_recording *recording);
 /* As perf prints it. NULL when memory runs out. */
 const char *weft_perf_attribute_name(const struct perf_recording *recording,
                                      const struct perf_attribute *attribute);
+
+/* With --overwrite, perf saves only the latest events. */
+bool weft_perf_overwrites(const struct perf_recording *recording);
 
 void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period);
 

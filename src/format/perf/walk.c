@@ -171,6 +171,14 @@ static enum weft_status walk_file(struct perf_recording *recording, struct file_
     struct walker walker = {recording, files,
                             .offset_bytes = index == 0 ? recording->data_begin_bytes : 0,
                             .end_bytes = index == 0 ? recording->data_end_bytes : file->size_bytes};
+    if (index < recording->chunks.count) {
+        struct perf_chunk *chunk = &recording->chunks.items[index];
+        chunk->first_source = (uint32_t)recording->sources.count;
+        walker.offset_bytes = chunk->begin_bytes;
+        walker.end_bytes = chunk->end_bytes;
+        walker.is_continued = index > 0 && chunk->gaps_before == chunk[-1].gaps_before &&
+                              recording->attributes.items[0]->time_back;
+    }
     enum weft_status status = weft_walker_begin(&walker, file, error);
     status = status == WEFT_OK ? weft_walker_run(&walker, error) : status;
     if (status == WEFT_OK && walker.inner) {

@@ -19,6 +19,7 @@ struct walker {
     uint64_t end_bytes;
     bool may_grow;
     bool is_of_state;
+    bool is_continued;      /* what perf makes up at the start of a file is known already */
     uint64_t barrier_bytes; /* what lies just before is not to be read as records */
     uint8_t *window;
     uint64_t window_begin_bytes;
