@@ -123,6 +123,13 @@ def switches(first_ns, command=()):
     return data
 
 
+def test_flame_of_one_host_says_that_an_event_has_no_stacks(weft, on_ranks, tmp_path):
+    question = "flame", "--event", "sched_switch", switches(1000).write(tmp_path / "perf.data")
+    shared, alone = on_ranks(3, *question), weft(*question)
+    assert "recorded without stacks" in shared.stderr
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
+
+
 def test_rotated_files_of_perf_are_one_host(weft, on_ranks, tmp_path):
     for index in range(3):
         data = switches(1000 + 2_000_000 * index, ("perf", "record", "--switch-output"))

@@ -13,6 +13,7 @@ import pytest
 from stacks.programs import MS, Profile, kernel_address, output, stacks
 from support.command import PROJECT
 from support.kernel_trace import KernelTrace
+from support.perf_data import PerfData
 from support.scene import ORIGIN_NS, Scene
 from support.shop import WORKER, Shop
 
@@ -43,6 +44,18 @@ def test_samples_of_one_event_are_weighted_by_period(weft, profile):
     assert weft.rows("flame", profile, "--event", "page-faults") == [
         {"stack": "main;other", "total_ns": None, "samples": 1, "period": 7}]
     assert "no event 'cycles'" in weft("flame", profile, "--event", "cycles", status=2).stderr
+
+
+def test_parts_warn_of_an_event_without_stacks_as_the_whole_does(weft, profile, tmp_path):
+    bare = PerfData().declare("sched:sched_switch")
+    bare.switch(1000, 0, 7, 8)
+    bare.switch(9000, 0, 8, 7)
+    for path, event in (bare.write(tmp_path / "bare"), "sched_switch"), (profile, "page-faults"):
+        question = "flame", "--event", event, path
+        for side, time in ("end", "1999ns"), ("begin", "2000ns"):
+            weft(*question, f"--{side}", time, "--partial", "-o", tmp_path / side)
+        for answer in weft(*question), weft("merge", tmp_path / "end", tmp_path / "begin"):
+            assert answer.stderr.count("recorded without stacks") == (path != profile)
 
 
 def test_table_names_the_call_of_a_stack_without_functions(weft, app, tmp_path):

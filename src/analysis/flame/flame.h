@@ -59,6 +59,7 @@ struct flame {
     struct weft_result *result;
     struct weft_tally *stack_tally;
     struct weft_tally *pool_tally;
+    struct weft_tally *event_tally;
 
     enum flame_time time;
     enum flame_key key;
@@ -174,6 +175,15 @@ enum pool_column {
     POOL_SAMPLES,
     POOL_BRIEF,
     POOL_COLUMNS,
+};
+
+/* Of an event that measures no time, on each host. No one piece can tell that it never has a stack.
+ */
+enum event_column {
+    EVENT_HOST,
+    EVENT_WITH_STACKS,
+    EVENT_WITHOUT_STACKS, /* counted only in pieces where none has one */
+    EVENT_COLUMNS,
 };
 
 enum weft_status weft_flame_open_tallies(struct flame *flame, struct weft_error **error);

@@ -102,7 +102,7 @@ enum weft_status weft_flame_choose_event(struct flame *flame, struct weft_error 
 struct sampling {
     struct flame *flame;
     struct flame_host *host;
-    bool has_met_any;
+    uint64_t met_count;
 };
 
 static enum weft_status add_sample(void *context, const struct weft_capture *capture,
@@ -116,7 +116,7 @@ static enum weft_status add_sample(void *context, const struct weft_capture *cap
     const bool is_idle = capture->tid == 0 && stack->frames[0]->origin == WEFT_FRAME_KERNEL;
     struct weft_window instant = {capture->time_ns, MINIMUM(capture->time_ns, INT64_MAX - 1) + 1};
     const bool is_of_event = flame->is_sampled[weft_class_index(capture->event_class)];
-    sampling->has_met_any |= is_of_event;
+    sampling->met_count += is_of_event;
     if (!is_of_event || (is_idle && flame->drops_idle) ||
         !weft_flame_first_part(flame, track, &instant)) {
         return WEFT_OK;
@@ -134,6 +134,21 @@ static enum weft_status add_sample(void *context, const struct weft_capture *cap
     return flame->failed ? weft_fail_memory(error) : WEFT_OK;
 }
 
+static enum weft_status count_sampled(struct flame *flame, const struct weft_selection *selection,
+                                      uint64_t *total, struct weft_error **error)
+{
+    const size_t count = weft_traces_class_count(flame->inquiry->traces);
+    uint64_t *counts = calloc(count + 1, sizeof *counts);
+    const enum weft_status status =
+        counts ? weft_count(flame->inquiry->traces, selection, counts, error)
+               : weft_fail_memory(error);
+    for (size_t i = 0; status == WEFT_OK && i < count; i++) {
+        *total += flame->is_sampled[i] ? counts[i] : 0;
+    }
+    free(counts);
+    return status;
+}
+
 enum weft_status weft_flame_add_samples(struct flame *flame, struct flame_host *host,
                                         struct weft_error **error)
 {
@@ -142,12 +157,19 @@ enum weft_status weft_flame_add_samples(struct flame *flame, struct flame_host *
     const struct weft_capture_choice choice = {sizeof choice,
                                                flame->is_untimed ? 0 : WEFT_CAPTURE_SAMPLE,
                                                flame->tid >= 0, &flame->tid, flame->capture_flags};
-    struct sampling sampling = {flame, host, false};
+    struct sampling sampling = {flame, host, 0};
     TRY(host->has_samples
             ? weft_stacks_visit(flame->stacks, &selection, &choice, add_sample, &sampling, error)
             : WEFT_OK);
-    const bool is_whole = !selection.window && !selection.filter && flame->tid < 0;
-    return flame->is_untimed && host->has_samples && is_whole && !sampling.has_met_any
-               ? weft_result_warn(flame->result, "that event was recorded without stacks", error)
-               : WEFT_OK;
+    if (!flame->is_untimed || !host->has_samples || selection.filter || flame->tid >= 0) {
+        return WEFT_OK;
+    }
+    uint64_t bare_count = 0;
+    TRY(sampling.met_count == 0 ? count_sampled(flame, &selection, &bare_count, error) : WEFT_OK);
+    const struct weft_cell cells[EVENT_COLUMNS] = {
+        [EVENT_HOST] = weft_cell_text(weft_host_name(host->host)),
+        [EVENT_WITH_STACKS] = weft_cell_unsigned(sampling.met_count),
+        [EVENT_WITHOUT_STACKS] = weft_cell_unsigned(bare_count),
+    };
+    return weft_tally_add(flame->event_tally, cells, NULL, error);
 }

@@ -21,21 +21,32 @@ static const struct weft_tally_column pool_columns[POOL_COLUMNS] = {
     [POOL_BRIEF] = {"brief", WEFT_UNIT_LABEL, WEFT_AGGREGATE_LATEST},
 };
 
+static const struct weft_tally_column event_columns[EVENT_COLUMNS] = {
+    [EVENT_HOST] = {"host", WEFT_UNIT_LABEL, WEFT_AGGREGATE_KEY},
+    [EVENT_WITH_STACKS] = {"with_stacks", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+    [EVENT_WITHOUT_STACKS] = {"without_stacks", WEFT_UNIT_COUNT, WEFT_AGGREGATE_SUM},
+};
+
+static enum weft_status open_tally(const struct flame *flame, const char *name,
+                                   const struct weft_tally_column *columns, size_t column_count,
+                                   struct weft_tally **tally, struct weft_error **error)
+{
+    struct buffer path = {0};
+    weft_buffer_printf(&path, "%s/%s", flame->question->label ? flame->question->label : "flame",
+                       name);
+    const enum weft_status status = path.failed
+                                        ? weft_fail_memory(error)
+                                        : weft_result_open_tally(flame->result, path.bytes, columns,
+                                                                 column_count, 0, tally, error);
+    weft_buffer_release(&path);
+    return status;
+}
+
 enum weft_status weft_flame_open_tallies(struct flame *flame, struct weft_error **error)
 {
-    const char *label = flame->question->label ? flame->question->label : "flame";
-    struct buffer names = {0};
-    weft_buffer_printf(&names, "%s/stacks%c%s/pools", label, 0, label);
-    enum weft_status status =
-        names.failed ? weft_fail_memory(error)
-                     : weft_result_open_tally(flame->result, names.bytes, stack_columns,
-                                              FLAME_COLUMNS, 0, &flame->stack_tally, error);
-    if (status == WEFT_OK) {
-        status = weft_result_open_tally(flame->result, names.bytes + strlen(names.bytes) + 1,
-                                        pool_columns, POOL_COLUMNS, 0, &flame->pool_tally, error);
-    }
-    weft_buffer_release(&names);
-    return status;
+    TRY(open_tally(flame, "stacks", stack_columns, FLAME_COLUMNS, &flame->stack_tally, error));
+    TRY(open_tally(flame, "pools", pool_columns, POOL_COLUMNS, &flame->pool_tally, error));
+    return open_tally(flame, "event", event_columns, EVENT_COLUMNS, &flame->event_tally, error);
 }
 
 struct function {
@@ -230,6 +241,16 @@ static enum weft_status list_functions(struct presenting *presenting, struct wef
                            error);
 }
 
+static enum weft_status find_stackless(void *context, const struct weft_tally_row *row,
+                                       struct weft_error **error)
+{
+    (void)error;
+    bool *is_found = context;
+    *is_found |=
+        row->cells[EVENT_WITH_STACKS].integer == 0 && row->cells[EVENT_WITHOUT_STACKS].integer > 0;
+    return WEFT_OK;
+}
+
 static enum weft_status present(struct presenting *presenting, struct weft_error **error)
 {
     const struct flame *flame = presenting->flame;
@@ -237,6 +258,11 @@ static enum weft_status present(struct presenting *presenting, struct weft_error
     TRY(weft_tally_visit(presenting->stacks, sum_up, presenting, error));
     TRY(flame->key == BY_FUNCTION ? list_functions(presenting, error)
                                   : list_stacks(presenting, error));
+    bool is_stackless = false;
+    TRY(weft_tally_visit(flame->event_tally, find_stackless, &is_stackless, error));
+    if (is_stackless) {
+        TRY(weft_table_warn(presenting->table, error, "that event was recorded without stacks"));
+    }
     if ((flame->time == TIME_OFF || flame->time == TIME_WALL) && !flame->is_chosen &&
         flame->tid < 0 && presenting->weight > 0) {
         return weft_table_add_footnote(
