@@ -282,8 +282,6 @@ static bool is_clock(const struct perf_attribute *attribute)
     return attribute->type == ATTRIBUTE_SOFTWARE && attribute->config <= 1;
 }
 
-/* The kernel starts a frequency at a period of 1, and its samples come early until it has steered
- * that up. Those stand only for the time since the one before. */
 bool weft_perf_overwrites(const struct perf_recording *recording)
 {
     bool overwrites = false;
@@ -293,6 +291,8 @@ bool weft_perf_overwrites(const struct perf_recording *recording)
     return overwrites;
 }
 
+/* The kernel starts a frequency at a period of 1, and its samples come early until it has steered
+ * that up. Those stand only for the time since the one before. */
 void weft_perf_count_sample(struct perf_attribute *attribute, uint64_t time_ns, uint64_t period)
 {
     attribute->sample_count++;
