@@ -7,10 +7,6 @@
 #include "kernel/coder.h"
 #include "trace/set.h"
 
-enum {
-    THREADS = 5
-};
-
 struct side {
     struct weft_state *state;
     struct history history;
@@ -227,7 +223,8 @@ static void compare_host(const struct weft_traces *traces, size_t host, unsigned
     struct comparison both = {0};
     open_side(&both.scouted, traces, host, topics, &totals->scouted_runs);
     open_side(&both.plain, traces, host, topics, &totals->plain_runs);
-    require(weft_host_history_scout(&both.scouted.history, THREADS, NULL) == WEFT_OK,
+    require(weft_host_history_scout(&both.scouted.history, LEAST_THREADS_TO_READ_AGAIN, NULL) ==
+                WEFT_OK,
             "scouting failed");
     const struct index *scouted = &both.scouted.history.index;
     const struct index *plain = &both.plain.history.index;

@@ -8,6 +8,7 @@ from kernel.simulation import Simulation, write_chaos
 from support.command import BUILD, Command
 
 CAUSES, RAISES, CONTEXTS = 1, 2, 4
+THREADS = 7  # enough for scouts, as test_a_stored_report_is_the_same shows
 QUESTIONS = ["report", "why", "top", "cpus --by cpu", "stats --by cpu,thread,mode,submode", "memory",
              "syscalls --by thread,syscall,error", "irq --raised", "sched --by thread,wait",
              "io --by disk,thread", "top --filter state.mode==user", "top --by cgroup"]
@@ -33,7 +34,7 @@ def check_answers(weft, slice_bytes, trace, questions):
     for question in questions:
         arguments = *question.split(), "--format", "json", "--no-index", trace
         plain = weft(*arguments, "-j", 1, status=None)
-        scouted = weft(*arguments, "-j", 5, status=plain.returncode,
+        scouted = weft(*arguments, "-j", THREADS, status=plain.returncode,
                        env={"WEFT_SLICE_BYTES": str(slice_bytes)})
         assert (scouted.stdout, scouted.stderr) == (plain.stdout, plain.stderr), question
 
@@ -64,7 +65,7 @@ def test_answers(weft, tmp_path, seed):
 def test_a_stored_report_is_the_same(cache, tmp_path, seed):
     """It has every series of waits, of which a report shows one."""
     trace, rows = BusyHost(tmp_path / "trace", seed).path, []
-    for options in ("-j", 1, "--no-index"), ("-j", 7):
+    for options in ("-j", 1, "--no-index"), ("-j", THREADS):
         stored = tmp_path / f"stored{len(rows)}"
         cache(100, "report", "--partial", "-o", stored, *options, trace)
         rows.append(stored.read_text())
