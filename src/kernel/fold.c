@@ -32,6 +32,7 @@ static void fold_mode(struct weft_state *state, struct weft_thread *thread,
     thread->submode = own_submode(state, note->submode);
     thread->call_begin_ns = note->call_begin_ns;
     thread->subcall = note->subcall;
+    thread->is_call_unselected = false; /* as one from before a cut is */
 }
 
 static void fold_status(struct weft_thread *thread, const struct status_note *note)

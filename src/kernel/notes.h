@@ -20,10 +20,11 @@ enum reach {
     REACH_SWITCH,
     REACH_WAKE,
     REACH_CALL,
-    REACH_STACK,   /* of interrupts */
-    REACH_RAISE,   /* when a softirq was raised */
-    REACH_SOFTIRQ, /* both of those */
-    REACH_REQUEST, /* the stack, and the disks' queues */
+    REACH_STACK,     /* of interrupts */
+    REACH_RAISE,     /* when a softirq was raised */
+    REACH_SOFTIRQ,   /* both of those */
+    REACH_RECEPTION, /* the stack, and the thread's mode where receptions have no exits */
+    REACH_REQUEST,   /* the stack, and the disks' queues */
 };
 
 enum note_kind {

@@ -23,7 +23,7 @@ static const struct {
     {weft_on_softirq_exit, REACH_STACK},
     {weft_on_timer_entry, REACH_STACK},
     {weft_on_timer_exit, REACH_STACK},
-    {weft_on_reception_entry, REACH_STACK},
+    {weft_on_reception_entry, REACH_RECEPTION},
     {weft_on_reception_exit, REACH_STACK},
     {weft_on_packet_received, REACH_STACK},
     {weft_on_packet_sent, REACH_NOTHING},

@@ -85,7 +85,6 @@ static void note_switch(struct scout *scout, const struct bound_event *bound,
     weft_scout_note_cpu(scout, cpu);
     struct weft_thread *prev = cpu->thread = known->has_switched ? cpu->thread : NULL;
     const struct recording counted = scout->state->recording;
-    cpu->depth = 0;
     apply(scout, bound);
     scout->state->recording = counted;
     note_event(scout, bound, cpu->thread);
@@ -117,7 +116,8 @@ static void take_switch(struct scout *scout, const struct bound_event *bound)
     apply(scout, bound);
     known->blind_sleeps += prev->unproved ? scout->state->recording.sleeps - sleeps : 0;
     known->has_changed = weft_scout_thread(scout, next)->has_changed = true;
-    weft_scout_cpu(scout, bound->cpu)->has_changed = true;
+    struct known_cpu *known_cpu = weft_scout_cpu(scout, bound->cpu);
+    known_cpu->has_changed = known_cpu->has_stack = true;
 }
 
 static bool shows_cpu(const struct scout *scout, int64_t number)
@@ -149,12 +149,12 @@ static void take_wake(struct scout *scout, const struct bound_event *bound)
     }
     weft_scout_note_thread(scout, thread);
     weft_scout_note_cpu(scout, scout->state->topics & TOPIC_CAUSES ? bound->cpu : NULL);
-    note_event(scout, bound, NULL);
     if (!is_shown) {
         /* That reads the CPU's last run, and may leave the thread away. */
         weft_scout_note_cpu(
             scout, weft_state_known_cpu(scout->state, (int32_t)integer_at(bound, WAKE_TARGET_CPU)));
     }
+    note_event(scout, bound, NULL);
     apply(scout, bound);
     if (weft_scout_meet_threads(scout) && (thread = find_thread(scout, tid))) {
         thread->waker.time_ns = WEFT_TIME_UNKNOWN;
@@ -179,7 +179,6 @@ static ALWAYS_INLINE void take_on_cpu(struct scout *scout, const struct bound_ev
     if (LIKELY(is_known)) {
         weft_scout_cpu(scout, cpu)->has_changed = true;
     } else {
-        weft_scout_note_thread(scout, cpu->thread);
         weft_scout_note_cpu(scout, cpu);
         note_event(scout, bound, bound->reach == REACH_CALL ? cpu->thread : NULL);
     }
@@ -190,12 +189,21 @@ static void take_softirq(struct scout *scout, const struct bound_event *bound)
 {
     struct known_cpu *known = weft_scout_cpu(scout, bound->cpu);
     const int64_t vector = integer_at(bound, INTERRUPT_NUMBER);
-    const uint32_t bit =
-        scout->state->topics & TOPIC_RAISES && (uint64_t)vector < SOFTIRQ_COUNT ? 1U << vector : 0;
+    const uint32_t bit = (uint64_t)vector < SOFTIRQ_COUNT ? 1U << vector : 0;
     const bool is_entry = bound->reach == REACH_SOFTIRQ;
     take_on_cpu(scout, bound, bound->cpu,
                 (known->raise_vectors & bit) == bit && (known->has_stack || !is_entry));
     known->raise_vectors |= is_entry ? bit : 0;
+}
+
+static void take_reception(struct scout *scout, const struct bound_event *bound)
+{
+    const struct cpu *cpu = bound->cpu;
+    struct known_cpu *known = weft_scout_cpu(scout, cpu);
+    const bool is_known = known->has_stack && (scout->state->recording.has_reception_exits ||
+                                               cpu->depth > 0 || !cpu->thread->unproved);
+    take_on_cpu(scout, bound, cpu, is_known);
+    known->has_stack = is_known;
 }
 
 static void take_power(struct scout *scout, const struct bound_event *bound)
@@ -260,11 +268,8 @@ static void take_context(struct scout *scout, const struct bound_event *bound)
     }
 }
 
-static ALWAYS_INLINE void take(struct scout *scout, const struct bound_event *bound)
+static ALWAYS_INLINE void take_with_cpu(struct scout *scout, const struct bound_event *bound)
 {
-    if (UNLIKELY(bound->binding->handle == weft_on_context)) {
-        take_context(scout, bound);
-    }
     switch (bound->reach) {
     case REACH_CALL:
         take_on_cpu(scout, bound, bound->cpu, !bound->cpu->thread->unproved);
@@ -283,15 +288,26 @@ static ALWAYS_INLINE void take(struct scout *scout, const struct bound_event *bo
     case REACH_SOFTIRQ:
         take_softirq(scout, bound);
         break;
-    case REACH_MIGRATION:
-        take_migration(scout, bound);
-        break;
-    case REACH_POWER:
-        take_power(scout, bound);
-        break;
-    case REACH_NOTHING:
+    case REACH_RECEPTION:
+        take_reception(scout, bound);
         break;
     default:
+        take_rare(scout, bound);
+    }
+}
+
+static ALWAYS_INLINE void take(struct scout *scout, const struct bound_event *bound)
+{
+    if (UNLIKELY(bound->binding->handle == weft_on_context)) {
+        take_context(scout, bound);
+    }
+    if (LIKELY(bound->cpu && bound->reach >= REACH_SWITCH)) {
+        take_with_cpu(scout, bound);
+    } else if (bound->reach == REACH_MIGRATION) {
+        take_migration(scout, bound);
+    } else if (bound->reach == REACH_POWER) {
+        take_power(scout, bound);
+    } else if (bound->reach != REACH_NOTHING) {
         take_rare(scout, bound);
     }
 }

@@ -17,7 +17,7 @@ struct known_thread {
 /* Until its first switch, a CPU runs a stand-in for whoever the true state has there. */
 struct known_cpu {
     bool has_switched;
-    bool has_stack; /* from a switch or a call on, as both empty it */
+    bool has_stack; /* from a switch or a call on, until a reception in an unknown mode */
     bool has_changed;
     uint32_t raise_vectors; /* from each one's first softirq on */
     uint32_t power_kinds;
