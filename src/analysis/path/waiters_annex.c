@@ -27,7 +27,6 @@ struct cue_reader {
     const struct border *next_border;
     const struct border *last_border;
     int64_t begin_ns;
-    bool has_begun; /* a replay starts earlier if it cannot read its snapshot */
     VECTOR(struct cue) found;
     VECTOR(uint32_t) living;
     VECTOR(struct slice_end) ends;
@@ -47,7 +46,10 @@ struct annex_maker {
 
 static void add_cue(struct cue_reader *reader, const struct cue *cue)
 {
-    reader->out_of_memory |= reader->has_begun && !VECTOR_PUSH(&reader->found, *cue);
+    /* A replay starts earlier if it cannot read its snapshot. */
+    if (reader->state->now_ns >= reader->begin_ns) {
+        reader->out_of_memory |= !VECTOR_PUSH(&reader->found, *cue);
+    }
 }
 
 static void take_fact(void *context, const struct weft_fact *fact)
@@ -61,6 +63,8 @@ static void take_fact(void *context, const struct weft_fact *fact)
 
 static void end_slice(struct cue_reader *reader)
 {
+    /* The pass that made the index may have met an edge at an event that this one skips. */
+    weft_state_advance(reader->state, reader->next_border->time_ns);
     bool fits = weft_roster_update(&reader->roster, reader->state);
     for (size_t i = 0; fits && i < reader->roster.living.count; i++) {
         fits = VECTOR_PUSH(&reader->living, reader->roster.living.items[i]);
@@ -82,7 +86,6 @@ static enum weft_status feed(void *context, const struct merge *merge, struct ev
                reader->next_border < reader->last_border) {
             end_slice(reader);
         }
-        reader->has_begun = event->time_ns >= reader->begin_ns;
         weft_state_advance_inline(reader->state, event->time_ns);
         struct cue cue;
         if (reader->has_cues[event->class_index] && weft_cue_of_event(&reader->cues, event, &cue)) {
@@ -139,6 +142,10 @@ static enum weft_status read_leg(void *context, size_t leg, uint32_t slot,
     struct annex_maker *maker = context;
     struct cue_reader *reader = &maker->readers[slot];
     TRY(reader->state ? WEFT_OK : open_reader(reader, maker->history->state, error));
+    /* If the index was deleted meanwhile, each leg would read from the start. */
+    if (reader->history.index.borders.count == 0) {
+        return WEFT_ERROR_UNSUPPORTED;
+    }
     const struct border *borders = maker->history->index.borders.items;
     reader->next_border = &borders[first_border_of(maker, leg)];
     reader->last_border = &borders[first_border_of(maker, leg + 1) - 1];
