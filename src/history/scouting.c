@@ -69,10 +69,11 @@ static enum weft_status scout_run(void *context, const struct merge *merge, stru
     struct leg *leg = context;
     struct scouted_slice *slice = last_slice(leg);
     const int64_t time_ns = run.events[0]->time_ns;
-    if (slice) {
+    const bool is_first = leg->slices.count == 0;
+    if (!is_first) {
         slice->work = work - leg->earlier_work;
     }
-    if (!slice || (slice->work >= leg->history->slice_bytes && time_ns > leg->last_ns)) {
+    if (is_first || (slice->work >= leg->history->slice_bytes && time_ns > leg->last_ns)) {
         end_slice(leg);
         const struct scouted_slice next = {time_ns, 0, leg->notes.length, .is_whole = true};
         if (!VECTOR_PUSH(&leg->slices, next)) {
@@ -191,7 +192,7 @@ static enum weft_status fold_leg(void *context, size_t index, uint32_t slot,
     (void)index;
     struct scouting *scouting = context;
     const struct leg *leg = &scouting->ring[slot];
-    if (weft_history_has_oddities(scouting->history)) {
+    if (!scouting->indexing.is_going || weft_history_has_oddities(scouting->history)) {
         return WEFT_ERROR_UNSUPPORTED;
     }
     for (size_t i = 0; i < leg->slices.count; i++) {
