@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from support.kernel_trace import LTTNG, KernelTrace
 
 PERF = {"domain": "kernel", "tracer_name": "perf", "machine": "x86_64"}
+USER_SPACE = {"domain": "ust", "tracer_name": "lttng-ust"}
 CLASSES = {
     "power_cpu_idle": "state:u32 cpu_id:u32", "power_cpu_frequency": "state:u32 cpu_id:u32",
     "net_dev_queue": "len:u32", "net_if_receive_skb": "len:u32",
-    "net_if_receive_skb_entry": "len:u32", "net_if_receive_skb_exit": "ret:s32",
+    "net_if_receive_skb_entry": "len:u32",
 }
 PERF_CLASSES = {
     "sched_process_fork": "parent_pid:s32 child_comm:comm child_pid:s32",
@@ -20,6 +21,7 @@ PERF_CLASSES = {
 }
 CALLS = {"read": 0, "write": 1, "futex": 202, "execve": 59, "poll": 7, "close": 3}
 EXECVE_OF_32_BITS = 11
+WAKES = [["sched_waking", "sched_wakeup"], ["sched_waking"], ["sched_wakeup"]]
 STATES = {"runnable": [0, 256], "blocked": [1, 1, 1, 2], "dead": [16]}
 
 
@@ -50,21 +52,35 @@ class BusyHost:
         self.mishap_rate = dice.choice([0, 0.002, 0.02])
         self.context = ("common_pid:s32 common_tgid:s32 cgroup:u64" if self.is_perf
                         else dice.choice(["", "procname:comm"]))
-        self.trace = KernelTrace(folder, environment=PERF if self.is_perf else LTTNG,
+        self.trace = KernelTrace(folder / "kernel", environment=PERF if self.is_perf else LTTNG,
                                  context=self.context, events_per_packet=60)
         for name, fields in {**CLASSES, **(PERF_CLASSES if self.is_perf else {})}.items():
             self.trace.declare(name, fields)
+        self.reception_exits = dice.choice([[], ["net_if_receive_skb_exit"] * 3])
+        for name in self.reception_exits[:1]:
+            self.trace.declare(name, "ret:s32")
+        self.wakes = dice.choice([WAKES, WAKES, WAKES[1:2], WAKES[2:]])
+        self.program = KernelTrace(folder / "ust", environment=USER_SPACE, events_per_packet=60,
+                                   context="vtid:s32 vpid:s32 procname:comm")
+        self.program.declare("app:note", "number:u32")
+        self.has_program = dice.random() < 0.5
         self.cpus = [Cpu(number, is_sticky=number == 2) for number in range(dice.randint(1, 4))]
         self.threads = [Thread(tid, tid - tid % 2, f"t{tid}", makes_calls=tid != 5)
                         for tid in range(2, 9)]
         self.now_ns = 1000
-        self.act_for(steps)
-        self.path = self.trace.finish()
+        self.act_for(steps * 3 // 4)
+        if len(self.cpus) > 1 and dice.random() < 0.3:
+            self.trace.cover(self.cpus.pop().number, 1000, self.now_ns)
+        self.act_for(steps // 4)
+        self.trace.finish()
+        if self.has_program:
+            self.program.finish()
+        self.path = folder
 
     def act_for(self, steps):
         acts = {self.switch: 16, self.wake: 16, self.call: 30, self.interrupt: 10, self.mark: 8,
                 self.request: 2, self.power: 3, self.fork: 1.5, self.rename: 0.5, self.move: 0.5,
-                self.mishap: 100 * self.mishap_rate}
+                self.note: 2, self.mishap: 100 * self.mishap_rate}
         for act in self.dice.choices([*acts], [*acts.values()], k=steps):
             self.now_ns += self.dice.choice([0, 1, 3_000_000])
             cpu = self.dice.choice(self.cpus)
@@ -110,8 +126,7 @@ class BusyHost:
         thread = self.some("blocked", "running" if self.dice.random() < 0.2 else None)
         if thread:
             target = self.dice.choice(self.cpus).number if target is None else target
-            for name in self.dice.choice([["sched_waking", "sched_wakeup"], ["sched_waking"],
-                                          ["sched_wakeup"]]):
+            for name in self.dice.choice(self.wakes):
                 self.emit(cpu, name, tid=thread.tid, comm=thread.name, target_cpu=target)
             thread.status = "runnable" if thread.status == "blocked" else thread.status
 
@@ -153,7 +168,12 @@ class BusyHost:
         names = [name for name in CLASSES if name.startswith("net")]
         self.emit(cpu, self.dice.choice([*names, "timer_hrtimer_expire_entry",
                                          *["timer_hrtimer_expire_exit"] * 3,
-                                         *["net_if_receive_skb_exit"] * 3]))
+                                         *self.reception_exits, "kmem_mm_page_free"]))
+
+    def note(self, cpu):
+        """Its thread may have left the CPU, or be one that the kernel's trace never names."""
+        tid = self.dice.choice([cpu.thread.tid if cpu.thread else 2, self.dice.randrange(2, 400)])
+        self.program.emit(cpu.number, self.now_ns, "app:note", vtid=tid, vpid=tid, procname="app")
 
     def request(self, cpu):
         self.emit(cpu, self.dice.choice(["block_rq_issue", "block_rq_complete"]), dev=8,
@@ -199,7 +219,7 @@ class BusyHost:
         if self.dice.random() < 0.5:
             self.emit(cpu, "sched_migrate_task", tid=thread.tid, dest_cpu=self.dice.randrange(6))
         else:
-            self.wake(cpu, target=7)
+            self.wake(cpu, target=self.dice.choice([1, 2, 3, 7]))
 
     def mishap(self, cpu):
         other, roll = self.dice.choice(self.threads), self.dice.randrange(10)
@@ -212,6 +232,7 @@ class BusyHost:
         elif roll == 3:
             self.trace.lose_events(cpu.number, 1, self.now_ns, self.now_ns + 50)
             self.now_ns += 51
+            self.emit(cpu, "kmem_mm_page_free")
         elif roll == 4:
             self.fork(cpu, other, self.dice.choice([None, self.dice.choice(self.threads).tid]))
         elif roll == 5 and cpu.thread:

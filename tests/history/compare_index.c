@@ -58,6 +58,7 @@ static void tidy_thread(struct weft_thread *thread)
         memset(&thread->waker, 0, sizeof thread->waker);
     }
     thread->subcall = thread->call_begin_ns == WEFT_TIME_UNKNOWN ? 0 : thread->subcall;
+    thread->is_call_unselected &= thread->call_begin_ns != WEFT_TIME_UNKNOWN;
 }
 
 static void tidy_cpu(struct cpu *cpu)
