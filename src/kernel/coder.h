@@ -28,6 +28,7 @@ struct snapshot_head {
     size_t vtid_count;
     size_t request_count;
     size_t disk_count;
+    size_t vacated_count;
 };
 
 struct coder weft_coder_reading(struct weft_state *state, const struct buffer *bytes);

@@ -314,6 +314,7 @@ static void apply_edge(struct weft_state *state, const struct edge *edge, struct
         break;
     case EDGE_COVER_BEGIN:
         cpu->is_in_cover = true;
+        cpu->is_past_cover = false;
         weft_cpu_end_run(state, cpu, true);
         weft_cpu_begin_run(state, cpu, weft_cpu_thread(state, cpu, edge->tid));
         break;

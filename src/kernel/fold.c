@@ -201,7 +201,7 @@ bool weft_fold_notes(struct fold *fold, const char *notes, size_t length)
         struct weft_thread *thread = thread_of(fold, note->subject);
         struct cpu *cpu = weft_state_known_cpu(state, (int32_t)note->subject);
         /* A slice that is read again may have changed meanwhile. */
-        if (!thread && note->kind <= NOTE_BLIND_SLEEPS) {
+        if (!thread && weft_note_needs_thread(note->kind)) {
             return false;
         }
         switch (note->kind) {

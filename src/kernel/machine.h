@@ -144,7 +144,8 @@ struct weft_state {
         made_thread_count; /* `threads` has so many, of which hindsight may have made the later */
     uint64_t tid_serial;
     struct map thread_by_tid;
-    struct map thread_by_vtid; /* of threads in containers */
+    VECTOR(int64_t) vacated_tids; /* by execs; another thread may have taken one since */
+    struct map thread_by_vtid;    /* of threads in containers */
     struct intern_set names;
     struct intern_set submodes;
     VECTOR(const struct weft_submode *) submode_list; /* with those of unknown modes */

@@ -27,11 +27,18 @@ enum reach {
     REACH_REQUEST,   /* the stack, and the disks' queues */
 };
 
+static inline bool weft_reach_needs_cpu(enum reach reach)
+{
+    return reach >= REACH_SWITCH;
+}
+
 enum note_kind {
+    /* These need their thread. */
     NOTE_MODE,
     NOTE_STATUS,
     NOTE_WAKER,
     NOTE_BLIND_SLEEPS, /* whose mode only the true state knows */
+
     NOTE_EVENT,
     NOTE_STACK,
     NOTE_RAISES,
@@ -39,6 +46,11 @@ enum note_kind {
     NOTE_SUBMODE,
     NOTE_SLEEPS,
 };
+
+static inline bool weft_note_needs_thread(enum note_kind kind)
+{
+    return kind < NOTE_EVENT;
+}
 
 #define NO_THREAD UINT32_MAX
 

@@ -7,6 +7,7 @@
 
 struct binding;
 
+/* Scouts rely on what reach.c says that each one reads and writes. */
 typedef void role_handler(struct weft_state *state, const struct binding *binding,
                           const struct weft_event *event);
 

@@ -173,8 +173,8 @@ static void take_migration(struct scout *scout, const struct bound_event *bound)
 }
 
 /* For an event that concerns only `cpu` and its thread. */
-static ALWAYS_INLINE void take_on_cpu(struct scout *scout, const struct bound_event *bound,
-                                      const struct cpu *cpu, bool is_known)
+static ALWAYS_INLINE void apply_or_note(struct scout *scout, const struct bound_event *bound,
+                                        const struct cpu *cpu, bool is_known)
 {
     if (LIKELY(is_known)) {
         weft_scout_cpu(scout, cpu)->has_changed = true;
@@ -191,8 +191,8 @@ static void take_softirq(struct scout *scout, const struct bound_event *bound)
     const int64_t vector = integer_at(bound, INTERRUPT_NUMBER);
     const uint32_t bit = (uint64_t)vector < SOFTIRQ_COUNT ? 1U << vector : 0;
     const bool is_entry = bound->reach == REACH_SOFTIRQ;
-    take_on_cpu(scout, bound, bound->cpu,
-                (known->raise_vectors & bit) == bit && (known->has_stack || !is_entry));
+    apply_or_note(scout, bound, bound->cpu,
+                  (known->raise_vectors & bit) == bit && (known->has_stack || !is_entry));
     known->raise_vectors |= is_entry ? bit : 0;
 }
 
@@ -202,7 +202,7 @@ static void take_reception(struct scout *scout, const struct bound_event *bound)
     struct known_cpu *known = weft_scout_cpu(scout, cpu);
     const bool is_known = known->has_stack && (scout->state->recording.has_reception_exits ||
                                                cpu->depth > 0 || !cpu->thread->unproved);
-    take_on_cpu(scout, bound, cpu, is_known);
+    apply_or_note(scout, bound, cpu, is_known);
     known->has_stack = is_known;
 }
 
@@ -218,7 +218,7 @@ static void take_power(struct scout *scout, const struct bound_event *bound)
     const uint32_t bit =
         1U << (weft_binding_own_handler(bound->binding) == weft_on_frequency ? POWER_FREQUENCY
                                                                              : POWER_IDLE_STATE);
-    take_on_cpu(scout, bound, cpu, known->power_kinds & bit);
+    apply_or_note(scout, bound, cpu, known->power_kinds & bit);
     known->power_kinds |= bit;
 }
 
@@ -231,7 +231,7 @@ static void forget_name(struct weft_thread *thread)
 }
 
 /* These only the true state applies. The scout forgets what they may change. */
-static void take_rare(struct scout *scout, const struct bound_event *bound)
+static void leave_to_fold(struct scout *scout, const struct bound_event *bound)
 {
     const struct binding *binding = bound->binding;
     if (bound->reach == REACH_BIRTH) {
@@ -268,15 +268,15 @@ static void take_context(struct scout *scout, const struct bound_event *bound)
     }
 }
 
-static ALWAYS_INLINE void take_with_cpu(struct scout *scout, const struct bound_event *bound)
+static ALWAYS_INLINE void take_on_own_cpu(struct scout *scout, const struct bound_event *bound)
 {
     switch (bound->reach) {
     case REACH_CALL:
-        take_on_cpu(scout, bound, bound->cpu, !bound->cpu->thread->unproved);
+        apply_or_note(scout, bound, bound->cpu, !bound->cpu->thread->unproved);
         weft_scout_cpu(scout, bound->cpu)->has_stack = true;
         break;
     case REACH_STACK:
-        take_on_cpu(scout, bound, bound->cpu, weft_scout_cpu(scout, bound->cpu)->has_stack);
+        apply_or_note(scout, bound, bound->cpu, weft_scout_cpu(scout, bound->cpu)->has_stack);
         break;
     case REACH_SWITCH:
         take_switch(scout, bound);
@@ -292,7 +292,7 @@ static ALWAYS_INLINE void take_with_cpu(struct scout *scout, const struct bound_
         take_reception(scout, bound);
         break;
     default:
-        take_rare(scout, bound);
+        leave_to_fold(scout, bound);
     }
 }
 
@@ -301,14 +301,14 @@ static ALWAYS_INLINE void take(struct scout *scout, const struct bound_event *bo
     if (UNLIKELY(bound->binding->handle == weft_on_context)) {
         take_context(scout, bound);
     }
-    if (LIKELY(bound->cpu && bound->reach >= REACH_SWITCH)) {
-        take_with_cpu(scout, bound);
+    if (LIKELY(bound->cpu && weft_reach_needs_cpu(bound->reach))) {
+        take_on_own_cpu(scout, bound);
     } else if (bound->reach == REACH_MIGRATION) {
         take_migration(scout, bound);
     } else if (bound->reach == REACH_POWER) {
         take_power(scout, bound);
     } else if (bound->reach != REACH_NOTHING) {
-        take_rare(scout, bound);
+        leave_to_fold(scout, bound);
     }
 }
 
@@ -322,7 +322,7 @@ size_t weft_scout_feed(struct scout *scout, struct event_run run)
         const struct bound_event bound = {event, &state->bindings[place], scout->reaches[place],
                                           weft_state_known_cpu(state, weft_cpu_of(event))};
         if (UNLIKELY(event->time_ns >= scout->stop_ns || bound.reach == REACH_ANYTHING ||
-                     (!bound.cpu && bound.reach >= REACH_SWITCH) || state->out_of_memory)) {
+                     (!bound.cpu && weft_reach_needs_cpu(bound.reach)) || state->out_of_memory)) {
             scout->stop_ns = INT64_MIN;
             return i;
         }

@@ -75,10 +75,21 @@ static void save_requests(struct coder *coder, bool is_for_index, struct buffer 
     }
 }
 
+static void drop_retaken_tids(struct weft_state *state)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < state->vacated_tids.count; i++) {
+        const int64_t tid = state->vacated_tids.items[kept] = state->vacated_tids.items[i];
+        kept += !weft_state_find_thread(state, tid);
+    }
+    state->vacated_tids.count = kept;
+}
+
 void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, struct buffer *out)
 {
     struct coder coder = {state, .is_packing = true};
     out->failed |= roster && !weft_roster_update(roster, state);
+    drop_retaken_tids(state);
     const struct snapshot_head head = {
         .recording = state->recording,
         .now_ns = state->now_ns,
@@ -93,6 +104,7 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
         .vtid_count = state->thread_by_vtid.count,
         .request_count = state->requests.count,
         .disk_count = state->requests.disks.count,
+        .vacated_count = state->vacated_tids.count,
     };
     weft_buffer_append(out, &head, sizeof head);
     for (size_t i = 0; i < head.saved_thread_count; i++) {
@@ -114,6 +126,9 @@ void weft_snapshot_save(struct weft_state *state, struct thread_roster *roster, 
         }
     }
     save_requests(&coder, roster != NULL, out);
+    for (size_t i = 0; i < head.vacated_count; i++) {
+        weft_buffer_append(out, &state->vacated_tids.items[i], sizeof(int64_t));
+    }
 }
 
 static const struct weft_thread *own_thread(const struct weft_state *state,
@@ -146,8 +161,9 @@ static void restore_threads(struct coder *coder, const struct snapshot_head *hea
 }
 
 /* A tid is held by whoever took it last, unless an exec has since moved that thread to another. */
-static void restore_tids(struct weft_state *state)
+static void restore_tids(struct coder *coder, size_t vacated_count)
 {
+    struct weft_state *state = coder->state;
     weft_map_release(&state->thread_by_tid);
     for (size_t i = 0; i < state->threads.count; i++) {
         struct weft_thread *thread = state->threads.items[i];
@@ -157,14 +173,11 @@ static void restore_tids(struct weft_state *state)
                 !weft_map_put(&state->thread_by_tid, (uint64_t)thread->tid, thread);
         }
     }
-    for (size_t i = 0; i < state->threads.count; i++) {
-        const struct weft_thread *thread = state->threads.items[i];
-        const struct weft_thread *holder = thread->first_tid != thread->tid
-                                               ? weft_state_find_thread(state, thread->first_tid)
-                                               : NULL;
-        if (holder && holder->tid_serial < thread->tid_serial) {
-            (void)weft_map_remove(&state->thread_by_tid, (uint64_t)thread->first_tid);
-        }
+    state->vacated_tids.count = 0;
+    int64_t tid = 0;
+    for (size_t i = 0; i < vacated_count && weft_coder_take(coder, &tid, sizeof tid); i++) {
+        (void)weft_map_remove(&state->thread_by_tid, (uint64_t)tid);
+        state->out_of_memory |= !VECTOR_PUSH(&state->vacated_tids, tid);
     }
 }
 
@@ -234,7 +247,6 @@ bool weft_snapshot_read(struct coder *coder)
     state->provisional_count = head.provisional_count;
     state->cgroups.membership_count = head.membership_count;
     restore_threads(coder, &head);
-    restore_tids(state);
     restore_cpus(coder, head.cpu_count);
     weft_map_release(&state->thread_by_vtid);
     struct map_entry entry;
@@ -243,6 +255,7 @@ bool weft_snapshot_read(struct coder *coder)
         state->out_of_memory |= thread && !weft_map_put(&state->thread_by_vtid, entry.key, thread);
     }
     restore_requests(coder, &head);
+    restore_tids(coder, head.vacated_count);
     return !coder->has_failed && !state->out_of_memory;
 }
 

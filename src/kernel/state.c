@@ -62,6 +62,7 @@ void weft_state_destroy(struct weft_state *state)
     VECTOR_RELEASE(&state->cpu_numbers);
     weft_state_unsubscribe_all(state);
     VECTOR_RELEASE(&state->threads);
+    VECTOR_RELEASE(&state->vacated_tids);
     VECTOR_RELEASE(&state->submode_list);
     VECTOR_RELEASE(&state->edges);
     VECTOR_RELEASE(&state->holes);

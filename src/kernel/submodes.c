@@ -57,7 +57,10 @@ const struct weft_submode *weft_state_submode_of(struct weft_state *state, enum 
         memcmp(name, "compat_", prefix) == 0) {
         const struct weft_submode *native =
             intern_submode(state, mode, number, name + prefix, length - prefix);
-        submode->native = native ? native : submode;
+        /* Scouts share those that are made, so only the first asking writes. */
+        if (native && submode->native != native) {
+            submode->native = native;
+        }
     }
     return submode ? submode : state->plain[mode];
 }

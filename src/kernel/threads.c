@@ -304,6 +304,7 @@ void weft_thread_take_tid(struct weft_state *state, struct weft_thread *thread, 
         weft_thread_set_status(state, leader, WEFT_THREAD_DEAD);
     }
     (void)weft_map_remove(&state->thread_by_tid, (uint64_t)thread->tid);
+    state->out_of_memory |= !VECTOR_PUSH(&state->vacated_tids, thread->tid);
     thread->tid = thread->pid = tid;
     thread->vtid = leader ? leader->vtid : tid;
     thread->leader = thread;

@@ -89,7 +89,7 @@ def test_every_border_of_a_recording(weft, unpacked, name):
     check_answers(weft, 3000, unpacked(name), ["report", "top"])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 28, 35])  # in the last two, execs move a thread twice
 def test_answers(weft, tmp_path, seed):
     check_answers(weft, 100, BusyHost(tmp_path, seed).path, QUESTIONS)
 
