@@ -141,6 +141,8 @@ static bool is_as_assumed(const struct weft_state *state, const struct cpu *cpu,
         return is_plain_switch(state, cpu, binding, event);
     case REACH_CALL:
         return cpu->thread && !cpu->thread->is_idle;
+    case REACH_REQUEST: /* or its issuer is the context's thread, whose mode is not noted */
+        return cpu->thread || !binding->context_tid;
     case REACH_BIRTH:
         return is_plain_birth(state, binding, event);
     case REACH_EXEC:

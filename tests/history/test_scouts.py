@@ -41,7 +41,7 @@ def check_answers(weft, slice_bytes, trace, questions):
 
 
 # In the hosts of other seeds a dead thread changes, and then no replay keeps an index.
-@pytest.mark.parametrize("seed", sorted({*range(32), 35} - {7, 11, 12, 13, 14, 19, 21, 25}))
+@pytest.mark.parametrize("seed", sorted({*range(32), 35, 827} - {7, 11, 12, 13, 14, 19, 21, 25}))
 def test_every_border_of_a_busy_host(tmp_path, seed):
     assert check_indexes(BusyHost(tmp_path, seed).path, [7, 60, 500]) > 50
 
@@ -62,6 +62,19 @@ def test_every_border_of_a_scene(tmp_path, scene):
 
 def test_a_late_wake_sees_the_last_run_of_its_cpu(tmp_path):
     assert check_indexes(scenes.write_late_wake_of_second_session(tmp_path), [25, 60]) > 10
+
+
+def test_a_cpu_is_recorded_again_in_a_second_session(weft, tmp_path):
+    for session, begin_ns in enumerate([10**9, 5 * 10**9]):
+        script = Script(tmp_path / f"session{session}")
+        for step in range(4):
+            time_ns = begin_ns + step * 10**9 // 2
+            for cpu in range(2 + (session == 0)):
+                script.wake(cpu, time_ns, 5 + cpu, target_cpu=cpu)
+                script.switch(cpu, time_ns + 10, 0, 5 + cpu)
+                script.switch(cpu, time_ns + 20, 5 + cpu, 0)
+        script.finish()
+    assert "is not recorded" not in weft("top", tmp_path).stderr
 
 
 def test_the_annex_is_the_same_after_an_index_of_other_events(cache, tmp_path):
