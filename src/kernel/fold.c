@@ -109,8 +109,8 @@ static bool is_plain_switch(const struct weft_state *state, const struct cpu *cp
         return false;
     }
     const struct weft_thread *next = next_tid > 0 ? weft_state_find_thread(state, next_tid) : NULL;
-    return !next || next == cpu->thread ||
-           !(is_running(next) || next->suspended_softirq || next->is_ending);
+    return !next || !((is_running(next) && next != cpu->thread) || next->suspended_softirq ||
+                      next->is_ending);
 }
 
 static bool is_plain_birth(const struct weft_state *state, const struct binding *binding,

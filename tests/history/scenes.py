@@ -79,6 +79,16 @@ def thread_comes_before_it_has_left(stage):
     stage.run(0, 0)
 
 
+def softirq_is_suspended_while_its_thread_runs_elsewhere(stage):
+    stage.run(0, stage.a)
+    stage.say(0, "irq_softirq_entry", vec=1)
+    stage.run(1, stage.a)
+    stage.run(0, 0)
+    stage.rest(40)
+    stage.run(0, stage.b, 0)
+    stage.run(1, stage.a, stage.b)
+
+
 def early_wake_is_all_that_happens_in_a_run(stage):
     stage.run(0, stage.a + 1000)
     stage.rouse(1, stage.a + 1000)
@@ -187,7 +197,7 @@ OF_LTTNG = [thread_comes_before_it_has_left, early_wake_is_all_that_happens_in_a
             parent_has_left_its_cpu, tid_of_a_sleeper_is_taken, dump_shows_a_running_kernel_thread,
             kernel_thread_executes, switch_names_no_thread, event_has_no_cpu,
             sleeps_in_user_mode_end_in_a_contradiction, reception_has_no_end,
-            hole_begins_within_a_loss]
+            hole_begins_within_a_loss, softirq_is_suspended_while_its_thread_runs_elsewhere]
 OF_PERF = [process_is_shown_late, idle_cpu_makes_a_new_call,
            thread_goes_where_only_tasks_are_recorded, program_of_32_bits_starts]
 
