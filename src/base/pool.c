@@ -89,7 +89,6 @@ static void *serve(void *context)
 {
     struct pool *pool = context;
     pthread_mutex_lock(&pool->lock);
-    pool->free_count++;
     while (!pool->closing) {
         run_or_await(pool, NULL);
     }
@@ -110,6 +109,10 @@ struct pool *weft_pool_create(uint32_t threads)
            pthread_create(&pool->workers[pool->worker_count], NULL, serve, pool) == 0) {
         pool->worker_count++;
     }
+    /* One that has yet to start is free too, or the caller would take on the first long task. */
+    pthread_mutex_lock(&pool->lock);
+    pool->free_count = pool->worker_count;
+    pthread_mutex_unlock(&pool->lock);
     return pool;
 }
 
