@@ -55,11 +55,11 @@ def measure_sharing(bench: Bench, trace: Path, cache: Path, most_percent: int) -
     for job in "top", "stats", "syscalls", "report":
         for when, used in ("first time", None), ("with an index", cache):
             alone = median(sum(thread_seconds(bench, used, job, "-j", 1, trace)) for _ in range(3))
-            busiest = median(max(thread_seconds(bench, used, job, "-j", 16, trace))
-                             for _ in range(3))
-            percent = 100 * busiest / alone
+            runs = [thread_seconds(bench, used, job, "-j", 16, trace) for _ in range(3)]
+            percent = 100 * median(max(run) for run in runs) / alone
+            total = median(sum(run) for run in runs) / alone
             bench.note(f"{job}, {when}: busiest of 16 threads", f"{percent:.1f}%",
-                       f"of {alone:.3f} s at -j 1; "
+                       f"of {alone:.3f} s at -j 1, and {total:.1f}x in all; "
                        + bench.verdict(f"<= {most_percent}%", percent <= most_percent))
 
 

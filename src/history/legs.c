@@ -6,6 +6,7 @@ enum {
     /* A leg starts in the middle of each stream's packet, whose first part it reads in vain. */
     USUAL_PACKETS_PER_STREAM = 8,
     USUAL_SLICES = 8,
+    MOST_SLICES = 64, /* whose notes wait in memory */
 };
 
 struct timed_packet {
@@ -68,10 +69,12 @@ bool weft_legs_plan(struct legs *legs, const struct history *history, size_t sco
         fits = stream->trace->host != history->state->host || add_stream(&packets, stream);
     }
     VECTOR_SORT(&packets.all, compare_packets);
-    const uint64_t usual_bytes = MAXIMUM(USUAL_SLICES * history->slice_bytes,
-                                         USUAL_PACKETS_PER_STREAM * packets.round_bytes);
-    const uint64_t round_count = packets.total_bytes / scout_count / usual_bytes + 1;
-    legs->bytes = packets.total_bytes / (round_count * scout_count) + 1;
+    const uint64_t fair_bytes = MAXIMUM(USUAL_SLICES * history->slice_bytes,
+                                        USUAL_PACKETS_PER_STREAM * packets.round_bytes);
+    const uint64_t usual_bytes = MINIMUM(fair_bytes, MOST_SLICES * history->slice_bytes);
+    const uint64_t round_count =
+        (packets.total_bytes / scout_count + usual_bytes - 1) / usual_bytes;
+    legs->bytes = packets.total_bytes / scout_count / MAXIMUM(round_count, 1) + 1;
     fits = fits && cut(legs, &packets);
     VECTOR_RELEASE(&packets.all);
     return fits;

@@ -203,18 +203,16 @@ static bool copy_cpus(struct scout *scout)
     const struct weft_state *truth = scout->truth;
     for (size_t i = 0; i < truth->cpu_numbers.count; i++) {
         const int32_t number = truth->cpu_numbers.items[i];
-        if (!weft_state_cpu(scout->state, number) ||
-            !VECTOR_REACH(&scout->cpus, (size_t)number, (struct known_cpu){0})) {
+        if (!weft_state_cpu(scout->state, number)) {
             return false;
         }
-        scout->cpus.items[number].shown_until_ns =
+        scout->cpus[number].shown_until_ns =
             weft_state_lacks_cpu(truth, number) ? INT64_MIN : INT64_MAX;
     }
     for (size_t i = 0; i < truth->edges.count; i++) {
         const struct edge *edge = &truth->edges.items[i];
-        const struct cpu *cpu = weft_state_known_cpu(scout->state, edge->cpu);
-        if (cpu && edge->kind >= EDGE_COVER_END) {
-            int64_t *until_ns = &weft_scout_cpu(scout, cpu)->shown_until_ns;
+        if ((uint32_t)edge->cpu < truth->cpu_by_number.count && edge->kind >= EDGE_COVER_END) {
+            int64_t *until_ns = &scout->cpus[edge->cpu].shown_until_ns;
             *until_ns = MINIMUM(*until_ns, MAXIMUM(edge->time_ns, truth->first_cover_end_ns));
         }
     }
@@ -254,7 +252,8 @@ struct scout *weft_scout_create(const struct weft_state *state)
     scout->truth = state;
     scout->state = calloc(1, sizeof *scout->state);
     scout->reaches = malloc(state->class_count + 1);
-    if (scout->state && scout->reaches) {
+    scout->cpus = calloc(state->cpu_by_number.count + 1, sizeof *scout->cpus);
+    if (scout->state && scout->reaches && scout->cpus) {
         copy_rules(scout);
         if (share_submodes(scout->state, state) && copy_cpus(scout)) {
             return scout;
@@ -270,7 +269,7 @@ void weft_scout_destroy(struct scout *scout)
         weft_state_destroy(scout->state);
         free(scout->reaches);
         VECTOR_RELEASE(&scout->threads);
-        VECTOR_RELEASE(&scout->cpus);
+        free(scout->cpus);
         free(scout);
     }
 }

@@ -29,7 +29,7 @@ struct scout {
     struct weft_state *state;
     uint8_t *reaches;                    /* as the bindings */
     VECTOR(struct known_thread) threads; /* by index */
-    VECTOR(struct known_cpu) cpus;       /* by number */
+    struct known_cpu *cpus;              /* by number */
     size_t shared_submode_count;
 
     struct buffer *notes;
@@ -46,7 +46,7 @@ static inline struct known_thread *weft_scout_thread(const struct scout *scout,
 
 static inline struct known_cpu *weft_scout_cpu(const struct scout *scout, const struct cpu *cpu)
 {
-    return &scout->cpus.items[cpu->activity.cpu];
+    return &scout->cpus[cpu->activity.cpu];
 }
 
 /* After the machine has taken an event. False when memory runs out. */
