@@ -14,10 +14,6 @@ STATS = ["stats", "--by", "cpu,thread,mode,submode,event"]
 def compare_two_threads(bench: Bench, job: list[str]) -> Measurement:
     one, two = bench.in_turns(*(bench.job(*job, "-j", threads, bench.trace) for threads in (1, 2)))
     bench.faster(two, replace(one, name="-j 1"), at_least=1.7, name=f"{job[0]} -j 2")
-    # Karp and Flatt's estimate, which counts every cost of going parallel as serial.
-    share = min(1, max(0, 2 * two.seconds / one.seconds - 1))
-    bench.note("  serial share", f"{share:.0%}",
-               f"allows {1 / (share + (1 - share) / 32):.1f}x on 32 cores")
     return two
 
 

@@ -71,7 +71,8 @@ bool weft_legs_plan(struct legs *legs, const struct history *history, size_t sco
     VECTOR_SORT(&packets.all, compare_packets);
     const uint64_t fair_bytes = MAXIMUM(USUAL_SLICES * history->slice_bytes,
                                         USUAL_PACKETS_PER_STREAM * packets.round_bytes);
-    const uint64_t usual_bytes = MINIMUM(fair_bytes, MOST_SLICES * history->slice_bytes);
+    const uint64_t usual_bytes =
+        MAXIMUM(MINIMUM(fair_bytes, MOST_SLICES * history->slice_bytes), 1);
     const uint64_t round_count =
         (packets.total_bytes / scout_count + usual_bytes - 1) / usual_bytes;
     legs->bytes = packets.total_bytes / scout_count / MAXIMUM(round_count, 1) + 1;
