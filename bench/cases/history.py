@@ -123,6 +123,7 @@ def measure_trace(bench: Bench, trace: Path, tenth: Figures | None = None) -> Fi
 
         peaks_mib = {
             "report": bench.weft("report", trace).peak_bytes / 2**20,
+            "report -j 16": bench.weft("report", "-j", 16, trace).peak_bytes / 2**20,
             "view": served_peak_mib(bench, trace),
             "view -o": bench.weft("view", "-o", scratch / "page.html", trace).peak_bytes / 2**20,
         }
