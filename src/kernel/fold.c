@@ -198,7 +198,7 @@ bool weft_fold_notes(struct fold *fold, const char *notes, size_t length)
 {
     struct weft_state *state = fold->state;
     bool holds = !state->out_of_memory;
-    for (const char *next = notes; holds && next < notes + length;) {
+    for (const char *next = notes; holds && length > 0 && next < notes + length;) {
         const struct note *note = TAKE(&next, struct note);
         struct weft_thread *thread = thread_of(fold, note->subject);
         struct cpu *cpu = weft_state_known_cpu(state, (int32_t)note->subject);

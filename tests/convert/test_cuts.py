@@ -76,7 +76,7 @@ def test_a_cut_and_a_cut_of_it(weft, copy, tmp_path, seed, is_lossy):
 
 def test_a_cut_is_the_same_from_what_an_earlier_one_saved(weft, copy, tmp_path):
     trace = Busy(tmp_path / "trace", 0, steps=2500).path
-    env = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "WEFT_SLICE_BYTES": "500"}
+    env = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "WEFT_SLICE_BYTES": "200"}
     times = event_times(weft, trace)
     for index in 500, 300, 900, 1100, 700:
         options = *window(times[index], times[index + 50]), trace

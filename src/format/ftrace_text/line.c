@@ -144,7 +144,7 @@ static bool fills_column(const char *column, const char *name, const struct line
         length += weft_is_printed(next);
     }
     return length <= MINIMUM(head->task_width, TASK_WIDTH - 1) &&
-           head->task.end - column >= head->task_width;
+           head->task.end - column >= (ptrdiff_t)head->task_width;
 }
 
 /* The rest of such a name, with the columns, would pass for a line by itself. */

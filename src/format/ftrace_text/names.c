@@ -105,12 +105,24 @@ bool weft_path_goes_on(struct text_span text, const char *newline)
     return end && end > newline && !weft_holds_columns((struct text_span){newline, end});
 }
 
+/* A short task in the next row is near enough to pass for the end of a name. */
+static bool parts_rows(struct text_span text, const char *newline)
+{
+    const struct text_span line = weft_line_until(text.begin, newline);
+    const size_t length = weft_span_length(line);
+    const char *cpu = weft_skip_spaces(newline + 1);
+    return *text.begin == '#' ||
+           (weft_is_digit(*cpu) && *weft_skip_between(cpu, '0', '9') == ')') ||
+           (memchr(line.begin, '|', length) && strchr(";{}/", line.end[-1]));
+}
+
 const char *weft_names_find_newline(struct text_span text)
 {
     const char *dash = weft_line_find_broken_task(text);
     const char *newline = rawmemchr(dash ? dash : text.begin, '\n');
     while (newline < text.end &&
-           (weft_name_goes_on(text, newline) || is_inside(text, newline, &drawn_task))) {
+           (weft_name_goes_on(text, newline) ||
+            (is_inside(text, newline, &drawn_task) && !parts_rows(text, newline)))) {
         newline = rawmemchr(newline + 1, '\n');
     }
     return newline;
