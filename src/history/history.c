@@ -17,7 +17,6 @@ static uint64_t slice_bytes_of(const struct weft_traces *traces)
 
 bool weft_host_is_large(const struct weft_traces *traces, const struct weft_host *host)
 {
-    uint64_t bytes = 0;
     for (size_t i = 0; i < traces->streams.count; i++) {
         const struct stream *stream = traces->streams.items[i];
         if (stream->trace->host != host) {
@@ -27,9 +26,9 @@ bool weft_host_is_large(const struct weft_traces *traces, const struct weft_host
             (stream->stream_class && !stream->stream_class->schema->clock)) {
             return false;
         }
-        bytes += stream->content_bytes;
     }
-    return !traces->steps && bytes / LEAST_SLICES >= slice_bytes_of(traces);
+    return !traces->steps &&
+           weft_traces_content_bytes(traces, host) / LEAST_SLICES >= slice_bytes_of(traces);
 }
 
 static void drop_index(struct history *history)

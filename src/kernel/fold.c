@@ -173,10 +173,12 @@ static bool fold_event(struct fold *fold, uint32_t thread, const char **next)
     }
     weft_state_apply_inline(state, &event);
     fold->event_count++;
-    if (thread != NO_THREAD && VECTOR_REACH(&fold->threads, thread, NULL)) {
+    if (thread != NO_THREAD) {
+        if (!VECTOR_REACH(&fold->threads, thread, NULL)) {
+            state->out_of_memory = true;
+            return false;
+        }
         fold->threads.items[thread] = cpu->thread;
-    } else {
-        state->out_of_memory |= thread != NO_THREAD;
     }
     return !state->has_compat_callers && !state->out_of_memory;
 }

@@ -72,18 +72,16 @@ void weft_on_perf_fork(struct weft_state *state, const struct binding *binding,
     }
 }
 
-int64_t weft_rename_tid(const struct binding *binding, const struct weft_event *event)
+const struct weft_field *weft_rename_tid_field(const struct binding *binding)
 {
-    const struct weft_field *field = binding->fields[RENAME_TID];
-    return weft_event_integer(event, field ? field : binding->context_tid, -1);
+    return binding->fields[RENAME_TID] ? binding->fields[RENAME_TID] : binding->context_tid;
 }
 
 void weft_on_rename(struct weft_state *state, const struct binding *binding,
                     const struct weft_event *event)
 {
     const struct weft_field *const *fields = binding->fields;
-    const int64_t tid = weft_rename_tid(binding, event);
-    struct weft_thread *thread = tid > 0 ? weft_state_get_thread(state, tid) : NULL;
+    struct weft_thread *thread = thread_in(state, event, weft_rename_tid_field(binding));
     /* A thread that execs is renamed under its dead leader's tid, before the exec is traced. */
     if (thread && thread->status != WEFT_THREAD_DEAD) {
         weft_thread_read_name(state, thread, event, fields[RENAME_COMM]);

@@ -353,7 +353,7 @@ void weft_state_note_completion(struct weft_state *state, const struct binding *
 /* In the recorder's table, if there is one. */
 void weft_thread_look_up_name(struct weft_state *state, struct weft_thread *thread);
 
-int64_t weft_rename_tid(const struct binding *binding, const struct weft_event *event);
+const struct weft_field *weft_rename_tid_field(const struct binding *binding);
 
 /* power.c */
 

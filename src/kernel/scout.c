@@ -249,7 +249,8 @@ static void leave_to_fold(struct scout *scout, const struct bound_event *bound)
     } else if (bound->reach == REACH_EXEC) {
         forget_name(find_thread(scout, integer_at(bound, EXEC_TID)));
     } else if (bound->reach == REACH_RENAME) {
-        forget_name(find_thread(scout, weft_rename_tid(binding, bound->event)));
+        forget_name(find_thread(
+            scout, weft_event_integer(bound->event, weft_rename_tid_field(binding), -1)));
     }
     for (size_t i = 0; bound->reach == REACH_CGROUP && i < scout->threads.count; i++) {
         scout->threads.items[i].cgroup_id = 0;

@@ -31,8 +31,8 @@ struct weft_spans {
     const char *chosen_name; /* a pattern; or NULL */
     struct side sides[2];    /* without patterns, the conventions apply */
     bool has_keys;           /* from the user */
-    weft_hook
-        *mark_hook; /* or NULL; is given the marks with `options.context`, and none is paired */
+    /* Or NULL. It is given the marks with `options.context`, and none is paired. */
+    weft_hook *mark_hook;
     bool is_possible;
     struct conventions conventions;
     struct open_spans open;

@@ -1,7 +1,7 @@
 #include "export/ctf/stream.h"
-#include "decode/kept.h"
 
 #include "base/error.h"
+#include "decode/kept.h"
 #include "filter/filter.h"
 #include "format/ctf/format.h"
 

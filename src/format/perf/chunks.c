@@ -4,6 +4,7 @@
  * share their ids; and their times tell a later boot, another machine, or a missing file. */
 #include <unistd.h>
 
+#include "base/bisect.h"
 #include "format/perf/format.h"
 #include "format/perf/recording.h"
 
@@ -25,13 +26,9 @@ uint64_t weft_perf_series(const struct perf_recording *recording)
 
 const struct perf_chunk *weft_perf_chunk_of(const struct perf_recording *recording, uint32_t source)
 {
-    const struct perf_chunk *chunk = recording->chunks.items;
-    for (size_t count = recording->chunks.count; count > 1;) {
-        const size_t half = count / 2;
-        chunk += chunk[half].first_source <= source ? half : 0;
-        count -= half;
-    }
-    return chunk;
+    const struct perf_chunk *chunks = recording->chunks.items;
+    const size_t count = recording->chunks.count;
+    return count > 0 ? &chunks[BISECT(i, count - 1, chunks[i + 1].first_source <= source)] : NULL;
 }
 
 /* Of its dated records. It begins after it ends if there are none. */
